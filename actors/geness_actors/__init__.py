@@ -1,0 +1,1 @@
+"""The seven actors. Each is a pure `decide(state, message)`, with no clock, file, process or peer."""

@@ -1,0 +1,36 @@
+"""The pykka actor that wraps a set of pure rules."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+import pykka
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A state and a message to decide on. The decision comes back in `reply`."""
+
+    state: Any
+    message: Any
+    reply: Future[Any] = field(default_factory=Future)
+
+
+class RuleActor(pykka.ThreadingActor):
+    """Decides one letter at a time. A fault in the rules is passed to the sender, and ends the actor."""
+
+    use_daemon_thread = True
+
+    def __init__(self, rules: Callable[[Any, Any], Any]) -> None:
+        super().__init__()
+        self._rules = rules
+
+    def on_receive(self, message: Letter) -> None:
+        if not message.reply.set_running_or_notify_cancel():
+            return
+        try:
+            message.reply.set_result(self._rules(message.state, message.message))
+        except Exception as fault:
+            message.reply.set_exception(fault)
+            raise

@@ -1,0 +1,74 @@
+"""The user's config, which is trusted, and the project's, which is not."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from geness_protocols.contract import Execution, Retry, Seconds, Written
+from geness_protocols.profile import Host, ProfileChoice, Role
+from geness_protocols.value import Stated
+
+
+class CommandRole(Written):
+    command: Annotated[tuple[Stated, ...], Field(min_length=1)]
+
+
+class HostConfig(Written):
+    path: Stated | None = None
+    model: Stated | None = None
+
+
+class Hosts(Written):
+    codex: HostConfig = HostConfig()
+    claude: HostConfig = HostConfig()
+
+    def of(self, host: Host) -> HostConfig:
+        return self.claude if host == "claude" else self.codex
+
+
+class Approvals(Written):
+    plan: Literal["user", "policy"] = "user"
+    unattended: bool = False
+
+
+class Timeouts(Written):
+    idle_seconds: Seconds = 900
+    takeover_seconds: Seconds = 30
+
+
+class UserConfig(Written):
+    schema_version: Literal[1, "1"] = 1
+    profile: ProfileChoice = "auto"
+    roles: dict[Role, CommandRole | Literal["claude", "codex", "none"] | None] = Field(default_factory=dict)
+    hosts: Hosts = Hosts()
+    approvals: Approvals = Approvals()
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    timeouts: Timeouts = Timeouts()
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        # YAML 1.1 writers save `off` as `false`.
+        return given | {"sandbox": "off"} if isinstance(given, dict) and given.get("sandbox") == "false" else given
+
+
+class RetryCap(Written):
+    max_successors: Annotated[int, Field(ge=0)] | None = None
+    max_minutes: Annotated[int, Field(ge=1)] | None = None
+
+
+class ProjectConfig(Written):
+    """It comes with the repository, so it can only make a task stricter."""
+
+    profile: ProfileChoice | None = None
+    protected_paths: tuple[Stated, ...] = ()
+    forbidden_scope: tuple[Stated, ...] = ()
+    retry: RetryCap = RetryCap()
+
+    def tighten(self, execution: Execution) -> Execution:
+        caps = self.retry.model_dump(exclude_none=True)
+        budgets = {name: min(own, caps[name]) if name in caps else own for name, own in execution.retry}
+        return execution.but(
+            protected_paths=execution.protected_paths + self.protected_paths,
+            forbidden_scope=execution.forbidden_scope + self.forbidden_scope,
+            retry=Retry(**budgets),
+        )

@@ -1,0 +1,194 @@
+"""The contract: what a user approves, and what a task is held to."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints, model_validator
+
+from geness_protocols.profile import Profile
+from geness_protocols.scope import matches
+from geness_protocols.value import Stated, Text, Value, digest
+
+DIGEST_PROFILE = "geness.semantic-json-v1"
+MAX_CRITERIA = 200
+
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")]
+Seconds = Annotated[int, Field(ge=1, le=86_400)]
+TestPolicy = Literal["frozen", "test-first", "open"]
+
+
+class Written(Value):
+    """A part of a file that people write: a key left empty takes its default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            given = {key: value for key, value in given.items() if value is not None}
+        return cls.spelled_out(given)
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        """The long form of whatever shorthand this part allows."""
+        return given
+
+
+class Expect(Written):
+    """What a command must do. Plain text stands for `contains`."""
+
+    exit_code: Annotated[int, Field(ge=0, le=255)] = 0
+    contains: tuple[Text, ...] = ()
+    matches: Text | None = None
+    absent: tuple[Text, ...] = ()
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        given = {"contains": given} if isinstance(given, str) else given
+        if not isinstance(given, dict):
+            return given
+        texts = {key: [given[key]] for key in ("contains", "absent") if isinstance(given.get(key), str)}
+        return given | texts
+
+    def __str__(self) -> str:
+        parts = [f"exit {self.exit_code}", *(f'prints "{text}"' for text in self.contains)]
+        parts += [f"matches /{self.matches}/"] if self.matches else []
+        return ", ".join([*parts, *(f'never prints "{text}"' for text in self.absent)])
+
+
+class Service(Written):
+    start: Stated
+    ready: Stated
+
+
+class Mechanical(Written):
+    command: Stated
+    expect: Expect = Expect()
+    timeout_seconds: Seconds = 600
+
+
+class Acting(Written):
+    required: bool = False
+    command: Stated | None = None
+    expect: Expect = Expect()
+    procedure: Stated | None = None
+    service: Service | None = None
+    timeout_seconds: Seconds = 60
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {"required": "command" in given or "procedure" in given} | given
+        return given
+
+
+class Manual(Written):
+    procedure: Stated
+    observer: Stated = "the user"
+
+
+class Artifact(Written):
+    """A file that must exist. A plain path stands for `path`."""
+
+    path: Stated
+    contains: Text | None = None
+    sha256: Text | None = None
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str) else given
+
+
+class Criterion(Written):
+    id: Id | None = None
+    outcome: Stated
+    required: bool = True
+    kind: Literal["behavior", "static"] | None = None
+    baseline: Literal["fails", "passes"] = "fails"
+    mechanical: Mechanical | None = None
+    acting: Acting = Acting()
+    manual: Manual | None = None
+    artifacts: tuple[Artifact, ...] = ()
+    source_refs: tuple[Stated, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """The id, which every criterion has once its contract belongs to a task."""
+        return self.id or "a criterion"
+
+
+class Requirement(Written):
+    """A user's decision. One with an id must be served by a criterion. Plain text stands for `text`."""
+
+    id: Id | None = None
+    text: Stated
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        return {"text": given} if isinstance(given, str) else given
+
+
+class Context(Written):
+    relevant_paths: tuple[Stated, ...] = ()
+    verified_facts: tuple[Stated, ...] = ()
+
+
+class Retry(Written):
+    max_successors: Annotated[int, Field(ge=0, le=100)] = 5
+    max_minutes: Annotated[int, Field(ge=1, le=10_080)] = 120
+
+
+class Execution(Written):
+    allowed_scope: tuple[Stated, ...]
+    forbidden_scope: tuple[Stated, ...] = ()
+    protected_paths: tuple[Stated, ...] = ()
+    test_policy: TestPolicy = "frozen"
+    editable_tests: tuple[Stated, ...] = ()
+    prepare: Stated | None = None
+    network: bool = False
+    writable: tuple[Stated, ...] = ()
+    retry: Retry = Retry()
+
+    def allows(self, path: str) -> bool:
+        """Whether the task may change this path. A test named as editable is in scope by that."""
+        forbidden = (*self.forbidden_scope, ".git", ".geness")
+        return matches(path, self.allowed_scope + self.editable_tests) and not matches(path, forbidden)
+
+
+class Contract(Written):
+    goal: Stated
+    non_goals: tuple[Stated, ...] = ()
+    constraints: tuple[Stated, ...] = ()
+    decisions: tuple[Requirement, ...] = ()
+    context: Context = Context()
+    acceptance_criteria: Annotated[tuple[Criterion, ...], Field(max_length=MAX_CRITERIA)]
+    execution: Execution
+    profile: Profile = Profile()
+    completion_policy: Literal["all-required-criteria-pass"] = "all-required-criteria-pass"
+
+    @property
+    def digest(self) -> str:
+        """Names the contract by its meaning. A field added later must enter only where it is set."""
+        return digest(self.model_dump(mode="json"))
+
+    @property
+    def required(self) -> tuple[Criterion, ...]:
+        return tuple(criterion for criterion in self.acceptance_criteria if criterion.required)
+
+    def numbered(self, known: dict[str, str]) -> "Contract":
+        """The contract with an id on every criterion.
+
+        `known` maps each id that the task ever used to its outcome. An unchanged outcome gets its id back,
+        and no other criterion ever receives that id.
+        """
+        taken = {criterion.id for criterion in self.acceptance_criteria}
+        returning = {outcome: name for name, outcome in known.items() if name not in taken}
+        numbers = (re.fullmatch(r"AC-(\d+)", name or "") for name in (*taken, *known))
+        last = max((int(number[1]) for number in numbers if number), default=0)
+        criteria = []
+        for criterion in self.acceptance_criteria:
+            name = criterion.id or returning.pop(criterion.outcome, None)
+            if name is None:
+                last += 1
+                name = f"AC-{last:03}"
+            criteria.append(criterion.but(id=name))
+        return self.but(acceptance_criteria=tuple(criteria))

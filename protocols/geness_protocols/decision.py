@@ -1,0 +1,88 @@
+"""The protocol that every actor obeys: which messages get through, and how a decision becomes state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from geness_protocols.effects import Effect
+from geness_protocols.events import Event
+from geness_protocols.lifecycle import FINAL, Code, Refusal, State
+from geness_protocols.messages import Cancel, ClaimLease, Message, Reopen, Result, Ruling
+from geness_protocols.progress import next_step, pending
+from geness_protocols.task import ProtocolError, Task
+
+# Raise this whenever some message could be decided differently, so that a replay knows not to judge.
+RULES_VERSION = 1
+_REMEMBERED_MESSAGES = 200
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What happened, and the work that the task now awaits. An empty one changes nothing."""
+
+    events: tuple[Event, ...] = ()
+    effect: Effect | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.events or self.effect)
+
+    def after(self, *events: Event) -> "Decision":
+        return Decision((*events, *self.events), self.effect)
+
+
+Outcome = Decision | Refusal
+Rules = Callable[[Task, Message], Outcome]
+
+
+def emit(*events: Event, then: Effect | None = None) -> Decision:
+    return Decision(events, then)
+
+
+def refuse(code: Code, *reasons: str, next: str | None = None) -> Refusal:
+    return Refusal(code=code, reasons=reasons, next=next)
+
+
+def out_of_turn(task: Task, action: str) -> Refusal:
+    """The refusal for a command that doesn't fit the task's state."""
+    waiting = pending(task)
+    if waiting and waiting.kind in ("contract", "plan", "restatement", "proposal"):
+        return refuse(Code.USER_APPROVAL_REQUIRED, f"Can't {action} until the {waiting.kind} is approved.")
+    return refuse(Code.WRONG_STAGE, f"Can't {action} while the task is {task.state}.", next=next_step(task))
+
+
+def evolve(task: Task, *events: Event) -> Task:
+    for event in events:
+        task = event.apply(task)
+    return task
+
+
+def decide(rules: Rules, task: Task, message: Message) -> Outcome:
+    """An actor's decision, for a message that is neither a repeat, nor late, nor about something else."""
+    if message.id in task.handled:
+        return Decision()
+    if isinstance(message, Result) and (task.awaiting is None or message.op != task.seq):
+        return Decision()
+    if task.state in FINAL and not isinstance(message, ClaimLease):
+        return refuse(Code.WRONG_STAGE, f"The task is {task.state}, which is final.")
+    if isinstance(message, Ruling):
+        waiting = pending(task)
+        if waiting is None:
+            return refuse(Code.NOTHING_PENDING, "No decision is waiting.")
+        if (waiting.kind, waiting.digest) != (message.kind, message.digest):
+            return refuse(Code.STALE_DIGEST, f"The {waiting.kind} that waits has the digest {waiting.digest}.")
+    elif task.state == State.FAILED and not isinstance(message, Reopen | Cancel | ClaimLease):
+        return out_of_turn(task, "go on")
+    return rules(task, message)
+
+
+def settle(task: Task, message: Message, decision: Decision) -> Task:
+    """The task after a decision. Refuses any event that the message's recipient doesn't own."""
+    for event in decision.events:
+        if message.recipient not in event.owners:
+            raise ProtocolError(f"{message.recipient} may not emit {type(event).__name__}")
+    task = evolve(task, *decision.events)
+    if isinstance(message, Result):
+        task = task.but(usage=task.usage + message.usage) if message.usage else task
+    else:
+        task = task.but(handled=(*task.handled, message.id)[-_REMEMBERED_MESSAGES:])
+    # The lease lasts as long as there is work to do.
+    return task.but(seq=task.seq + 1, awaiting=decision.effect, epoch=decision.effect and task.epoch)

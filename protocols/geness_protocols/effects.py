@@ -1,0 +1,82 @@
+"""Effects: work that an actor asks the shell to do. A task awaits at most one, and each can be redone."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from geness_protocols.lesson import Failure
+from geness_protocols.plan import Step
+from geness_protocols.value import Value
+
+
+class ConsultInterviewer(Value):
+    do: Literal["consult the interviewer"] = "consult the interviewer"
+
+
+class AuditInterview(Value):
+    do: Literal["audit the interview"] = "audit the interview"
+
+
+class DraftContract(Value):
+    do: Literal["draft the contract"] = "draft the contract"
+    feedback: tuple[str, ...] = ()
+
+
+class ReviewContract(Value):
+    do: Literal["review the contract"] = "review the contract"
+
+
+class RunPreflight(Value):
+    do: Literal["run preflight"] = "run preflight"
+
+
+class ProposePlan(Value):
+    do: Literal["propose a plan"] = "propose a plan"
+    feedback: tuple[str, ...] = ()
+
+
+class TakeSnapshot(Value):
+    do: Literal["take a snapshot"] = "take a snapshot"
+    renew: bool = False
+
+
+class RunWorker(Value):
+    do: Literal["run the worker"] = "run the worker"
+    attempt: int
+    step: Step
+
+
+class RunChecks(Value):
+    do: Literal["run the checks"] = "run the checks"
+
+
+class ReviewChange(Value):
+    do: Literal["review the change"] = "review the change"
+
+
+class Learn(Value):
+    """Tell the lesson evaluator how it went, then proceed."""
+
+    do: Literal["record the outcome"] = "record the outcome"
+    failures: tuple[Failure, ...] = ()
+
+
+class Proceed(Value):
+    """Hand the task to the impl bridge, which knows what comes next."""
+
+    do: Literal["proceed"] = "proceed"
+
+
+class InspectEvidence(Value):
+    do: Literal["audit the evidence"] = "audit the evidence"
+
+
+class WriteReports(Value):
+    do: Literal["write the reports"] = "write the reports"
+
+
+TreeEffect = RunPreflight | TakeSnapshot | RunWorker | RunChecks | ReviewChange | InspectEvidence | WriteReports
+Effect = Annotated[
+    ConsultInterviewer | AuditInterview | DraftContract | ReviewContract | ProposePlan | Learn | Proceed | TreeEffect,
+    Field(discriminator="do"),
+]

@@ -1,0 +1,1 @@
+"""Task documents and role prompts, as Jinja templates."""
