@@ -61,6 +61,8 @@ def decide(rules: Rules, task: Task, message: Message) -> Outcome:
         return Decision()
     if isinstance(message, Result) and (task.awaiting is None or message.op != task.seq):
         return Decision()
+    if task.state == State.INITIALIZING and not getattr(message, "opening", None):
+        return refuse(Code.WRONG_STAGE, "The task has not begun.", next="gee brief")
     if task.state in FINAL and not isinstance(message, ClaimLease):
         return refuse(Code.WRONG_STAGE, f"The task is {task.state}, which is final.")
     if isinstance(message, Ruling):
@@ -76,6 +78,8 @@ def decide(rules: Rules, task: Task, message: Message) -> Outcome:
 
 def settle(task: Task, message: Message, decision: Decision) -> Task:
     """The task after a decision. Refuses any event that the message's recipient doesn't own."""
+    if not decision:
+        return task
     for event in decision.events:
         if message.recipient not in event.owners:
             raise ProtocolError(f"{message.recipient} may not emit {type(event).__name__}")

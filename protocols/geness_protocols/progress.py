@@ -72,7 +72,8 @@ def next_step(task: Task) -> str | None:
         return observe if waiting.kind == "observation" else "gee approve"
     match task.state:
         case S.INITIALIZING | S.INTERVIEWING:
-            return "gee brief" if task.ledger and not task.ledger.closed else "gee contract"
+            unfinished = not task.ledger.closed if task.ledger else task.spec is not None
+            return "gee brief" if unfinished else "gee contract"
         case S.SPEC_READY | S.REOPENED:
             return "gee plan" if task.approval("contract") else "gee contract"
         case S.SPEC_APPROVED | S.PREFLIGHT | S.PLAN_READY:

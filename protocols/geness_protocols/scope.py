@@ -9,6 +9,7 @@ from wcmatch import glob
 from geness_protocols.value import normal
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
+_EXPANSIONS_PER_PATTERN = 1000
 
 
 @lru_cache(maxsize=256)
@@ -16,7 +17,7 @@ def _matcher(patterns: tuple[str, ...]) -> "glob.WcMatcher[str]":
     # Brackets are literal, because `app/[id]/page.tsx` is a real file name.
     plain = [normpath(pattern).replace("[", r"\[").replace("]", r"\]") for pattern in patterns]
     covering = ["**" if pattern == "." else f"{pattern}/**" for pattern in plain]
-    return glob.compile(plain + covering, flags=_FLAGS)
+    return glob.compile(plain + covering, flags=_FLAGS, limit=_EXPANSIONS_PER_PATTERN * len(patterns))
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

@@ -123,7 +123,7 @@ def _draft(task: Task) -> Outcome:
         left = [f"{question.id}: {question.text}" for question in ledger.blockers]
         return refuse(Code.INTERVIEW_OPEN, *left) if left else out_of_turn(task, "draft a contract")
     if task.profile.contract == "none":
-        return emit(*_revision(task, drafting.skeleton(task)))
+        return emit(*_revision(task, drafting.skeleton(task)), ProposalsUpdated(proposals=(), reviewed=False))
     return emit(TaskResumed(), then=DraftContract(feedback=(task.note,) if task.note else ()))
 
 

@@ -13,7 +13,7 @@ _EMPTY = re.compile(r"""[\s\[\]{}()"'`,\u200b\ufeff]*|null""")
 
 
 def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
-    if answer.action == "answer" and _EMPTY.fullmatch(answer.text):
+    if answer.action == "answer" and _EMPTY.fullmatch(answer.text.strip()):
         return refuse(Code.BAD_INPUT, "An empty answer decides nothing. Say it in words, or defer or dismiss.")
     if answer.subject == "restatement" and answer.action == "answer":
         edited = ledger.but(restatement=answer.text.strip(), restated_by_user=True)

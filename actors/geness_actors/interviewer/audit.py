@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from geness_actors.interviewer.gaps import with_questions
+from geness_actors.interviewer.gaps import asked_before, with_questions
 from geness_protocols.interview import LANES, Audit, Lane, Ledger, Question, Topic
 from geness_protocols.replies import LaneFinding, LaneReply
 
@@ -24,7 +24,8 @@ def recorded(ledger: Ledger, lanes: Mapping[Lane, LaneReply], by: str) -> Ledger
     for lane in LANES:
         objects = lane == "closer" and not lanes[lane].passed
         findings = lanes[lane].findings or ((_UNEXPLAINED,) if objects else ())
-        gravest = sorted(findings, key=lambda finding: finding.severity != "HIGH")[:_MOST_FINDINGS]
+        unsettled = (f for f in findings if not (old := asked_before(ledger, f.text)) or old.status == "open")
+        gravest = sorted(unsettled, key=lambda finding: finding.severity != "HIGH")[:_MOST_FINDINGS]
         questions = (Question(**dict(f), lane=lane, blocking=objects or f.severity == "HIGH") for f in gravest)
         ledger = with_questions(ledger, questions)
     return ledger.but(audit=Audit(revision=ledger.revision, by=by))

@@ -39,12 +39,19 @@ def _gist(text: str) -> str:
     return re.sub(r"\W+", "", text.casefold())
 
 
+def asked_before(ledger: Ledger, text: str) -> Question | None:
+    return next((old for old in ledger.questions if _gist(old.text) == _gist(text)), None)
+
+
 def with_questions(ledger: Ledger, questions: Iterable[Question]) -> Ledger:
-    """Adds those that were never asked. One that was answered, deferred or dismissed doesn't return."""
+    """Adds those that were never asked. An open one may come to block, and a closed one doesn't return."""
     for question in questions:
-        if all(_gist(question.text) != _gist(old.text) for old in ledger.questions):
+        old = asked_before(ledger, question.text)
+        if old is None:
             numbered = question.but(id=next_id("F" if question.lane else "Q", ledger.questions))
             ledger = ledger.but(questions=(*ledger.questions, numbered))
+        elif old.status == "open" and question.blocking:
+            ledger = with_changed(ledger, old.id, blocking=True, severity=question.severity or old.severity)
     return ledger
 
 

@@ -64,7 +64,7 @@ def _within(rules: Execution, earlier: Execution | None) -> bool:
         return False
     return earlier is None or (
         all(earlier.allows(example(glob)) for glob in set(rules.allowed_scope) - set(earlier.allowed_scope))
-        and not any("*" in glob for glob in set(rules.allowed_scope) - set(earlier.allowed_scope))
+        and not any("*" in glob or "?" in glob for glob in set(rules.allowed_scope) - set(earlier.allowed_scope))
         and set(earlier.forbidden_scope) <= set(rules.forbidden_scope)
         and set(earlier.protected_paths) <= set(rules.protected_paths)
         and rules.test_policy in ("frozen", earlier.test_policy)

@@ -63,6 +63,8 @@ def _hold(task: Task, criterion: Criterion, runs: list[CheckRun], something_fail
         return None  # Work has begun. The approval screen shows what was never seen failing.
     failed = next((run for run in runs if run.shortfall and not (run.no_tests and policy != "frozen")), None)
     if criterion.baseline == "passes":
+        if failed and failed.ending == "timeout":
+            return f"{name} is a guard, but `{failed.check.command}` timed out. Raise its timeout_seconds.", ()
         reason = f"{name} is a guard, but it is already broken: {failed.shortfall if failed else ''}."
         return (reason, (edit(f"{name}.baseline", "fails"),)) if failed else None
     unprobed = criterion.acting.procedure and not any(run.check.layer == "acting" for run in runs)

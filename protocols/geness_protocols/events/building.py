@@ -110,7 +110,7 @@ class TreeObserved(Event):
         run, seen = task.run, self.observation
         judged = {judgement.criterion for judgement in run.review.reply.criteria} if run.review else set()
         whole = all(criterion.name in judged for criterion in task.contract.required)
-        return task.with_run(
+        return task.moved(State.VERIFYING).with_run(
             observation=seen,
             review=run.review if whole else None,
             failed_on=merged(run.failed_on, self.failed_on),
