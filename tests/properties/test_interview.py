@@ -1,0 +1,226 @@
+"""An interview closes only when it is ready to, and can always be made ready."""
+
+from itertools import count
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geness_actors.interviewer.gaps import MOST_BLOCKING, MOST_QUESTIONS
+from geness_protocols import effects as e
+from geness_protocols import messages as m
+from geness_protocols import replies as r
+from geness_protocols.interview import BY_IMPACT, ESSENTIAL, LANES, Fact, Ledger
+from geness_protocols.lifecycle import Code
+from geness_protocols.progress import pending
+from tests.properties import seeded
+from tests.properties.samples import CLEAN_AUDIT, QUIET, Setting, audit, gap
+from tests.properties.world import World, changed
+
+FROM_CODE = {"provenance": "from-code", "source": "setup.py: x", "source_found": True}
+
+
+def begun(models=False, hosted=False):
+    world = World(Setting(interview=True, models=models))
+    fact = Fact(text="cited: pytest", path="setup.py", quote="x", suggests="verification", suggestion="cited: pytest")
+    world.send(m.BeginInterview(opening=world.setting.opening, facts=(fact,), hosted=hosted))
+    return world
+
+
+def reply(world, message):
+    return world.send(message.but(op=world.task.seq))
+
+
+def close(world, most=60):
+    for _ in range(most):
+        if world.task.ledger.closed:
+            return
+        world.follow()
+    raise AssertionError("the interview goes on")
+
+
+def raise_gaps(world, *gaps):
+    for each in gaps:
+        world.send(m.RaiseGap(gap=each))
+    return [question.id for question in world.task.ledger.questions[-len(gaps) :]]
+
+
+def refinement(entry, decision):
+    return r.Refined(entry=entry, decision=decision, reasoning="", constraints=(), out_of_scope=(), code_context="")
+
+
+TEXTS = st.sampled_from(["Why?", "When?", "Where?", "Who?"])
+SUBJECTS = st.sampled_from(
+    [*(f"Q-00{n}" for n in range(1, 9)), "F-001", "F-002", "D-001", "K-001", "restatement", "nothing"]
+)
+GAPS = st.builds(gap, TEXTS, st.sampled_from(BY_IMPACT), st.booleans(), st.booleans())
+CITED = TEXTS.map("cited: {}".format)
+REPLIES = st.builds(
+    r.BriefReply,
+    questions=st.lists(GAPS, max_size=2),
+    recommendations=st.just(()),
+    facts=st.lists(st.builds(r.Citation, text=CITED, path=TEXTS, quote=TEXTS, answers=SUBJECTS), max_size=2),
+    refinements=st.lists(st.builds(refinement, st.sampled_from(["D-001", "D-005", "K-001"]), TEXTS), max_size=1),
+    restatement=st.none() | TEXTS,
+)
+AUDITS = st.builds(
+    audit, st.sampled_from(LANES), st.sampled_from(["HIGH", "LOW"]), TEXTS, passed=st.booleans()
+) | st.just({"closer": CLEAN_AUDIT["closer"]})
+MOVES = st.one_of(
+    st.builds(m.Answer, subject=SUBJECTS, text=TEXTS, relayed=st.booleans()),
+    st.builds(m.Answer, subject=SUBJECTS, action=st.sampled_from(["defer", "dismiss"])),
+    st.builds(lambda subject, text: m.Answer(subject=subject, text=text, **FROM_CODE), SUBJECTS, CITED),
+    st.builds(m.RaiseGap, gap=GAPS),
+    st.builds(m.BeginInterview, hosted=st.booleans()),
+    st.tuples(REPLIES, AUDITS),
+    st.tuples(REPLIES, AUDITS),
+    st.sampled_from(["next", "reject", "force"]),
+    st.just("next"),
+    st.sampled_from([m.Pause(), m.StartRun(), m.Reopen(stage="brief")]),
+)
+
+
+def substance(ledger):
+    return ledger.entries, ledger.restatement
+
+
+def play(world, move):
+    match move, world.task.awaiting:
+        case "next", _ if not world.task.ledger.closed:
+            world.follow()
+        case "reject", _:
+            world.rule(approve=False)
+        case "force", _:
+            world.send(m.Approve(kind="restatement", digest=world.task.ledger.digest, channel="terminal"))
+        case (advice, _), e.ConsultInterviewer():
+            reply(world, m.InterviewerReplied(reply=advice))
+        case (_, lanes), e.AuditInterview():
+            reply(world, m.InterviewAudited(lanes=lanes))
+        case m.Message(), _:
+            world.send(move)
+
+
+def check_history(world):
+    """Judges each closing by the messages that led to it."""
+    audited, grave = None, set()
+    for message, decision in world.journal:
+        ledger = next((event.ledger for event in decision.events if getattr(event, "ledger", None)), None)
+        if ledger is None:
+            continue
+        assert not any("cited" in entry.statement for entry in ledger.requirements), "a fact became a requirement"
+        if isinstance(message, m.InterviewAudited) and set(message.lanes) == set(LANES):
+            audited = substance(ledger)
+            grave = {f.text for lane in message.lanes.values() for f in lane.findings if f.severity == "HIGH"}
+        if ledger.closed:
+            assert isinstance(message, m.Approve)
+            assert not [q for q in ledger.questions if q.status == "open" and (q.blocking or q.text in grave)]
+            assert {entry.topic for entry in ledger.requirements} >= set(ESSENTIAL)
+            assert all(entry.status != "proposed" for entry in ledger.entries)
+            assert not world.setting.models or audited == substance(ledger), "the audit is stale"
+
+
+@seeded(100)
+@given(
+    models=st.booleans(),
+    hosted=st.booleans(),
+    head_start=st.integers(0, 12),
+    moves=st.lists(MOVES, min_size=8, max_size=30),
+)
+def test_no_order_of_messages_closes_an_interview_early_or_keeps_it_open(models, hosted, head_start, moves):
+    world = begun(models, hosted)
+    for move in ["next"] * head_start + moves:
+        play(world, move)
+    close(world)
+    check_history(world)
+
+
+def test_closing_on_a_stale_audit_is_noticed(monkeypatch):
+    world = begun(models=True).until(e.AuditInterview)
+    world.answer()
+    monkeypatch.setattr(Ledger, "audited", True)
+    world.send(m.Answer(subject="restatement", text="Something else."))
+    close(world)
+    with pytest.raises(AssertionError, match="the audit is stale"):
+        check_history(world)
+
+
+@pytest.mark.parametrize(("topic", "bound"), [("constraints", MOST_BLOCKING), ("contradiction", MOST_QUESTIONS)])
+def test_an_interview_ends_although_every_answer_spawns_questions(topic, bound):
+    world, serial, asked = begun(models=True), count(), 0
+    while not isinstance(world.task.awaiting, e.AuditInterview):
+        if world.task.awaiting:
+            gaps = tuple(gap(f"And {next(serial)}?", topic) for _ in range(3))
+            reply(world, m.InterviewerReplied(reply=QUIET.but(questions=gaps)))
+        else:
+            world.follow()
+            asked += 1
+        assert asked <= bound
+    close(world)
+
+
+def test_dismissing_ends_an_audit_that_always_finds_more():
+    world = begun(models=True).until(e.AuditInterview)
+    reply(world, m.InterviewAudited(lanes=audit("closer", "HIGH", "Why?", "When?", passed=False)))
+    for finding in world.task.ledger.blockers:
+        world.send(m.Answer(subject=finding.id, action="dismiss"))
+    assert pending(world.task).kind == "restatement"
+
+
+def audited_twice(first, second, dismiss=False):
+    world = begun(models=True).until(e.AuditInterview)
+    reply(world, m.InterviewAudited(lanes=first))
+    for finding in world.task.ledger.blockers if dismiss else ():
+        world.send(m.Answer(subject=finding.id, action="dismiss"))
+    world.send(m.Answer(subject="restatement", text="Something else."))
+    reply(world, m.InterviewAudited(lanes=second))
+    return [question.text for question in world.task.ledger.blockers]
+
+
+def test_a_minor_finding_that_comes_back_as_high_blocks():
+    assert audited_twice(audit("contrarian", "LOW", "Why?"), audit("gap-hunter", "HIGH", "Why?")) == ["Why?"]
+
+
+def test_dismissed_findings_neither_return_nor_crowd_out_a_new_one():
+    old = [f"Why {n}?" for n in range(5)]
+    first, second = audit("contrarian", "HIGH", *old), audit("contrarian", "HIGH", *old, "When?")
+    assert audited_twice(first, second, dismiss=True) == ["When?"]
+
+
+def test_a_fact_only_recommends_an_answer_to_a_question_of_intent():
+    world = begun()
+    world.send(m.Answer(subject="Q-001", text="cited: it greets", **FROM_CODE))
+    question = world.task.ledger.question("Q-001")
+    assert (question.status, question.recommended) == ("open", "cited: it greets")
+    assert not world.task.ledger.requirements
+
+
+@seeded(30)
+@given(text=st.text(" \t\n\u00a0\u200b[]{}\"'", max_size=6) | st.sampled_from(["null", " null\n"]))
+def test_an_empty_answer_is_refused(text):
+    world = begun()
+    for subject in ("Q-001", "restatement"):
+        assert world.send(m.Answer(subject=subject, text=text)).code == Code.BAD_INPUT
+
+
+def test_after_three_answers_from_code_the_next_question_goes_to_the_user():
+    world = begun()
+    *first, fourth = raise_gaps(world, *(gap(f"Fact {n}?", "goal", factual=True) for n in range(4)))
+    world.send(m.Answer(subject="Q-001", text="Greet"))
+    for name in first:
+        assert world.task.ledger.blockers[0].id == name
+        world.send(m.Answer(subject=name, text=f"cited: {name}", **FROM_CODE))
+    assert not world.task.ledger.blockers[0].factual
+    another = m.Answer(subject=fourth, text="cited: more", **FROM_CODE)
+    assert world.send(another).code == Code.INTERVIEW_OPEN
+    world.follow()
+    assert changed(world.send(another))
+
+
+def test_after_three_turns_on_one_kind_of_gap_another_kind_comes_first():
+    world = begun()
+    raise_gaps(world, *(gap(f"Goal {n}?", "goal") for n in range(4)))
+    asked = []
+    for _ in range(5):
+        asked.append(world.task.ledger.blockers[0].topic)
+        world.follow()
+    assert asked == ["goal", "goal", "goal", "scope", "goal"]
