@@ -83,7 +83,7 @@ class Tally(Value):
 
 
 def names(tests: tuple[Test, ...]) -> str:
-    return listed([test.name for test in tests])
+    return listed(list(dict.fromkeys(test.name for test in tests)))
 
 
 Ending = Literal["exited", "timeout", "missing", "service_failed", "service_foreign"]

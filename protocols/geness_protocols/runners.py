@@ -37,6 +37,7 @@ class Runner:
     flag: str | None = None  # what a command needs for a per-test report
     case_line: str | None = None  # a test's line of output, with groups `name` and `status`
     summary: str | None = None  # its closing count
+    failure_line: str | None = None  # where, with only a count, it names a test that failed
     absent: str | None = None  # its output when it isn't installed
     unloaded: str | None = None  # its output when the tests can't even be loaded
 
@@ -92,6 +93,8 @@ RUNNERS = (
         invoked_by=r"\bunittest\b|manage\.py test",
         tampering=r"\b(TestCase|TestResult|TextTestRunner)\.\w+\s*=[^=]|setattr\((unittest\.)?TestCase",
         summary=r"^(Ran \d+ tests?) in [\d.]+s\s+(?:OK|FAILED|NO TESTS RAN)(.*)",
+        failure_line=r"^(?:FAIL|ERROR): (\w+)",
+        unloaded=r"\b_FailedTest\b",
     ),
     Runner(
         name="node",
@@ -133,6 +136,8 @@ RUNNERS = (
         packages=("vitest", "@vitest/*", "chai"),
         flag="--reporter=default --reporter=junit --outputFile.junit=$GENESS_JUNIT",
         summary=r"^ +Tests +((?:\d+ \w+(?: \w+)?(?: \| )?)+|no tests)",
+        failure_line=r"^ FAIL +(.+ > .+)",
+        unloaded=r" Failed Suites \d",
     ),
     Runner(
         name="jest",
@@ -143,6 +148,8 @@ RUNNERS = (
         packages=("jest", "jest-{cli,circus,runner,runtime}", "expect", "@jest/{core,expect,expect-utils}"),
         flag="--json --outputFile=$GENESS_JUNIT",
         summary=r"^Tests: +(.*\d+ total)",
+        failure_line=r"^  ● (?!Console|Test suite failed)(.+)",
+        unloaded=r"● Test suite failed to run",
     ),
     Runner(
         name="go",

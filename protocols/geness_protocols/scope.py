@@ -44,3 +44,8 @@ def fixed_part(pattern: str) -> str:
 def example(pattern: str) -> str:
     """A path that a glob covers."""
     return normpath(pattern).replace("**", "x").replace("*", "x").replace("?", "x")
+
+
+def filtered(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
+    patterns = tuple(patterns)
+    return [path for path in paths if matches(path, patterns)]

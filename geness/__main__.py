@@ -1,0 +1,3 @@
+from geness.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Who plays a role: Claude Code, Codex, or a command of the user's."""

@@ -1,0 +1,1 @@
+"""Running a contract's checks, and reading what they report."""

@@ -1,0 +1,59 @@
+"""What running the checks did to the tree: by-products, or edits that void the result."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+
+from geness.workspace.parts import sections
+from geness.workspace.tree import LOADED_UNASKED, Tree
+from geness_protocols import runners
+from geness_protocols.scope import matches
+
+_OUTPUT = tuple(f"**/{folder}/**" for folder in runners.OUTPUT_FOLDERS)
+_MANY = 20
+
+
+def _is_code(path: str) -> bool:
+    return path.endswith(runners.SOURCE_ENDINGS) or bool(sections(path))
+
+
+def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | None) -> tuple[list[str], list[str]]:
+    """By-products and edits. `touched` holds the files that were written again with the same content.
+
+    `start` is the task's snapshot. With none the tree is still untouched, so whatever a check writes now
+    it wrote before there was a worker to make it.
+    """
+    byproducts, edits = [], []
+    changed = set(before.differences(after))
+    for path in sorted({*changed, *touched}):
+        if PurePosixPath(path).name in runners.LOCKFILES:
+            continue
+        output = matches(path, _OUTPUT)
+        if matches(path, (*LOADED_UNASKED, *runners.TEST_FILES)):
+            harmless = False
+        elif path not in before.files:
+            harmless = output or not (sections(path) and path.count("/") == 0)
+        elif start is None:
+            harmless = output or not (_is_code(path) or matches(path, runners.TESTS))
+        else:
+            harmless = (output and not matches(path, runners.TESTS)) or not (path in start.files or _is_code(path))
+        if harmless:
+            byproducts.append(path)
+        elif path in changed:
+            edits.append(path)
+    return _collapsed(byproducts, before.files), edits
+
+
+def _collapsed(paths: list[str], existing: Collection[str]) -> list[str]:
+    """A new folder of output stands for all that will ever be written there."""
+    if not paths:
+        return []
+    taken = {str(folder) for path in set(existing).difference(paths) for folder in _folders(path)}
+    tops = {path: next((folder for folder in _folders(path) if folder not in taken), None) for path in paths}
+    sizes = Counter(tops.values())
+    whole = {top for top in sizes if top and (sizes[top] > _MANY or top.rpartition("/")[2] in runners.OUTPUT_FOLDERS)}
+    return sorted({f"{top}/" if top in whole else path for path, top in tops.items()})
+
+
+def _folders(path: str) -> list[str]:
+    return [path[:position] for position, char in enumerate(path) if char == "/"]

@@ -1,0 +1,200 @@
+"""One check, run once, under confinement."""
+
+import os
+import re
+import socket
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from shlex import quote
+
+from geness.checks.asking import Request
+from geness.checks.reports import Case, error_in
+from geness.problem import Obstacle
+from geness.process import family, sandbox
+from geness.process.capture import Capture, ends_of
+from geness.process.run import Ended, Limits, run
+from geness.process.sandbox import Walls
+from geness.process.secrets import Redactor
+from geness.store.evidence import MOST_OUTPUT
+from geness.store.files import sha256_of
+from geness.store.home import home
+from geness.workspace import git
+from geness.workspace.harness import Reach, paths_in
+from geness.workspace.place import git_top
+from geness_protocols import runners
+from geness_protocols.check import Check, CheckRun, Ending
+from geness_protocols.contract import Artifact, Execution
+from geness_protocols.scope import matches
+from geness_protocols.value import short_digest
+
+_SERVICE = str(Path(__file__).with_name("service.sh"))
+_ABSENT = runners.any_of(lambda runner: runner.absent)
+_RUNNER_CONFIG = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_PASSING_DETAIL = re.compile(
+    r"0x[0-9a-f]+|/tmp/\S+|[\d.]+ ?m?s\b|duration_ms\W+[\d.]+|[\d-]+[T ][\d:.]+|(?:line |:)\d+"
+)
+_PREPARE_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Ran:
+    run: CheckRun
+    output: str = ""
+    cases: list[Case] | None = None
+
+
+def confinement(setting: str) -> str | None:
+    """The sandbox that the user's `sandbox` setting comes to on this machine."""
+    kind = None if setting == "off" else sandbox.available()
+    if kind is None and setting == "required":
+        raise Obstacle(
+            "The config requires a sandbox, and none works here.", "Install bubblewrap, then run `gee resume`."
+        )
+    return kind
+
+
+def _free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return int(listener.getsockname()[1])
+
+
+@dataclass(frozen=True)
+class Checker:
+    root: Path
+    rules: Execution
+    sandbox: Callable[[], str | None]
+    redactor: Redactor
+    family: str
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def read(self, path: str) -> str:
+        file = self.root / path
+        small = os.path.isfile(file) and file.stat().st_size < 1 << 20
+        return file.read_text("utf-8-sig", errors="replace") if small else ""
+
+    @property
+    def _walls(self) -> Walls:
+        granted = [self.root / os.path.expanduser(path) for path in self.rules.writable]
+        return Walls(
+            writable=(*sandbox.tool_caches(), git_top(self.root) or self.root, *granted),
+            read_only=(*git.own_folders(self.root), self.root / ".geness"),
+            hidden=(home(), *sandbox.host_logins()),
+            network=self.rules.network,
+        )
+
+    @property
+    def _environment(self) -> dict[str, str]:
+        env = family.environment("check", self.family) | self.variables
+        return {name: value for name, value in env.items() if name not in family.MODEL_KEYS}
+
+    async def _run(self, argv: Sequence[str], walls: Walls, env: dict[str, str], seconds: int, out: Capture) -> Ended:
+        return await run(sandbox.confined(self.sandbox(), walls, argv), self.root, env, Limits(seconds), out)
+
+    async def prepare(self) -> str | None:
+        """How `execution.prepare` failed, or None."""
+        out, walls = Capture(), replace(self._walls, network=True)
+        ended = await self._run(
+            ["sh", "-c", self.rules.prepare or ":"], walls, self._environment, _PREPARE_SECONDS, out
+        )
+        said = " ".join(self.redactor.output(out.text).split())[-400:]
+        return f"{ended.stopped or f'exit {ended.code}'}: {said}" if ended.code else None
+
+    async def check(self, check: Check, without: tuple[str, ...] = ()) -> Ran:
+        """`without` names new test files that this run leaves out."""
+        if check.artifact:
+            return self._inspect(check, check.artifact)
+        with tempfile.TemporaryDirectory(prefix="geness-", ignore_cleanup_errors=True) as folder:
+            return await self._command(check, without, Path(folder))
+
+    def _inspect(self, check: Check, artifact: Artifact) -> Ran:
+        path = self.root / artifact.path
+        exists = path.exists() and path.resolve().is_relative_to(self.root)
+        content = Capture([artifact.contains or ""])
+        if exists and artifact.contains and path.is_file():
+            with path.open("rb") as file:
+                while block := file.read(1 << 20):
+                    content(block)
+        hashed = sha256_of(path) if exists else None
+        same = artifact.sha256 is None or artifact.sha256.removeprefix("sha256:").lower() == hashed
+        seen = CheckRun(check=check, exit_code=int(not exists), matched=exists and same and bool(content.found))
+        return Ran(seen, f"sha256:{hashed}" if hashed else "")
+
+    async def _command(self, check: Check, without: tuple[str, ...], scratch: Path) -> Ran:
+        reach = Reach.of(check.command, self.read).text
+        request = Request(self.root, scratch, reach, "\n".join(map(self.read, _RUNNER_CONFIG)))
+        service, expect = check.service, check.expect
+        argv = ["sh", _SERVICE, str(scratch), service.start, service.ready] if service else ["sh", "-c"]
+        (scratch / "empty").touch()
+        walls = replace(self._walls, replaced={self.root / path: scratch / "empty" for path in without})
+        if check.layer == "review":
+            walls = replace(walls, read_only=(*walls.read_only, git_top(self.root) or self.root), network=False)
+        env = self._environment | {"GENESS_PORT": str(_free_port())}
+        for path in without:
+            env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {quote(f'--ignore={self.root / path}')}"
+        while True:
+            out = Capture([*expect.contains, *expect.absent])
+            with request.listening():
+                ended = await self._run(
+                    [*argv, check.command], walls, request.environment(env), check.timeout_seconds, out
+                )
+            output = out.text
+            if not (ended.code and request.refused(output)):
+                break
+        cases = request.cases(output)
+        named = paths_in(f"{reach}\n{service.start if service else ''}")
+        if cases is None and request.invoked and ended.code and any(map(self._is_unwritten_test, named)):
+            cases = []
+        ending = _ending(ended, output, scratch)
+        seen = CheckRun(
+            check=check,
+            ending=ending,
+            exit_code=ended.code if ending == "exited" else None,
+            found=out.found,
+            matched=bool(expect.matches and re.search(expect.matches, output, re.M)),
+            runs_tests=bool(request.invoked) or cases is not None,
+            names_own_file=any(map(self._is_own_file, named)),
+            error=error_in(output) if ended.code else None,
+            signature=_signature(cases, output),
+            milliseconds=ended.milliseconds,
+            sandbox=self.sandbox(),
+            without=without,
+        )
+        shown = self.redactor.output(output + _service_log(scratch)).replace(f"{self.root}/", "")
+        return Ran(seen, ends_of(shown, MOST_OUTPUT), cases and [Case(*self.redactor.data(case)) for case in cases])
+
+    def _is_unwritten_test(self, path: str) -> bool:
+        tests = matches(path, runners.TEST_FILES) and "*" not in path
+        return tests and not os.path.exists(self.root / path)
+
+    def _is_own_file(self, path: str) -> bool:
+        looks_like_one = "/" in path or path.endswith(runners.SOURCE_ENDINGS) or path in self.rules.allowed_scope
+        return (
+            looks_like_one and not path.startswith("/") and self.rules.allows(path) and not matches(path, runners.TESTS)
+        )
+
+
+def _ending(ended: Ended, output: str, scratch: Path) -> Ending:
+    state = scratch / "service.state"
+    if state.is_file():
+        return "service_foreign" if b"foreign" in state.read_bytes() else "service_failed"
+    if ended.stopped:
+        return "timeout"
+    return "missing" if ended.code in (126, 127) or (ended.code and _ABSENT.search(output[-4000:])) else "exited"
+
+
+def _service_log(scratch: Path) -> str:
+    log, said = scratch / "service.log", Capture()
+    if not log.is_file():
+        return ""
+    with log.open("rb") as file:
+        said(file.read(1 << 22))
+    return f"\n[the service's own output]\n{ends_of(said.text, MOST_OUTPUT)}"
+
+
+def _signature(cases: list[Case] | None, output: str) -> str:
+    """The same for the same failure, whatever its times, addresses and line numbers."""
+    failures = sorted(f"{case.name} {case.message}" for case in cases or () if case.status == "failed")
+    return short_digest(_PASSING_DETAIL.sub("", "\n".join(failures) or output[-2000:]))

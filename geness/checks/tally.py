@@ -1,0 +1,82 @@
+"""One report set against the one from before the change."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from geness.checks.reports import UNNAMED, Case, Status
+from geness_protocols import runners
+from geness_protocols.check import Tally, Test
+from geness_protocols.scope import matches
+
+_SKIP_CODE = runners.any_of(lambda runner: runner.skip_code)
+_MOST_NAMED = 200
+
+
+def _family(case: Case) -> str:
+    """A parameter in a test's name may be a time or a path, so such tests are counted and not named."""
+    return re.sub(r"\[.*\]$", "", case.name, flags=re.S)
+
+
+def _counts(cases: Iterable[Case], status: Status | None = None) -> Counter[str]:
+    return Counter(_family(case) for case in cases if not case.unloaded and status in (None, case.status))
+
+
+def _tests(cases: Iterable[Case]) -> tuple[Test, ...]:
+    return tuple(
+        Test(name=((case.name == UNNAMED and case.message) or case.name)[:200], file=case.file, error=case.error)
+        for case in cases
+    )[:_MOST_NAMED]
+
+
+def _picked(cases: list[Case], wanted: Counter[str]) -> list[Case]:
+    example = {_family(case): case for case in cases}
+    return [example[family] for family in wanted.elements()]
+
+
+def _declared(case: Case, read: Callable[[str], str]) -> bool:
+    """Whether a test that was never seen before is skipped by its own file, and not by the code under test."""
+    raised_in = re.match(r"\(?'?(\S+?\.py)'?[:,] ?\d+", case.message)
+    if (
+        raised_in
+        and "site-packages" not in raised_in[1]
+        and not matches(raised_in[1].lstrip("/"), (*runners.TESTS, *runners.FIXTURES))
+    ):
+        return False
+    conftest = bool(raised_in and raised_in[1].endswith("conftest.py")) or "skip" in read("conftest.py") + read(
+        "tests/conftest.py"
+    )
+    return case.file is None or conftest or bool(_SKIP_CODE.search(read(case.file)))
+
+
+def tally(now: list[Case], before: list[Case] | None, read: Callable[[str], str]) -> Tally:
+    failing = [case for case in now if case.status == "failed"]
+    alone = Tally(
+        passed=_counts(now, "passed").total(),
+        skipped=sum(case.status == "skipped" for case in now),
+        failing=_tests(failing),
+        unloaded=any(case.unloaded for case in failing),
+    )
+    if before is None:
+        return alone
+    known, unloaded = _counts(before), [case for case in before if case.unloaded and case.status == "failed"]
+    ran = {case.file for case in now if case.status == "failed" or (case.status == "passed" and not case.unloaded)}
+    missing = _picked(before, known - _counts(now)) + [case for case in unloaded if case.file and case.file not in ran]
+    skipped = _picked([c for c in now if c.status == "skipped"], _counts(now, "skipped") - _counts(before, "skipped"))
+    uncounted = UNNAMED if unloaded else None
+    skipped = [c for c in skipped if c.name != uncounted and (_family(c) in known or not _declared(c, read))]
+    failed = {case.name for case in before if case.status == "failed" and case.name != UNNAMED}
+    return alone.but(
+        missing=_tests(missing),
+        newly_skipped=_tests(skipped),
+        newly_failing=(_counts(now, "failed") - _counts(before, "failed")).total(),
+        turned_green=_tests(case for case in now if case.status == "passed" and case.name in failed),
+        added=(_counts(now) - known).total(),
+    )
+
+
+def carried_over(now: list[Case], before: list[Case] | None) -> list[Case]:
+    """A new test that can't be loaded yet hides its neighbours, which are still owed."""
+    if not before or not any(case.unloaded for case in now):
+        return now
+    return now + _picked(before, _counts(before) - _counts(now))

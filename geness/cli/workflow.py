@@ -1,0 +1,217 @@
+"""The commands that move a task."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from geness.cli import render
+from geness.cli.door import Door, Json, Root, TaskName, agrees, pick
+
+Source = Annotated[
+    Path | None, Option("--from", metavar="FILE", help="One that you wrote yourself.", show_default=False)
+]
+
+
+class Stage(StrEnum):
+    brief = "brief"
+    contract = "contract"
+    plan = "plan"
+
+
+def brief(
+    topic: Annotated[list[str] | None, Argument(metavar="[TOPIC]", help="What you want, however vaguely.")] = None,
+    task: Annotated[str | None, Option(help="The interview to go on with.", show_default=False)] = None,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Start or continue an interview."""
+    from geness.service import stages
+
+    Door(root, json).stage(lambda caller, name: stages.brief(caller, " ".join(topic) if topic else None, name), task)
+
+
+def answer(
+    words: Annotated[
+        list[str], Argument(metavar="[TASK] ID [TEXT]", help="A question, finding or decision, or `restatement`.")
+    ],
+    defer: Annotated[bool, Option("--defer", help="Leave it undecided.")] = False,
+    dismiss: Annotated[bool, Option("--dismiss", help="It doesn't matter, and won't return.")] = False,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Answer one question or finding, outside the prompts."""
+    from geness.service import stages
+
+    named = len(words) > 1 and words[0][:2].upper() not in ("Q-", "F-", "D-") and words[0] != "restatement"
+    subject, *text = words[named:]
+    if defer and dismiss:
+        raise typer.BadParameter("Give --defer or --dismiss, and not both.")
+    action, door = "defer" if defer else "dismiss" if dismiss else "answer", Door(root, json)
+    subject = subject if subject == "restatement" else subject.upper()
+    door.leave(
+        door.call(
+            lambda caller, name: stages.answer(caller, name, subject, " ".join(text), action),
+            words[0] if named else None,
+        )
+    )
+
+
+def contract(
+    task: TaskName = None,
+    source: Source = None,
+    adopt: Annotated[str | None, Option(metavar="ID", help="Take one of QA's proposals.", show_default=False)] = None,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Draft or recheck the contract."""
+    from geness.service import stages
+
+    if adopt:
+        Door(root, json).stage(lambda caller, name: stages.adopt_advice(caller, name, adopt), task)
+    Door(root, json).stage(lambda caller, name: stages.contract(caller, name, source), task)
+
+
+def plan(task: TaskName = None, source: Source = None, root: Root = None, json: Json = False) -> None:
+    """Run the checks on the untouched tree, and plan."""
+    from geness.service import stages
+
+    Door(root, json).stage(lambda caller, name: stages.plan(caller, name, source), task)
+
+
+def approve(
+    task: TaskName = None,
+    digest: Annotated[str | None, Option(metavar="D", help="Approve only this digest.", show_default=False)] = None,
+    no_run: Annotated[bool, Option("--no-run", help="Don't start the approved plan.")] = False,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Approve what is pending. A plan then runs."""
+    from geness.service import approvals
+
+    Door(root, json).stage(lambda caller, name: approvals.approve(caller, name, digest, not no_run), task, not no_run)
+
+
+def reject(
+    task: TaskName = None,
+    note: Annotated[str | None, Option(metavar="TEXT", help="Why, for the next draft.", show_default=False)] = None,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Turn down what is pending."""
+    from geness.service import approvals
+
+    door = Door(root, json)
+    door.leave(door.call(lambda caller, name: approvals.reject(caller, name, note), task))
+
+
+def impl(
+    task: TaskName = None,
+    detach: Annotated[bool, Option("--detach", help="Run in the background.")] = False,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Build, check and repair, until it is complete or stops."""
+    from geness.service import running
+
+    Door(root, json, detach).stage(running.resume, task)
+
+
+def verify(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+    """Check the work as it is, and complete the task if it passes."""
+    from geness.service import running
+
+    Door(root, json).stage(running.verify, task)
+
+
+def done(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+    """Audit the evidence, and complete the task."""
+    from geness.service import running
+
+    door = Door(root, json)
+    door.leave(door.call(running.done, task))
+
+
+def observe(
+    task: Annotated[str, Argument(metavar="TASK")],
+    criterion: Annotated[str, Argument(metavar="AC")],
+    passed: Annotated[bool, Option("--pass/--fail", help="What you found.")],
+    note: Annotated[str, Option(metavar="TEXT", help="What you saw.")],
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Record a manual observation."""
+    from geness.service import approvals
+
+    door = Door(root, json)
+    agreed = door.terminal and agrees(
+        render.wrapped(f'Record that {criterion} {"passes" if passed else "fails"}: "{note}"?')
+    )
+    if door.terminal and not agreed:
+        raise typer.Abort
+    door.leave(door.call(lambda caller, name: approvals.observe(caller, name, criterion, passed, note), task, agreed))
+
+
+def resume(
+    task: TaskName = None,
+    takeover: Annotated[bool, Option("--takeover", help="Replace a writer that has gone silent.")] = False,
+    attempts: Annotated[
+        int | None, Option(min=1, max=100, metavar="N", help="Grant more attempts.", show_default=False)
+    ] = None,
+    snapshot: Annotated[bool, Option("--snapshot", help="Take a new snapshot, as after a pull.")] = False,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Go on from the last checkpoint."""
+    from geness.service import running
+
+    if attempts and snapshot:
+        raise typer.BadParameter("--attempts and --snapshot are two decisions. Give one at a time.")
+    Door(root, json).stage(lambda caller, name: running.resume(caller, name, takeover, attempts, snapshot), task)
+
+
+def pause(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+    """Stop for now."""
+    from geness.service import running
+
+    door = Door(root, json)
+    door.leave(door.call(running.pause, task))
+
+
+def cancel(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+    """Give the task up for good. The work in the tree stays."""
+    from geness.service import running
+
+    door = Door(root, json)
+    door.leave(door.call(running.cancel, task))
+
+
+def reopen(
+    task: TaskName = None,
+    to: Annotated[Stage, Option(help="The stage to go back to.")] = Stage.contract,
+    profile: Annotated[str | None, Option(metavar="P", help="Change who plays the roles.", show_default=False)] = None,
+    root: Root = None,
+    json: Json = False,
+) -> None:
+    """Go back to an earlier stage. The work stays."""
+    from geness.service import running
+
+    Door(root, json).stage(lambda caller, name: running.reopen(caller, name, to.value, profile), task, run=False)
+
+
+def say(words: list[str], root: Root = None, json: Json = False) -> None:
+    """Act on a sentence."""
+    from geness.service import routing
+
+    door, sentence = Door(root, json), " ".join(words)
+    said = door.call(lambda caller, _: routing.obey(caller, sentence))
+    if door.terminal and said["code"] == "ROUTE_CHOICE_REQUIRED":
+        chosen = pick(said["reasons"][0], said["reasons"][1:])
+        if chosen is not None:
+            intent = said["route"]["candidates"][chosen]
+            said = door.call(lambda caller, _: routing.obey(caller, sentence, intent))
+    if (said.get("route") or {}).get("intent") in ("brief", "contract", "plan", "impl", "verify", "resume"):
+        door.guide(said)
+    door.leave(said)

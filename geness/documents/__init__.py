@@ -1,0 +1,1 @@
+"""The files that people read and write: contracts, plans, configs and reports."""

@@ -1,0 +1,1 @@
+"""The MCP server: it parses, calls the service, and returns the answer."""

@@ -1,0 +1,188 @@
+"""What each tool does, in terms of the service. The server loads this on the first call."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from geness.documents.screens import QUESTIONS
+from geness.problem import Problem, bad_input
+from geness.process.capture import ends_of
+from geness.service import approvals, lessons, reading, running, setup, stages, status
+from geness.service.answers import Answer, guarded
+from geness.service.session import Caller
+from geness.text import visible
+from geness_protocols.lifecycle import Code
+from geness_protocols.replies import Gap
+
+LONGEST_WAIT = 45
+_STAGE_WAIT = 20
+_RUN_WAIT = 2
+
+
+def serve(root: str, use_case: Callable[[Caller], Answer], patience: float = _STAGE_WAIT) -> Answer:
+    def call() -> Answer:
+        if not os.path.isabs(root):
+            raise bad_input("`root` must be the absolute path of the project's folder.")
+        return use_case(Caller(root, patience=patience, relaying=True))
+
+    answer = guarded(call)
+    return {key: value for key, value in answer.items() if value is not None or key in ("code", "next")}
+
+
+def look(caller: Caller, task: str | None, wait_seconds: int, show: str) -> Answer:
+    match show:
+        case "tasks":
+            listed = status.tasks(caller.root)
+            return listed | {"tasks": listed["tasks"][-10:]}
+        case "details":
+            return reading.verbose(caller.root, task)
+        case "handoff":
+            return reading.handoff(caller.root, task, "issue")
+        case "":
+            return status.status(caller.root, task, max(0, min(wait_seconds, LONGEST_WAIT)))
+    found = reading.evidence(caller.root, show)
+    return found | {"evidence": {"id": show}, "text": ends_of(found["text"], 4000)}
+
+
+def prepare(caller: Caller, profile: str | None, create: bool) -> Answer:
+    return setup.setup(caller.root, profile, create)
+
+
+def brief(
+    caller: Caller, task: str | None, topic: str | None, question: str | None, kind: str, recommended: str | None
+) -> Answer:
+    if question is None or not question.strip():
+        return stages.brief(caller, topic, task)
+    gap = {
+        "topic": kind,
+        "text": question,
+        "recommended": recommended,
+        "blocking": True,
+        "factual": kind == "assumptions",
+    }
+    return stages.raise_gap(caller, task, Gap.model_validate(gap))
+
+
+def answer(
+    caller: Caller, task: str | None, ids: list[str], texts: list[str], action: str, source: str | None
+) -> Answer:
+    if not ids or (len(texts) != len(ids) and (texts or action not in ("defer", "dismiss"))):
+        raise bad_input("Give one text for each id.")
+    cited = action.startswith("from-")
+    for subject, text in zip(ids, texts or [""] * len(ids), strict=True):
+        given = stages.answer(
+            caller, task, subject, text, "answer" if cited else action, source, action if cited else "from-user"
+        )
+    return given
+
+
+def contract(caller: Caller, task: str | None, text: str | None, request: str | None, adopt: str | None) -> Answer:
+    if text is not None:
+        return stages.contract_from(
+            caller, task, text if text.lstrip().startswith("---") else f"---\n{text}\n---\n", "text"
+        )
+    if request and request.strip():
+        return stages.short_contract(caller, request)
+    return stages.adopt_advice(caller, task, adopt) if adopt else stages.contract(caller, task)
+
+
+def plan(caller: Caller, task: str | None) -> Answer:
+    return stages.plan(caller, task)
+
+
+def run(caller: Caller, task: str | None, action: str, takeover: bool) -> Answer:
+    try:
+        if action == "impl":
+            return running.resume(replace(caller, patience=_RUN_WAIT), task, takeover)
+        return (running.verify if action == "verify" else running.done)(caller, task)
+    except Problem as problem:
+        if (
+            problem.code == Code.WRITER_ACTIVE
+            and problem.more.get("task", {}).get("running")
+            and len(problem.reasons) == 1
+        ):
+            return status.status(caller.root, task)  # The call is a repeat, and its run is under way.
+        raise
+
+
+def control(caller: Caller, task: str | None, action: str, value: str | None) -> Answer:
+    match action:
+        case "pause":
+            return running.pause(caller, task)
+        case "cancel":
+            return running.cancel(caller, task)
+        case "reject":
+            return approvals.reject(caller, task, value)
+        case "reopen" if value in (None, "brief", "contract", "plan"):
+            return running.reopen(
+                caller, task, "brief" if value == "brief" else "plan" if value == "plan" else "contract"
+            )
+        case "profile":
+            return running.reopen(caller, task, "contract", value or "auto")
+        case "attempts" if (value or "").isdecimal() and 0 < int(value or "") <= 100:
+            return running.resume(caller, task, attempts=int(value or ""))
+        case "snapshot":
+            return running.resume(caller, task, snapshot=True)
+    raise bad_input("`value` is brief, contract or plan for reopen, and a number from 1 to 100 for attempts.")
+
+
+def remember(caller: Caller, action: str, name: str, text: str | None) -> Answer:
+    match action:
+        case "search":
+            return lessons.search(caller.root, text or "")
+        case "list":
+            return lessons.every(caller.root, most=8)
+        case "show":
+            return lessons.show(caller.root, name)
+    if caller.channel is None:
+        step = f"gee lessons {action} {name}"
+        raise Problem(
+            Code.USER_APPROVAL_REQUIRED, "Only the user can change a lesson, here or in their own terminal.", next=step
+        )
+    return lessons.curate(caller, name, action, text)
+
+
+@dataclass(frozen=True)
+class Question:
+    """A decision in Geness's own words. Its digest is in the text, so that an answer fits only this question."""
+
+    text: str
+    task: str
+    pending: dict[str, Any]
+
+
+def question(root: str, task: str | None) -> Question | None:
+    shown = serve(root, lambda caller: approvals.question(caller, task))
+    if shown["decision"] != "CLEAR" or "details" not in shown:
+        return None
+    lines = [
+        QUESTIONS[shown["pending"]["kind"]],
+        *(f"{label + ':' if label else ' '} {visible(text)}" for label, text in shown["details"]),
+    ]
+    lines += [visible(shown["text"], keep="\n")] if shown.get("text") else []
+    return Question("\n".join(lines), shown["task"]["id"], shown["pending"])
+
+
+def lesson_question(root: str, action: str, name: str, text: str | None) -> str | None:
+    with suppress(KeyError):
+        lesson = serve(root, lambda caller: lessons.show(caller.root, name))["lessons"][0]
+        lines = [
+            f"{action.capitalize()} the lesson {lesson['id']}?",
+            lesson["actual_rule"],
+            *([f"With: {text}"] if text else []),
+        ]
+        return "\n".join(map(visible, lines))
+    return None
+
+
+def approve(caller: Caller, task: str | None, asked: Question | None, form: dict[str, str]) -> Answer:
+    """`form` is what the user filled in, and is empty if the host showed them nothing."""
+    agreed, decision = replace(caller, channel="elicitation"), form.get("decision")
+    if asked and decision in ("pass", "fail"):
+        return approvals.observe(agreed, asked.task, asked.pending["subject"], decision == "pass", form["note"])
+    if asked and decision == "approve":
+        patience = _RUN_WAIT if asked.pending["kind"] == "plan" else caller.patience
+        return approvals.approve(replace(agreed, patience=patience), asked.task, asked.pending["digest"])
+    return approvals.approve(caller, task, None)

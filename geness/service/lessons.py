@@ -1,0 +1,174 @@
+"""`gee lessons`."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from geness.checks.checker import Checker, confinement
+from geness.documents.configs import user_config
+from geness.problem import Obstacle, Problem, bad_input, clear
+from geness.service.answers import Answer
+from geness.service.approvals import channel_of
+from geness.service.session import Caller, writable
+from geness.store.home import Place
+from geness.store.memory import Memory, brief
+from geness.supervisor.learning import evaluate, now
+from geness.supervisor.supervisor import Supervisor
+from geness.workspace.archive import Archive, SnapshotLost
+from geness.workspace.place import locate
+from geness_protocols import runners
+from geness_protocols.check import Check
+from geness_protocols.contract import Execution
+from geness_protocols.lesson import Curate, GuardTried, Lesson, Status, Thresholds
+from geness_protocols.lifecycle import Code
+from geness_protocols.scope import matches
+
+_LIMITS = Thresholds()
+_UNPROVEN = (
+    "It is verified once the same failure is seen in another run, or by `gee lessons guard {id} COMMAND`. It expires"
+    f" {_LIMITS.days_to_expire} days after its failure, if {_LIMITS.successes_to_expire} runs have done without it"
+    " ({successes} have)."
+)
+_WHAT_NEXT: dict[Status, str] = {
+    "candidate": _UNPROVEN,
+    "probationary": _UNPROVEN,
+    "verified": "It is recalled. `gee lessons pin {id}` makes plans address it, and a compiled guard makes it a check.",
+    "enforced": "Matching plans must address it, until it is compiled or deprecated.",
+    "compiled": "Its guard runs when a matching task is verified, and has stopped {prevented} runs.",
+    "expired": "It comes back as verified if its failure recurs.",
+    "rejected": "Nothing brings it back.",
+    "deprecated": "Nothing brings it back.",
+    "superseded": "{superseded_by} took its place.",
+}
+
+
+def every(root: str | Path | None, most: int | None = None) -> Answer:
+    memory = Memory(locate(root))
+    found = list(map(brief, memory.where()[:most]))
+    return clear(*([] if found else ["There is no lesson yet."]), lessons=found, memory=memory.state())
+
+
+def search(root: str | Path | None, query: str) -> Answer:
+    memory = Memory(locate(root))
+    found = memory.recall(query[:1000], fingerprints=[query.strip().encode(errors="replace").decode()])
+    return clear(*([] if found else ["No verified lesson fits."]), lessons=found, memory=memory.state())
+
+
+def _one(place: Place, name: str) -> Lesson:
+    memory = Memory(place)
+    found = memory.where(id=[name]) or [each for each in memory.where() if name and each["id"].startswith(name)]
+    if len(found) != 1:
+        raise bad_input(f"No single lesson is named {name}.", next="gee lessons list")
+    return Lesson.model_validate(found[0])
+
+
+def show(root: str | Path | None, name: str) -> Answer:
+    place = locate(root)
+    lesson, memory = _one(place, name), Memory(place)
+    history = [
+        c for shelf in (memory.candidates, memory.proven) for c in shelf.changes() if c["lesson"]["id"] == lesson.id
+    ]
+    counts = {"successes": len(lesson.successes), "prevented": len(lesson.prevented)}
+    rows = [
+        ("Failure", f"{lesson.failure.kind} in {lesson.failure.phase}: {lesson.failure.check}"),
+        ("Scope", ", ".join(lesson.scope)),
+        ("Trigger", lesson.trigger),
+        ("Assumed", lesson.wrong_assumption),
+        ("Cause", lesson.root_cause),
+        ("Guard", lesson.guard or (lesson.proposed_guard and f"proposed: {lesson.proposed_guard}")),
+        ("Evidence", ", ".join(lesson.evidence[-3:])),
+        *(("Why", f"{c['at'][:10]} {c['lesson']['status']}: {c['why']}") for c in history[-6:]),
+        ("What next", _WHAT_NEXT[lesson.status].format(**dict(lesson) | counts)),
+    ]
+    return clear(lessons=[brief(lesson.model_dump())], details=[row for row in rows if row[1]])
+
+
+def _change(caller: Caller, name: str, change: Callable[[Supervisor, Lesson], Awaitable[None]]) -> Answer:
+    place = writable(caller, stage=False)
+    lesson = _one(place, name)
+
+    async def steps() -> None:
+        async with Supervisor.start(place, user_config()) as supervisor:
+            await change(supervisor, lesson)
+
+    asyncio.run(steps())
+    return show(place.root, lesson.id)
+
+
+def curate(caller: Caller, name: str, action: str, text: str | None = None) -> Answer:
+    async def say(supervisor: Supervisor, lesson: Lesson) -> None:
+        if action == "compile" and not channel_of(caller, supervisor):
+            step = f"gee lessons guard {lesson.id} --compile"
+            raise Problem(
+                Code.USER_APPROVAL_REQUIRED, "Only the user can approve a guard, in their own terminal.", next=step
+            )
+        told = text or (lesson.guard if action == "compile" else None)
+        message = Curate.model_validate({"at": now(), "lesson": lesson.id, "action": action, "text": told})
+        await evaluate(supervisor.shop, message, [lesson.id, text or ""])
+
+    return _change(caller, name, say)
+
+
+def _faulty_copy(supervisor: Supervisor, lesson: Lesson, copy: Path) -> None:
+    """Today's tree, with the source as it was when the lesson's failure was seen."""
+    shop, root = supervisor.shop, supervisor.shop.place.root
+    if lesson.faulty is None:
+        raise SnapshotLost
+    archive = Archive(root, shop.place.shared / lesson.faulty.workspace, shop.redactor)
+    faulty, today = archive.tree(lesson.faulty.tree), shop.scanner.scan()
+    changed = {path for path in faulty.differences(today) if path in faulty.files and not matches(path, runners.TESTS)}
+    for path in (path for path in {*today.files, *changed} if not path.startswith("../")):
+        (copy / path).parent.mkdir(parents=True, exist_ok=True)
+        if path in changed:
+            (copy / path).write_bytes(archive.committed(faulty, path) or archive.then(faulty, path).encode())
+            (copy / path).chmod(0o755 if faulty.files[path].endswith("x") else 0o644)
+        else:
+            shutil.copy(root / path, copy / path, follow_symlinks=False)
+    for installed in (root / name for name in (".venv", "node_modules") if (root / name).is_dir()):
+        (copy / installed.name).symlink_to(installed)
+
+
+def guard(caller: Caller, name: str, command: str) -> Answer:
+    """Tries a command on the faulty code and on the fixed."""
+
+    async def passes(supervisor: Supervisor, folder: Path) -> tuple[bool, ...]:
+        shop, rules = supervisor.shop, Execution(allowed_scope=())
+        # An editable install would otherwise import today's source from the copy too.
+        path = os.pathsep.join(filter(None, [str(folder), str(folder / "src"), os.environ.get("PYTHONPATH")]))
+        variables = {} if folder == shop.place.root else {"PYTHONPATH": path, "UV_NO_SYNC": "1"}
+        checker = Checker(folder, rules, lambda: confinement(shop.config.sandbox), shop.redactor, name, variables)
+        runs = [
+            (await checker.check(Check(owner=name, layer="guard", command=command))).run
+            for _ in range(_LIMITS.guard_repeats)
+        ]
+        return tuple(run.shortfall is None for run in runs if run.ran)
+
+    async def try_it(supervisor: Supervisor, lesson: Lesson) -> None:
+        try:
+            with tempfile.TemporaryDirectory(prefix="geness-") as copy:
+                _faulty_copy(supervisor, lesson, Path(copy))
+                on_faulty = await passes(supervisor, Path(copy))
+            on_fixed = await passes(supervisor, supervisor.shop.place.root)
+        except (SnapshotLost, Obstacle) as lack:
+            raise Problem(
+                Code.GUARD_UNPROVEN, str(lack) or "The faulty code is no longer kept, so no guard can be tried."
+            ) from None
+        trial = GuardTried(at=now(), lesson=lesson.id, command=command, on_faulty=on_faulty, on_fixed=on_fixed)
+        await evaluate(supervisor.shop, trial, [lesson.id])
+
+    if not command.strip():
+        raise bad_input("Give the guard's command.")
+    answer = _change(caller, name, try_it)
+    return answer | {"next": f"gee lessons guard {answer['lessons'][0]['id']} --compile"}
+
+
+def rebuild(caller: Caller, salvage: bool) -> Answer:
+    memory = Memory(writable(caller, stage=False))
+    with memory.writing():
+        for shelf in (memory.proven, memory.candidates):
+            if shelf.log.parent.exists():
+                shelf.rebuild(salvage)
+    return clear(f"The index is rebuilt from {memory.proven.count()} events.", memory=memory.state())

@@ -1,0 +1,54 @@
+"""`gee prune`: finished runs' logs and evidence, and lost workspaces. Never an unfinished task, never memory."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from geness.problem import clear
+from geness.service.answers import FINAL, Answer
+from geness.service.session import Caller, writable
+from geness.store import views
+from geness.store.home import Place
+from geness.workspace.place import own_marker
+
+
+def _weight(path: Path) -> tuple[float, int]:
+    """When it was last written, and its bytes."""
+    stats = [file.stat() for file in ([path] if path.is_file() else path.rglob("*")) if file.is_file()]
+    return max((stat.st_mtime for stat in stats), default=0), sum(stat.st_size for stat in stats)
+
+
+def _orphans(place: Place) -> Iterator[Path]:
+    for receipt in place.shared.glob("*/setup.json"):
+        with suppress(ValueError, KeyError):
+            root, other = Path(json.loads(receipt.read_bytes())["root"]), place._replace(workspace=receipt.parent.name)
+            marker = own_marker(root) if root.is_dir() else None
+            if other != place and (marker or {}).get("workspace") != other.workspace and not views.unfinished(other):
+                yield receipt.parent
+
+
+def prune(caller: Caller, days: int, megabytes: int | None, remove: bool) -> Answer:
+    place = writable(caller, stage=False)
+    finished = [place.evidence(view["task"]["id"]) for view in views.every(place) if view["task"]["state"] in FINAL]
+    logs = [] if views.unfinished(place) else list((place.runtime / "logs").glob("*.log"))
+    weights = {path: _weight(path) for path in (*finished, *logs) if path.exists()}
+    chosen, kept = {path: _weight(path)[1] for path in _orphans(place)}, 0
+    for path, (written, size) in sorted(weights.items(), key=lambda item: item[1], reverse=True):
+        kept += size
+        if time.time() - written >= days * 86_400 or (megabytes is not None and kept > megabytes << 20):
+            chosen[path] = size
+    for path in chosen if remove else ():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    amount = f"{len(chosen)} items, {sum(chosen.values()) / 1e6:.1f} MB"
+    reason = (
+        "There is nothing to prune."
+        if not chosen
+        else f"Removed {amount}."
+        if remove
+        else f"This would remove {amount}."
+    )
+    again = f"gee prune --yes --days {days}" + (f" --max-mb {megabytes}" if megabytes is not None else "")
+    return clear(reason, next=again if chosen and not remove else None, paths=list(map(str, chosen)))

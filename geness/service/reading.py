@@ -1,0 +1,134 @@
+"""The commands that only read, and need more than a stored view: details, evidence, trace and handoff."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import orjson
+
+from geness.documents.configs import user_config
+from geness.documents.rendering import label, render
+from geness.documents.view import view
+from geness.problem import Problem, bad_input, clear
+from geness.service import describing, status
+from geness.service.answers import Answer
+from geness.store.evidence import Evidence
+from geness.supervisor.desk import Desk
+from geness.supervisor.learning import now
+from geness.supervisor.replay import Entry, first_difference
+from geness.supervisor.supervisor import Supervisor
+from geness.workspace import git
+from geness.workspace.place import locate
+from geness_protocols.check import all_checks
+from geness_protocols.decision import RULES_VERSION
+from geness_protocols.lifecycle import BUILDING, Code, State
+
+Root = str | Path | None
+
+
+def _look(root: Root, name: str | None, at: Callable[[Supervisor, Desk], Awaitable[Answer]]) -> Answer:
+    place = locate(root)
+    answer = status.current(place, name)
+
+    async def look() -> Answer:
+        async with Supervisor.start(place, user_config()) as supervisor:
+            return await at(supervisor, await supervisor.desk(answer["task"]["id"]))
+
+    return answer | asyncio.run(look())
+
+
+def verbose(root: Root, name: str | None) -> Answer:
+    async def detail(_: Supervisor, desk: Desk) -> Answer:
+        waiting = describing.decision(desk)
+        return waiting | {"details": [*describing.in_detail(desk), *waiting.get("details", [])]}
+
+    return _look(root, name, detail)
+
+
+def evidence(root: Root, name: str) -> Answer:
+    place = locate(root)
+    if not re.fullmatch(r"ev-[0-9a-f]{4,16}", name):
+        raise bad_input(f"{name} is no evidence id. They look like ev-0123456789abcdef.", next="gee status --verbose")
+    found = sorted(place.shared.glob(f"*/evidence/*/{name}*.json"))
+    if len({path.name for path in found}) != 1:
+        raise bad_input(
+            f"No single piece of evidence is named {name}. It may have been pruned.", next="gee status --verbose"
+        )
+    store, name = Evidence(found[0].parent), found[0].stem
+    record, run = store.get(name), None
+    if record is None:
+        raise Problem(Code.CHECK_FAILED, f"{name} was altered: it no longer has its hash.", next="gee verify")
+    if "run" in record and (run := store.run(name)):
+        rows = [
+            ("Criterion", run.check.owner),
+            ("Command", run.check.command),
+            ("Result", run.shortfall or f"passes: {run}"),
+        ]
+        rows += [
+            ("When", f"{record['at']}, for {run.milliseconds} ms, sandbox: {run.sandbox or 'none'}"),
+            ("Tree", run.tree),
+        ]
+    output = record.pop("output", "")
+    return clear(evidence={"id": name} | record, details=rows if run else [], text=output)
+
+
+def _story(entries: list[Entry]) -> str:
+    told = [(entry, event["told"]) for entry in entries for event in entry["events"] if event["told"]]
+    return "\n".join(
+        f"{entry['seq']:>3} {entry['at'][11:19]} {entry['to']:<13} {' '.join(line.split())}" for entry, line in told
+    )
+
+
+def _diagram(entries: list[Entry]) -> str:
+    lines = ["sequenceDiagram"]
+    for entry in entries:
+        sender = "supervisor" if "op" in entry["message"] or entry["type"] == "ClaimLease" else "user"
+        lines.append(f"  {sender}->>{entry['to']}: {entry['type']}")
+        lines += [
+            f"  Note over {entry['to']}: {label(event['told'], 70)}" for event in entry["events"] if event["told"]
+        ]
+        lines += [f"  {entry['to']}-->>supervisor: {entry['effect']['do']}"] if entry["effect"] else []
+    return "\n".join(lines)
+
+
+FORMS: dict[str, Callable[[list[Entry]], str]] = {
+    "text": _story,
+    "jsonl": lambda entries: "\n".join(orjson.dumps(entry).decode() for entry in entries),
+    "mermaid": _diagram,
+}
+
+
+def trace(root: Root, name: str | None, replay: bool, until: int | None, form: str | None) -> Answer:
+    """With no `form` the entries come as data."""
+
+    async def entries_of(supervisor: Supervisor, desk: Desk) -> Answer:
+        entries = [e for e in await supervisor.journal.entries(desk.task.id) if until is None or e["seq"] <= until]
+        shown: Answer = {"text": FORMS[form](entries)} if form else {"trace": entries}
+        if not replay:
+            return shown | {"reasons": []}
+        if any(entry["rules"] != RULES_VERSION for entry in entries):
+            return shown | {"reasons": ["Other rules wrote this journal, so it can be read and not replayed."]}
+        if difference := first_difference(desk.task.id, entries):
+            return shown | {"decision": "HOLD", "code": Code.CHECK_FAILED, "reasons": [difference]}
+        return shown | {"reasons": [f"All {len(entries)} messages were decided again, with the same events."]}
+
+    return _look(root, name, entries_of)
+
+
+def handoff(root: Root, name: str | None, form: str) -> Answer:
+    async def written(supervisor: Supervisor, desk: Desk) -> Answer:
+        task = desk.task
+        progress = "BLOCKED" if task.blocker else "IN_PROGRESS" if task.state in BUILDING else "READY"
+        text = render(
+            f"documents/{form}",
+            task=task,
+            view=view(task),
+            status={State.COMPLETED: "DONE", State.CANCELLED: "CANCELLED"}.get(task.state, progress),
+            checks=all_checks(task.contract, task.planning.plan) if task.spec else (),
+            commit=git.head(desk.shop.place.root) or "not committed",
+            at=now(),
+        )
+        return {"text": desk.folder.portable(text), "reasons": []}
+
+    return _look(root, name, written)

@@ -1,0 +1,47 @@
+"""The published JSON Schemas, which are generated from the models."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from geness.agents.call import strict_schema
+from geness.documents.proof import Proof
+from geness.problem import bad_input, clear
+from geness.service.answers import Answer
+from geness_protocols import answer, replies
+from geness_protocols.config import ProjectConfig, UserConfig
+from geness_protocols.contract import Contract
+from geness_protocols.lesson import LessonChanged
+from geness_protocols.plan import Plan
+
+_FORMATS: dict[str, type[BaseModel]] = {
+    "answer": answer.Answer,
+    "contract": Contract,
+    "plan": Plan,
+    "user-config": UserConfig,
+    "project-config": ProjectConfig,
+    "proof": Proof,
+    "lesson-event": LessonChanged,
+}
+_REPLIES: dict[str, type[BaseModel]] = {
+    "reply-interview": replies.BriefReply,
+    "reply-audit": replies.LaneReply,
+    "reply-draft": replies.ContractReply,
+    "reply-qa": replies.QaReply,
+    "reply-plan": replies.PlanReply,
+    "reply-work": replies.WorkerReply,
+    "reply-review": replies.ReviewReply,
+}
+NAMES = (*_FORMATS, *_REPLIES)
+
+
+def schema(name: str | None) -> Answer:
+    if name is None:
+        return clear(text="\n".join(NAMES))
+    if name not in NAMES:
+        raise bad_input(f"{name} is no schema. Choose from {', '.join(NAMES)}.")
+    generated: dict[str, Any] = (
+        _FORMATS[name].model_json_schema() if name in _FORMATS else strict_schema(_REPLIES[name])
+    )
+    return clear(text=json.dumps(generated, indent=1, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""What Geness keeps under GENESS_HOME."""

@@ -1,0 +1,51 @@
+"""Reads of stored state. They use the standard library alone, which is what makes `gee status` quick."""
+
+import json
+import sqlite3
+import unicodedata
+from contextlib import closing
+from typing import Any
+
+from geness.store.home import Place
+from geness.store.migrations import MIGRATIONS, refuse_newer
+
+View = dict[str, Any]
+
+
+def _rows(place: Place, query: str, *values: object) -> list[Any]:
+    if not place.database.exists():
+        return []
+    with closing(sqlite3.connect(place.database, timeout=30)) as db:
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        refuse_newer(place.database, version, len(MIGRATIONS))
+        return db.execute(query, values).fetchall() if version else []
+
+
+def _views(place: Place, condition: str, *values: object) -> list[View]:
+    rows = _rows(place, f"SELECT view, slug, seq, documented FROM tasks {condition}", *values)
+    return [json.loads(view) | {"slug": slug, "seq": seq, "documented": shown} for view, slug, seq, shown in rows]
+
+
+def named(place: Place, name: str) -> list[View]:
+    """The tasks that an id, a slug or a prefix of either could mean."""
+    name = unicodedata.normalize("NFC", name)
+    prefixes = [bound for start in (name, f"task-{name}") for bound in (start, start + "\U0010ffff")]
+    return _views(place, "WHERE id = ?1 OR slug = ?1 LIMIT 20", name) or _views(
+        place, "WHERE id BETWEEN ?1 AND ?2 OR slug BETWEEN ?1 AND ?2 OR id BETWEEN ?3 AND ?4 LIMIT 20", *prefixes
+    )
+
+
+def unfinished(place: Place) -> list[View]:
+    return _views(place, "WHERE finished = 0 ORDER BY id DESC LIMIT 10")
+
+
+def latest(place: Place) -> list[View]:
+    return _views(place, "WHERE finished = 1 ORDER BY id DESC LIMIT 1")
+
+
+def every(place: Place) -> list[View]:
+    return _views(place, "ORDER BY id")
+
+
+def documents(place: Place, task_id: str) -> dict[str, str]:
+    return dict(_rows(place, "SELECT name, sha256 FROM documents WHERE task = ?", task_id))

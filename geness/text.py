@@ -1,0 +1,30 @@
+"""Text from users, models and programs, made safe to show."""
+
+import unicodedata
+
+_HIDDEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
+
+
+def visible(text: str, keep: str = "") -> str:
+    """Control and invisible characters spelled out, so that nothing can move the cursor or hide a word."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(char)[1:-1] if char not in keep and unicodedata.category(char) in _HIDDEN else char for char in text
+    )
+
+
+def width(text: str) -> int:
+    """Terminal cells. Hangul takes two."""
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def slug(title: str) -> str:
+    """A folder name of at most 40 characters, in the title's own script."""
+    spaced = "".join(char if char.isalnum() else " " for char in unicodedata.normalize("NFKC", title).lower())
+    whole = "-".join(spaced.split())
+    return (whole if len(whole) <= 40 else whole[:41].rsplit("-", 1)[0][:40]) or "task"

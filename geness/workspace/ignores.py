@@ -1,0 +1,41 @@
+"""Git's ignore rules as one text, which a task pins, so that no later rule can hide a change from it."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from geness.workspace import git
+from geness_protocols import runners
+
+
+def _rules(path: Path, folder: str) -> Iterator[str]:
+    text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+    for rule in text.splitlines():
+        if rule.strip() and not rule.startswith("#"):
+            sign, pattern = ("!", rule[1:]) if rule.startswith("!") else ("", rule)
+            anchored = "/" in pattern.rstrip("/ ")
+            yield f"{sign}{_literal(folder)}{'' if anchored else '**/'}{pattern.lstrip('/')}"
+
+
+def _literal(path: str) -> str:
+    return "/" + re.sub(r"([*?\[\\])", r"\\\1", path)
+
+
+def pinned(top: Path, root: Path) -> str:
+    """In Git's order of precedence, lowest first. Caches are ignored whether or not the project says so."""
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git" / "ignore"
+    outer = [git.line(top, "config", "--path", "core.excludesFile") or str(usual)]
+    outer.append(git.line(top, "rev-parse", "--git-path", "info/exclude") or "")
+    rules = [rule for path in outer for rule in _rules(top / path, "")]
+    found = git.names(top, "ls-files", "--cached", "--others", "--exclude-standard", "--", "*.gitignore")
+    for name in sorted({".gitignore", *(raw.decode(errors="replace") for raw in found)}, key=len):
+        if name.rpartition("/")[2] == ".gitignore":
+            rules += _rules(top / name, name.removesuffix(".gitignore"))
+    # A folder such as a virtual environment ignores itself, and its own rules with it.
+    ignored = git.names(top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    folders = [raw.decode(errors="replace") for raw in ignored if raw.endswith(b"/")]
+    rules += [_literal(folder) for folder in folders if (top / folder / ".gitignore").is_file()]
+    within = _literal("" if root == top else f"{root.relative_to(top)}/")
+    rules += [within + cache[1:] if cache.startswith("/") else cache for cache in runners.CACHES]
+    return "\n".join([*rules, f"{within}.geness/", "**/.geness/tasks/"]) + "\n"

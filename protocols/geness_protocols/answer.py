@@ -1,0 +1,132 @@
+"""The one object that `--json` prints and that every MCP tool returns. Keys that don't apply are null or left out."""
+
+from typing import Any, Literal
+
+from geness_protocols.evidence import Result, Usage
+from geness_protocols.interview import Lane, Severity, Topic
+from geness_protocols.lesson import Status
+from geness_protocols.lifecycle import Blocker, Code, Pending, Stage, State
+from geness_protocols.value import Value
+
+
+class CriterionView(Value):
+    id: str
+    verdict: Result = "NOT_RUN"
+    reason: str = ""
+    evidence: str | None = None
+
+
+class TaskView(Value):
+    """`doing` is the work that is under way, or was when the task's process ended."""
+
+    id: str
+    dir: str
+    title: str
+    state: State
+    stage: Stage
+    contract_digest: str | None
+    plan_digest: str | None
+    attempts: int
+    max_attempts: int | None
+    verdict: Literal["APPROVED", "REVISE", "BLOCKED"] | None
+    criteria: list[CriterionView]
+    blocker: Blocker | None
+    doing: str | None
+    usage: Usage
+    running: bool = False
+
+
+class TaskLine(Value):
+    id: str
+    title: str
+    state: State
+    dir: str
+
+
+class QuestionView(Value):
+    """A question, or with a lane and a severity an audit's finding."""
+
+    id: str
+    topic: Topic
+    text: str
+    recommended: str | None
+    lane: Lane | None
+    severity: Severity | None
+
+
+class InterviewView(Value):
+    question: QuestionView | None
+    left: list[str]
+    optional: list[str]
+    unconfirmed: list[str]
+    user_must_answer: bool
+    restatement: str | None
+
+
+class ProposalView(Value):
+    id: str
+    reason: str
+    edits: list[str]
+
+
+class RouteView(Value):
+    intent: str | None
+    candidates: list[str]
+    matched: list[str]
+
+
+class LessonView(Value):
+    id: str
+    status: Status
+    actual_rule: str
+    guard: str | None
+
+
+class SetupCheck(Value):
+    name: str
+    ok: bool
+    detail: str
+    remedy: str | None = None
+
+
+class SetupView(Value):
+    state: Literal["SETUP_REQUIRED", "SETUP_CHECKING", "SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
+    project_id: str | None = None
+    workspace_id: str | None = None
+    profile: str | None = None
+    checks: list[SetupCheck]
+
+
+class CheckLine(Value):
+    """One row of `gee check`."""
+
+    task: str
+    subject: str
+    verdict: Result
+    reason: str
+
+
+class Answer(Value):
+    """`details` holds rows of a label and a text. `text` is a document, a diff or a log."""
+
+    decision: Literal["CLEAR", "HOLD"]
+    code: Code | None
+    reasons: list[str]
+    next: str | None
+    warnings: list[str] | None = None
+    task: TaskView | None = None
+    tasks: list[TaskLine] | None = None
+    pending: Pending | None = None
+    interview: InterviewView | None = None
+    proposals: list[ProposalView] | None = None
+    route: RouteView | None = None
+    lessons: list[LessonView] | None = None
+    memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE", "UNAVAILABLE"] | None = None
+    setup: SetupView | None = None
+    config: dict[str, Any] | None = None
+    checks: list[CheckLine] | None = None
+    evidence: dict[str, Any] | None = None
+    trace: list[dict[str, Any]] | None = None
+    paths: list[str] | None = None
+    details: list[tuple[str, str]] | None = None
+    text: str | None = None

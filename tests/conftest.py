@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from tests.support.world import World
+
+
+@pytest.fixture
+def world(tmp_path):
+    """An empty repository, and a user with no host who lets scripts approve."""
+    return World(tmp_path)
+
+
+@pytest.fixture
+def calc(world):
+    """A project that is set up, and whose `add` subtracts."""
+    return world.setup()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs all that the tests need, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("GENESS_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report

@@ -1,0 +1,181 @@
+"""A user's machine in a temporary folder: a home, a Git repository, and the installed `gee`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+BIN = Path(sys.executable).parent
+# Only these are lent from the real PATH, so that no test can ever find a `claude` or `codex` of the machine's.
+TOOLS = """sh bash env git make bwrap socat node npm npx go cargo rustc cc gcc ld as tmux cat sleep grep sed awk rm cp
+mv ln ls mkdir chmod touch true false test echo printf head tail tr wc diff cmp setsid dirname basename uname yes
+mktemp sort find date id which realpath""".split()
+
+CALC = {
+    "calc.py": "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n",
+    "tests/test_calc.py": (
+        "from calc import add, double\n\n\n"
+        "def test_add():\n    assert add(2, 3) == 5\n\n\n"
+        "def test_double():\n    assert double(4) == 8\n"
+    ),
+}
+CONTRACT = """\
+goal: Fix add
+acceptance_criteria:
+  - outcome: add returns the sum
+    mechanical: {command: python -m pytest -q}
+execution:
+  allowed_scope: [calc.py, tests]
+"""
+# The same task with a check that takes no time, for tests that are about something else.
+QUICK_CONTRACT = CONTRACT.replace("python -m pytest -q", "grep -q 'a + b' calc.py")
+FIX = "edit('calc.py', 'a - b', 'a + b')"
+
+_WORKER = """\
+import json, os, shutil, subprocess, sys, time
+from pathlib import Path
+
+envelope = json.load(sys.stdin)
+attempt, step = envelope["attempt"], envelope["step"]
+with open({log!r}, "a") as log:
+    print(json.dumps(envelope), file=log)
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+def append(name, text):
+    write(name, (Path(name).read_text() if Path(name).exists() else "") + text)
+
+def edit(name, old, new):
+    write(name, Path(name).read_text().replace(old, new))
+
+def sh(command):
+    subprocess.run(command, shell=True)
+
+def reply(**fields):
+    print(json.dumps(fields), flush=True)
+
+"""
+
+
+class Answer(dict):
+    """What `--json` printed, with the exit code."""
+
+    exit: int
+
+    @property
+    def state(self):
+        return self["task"]["state"]
+
+    @property
+    def said(self):
+        return " ".join(self["reasons"])
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+class World:
+    def __init__(self, folder: Path, name="repo"):
+        self.folder = folder.resolve()
+        self.root, self.user, self.home = self.folder / name, self.folder / "user", self.folder / "state"
+        for made in (self.root, self.user, self.folder / "bin"):
+            made.mkdir(parents=True)
+        for tool in TOOLS:
+            if found := shutil.which(tool):
+                (self.folder / "bin" / tool).symlink_to(found)
+        identity = {f"GIT_{who}_{what}": "tester" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+        self.env = identity | {
+            "PATH": f"{BIN}{os.pathsep}{self.folder / 'bin'}",
+            "HOME": str(self.user),
+            "GENESS_HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "TERM": "xterm",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        }
+        self.settings = {"profile": "custom", "approvals": {"unattended": True}}
+        self.configure()
+        self.git("init", "--quiet", "--initial-branch=main")
+
+    def configure(self, **settings):
+        self.settings |= settings
+        self.home.mkdir(mode=0o700, exist_ok=True)
+        (self.home / "config.yaml").write_text(json.dumps(self.settings, ensure_ascii=False))
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+
+    def run(self, *argv, cwd=None, **options):
+        options = {"capture_output": True, "text": True, "timeout": 300, "env": self.env} | options
+        options |= {} if "input" in options else {"stdin": subprocess.DEVNULL}
+        return subprocess.run(list(map(str, argv)), cwd=cwd or self.root, **options)
+
+    def git(self, *arguments, cwd=None):
+        return self.run("git", *arguments, cwd=cwd, check=True).stdout.strip()
+
+    def commit(self, files=None):
+        self.write(files or {})
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message=work")
+        return self
+
+    def gee(self, *arguments, cwd=None, **options) -> Answer:
+        done = self.run(BIN / "gee", *arguments, "--json", cwd=cwd, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        answer = Answer(json.loads(done.stdout))
+        answer.exit = done.returncode
+        return answer
+
+    def clear(self, *arguments, **options) -> Answer:
+        answer = self.gee(*arguments, **options)
+        assert (answer.exit, answer["decision"]) == (0, "CLEAR"), answer
+        return answer
+
+    def setup(self, files=CALC):
+        self.commit(files).clear("setup", "--yes")
+        return self
+
+    def player(self, role, script):
+        """Plays a role with a Python script. It has `envelope`, `attempt`, `step`, and the helpers above."""
+        path = self.folder / f"{role}.py"
+        path.write_text(_WORKER.format(log=str(self.folder / f"{role}.jsonl")) + textwrap.dedent(script) + "\n")
+        self.configure(roles=self.settings.get("roles", {}) | {role: {"command": [sys.executable, str(path)]}})
+        return self
+
+    def envelopes(self, role="impl"):
+        log = self.folder / f"{role}.jsonl"
+        return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+
+    def submit(self, contract=CONTRACT, **options) -> Answer:
+        (self.folder / "contract.md").write_text(f"---\n{textwrap.dedent(contract)}---\n")
+        return self.gee("contract", "--from", self.folder / "contract.md", **options)
+
+    def approve(self, answer, *flags, **options) -> Answer:
+        assert answer.get("pending"), answer
+        return self.gee("approve", answer["task"]["id"], "--digest", answer["pending"]["digest"], *flags, **options)
+
+    def plan(self, contract=CONTRACT, **options) -> Answer:
+        """From a written contract to whatever `gee plan` answers."""
+        return self.gee("plan", self.approve(self.submit(contract, **options), **options)["task"]["id"], **options)
+
+    def ready(self, contract=CONTRACT, **options) -> Answer:
+        """An approved plan that has not run."""
+        return self.approve(self.plan(contract, **options), "--no-run", **options)
+
+    def build(self, contract=CONTRACT, **options) -> Answer:
+        return self.approve(self.plan(contract, **options), **options)
+
+    def document(self, answer, name) -> Path:
+        return self.root / answer["task"]["dir"] / name
