@@ -32,7 +32,7 @@ async def user_needed(caller: Caller, supervisor: Supervisor, task: Task) -> Pro
             Code.USER_APPROVAL_REQUIRED, "With no terminal, name the digest that you approve.", next=step, **shown
         )
     reason = f"Only the user can decide on the {waiting.kind}, in their own terminal."
-    return Problem(Code.USER_APPROVAL_REQUIRED, reason, next="gee approve", **shown)
+    return Problem(Code.USER_APPROVAL_REQUIRED, reason, **shown)
 
 
 def question(caller: Caller, name: str | None) -> Answer:

@@ -1,0 +1,40 @@
+"""`gee` in a real pseudo-terminal, 80 columns wide."""
+
+import pexpect
+
+from tests.support.world import BIN
+
+
+class Terminal:
+    def __init__(self, world, *arguments):
+        env = world.env | {"NO_COLOR": "1"}
+        self._child = pexpect.spawn(
+            str(BIN / "gee"), list(map(str, arguments)), cwd=world.root, env=env, encoding="utf-8", timeout=180
+        )
+        self.screen = ""
+
+    def sees(self, text):
+        self._child.expect_exact(text)
+        self.screen += self._child.before + text
+        return self
+
+    def says(self, line, after="\n> "):
+        self.sees(after)._child.sendline(line)
+        return self
+
+    def agrees(self, *questions):
+        for question in questions:
+            self.sees(question).says("y", after="] ")
+        return self
+
+    def interrupts(self):
+        self._child.sendintr()
+        return self
+
+    def ends(self):
+        """The exit code."""
+        self._child.expect(pexpect.EOF)
+        self.screen += self._child.before
+        self._child.close()
+        assert "Traceback" not in self.screen, self.screen
+        return self._child.exitstatus

@@ -1,0 +1,158 @@
+import pytest
+
+from geness.workspace.facts import facts
+from tests.support.terminal import Terminal
+from tests.support.world import FIX, QUICK_CONTRACT
+
+ESSENTIALS = ["add returns the sum", "calc.py", "As today", "grep -q 'a + b' calc.py", "double"]
+ROLE = """
+nothing = dict(questions=[], recommendations=[], facts=[], refinements=[], restatement=None)
+if envelope["job"] == "audit":
+    reply(**({audit} or dict(passed=True, findings=[])))
+else:
+    reply(**nothing | {interview})
+"""
+
+
+def interviewed(world):
+    world.clear("brief", "fix add")
+    return [world.gee("answer", f"Q-00{number}", text) for number, text in enumerate(ESSENTIALS, 1)][-1]
+
+
+def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(calc):
+    calc.configure(approvals={})
+    calc.commit({"pytest.ini": "[pytest]\n"})
+
+    terminal = Terminal(calc, "덧셈 오류 고쳐줘")
+    terminal.says("").says("").says("").says("").says("")
+    terminal.agrees(
+        "Is this what you want?", "Draft the contract now?", "Approve this contract?", "plan now?", "Approve this plan?"
+    )
+    assert terminal.ends() == 0 and "Next: gee verify" in terminal.screen
+    assert calc.gee("verify").exit == 1
+
+    calc.write({"calc.py": (calc.root / "calc.py").read_text().replace("a - b", "a + b")})
+    assert calc.gee("verify").state == "COMPLETED"
+
+
+def test_ctrl_c_loses_nothing_and_names_what_is_left(calc):
+    terminal = (
+        Terminal(calc, "brief", "fix add").says("add returns the sum").sees("Q-002 Which").sees("\n> ").interrupts()
+    )
+    assert terminal.ends() == 1 and "gee brief" in terminal.screen
+
+    held = calc.gee("contract")
+    assert (held["code"], held["interview"]["question"]["id"]) == ("INTERVIEW_OPEN", "Q-002")
+    assert "add returns the sum" in calc.document(held, "interview.md").read_text()
+    assert Terminal(calc, "brief").sees("Q-002 Which").sees("\n> ").interrupts().ends() == 1
+
+
+@pytest.mark.parametrize("said", ["", "   ", "[]", "maybe"])
+def test_only_a_yes_approves_at_a_terminal(calc, said):
+    calc.configure(approvals={})
+    calc.submit()
+
+    assert Terminal(calc, "approve").says(said, after="[y/N] ").ends() == 1
+    assert calc.gee("status").state == "SPEC_READY"
+
+
+@pytest.mark.parametrize("said", ["", "   ", "[]"])
+def test_an_empty_answer_or_digest_is_refused(calc, said):
+    calc.clear("brief", "fix add")
+
+    assert [calc.gee(*words).exit for words in (("answer", "Q-001", said), ("approve", "--digest", said))] == [2, 2]
+
+
+def test_with_several_tasks_a_terminal_asks_which(calc):
+    calc.submit()
+    calc.submit(QUICK_CONTRACT.replace("Fix add", "Another"))
+
+    terminal = Terminal(calc, "status").says("2", after="[1-2] ")
+
+    assert terminal.ends() == 0 and terminal.screen.count("Fix add") == 2
+    assert calc.gee("status")["code"] == "TASK_CHOICE_REQUIRED"
+
+
+def test_a_terminal_shows_the_exact_diff_that_it_asks_to_accept(calc):
+    calc.player("impl", f"{FIX}\nwrite('notes.txt', 'a stray line\\n')").build(QUICK_CONTRACT)
+
+    terminal = Terminal(calc, "approve").sees("+a stray line").agrees("Accept exactly these changes?")
+
+    assert terminal.ends() == 0 and calc.gee("status").state == "COMPLETED"
+
+
+def test_a_changed_decision_supersedes_the_old_one_and_voids_the_restatement(calc):
+    before = interviewed(calc)
+
+    after = calc.clear("answer", "D-001", "add returns the exact sum")
+
+    assert calc.approve(before)["code"] == "STALE_DIGEST" and "exact sum" in after["interview"]["restatement"]
+    assert "D-001** (goal, from-user, superseded)" in calc.document(after, "interview.md").read_text()
+
+
+def test_a_high_finding_blocks_until_it_is_dismissed_and_then_stays_away(calc):
+    finding = {"severity": "HIGH", "topic": "failure", "text": "What about floats?", "recommended": None}
+    calc.player("brief", ROLE.format(interview={}, audit={"passed": True, "findings": [finding]}))
+
+    assert interviewed(calc)["interview"]["left"] == ["F-001 failure"]
+    assert calc.clear("answer", "F-001", "--dismiss")["pending"]["kind"] == "restatement"
+    assert calc.clear("answer", "restatement", "Make add add.")["pending"]["kind"] == "restatement"
+    assert [each["lane"] for each in calc.envelopes("brief") if each["job"] == "audit"].count("closer") == 2
+
+
+def test_a_lane_that_fails_twice_is_a_hold(calc):
+    calc.player("brief", ROLE.format(interview={}, audit="envelope['lane'] == 'contrarian' and dict(passed='so-so')"))
+
+    answer = interviewed(calc)
+
+    assert (answer.exit, answer["pending"], answer["task"]["blocker"]["category"]) == (1, None, "reply")
+
+
+def test_a_fact_counts_only_if_its_quote_is_in_the_file(calc):
+    cited = [
+        {"text": f"Fact {quote}", "path": "calc.py", "quote": quote, "answers": None} for quote in ("a - b", "a ** b")
+    ]
+    calc.player("brief", ROLE.format(interview={"facts": cited}, audit=None))
+
+    ledger = calc.document(calc.clear("brief", "fix add"), "interview.md").read_text()
+
+    assert "calc.py: a - b" in ledger and "a ** b" not in ledger.replace("\\", "")
+
+
+def test_the_user_adopts_a_drafts_proposals_one_by_one(calc):
+    calc.player(
+        "contract",
+        """
+        from tests.hosts.test_profiles import CRITERION, DRAFTED
+        edits = [dict(path=path, value_json=value) for path, value in [("goal", '"Add"'), ("execution.network", "true")]]
+        if envelope["job"] == "qa":
+            reply(proposals=[dict(reason="Better", edits=[edit]) for edit in edits])
+        else:
+            reply(**DRAFTED)
+        """,
+    )
+    calc.env["PYTHONPATH"] = __file__.rsplit("/", 2)[0]
+    calc.approve(interviewed(calc))
+
+    assert calc.approve(calc.clear("contract"))["pending"]["subject"] == "P-002"
+    answer = calc.clear("reject")
+
+    spec = calc.document(answer, "spec.md").read_text()
+    assert answer["pending"]["kind"] == "contract" and "goal: Add\n" in spec and "network" not in spec
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"pyproject.toml": "[project]\n[tool.pytest.ini_options]\n"}, "python -m pytest -q"),
+        ({"package.json": '\ufeff{"scripts": {"test": "node --test"}}'}, "npm test"),
+        ({"go.mod": "module example.test/calc\r\n"}, "go test ./..."),
+        ({"Cargo.toml": "[package]\n"}, "cargo test"),
+        ({"Makefile": "test:\n\tpytest\n", "pytest.ini": "[pytest]\n"}, "make test"),
+    ],
+)
+def test_the_test_command_is_read_from_the_repository(tmp_path, files, command):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+
+    assert next(fact.suggestion for fact in facts(tmp_path) if fact.suggests == "verification") == command

@@ -1,0 +1,189 @@
+import json
+import subprocess
+
+import psutil
+import pytest
+
+from geness_protocols.answer import Answer
+from tests.support.client import converse
+from tests.support.world import BIN, CONTRACT, FIX, QUICK_CONTRACT, World, until
+
+PROTOCOLS = pytest.mark.parametrize("mode", ["auto", "legacy"])
+WAITS = "while not Path('../go').exists(): time.sleep(0.05)\n" + FIX
+
+
+def test_the_tool_list_is_small_flat_and_has_no_way_to_approve(world):
+    async def talk(call):
+        return (await call.client.list_tools()).tools
+
+    tools = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in converse(world, talk)]
+
+    by_name = {tool["name"]: tool for tool in tools}
+    assert len(tools) <= 10 and len(json.dumps(tools)) <= 8000 and by_name.keys() >= {"status", "approve", "run"}
+    assert all("root" in tool["inputSchema"]["required"] and "$defs" not in tool["inputSchema"] for tool in tools)
+    assert by_name["approve"]["inputSchema"]["properties"].keys() == {"root", "task"}
+    assert by_name["approve"]["_meta"] == {"anthropic/requiresUserInteraction": True}
+
+
+@PROTOCOLS
+def test_a_task_goes_the_same_way_through_mcp_as_through_the_cli(calc, tmp_path, mode):
+    worker = "edit('calc.py', 'a - b', 'a * b') if attempt == 1 else edit('calc.py', 'a * b', 'a + b')"
+    calc.player("impl", f"sys.stdin.read()\nprint('noise')\n{worker}")
+    by_cli = World(tmp_path / "other").setup().player("impl", worker).build()
+
+    async def talk(call):
+        await call.ready(CONTRACT)
+        return await call.finish(await call("approve")), call
+
+    answer, call = converse(calc, talk, mode)
+
+    same = ("state", "contract_digest", "plan_digest", "attempts", "verdict")
+    assert [answer["task"][key] for key in same] == [by_cli["task"][key] for key in same]
+    assert answer["task"]["state"] == "COMPLETED" and Answer.model_validate(answer) and max(call.sizes) < 2000
+    assert "python -m pytest -q" in call.shown[0].message and answer["task"]["contract_digest"] in call.shown[0].message
+    assert call.shown[0].requested_schema["required"] == ["decision"]
+    assert "user (elicitation)" in calc.document(answer, "run.md").read_text()
+
+
+@PROTOCOLS
+def test_nothing_but_the_users_yes_approves(calc, mode):
+    async def talk(call):
+        await call("contract", text=CONTRACT)
+        for call.form in (None, {"decision": "not now"}, {}, {"decision": ""}):
+            await call.raw("approve", form={"decision": "approve"}, approved=True)
+        call.form = None
+        return await call("approve")
+
+    answer = converse(calc, talk, mode)
+
+    assert (answer["code"], answer["next"]) == ("USER_APPROVAL_REQUIRED", "gee approve")
+    assert calc.gee("status").state == "SPEC_READY"
+
+
+def test_a_host_that_offers_no_form_gets_the_command_for_the_users_terminal(calc):
+    calc.submit()
+
+    answer = converse(calc, lambda call: call("approve"), asks=False)
+
+    assert (answer["code"], answer["next"], answer["task"]["state"]) == (
+        "USER_APPROVAL_REQUIRED",
+        "gee approve",
+        "SPEC_READY",
+    )
+
+
+@PROTOCOLS
+def test_a_yes_does_not_carry_over_to_a_contract_that_changed_while_the_user_read(calc, mode):
+    spec = calc.document(calc.submit(), "spec.md")
+
+    async def talk(call):
+        def swap():
+            spec.write_text(spec.read_text().replace("python -m pytest -q", "exit 0"))
+            call.meanwhile = lambda: setattr(call, "form", None)
+
+        call.meanwhile = swap
+        return await call.raw("approve")
+
+    converse(calc, talk, mode)
+
+    assert calc.gee("status").state == "SPEC_READY"
+
+
+def test_the_server_never_guesses_the_root(calc):
+    async def talk(call):
+        return await call("status", root="repo"), await call("status", root="/"), await call("status")
+
+    relative, elsewhere, right = converse(calc, talk)
+
+    assert (relative["code"], elsewhere["code"], right["decision"]) == ("BAD_INPUT", "SETUP_REQUIRED", "CLEAR")
+
+
+def test_a_run_outlives_its_server_and_a_repeated_call_starts_nothing(calc):
+    calc.player("impl", WAITS).ready(QUICK_CONTRACT)
+
+    async def talk(call):
+        first, again = await call("run"), await call("run")
+        until(calc.envelopes)
+        servers = [p for p in psutil.Process().children() if "geness-controller" in " ".join(p.cmdline())]
+        for process in (*servers[0].children(recursive=True), servers[0]):
+            process.kill()
+        return first, again
+
+    first, again = converse(calc, talk)
+    assert first["task"]["running"] and again["task"]["running"] and again["decision"] == "CLEAR"
+
+    (calc.folder / "go").touch()
+    assert calc.gee("status", "--watch").state == "COMPLETED" and len(calc.envelopes()) == 1
+
+
+def test_the_server_exits_when_its_client_goes_away(world):
+    assert (
+        world.run(BIN / "geness-controller", timeout=60, stdout=subprocess.DEVNULL, capture_output=False).returncode
+        == 0
+    )
+
+
+def test_an_interview_takes_several_answers_which_count_once_the_user_confirms_them(calc):
+    async def talk(call):
+        begun = await call("brief", topic="덧셈을 고친다")
+        assert (await call("brief", topic="덧셈을 고친다"))["task"]["id"] == begun["task"]["id"]
+        await call("brief", question="Which type do the arguments have?", kind="assumptions")
+        invented = await call("answer", ids=["Q-006"], texts=["int"], action="from-code", source="calc.py: a: int")
+        assert invented["code"] == "BAD_INPUT"
+        await call("answer", ids=["Q-006"], texts=["any"], action="from-code", source="calc.py: def add(a, b)")
+        assert (await call("answer", ids=["Q-001"], texts=["[]"]))["code"] == "BAD_INPUT"
+        texts = ["add가 합을 돌려준다", "calc.py", "As today", "grep -q 'a + b' calc.py", "double"]
+        relayed = await call("answer", ids=json.dumps([f"Q-00{n}" for n in range(1, 6)]), texts=json.dumps(texts))
+        assert relayed["pending"]["kind"] == "answers"
+        assert (await call("approve"))["pending"]["kind"] == "restatement"
+        assert (await call("approve"))["next"] == "gee contract"
+        return await call("contract"), call
+
+    answer, call = converse(calc, talk)
+
+    assert answer["pending"]["kind"] == "contract" and "add가 합을 돌려준다" in call.shown[0].message
+    assert max(call.sizes) < 2000
+
+
+def test_a_manual_observation_comes_from_the_users_form(calc):
+    calc.player("impl", FIX).build(QUICK_CONTRACT.replace("execution:", "    manual: {procedure: Read it}\nexecution:"))
+
+    async def talk(call):
+        call.form = {"decision": "pass", "note": "It reads well."}
+        return await call.finish(await call("approve"))
+
+    answer = converse(calc, talk)
+
+    assert answer["task"]["state"] == "COMPLETED"
+    assert "It reads well." in calc.document(answer, "verification.md").read_text()
+
+
+def test_a_model_can_ask_for_more_attempts_and_only_the_user_grants_them(calc):
+    calc.player("impl", f"attempt > 1 and {FIX}").build(QUICK_CONTRACT)
+
+    async def talk(call):
+        asked = await call("control", action="attempts", value="1")
+        evidence = await call("status", show=asked["task"]["criteria"][0]["evidence"])
+        return asked, evidence, await call.finish(await call("approve"))
+
+    asked, evidence, answer = converse(calc, talk)
+
+    assert (asked["code"], answer["task"]["state"]) == ("USER_APPROVAL_REQUIRED", "COMPLETED")
+    assert ["Result", "exited 1, not 0"] in evidence["details"]
+
+
+def test_a_lesson_is_found_through_mcp_and_changed_only_by_the_user(calc):
+    calc.player("impl", "append('calc.py', '# a note\\n')")
+    for _ in range(2):
+        calc.clear("cancel", calc.build(QUICK_CONTRACT + "  retry: {max_successors: 0}\n")["task"]["id"])
+
+    async def talk(call):
+        name = (await call("lessons", text="calc"))["lessons"][0]["id"]
+        call.form = None
+        declined = await call("lessons", action="pin", id=name)
+        call.form = {"decision": "approve"}
+        return declined, await call("lessons", action="pin", id=name)
+
+    declined, pinned = converse(calc, talk)
+
+    assert (declined["code"], pinned["lessons"][0]["status"]) == ("USER_APPROVAL_REQUIRED", "enforced")
