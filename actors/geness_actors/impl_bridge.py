@@ -135,13 +135,13 @@ def _budget_spent(task: Task, going_on: bool) -> str | None:
 def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> Decision:
     touched = TreeTouched(paths=message.touched, injected=message.injected, branch=message.branch)
     reply, failure = message.reply, message.failure
-    if failure and (failure.category == "environment" or not message.touched) and not message.forged:
-        if failure.category == "budget":
-            return _stop(task, "budget", failure.reason).after(touched)
-        return emit(touched, TaskBlocked(blocker=failure.but(category="environment", owner="environment"), then=order))
     finished = reply.status == "done" and not message.forged
     usage = message.usage or Usage()
     ended = StepEnded(attempt=order.attempt, step=order.step.id, finished=finished, usage=usage, wording=reply.lesson)
+    if failure and (failure.category == "environment" or not message.touched) and not message.forged:
+        if failure.category == "budget":  # The time is recorded, or resuming would spend it again.
+            return _stop(task, "budget", failure.reason).after(touched, ended.but(finished=False))
+        return emit(touched, TaskBlocked(blocker=failure.but(category="environment", owner="environment"), then=order))
     if message.forged:
         reason = f"{listed(message.forged)} changed while the worker ran, and only Geness may write there."
         return _block("violation", reason, "Look at the work, then run `gee resume`.", then=Proceed()).after(

@@ -92,6 +92,9 @@ def _objections(task: Task, found: Inspection) -> Iterator[str]:
     if found.leaky_documents:
         yield f"{listed(found.leaky_documents)} holds a secret."
     intact = {run.check.key for run in found.runs if run.tree == verdict.tree and run.shortfall is None}
+    kept = {run.evidence for run in found.runs}
+    made = task.run.observation.runs if task.run.observation else ()
+    intact -= {run.check.key for run in made if run.evidence not in kept}  # A pass may rest on several runs.
     observed = {seen.criterion for seen in task.run.manual if seen.passed and seen.tree == verdict.tree}
     for criterion in task.contract.required:
         checks = [check for check in checks_of(criterion, task.planning.plan) if check.required]

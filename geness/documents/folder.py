@@ -71,8 +71,8 @@ class Folder:
         if self.known.get(document) != hashed:
             self.written[document] = hashed
 
-    def write(self, verification: Callable[[], tuple[Proof, str]]) -> None:
-        """`verification` gives the proof, and the diff of the tests that the task edited."""
+    def write(self, verification: Callable[[], tuple[Proof, str]] | None) -> None:
+        """`verification` gives the proof, and the diff of the tests that the task edited, if it can still be told."""
         task = self.task
         for draft in (self.root / task.folder).glob(f".*{DRAFT}"):
             draft.unlink(missing_ok=True)
@@ -83,7 +83,7 @@ class Folder:
             self._report("interview.md", ledger=task.ledger)
         if task.run.id:
             self._report("run.md", run=task.run)
-        if task.run.verdict or self._hash("verification.md"):
+        if verification and (task.run.verdict or self._hash("verification.md")):
             proof, diff = verification() if task.run.verdict else (None, "")
             weak = [*weaknesses.of_contract(task), *weaknesses.of_survey(task)] if task.spec else []
             self._report("verification.md", proof=proof, diff=diff, weak=weak, checks_of=checks_of)
@@ -119,5 +119,6 @@ class Folder:
             kept = self.name(document.replace(".md", f".edited-{hashed[:6]}.md"))
             self.fence()
             (self.root / self.name(document)).replace(inside(self.root, kept))
-            self.warnings.append(f"{document} was edited by hand, and is not believed. That text is kept as {kept}.")
+            how = "was edited by hand" if document in self.known else "was not written in this workspace"
+            self.warnings.append(f"{document} {how}, and is not believed. That text is kept as {kept}.")
         self.put(document, text)

@@ -39,6 +39,9 @@ def end_family(family: str) -> None:
         strays = [process for process in psutil.process_iter() if _variable(process, FAMILY) == family]
         if not strays:
             return
+        for marked in list(strays):  # A descendant may have cleared its environment.
+            with suppress(psutil.Error):
+                strays += marked.children(recursive=True)
         for process in strays:
             with suppress(psutil.Error):
                 process.kill()

@@ -1,7 +1,6 @@
 """From stored views and faults to answers. Like all that `gee status` needs, it uses the standard library alone."""
 
 import errno
-import sqlite3
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -16,6 +15,18 @@ Goal = Literal["act", "stage", "complete"]
 
 FINAL = ("COMPLETED", "CANCELLED")
 _EXIT_CODES = {"BAD_INPUT": 2, "SYSTEM_FAULT": 3}
+_REMEDIES = {
+    ("ENOSPC", "EDQUOT", "EFBIG", "SQLITE_FULL", "SQLITE_IOERR"): (
+        "The disk may be full. Free some space for {home} and the project, then run `gee resume`."
+    ),
+    ("EACCES", "EPERM", "EROFS", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM"): (
+        "Geness must write there. Mend the permissions, or set GENESS_HOME (now {home}) elsewhere."
+    ),
+    ("ETIMEDOUT", "SQLITE_BUSY"): (
+        "Another Geness process is stopped in the middle of a write. Continue or end it, then try again."
+    ),
+    ("ENOLCK", "SQLITE_PROTOCOL"): "Locks don't work under {home}. Put GENESS_HOME on a local disk.",
+}
 
 
 def exit_code(answer: Answer) -> int:
@@ -23,18 +34,9 @@ def exit_code(answer: Answer) -> int:
 
 
 def _remedy(fault: Exception) -> str:
-    said = str(fault).lower()
-    if getattr(fault, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "full" in said or "i/o" in said:
-        return f"The disk may be full. Free some space for {home()} and the project, then run `gee resume`."
-    if isinstance(fault, PermissionError) or any(sign in said for sign in ("read-only", "readonly", "unable to open")):
-        return f"Geness must write there. Mend the permissions, or set GENESS_HOME (now {home()}) elsewhere."
-    if "locked" in said:
-        return "Another Geness process is stopped in the middle of a write. Continue or end it, then try again."
-    if isinstance(fault, sqlite3.DatabaseError) or type(fault).__name__ in ("ValidationError", "JSONDecodeError"):
-        return (
-            f"This workspace's runtime.sqlite3, under {home() / 'runtime'}, may be damaged. Restore it, or move it aside"
-            " and take each task up again with `gee contract TASK`."
-        )
+    cause = getattr(fault, "sqlite_errorname", None) or errno.errorcode.get(getattr(fault, "errno", 0), "")
+    if remedy := next((remedy for causes, remedy in _REMEDIES.items() if cause.startswith(causes)), None):
+        return remedy.format(home=home())
     if isinstance(fault, OSError):
         return "Remove the cause, then run the command again."
     return f"This is a fault of Geness. The log under {home() / 'runtime'} has the details."

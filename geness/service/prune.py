@@ -1,18 +1,18 @@
 """`gee prune`: finished runs' logs and evidence, and lost workspaces. Never an unfinished task, never memory."""
 
-import json
 import shutil
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from geness.problem import clear
+from geness.problem import Problem, clear
 from geness.service.answers import FINAL, Answer
 from geness.service.session import Caller, writable
 from geness.store import views
 from geness.store.home import Place
-from geness.workspace.place import own_marker
+from geness.workspace.place import own_marker, read_receipt
 
 
 def _weight(path: Path) -> tuple[float, int]:
@@ -23,8 +23,9 @@ def _weight(path: Path) -> tuple[float, int]:
 
 def _orphans(place: Place) -> Iterator[Path]:
     for receipt in place.shared.glob("*/setup.json"):
-        with suppress(ValueError, KeyError):
-            root, other = Path(json.loads(receipt.read_bytes())["root"]), place._replace(workspace=receipt.parent.name)
+        with suppress(KeyError, OSError, Problem, sqlite3.Error):  # What can't be read may be unfinished.
+            other = place._replace(workspace=receipt.parent.name)
+            root = Path(read_receipt(other)["root"])
             marker = own_marker(root) if root.is_dir() else None
             if other != place and (marker or {}).get("workspace") != other.workspace and not views.unfinished(other):
                 yield receipt.parent

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Literal
 
 from geness.problem import Problem
+from geness.process.family import end_family
 from geness.service import answers, approvals, setup, status
 from geness.service.answers import Answer
 from geness.service.session import Caller, act, conduct, sending, writable
@@ -55,11 +56,17 @@ def _stop(caller: Caller, name: str | None, message: messages.Message) -> Answer
     task_id = answers.choose(place, name)["task"]["id"]
 
     async def steps(supervisor: Supervisor) -> None:
-        before = await supervisor.journal.task(task_id)
+        leases, before = supervisor.shop.leases, await supervisor.journal.task(task_id)
+        with suppress(Problem):  # After a crash the documents are caught up first, or they would look edited.
+            await leases.claim(before)
+            await supervisor.write_documents(task_id)
         await supervisor.send(task_id, message)
-        status.wait(place, task_id, _STOP_SECONDS)
-        with suppress(Problem):
-            await supervisor.shop.leases.claim(before)
+        if not leases.on_task(task_id):
+            status.wait(place, task_id, _STOP_SECONDS)
+            if answers.running(place, task_id) and not (await supervisor.journal.task(task_id)).awaiting:
+                end_family(leases.family(task_id))  # Its process is stopped, and can't end the worker itself.
+            with suppress(Problem):
+                await leases.claim(before)
 
     return conduct(caller, place, task_id, "act", steps)
 

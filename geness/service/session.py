@@ -85,19 +85,22 @@ def conduct(
             began = await supervisor.journal.seq(task_id)
             await steps(supervisor)
             task = await supervisor.journal.task(task_id)
-            if task.awaiting and caller.patience is not None:
+            if task.awaiting and caller.patience is not None and supervisor.shop.leases.on_task(task_id):
                 await supervisor.write_documents(task_id)
                 _detach(supervisor, task_id)
                 return supervisor.shop.warnings, {}
             await supervisor.drive(task_id)
-            return supervisor.shop.warnings, await describing.ending(
-                supervisor, task_id, began
-            ) if caller.watcher else {}
+            shown = await describing.ending(supervisor, task_id, began) if caller.watcher else {}
+            return supervisor.shop.warnings, shown
 
     try:
         warnings, shown = asyncio.run(whole())
     except Problem as problem:
         raise _placed(place, task_id, problem) from None
+    except KeyboardInterrupt:
+        # With nothing pending in the answer, a terminal asks nothing more.
+        stopped = Problem(Code.NOT_COMPLETED, "Stopped. Nothing is lost.", pending=None, interview=None)
+        raise _placed(place, task_id, stopped) from None
     status.wait(place, task_id, caller.patience or 0)
     answer = answers.about(place, task_id, goal) | shown
     if answer["task"]["state"] in FINAL:
@@ -131,6 +134,7 @@ def _detach(supervisor: Supervisor, task_id: str) -> None:
     null = subprocess.DEVNULL
     descriptors = [lease.descriptor for lease in held]
     subprocess.run(argv, stdin=null, stdout=null, stderr=null, pass_fds=descriptors, start_new_session=True, check=True)
+    supervisor.shop.leases.handed_over = True
 
 
 def catch_up(place: Place, task_id: str) -> list[str]:

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import stat
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from ulid import ULID
@@ -19,7 +19,6 @@ from geness.process import family, sandbox
 from geness.service.answers import Answer
 from geness.store.files import keep, publish
 from geness.store.home import Place, home, private
-from geness.store.migrations import refuse_newer
 from geness.text import slug
 from geness.workspace import place as places
 from geness_protocols import runners
@@ -144,19 +143,17 @@ def _examine(place: Place, with_plugins: bool) -> Answer:
 
 def ensure_ready(place: Place) -> None:
     """A stale receipt is rechecked silently."""
-    with suppress(ValueError, KeyError):
-        receipt = json.loads(place.receipt.read_bytes())
-        refuse_newer(place.receipt, receipt["schema_version"])
-        if (receipt["state"], receipt["stamp"]) == ("SETUP_READY", _stamp(place, user_config())):
-            return
-    _examine(place, with_plugins=False)
+    receipt = places.read_receipt(place)
+    if (receipt.get("state"), receipt.get("stamp")) != ("SETUP_READY", _stamp(place, user_config())):
+        _examine(place, with_plugins=False)
 
 
 def profile_for(place: Place, choice: str | None = None) -> tuple[Profile, str | None]:
     """For a new task, or one that is reopened to change hosts. The text tells of a fallback."""
     config = user_config()
     choice = choice or _choice(place, config)
-    known = json.loads(place.receipt.read_bytes())["hosts"]
+    stored = places.read_receipt(place).get("hosts", {})
+    known = {h: stored[h] for h in HOSTS if h in stored and stored[h].get("stamp") == hosts.stamp(h, config)}
     states = {h: HostState(**known[h]) if h in known else hosts.probe(h, config) for h in _wanted(choice, config)}
     profile, lack = _resolved(choice, config, states)
     if profile is None:
@@ -190,6 +187,7 @@ def setup(
         publish(root, places.PROJECT_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
     same = marker and marker["project"] == project["project"]
     place = Place(root, project["label"], project["project"], marker["workspace"] if marker and same else str(ULID()))
+    places.read_receipt(place)  # A newer one is refused, and not written over.
     places.write_marker(root, place.project, place.workspace)
     if profile and profile != project_config(root).profile:
         publish(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))

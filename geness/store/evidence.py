@@ -1,5 +1,6 @@
 """Evidence: files that are named by their own hash, so that one that was altered is one that is missing."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,12 @@ def _name(data: bytes) -> str:
 class Evidence:
     """One task's evidence."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, fence: Callable[[], None] = lambda: None) -> None:
+        self.folder, self._fence = folder, fence
 
     def put(self, record: dict[str, Any]) -> str:
         data = orjson.dumps({"schema_version": 1} | record)
+        self._fence()
         keep(self.folder / f"{_name(data)}.json", data)
         return _name(data)
 

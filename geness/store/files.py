@@ -1,16 +1,20 @@
 """Files that are replaced whole or not at all, and the lock that lets one process at a time do so."""
 
+import errno
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from geness.problem import bad_input
 from geness.store.home import private
 
 DRAFT = ".geness-draft"
+_LOCK_SECONDS = 60
 
 
 def sha256(data: bytes) -> str:
@@ -30,9 +34,8 @@ def owner_only(path: str, flags: int) -> int:
 
 
 def replace(path: Path, data: bytes, mode: int = 0o600, durable: bool = True) -> None:
-    draft = path.with_name(f".{os.getpid()}{DRAFT}")
+    draft = path.with_name(f".{os.urandom(6).hex()}{DRAFT}")
     try:
-        draft.unlink(missing_ok=True)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
             if durable:
@@ -63,9 +66,21 @@ def publish(root: Path, relative: str, text: str) -> None:
     replace(path, text.encode(), mode=0o666)
 
 
+def _took(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     private(path.parent)
     with open(path, "ab", opener=owner_only) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while not _took(file):
+            if time.monotonic() > deadline:
+                raise TimeoutError(errno.ETIMEDOUT, f"{path} is locked")
+            time.sleep(0.01)
         yield

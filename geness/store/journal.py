@@ -1,7 +1,7 @@
 """The one writer of the runtime database."""
 
 import sqlite3
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -12,34 +12,43 @@ import orjson
 from geness.problem import Problem
 from geness.store.files import locked
 from geness.store.home import private
-from geness.store.migrations import MIGRATIONS, refuse_newer
+from geness.store.migrations import MIGRATIONS, naming_damage, refuse_newer
 from geness_protocols.lifecycle import FINAL, Code
 from geness_protocols.task import Task
 
 
 class Journal:
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._db = connection
+    """`fence` raises if this process may no longer write. It is asked last, with the database's lock held."""
+
+    def __init__(self, connection: aiosqlite.Connection, path: Path, fence: Callable[[], None]) -> None:
+        self._db, self._path, self._fence = connection, path, fence
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path) -> AsyncIterator["Journal"]:
+    async def open(cls, path: Path, fence: Callable[[], None] = lambda: None) -> AsyncIterator["Journal"]:
         private(path.parent)
         if not path.exists():
             path.touch(mode=0o600)
         async with aiosqlite.connect(path, timeout=30, isolation_level=None) as connection:
-            journal = cls(connection)
+            journal = cls(connection, path, fence)
             await journal._prepare(path)
             yield journal
 
+    async def _rows(self, query: str, *values: Any) -> list[Any]:
+        with naming_damage(self._path):
+            return list(await self._db.execute_fetchall(query, values))
+
     async def _one(self, query: str, *values: Any) -> Any:
-        rows = list(await self._db.execute_fetchall(query, values))
+        rows = await self._rows(query, *values)
         return rows[0][0] if rows else None
 
     async def _prepare(self, path: Path) -> None:
+        await self._rows("PRAGMA synchronous = FULL")
+        found = await self._one("PRAGMA user_version"), await self._one("PRAGMA journal_mode")
+        if found == (len(MIGRATIONS), "wal"):
+            return
         # Switching to WAL ignores the busy timeout, so only one process at a time may try it.
         with locked(path.parent / "locks" / "open"):
-            await self._db.execute("PRAGMA synchronous = FULL")
             version = await self._one("PRAGMA user_version")
             refuse_newer(path, version, len(MIGRATIONS))
             if await self._one("PRAGMA journal_mode = WAL") != "wal":
@@ -61,9 +70,11 @@ class Journal:
     @asynccontextmanager
     async def _transaction(self) -> AsyncIterator[None]:
         try:
-            await self._db.execute("BEGIN IMMEDIATE")
-            yield
-            await self._db.commit()
+            with naming_damage(self._path):
+                await self._db.execute("BEGIN IMMEDIATE")
+                yield
+                self._fence()
+                await self._db.commit()
         except BaseException:
             await self._db.rollback()
             raise
@@ -71,7 +82,8 @@ class Journal:
     async def task(self, task_id: str) -> Task:
         """The stored state, which for a new id is that of a task about to open."""
         state = await self._one("SELECT state FROM states WHERE task = ?", task_id)
-        return Task.model_validate_json(state) if state else Task(id=task_id)
+        with naming_damage(self._path):
+            return Task.model_validate_json(state) if state else Task(id=task_id)
 
     async def seq(self, task_id: str) -> int:
         return await self._one("SELECT seq FROM tasks WHERE id = ?", task_id) or 0
@@ -92,12 +104,13 @@ class Journal:
         return True
 
     async def entries(self, task_id: str) -> list[dict[str, Any]]:
-        rows = await self._db.execute_fetchall("SELECT entry FROM journal WHERE task = ? ORDER BY seq", (task_id,))
-        return [orjson.loads(row[0]) for row in rows]
+        rows = await self._rows("SELECT entry FROM journal WHERE task = ? ORDER BY seq", task_id)
+        with naming_damage(self._path):
+            return [orjson.loads(row[0]) for row in rows]
 
     async def documents(self, task_id: str) -> dict[str, str]:
         """The hash of each document as Geness last wrote or read it."""
-        rows = await self._db.execute_fetchall("SELECT name, sha256 FROM documents WHERE task = ?", (task_id,))
+        rows = await self._rows("SELECT name, sha256 FROM documents WHERE task = ?", task_id)
         return {row[0]: row[1] for row in rows}
 
     async def documented(self, task_id: str) -> int:

@@ -11,7 +11,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from geness.store.home import private
 
@@ -23,26 +23,39 @@ def _epochs(folder: Path) -> list[int]:
     return [int(name) for name in os.listdir(folder) if name.isdigit()] if folder.is_dir() else []
 
 
+def _is_locked(file: BinaryIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
+
+
+def _record(file: BinaryIO) -> dict[str, Any]:
+    """A read may cross a heartbeat, and a power cut may have left nothing."""
+    for _ in range(5):
+        with suppress(ValueError, TypeError):
+            return dict(json.loads(os.pread(file.fileno(), 2 * _RECORD_BYTES, 0)))
+    return {}
+
+
 def holder(folder: Path) -> dict[str, Any]:
-    """The fields of a `Holder`."""
+    """The fields of a `Holder`. One that is dead and still has a task never released the lease."""
     while epoch := max(_epochs(folder), default=0):
         try:
             with open(folder / str(epoch), "rb") as file:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                    return {"epoch": epoch, "alive": False}
-                except BlockingIOError:
-                    record: dict[str, Any] = json.loads(file.read())
-        except (FileNotFoundError, ValueError):
-            continue  # It was superseded, or its heartbeat was being written.
-        return {"epoch": epoch, "alive": True, "silent_seconds": int(time.monotonic() - record.pop("beat"))} | record
+                alive, record = _is_locked(file), _record(file)
+        except FileNotFoundError:
+            continue  # It was superseded.
+        silent = int(time.monotonic() - record.pop("beat", time.monotonic()))
+        return {"epoch": epoch, "alive": alive, "silent_seconds": silent, "root": None} | record
     return {"epoch": 0, "alive": False}
 
 
 class Lease:
     def __init__(self, folder: Path, epoch: int, descriptor: int, task: str, root: Path) -> None:
         self.folder, self.epoch, self.descriptor = folder, epoch, descriptor
-        self._record = {"task": task, "root": str(root)}
+        self._record: dict[str, str | None] = {"task": task, "root": str(root)}
         self.beat()
 
     @classmethod
@@ -73,5 +86,10 @@ class Lease:
         record = json.dumps(self._record | {"pid": os.getpid(), "beat": time.monotonic()})
         os.pwrite(self.descriptor, record.ljust(_RECORD_BYTES).encode(), 0)
 
-    def release(self) -> None:
+    def release(self, tidy: bool) -> None:
+        """`tidy` tells the next holder that nothing of this one's is still running."""
+        if tidy:
+            self._record["task"] = None
+            with suppress(OSError):
+                self.beat()
         os.close(self.descriptor)

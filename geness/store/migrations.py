@@ -1,5 +1,8 @@
 """The database's format. Append to `MIGRATIONS`, and never change an entry that was released."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from geness.problem import Problem
@@ -23,3 +26,17 @@ def refuse_newer(what: str | Path, found: object, known: int = 1) -> None:
     if str(found).isdigit() and int(str(found)) > known:
         reason = f"{what} has format {found}, and this Geness reads up to format {known}."
         raise Problem("BAD_INPUT", reason, "Upgrade Geness. The file is untouched.")
+
+
+@contextmanager
+def naming_damage(database: Path) -> Iterator[None]:
+    """Around a use of the database, or the decoding of what it holds."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, ValueError) as fault:
+        # SQLite raises the base class itself for a file that is corrupt, or is no database.
+        if type(fault) is not sqlite3.DatabaseError and not isinstance(fault, ValueError):
+            raise
+        reason = f"{database} is damaged ({str(fault).splitlines()[0]})."
+        remedy = "Restore it from a backup, or move it aside and take each task up again with `gee contract TASK`."
+        raise Problem("SYSTEM_FAULT", reason, remedy, "The documents and the work in the project are safe.") from None

@@ -1,21 +1,29 @@
 """Reads of stored state. They use the standard library alone, which is what makes `gee status` quick."""
 
 import json
+import os
 import sqlite3
 import unicodedata
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from geness.store.home import Place
-from geness.store.migrations import MIGRATIONS, refuse_newer
+from geness.store.migrations import MIGRATIONS, naming_damage, refuse_newer
 
 View = dict[str, Any]
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """A reader in WAL mode makes files too. Where it can't, and no writer has, the database alone is whole."""
+    frozen = not os.access(path.parent, os.W_OK) and not os.path.exists(f"{path}-wal")
+    return sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True) if frozen else sqlite3.connect(path, timeout=30)
 
 
 def _rows(place: Place, query: str, *values: object) -> list[Any]:
     if not place.database.exists():
         return []
-    with closing(sqlite3.connect(place.database, timeout=30)) as db:
+    with naming_damage(place.database), closing(_connect(place.database)) as db:
         version = db.execute("PRAGMA user_version").fetchone()[0]
         refuse_newer(place.database, version, len(MIGRATIONS))
         return db.execute(query, values).fetchall() if version else []
@@ -23,7 +31,8 @@ def _rows(place: Place, query: str, *values: object) -> list[Any]:
 
 def _views(place: Place, condition: str, *values: object) -> list[View]:
     rows = _rows(place, f"SELECT view, slug, seq, documented FROM tasks {condition}", *values)
-    return [json.loads(view) | {"slug": slug, "seq": seq, "documented": shown} for view, slug, seq, shown in rows]
+    with naming_damage(place.database):
+        return [json.loads(view) | {"slug": slug, "seq": seq, "documented": shown} for view, slug, seq, shown in rows]
 
 
 def named(place: Place, name: str) -> list[View]:

@@ -53,7 +53,7 @@ class Desk:
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(self.shop.place.evidence(self.task.id))
+        return Evidence(self.shop.place.evidence(self.task.id), self.shop.leases.fence)
 
     @property
     def archive(self) -> Archive:

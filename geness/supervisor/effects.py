@@ -41,6 +41,7 @@ def failed(category: str, reason: str, action: str, fatal: bool = False) -> Effe
 
 
 async def perform(desk: Desk) -> Result:
+    desk.shop.leases.fence()
     try:
         return await PERFORMERS[type(desk.task.awaiting)](desk, desk.task.awaiting)
     except Obstacle as obstacle:

@@ -1,6 +1,7 @@
 """The leases that this process holds: one on a task, across workspaces, and one on the working tree."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from geness.problem import Problem
@@ -23,7 +24,7 @@ class Leases:
     def __init__(self, place: Place, troupe: Troupe, grace_seconds: int) -> None:
         self._place, self._troupe, self._grace = place, troupe, grace_seconds
         self.held: dict[Path, Lease] = {}
-        self.takeover = False
+        self.takeover = self.handed_over = False
         self._released = threading.Event()
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
@@ -31,7 +32,8 @@ class Leases:
     def _beat(self) -> None:
         while not self._released.wait(lease.HEARTBEAT_SECONDS):
             for held in list(self.held.values()):
-                held.beat()
+                with suppress(OSError):  # A full disk must not end the heartbeat for good.
+                    held.beat()
 
     def family(self, task_id: str) -> str:
         """The mark on every process that is started for a task."""
@@ -50,8 +52,8 @@ class Leases:
                 raise refused(outcome)
             if won := Lease.claim(folder, holder.epoch + 1, task.id, self._place.root):
                 self.held[folder] = won
-                if holder.alive or (task.epoch is not None and not tree):
-                    end_family(self.family(holder.task or task.id))
+                if holder.task:
+                    end_family(self.family(holder.task))
 
     @property
     def current(self) -> bool:
@@ -66,4 +68,4 @@ class Leases:
         self._released.set()
         self._heart.join()
         while self.held:
-            self.held.popitem()[1].release()
+            self.held.popitem()[1].release(tidy=not self.handed_over)

@@ -41,5 +41,7 @@ def due(desk: Desk, documented: int) -> bool:
 
 
 def write(desk: Desk) -> None:
-    desk.folder.write(lambda: judging.verification(desk))
+    """Once the evidence is pruned, `verification.md` is the proof's only record, and can't be written anew."""
+    pruned = desk.task.state in FINAL and not desk.evidence.folder.exists()
+    desk.folder.write(None if pruned else lambda: judging.verification(desk))
     desk.shop.warnings += desk.folder.warnings

@@ -46,7 +46,7 @@ class Supervisor:
         leases = Leases(place, troupe, config.timeouts.takeover_seconds)
         try:
             with logging_to(place, redactor), logger.catch(reraise=True, exclude=Problem):
-                async with Journal.open(place.database) as journal:
+                async with Journal.open(place.database, leases.fence) as journal:
                     yield cls(Workshop(place, config, redactor, troupe, leases), journal, watcher)
         finally:
             leases.release()
@@ -71,7 +71,6 @@ class Supervisor:
                 await shop.leases.claim(task, tree=True)
             task = settle(task, message, decision)
             shown = view(task)
-            shop.leases.fence()
             if await self.journal.commit(task, entry(task.seq, message, decision), shown):
                 logger.info("{} #{}: {} to {}", task_id, task.seq, type(message).__name__, message.recipient)
                 if self._watcher:
@@ -99,7 +98,9 @@ class Supervisor:
     async def drive(self, task_id: str) -> None:
         """Performs the task's effects until it awaits none. Cancelling this pauses the task."""
         task, lease = await self.journal.task(task_id), self.shop.leases.on_task(task_id)
-        if task.awaiting and lease:
+        if lease is None:
+            return
+        if task.awaiting:
             task = await self.send(task_id, ClaimLease(holder=Holder(epoch=lease.epoch - 1)))
         try:
             while task.awaiting:
@@ -109,6 +110,7 @@ class Supervisor:
                 await self.send(task_id, Pause())
                 await self.write_documents(task_id)
             raise
+        self.shop.leases.fence()
         await self.write_documents(task_id)
 
     async def _step(self, task: Task) -> Task:

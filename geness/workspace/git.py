@@ -14,7 +14,8 @@ _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 def _run(folder: Path, *arguments: str | bytes) -> subprocess.CompletedProcess[bytes]:
     env = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
     argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
-    return subprocess.run(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
+    # In a group of its own, so that Ctrl-C can't turn an answer into none.
+    return subprocess.run(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, process_group=0)
 
 
 def ask(folder: Path, *arguments: str | bytes) -> bytes | None:

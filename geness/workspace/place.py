@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from geness.problem import Problem, bad_input
-from geness.store.files import replace
+from geness.store.files import keep, replace
 from geness.store.home import Place
 from geness.store.migrations import refuse_newer
 
 PROJECT_FILE = ".geness/project.json"
 _MARKERS = "geness.json"
+_MARKER_KEYS = ("project", "workspace", "within", "path", "inode")
 _NAME = re.compile(r"[\w-]{1,64}")
 
 
@@ -63,30 +64,48 @@ def read_markers(root: Path) -> list[dict[str, Any]]:
     try:
         record = json.loads((git_folder(top) / _MARKERS).read_bytes()) if top else {}
         refuse_newer(_MARKERS, record["schema_version"])
-        return list(record["workspaces"])
-    except (FileNotFoundError, ValueError, KeyError):
+        return [{key: marker[key] for key in _MARKER_KEYS} for marker in record["workspaces"]]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
         return []
+
+
+def read_receipt(place: Place) -> dict[str, Any]:
+    """Setup's receipt, which is empty if it is missing or damaged."""
+    try:
+        receipt = dict(json.loads(place.receipt.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+    refuse_newer(place.receipt, receipt.get("schema_version"))
+    return receipt
+
+
+def _is_at(marker: dict[str, Any], root: Path) -> bool:
+    return marker["path"] == str(root) and root.is_dir() and marker["inode"] == root.stat().st_ino
+
+
+def _is_elsewhere(marker: dict[str, Any], root: Path) -> bool:
+    """The workspace was last used in another folder, which still has it."""
+    last = Path(read_receipt(Place(root, "", marker["project"], marker["workspace"])).get("root", marker["path"]))
+    theirs = read_markers(last) if last != root and last.is_dir() else []
+    return any(other["workspace"] == marker["workspace"] and _is_at(other, last) for other in theirs)
 
 
 def own_marker(root: Path) -> dict[str, Any] | None:
     """A copy is told from a move by its original, which is still where it was."""
     inode, markers, top = root.stat().st_ino, read_markers(root), git_top(root) or root
-    same = (marker for marker in markers if marker["inode"] == inode or marker["path"] == str(root))
-    gone = (marker for marker in markers if top / marker["within"] == root and not os.path.exists(marker["path"]))
-    return next(same, None) or next(gone, None)
+    if exact := next((marker for marker in markers if _is_at(marker, root)), None):
+        return exact
+    same = [marker for marker in markers if marker["inode"] == inode or marker["path"] == str(root)]
+    gone = [marker for marker in markers if top / marker["within"] == root and not os.path.exists(marker["path"])]
+    return next((marker for marker in (*same, *gone) if not _is_elsewhere(marker, root)), None)
 
 
 def write_marker(root: Path, project: str, workspace: str) -> None:
     top = git_top(root) or root
     within = str(root.relative_to(top))
-    marker = {
-        "project": project,
-        "workspace": workspace,
-        "within": within,
-        "path": str(root),
-        "inode": root.stat().st_ino,
-    }
-    others = [old for old in read_markers(root) if old["within"] != within and old["workspace"] != workspace]
+    marker = dict(zip(_MARKER_KEYS, (project, workspace, within, str(root), root.stat().st_ino), strict=True))
+    # A copy of a linked worktree shares this file with its original.
+    others = [old for old in read_markers(root) if old["path"] != str(root) and old["workspace"] != workspace]
     replace(git_folder(top) / _MARKERS, json.dumps({"schema_version": 1, "workspaces": [*others, marker]}).encode())
 
 
@@ -99,7 +118,8 @@ def locate(given: str | Path | None, near: Path | None = None) -> Place:
             raise changed_id(marker["project"])
         place = Place(root, project["label"], project["project"], marker["workspace"])
         if place.receipt.is_file():
-            if marker["path"] != str(root):
+            if not _is_at(marker, root):
+                keep(place.receipt, json.dumps(read_receipt(place) | {"root": str(root)}).encode())
                 write_marker(root, place.project, place.workspace)
             return place
     raise Problem("SETUP_REQUIRED", f"Geness is not set up in {root}.", next="gee setup")
