@@ -1,0 +1,88 @@
+"""Runs `gee` in a fork of a process that has already loaded it, with faults put in from outside the product."""
+
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+from functools import wraps
+from pathlib import Path
+
+import geness
+from geness.cli.main import main
+from geness.documents import folder, rendering
+from geness.store.journal import Journal
+from geness.supervisor import effects
+from geness_protocols.value import Value
+
+
+def warm_up():
+    for module in pkgutil.walk_packages(geness.__path__, "geness."):
+        if not module.name.startswith(("geness.mcp", "geness.__main__")):
+            importlib.import_module(module.name)
+    models = [Value]
+    for model in models:
+        model.model_rebuild(raise_errors=False)
+        models += model.__subclasses__()
+    templates = rendering._environment()
+    for name in templates.list_templates(["j2"]):
+        templates.get_template(name)
+
+
+def launch(arguments, cwd, env, output, fault):
+    os.setsid()
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for descriptor, name in enumerate((os.devnull, f"{output}.out", f"{output}.err")):
+        os.dup2(os.open(name, os.O_RDWR | os.O_CREAT), descriptor)
+    sys.argv = ["gee", *arguments]
+    if fault:
+        fault()
+    main()
+
+
+def watch(reached):
+    """Calls `reached` with a name before and after every commit and effect, and after each document is written."""
+
+    def around(function, label):
+        @wraps(function)
+        async def wrapper(*arguments):
+            reached(f"before {label(*arguments)}")
+            result = await function(*arguments)
+            reached(f"after {label(*arguments)}")
+            return result
+
+        return wrapper
+
+    def publish(root, name, text, real=folder.publish):
+        real(root, name, text)
+        reached(f"after writing {Path(name).name}")
+
+    Journal.commit = around(Journal.commit, lambda _, task, entry, view: f"commit {entry['type']}")
+    Journal.note_documents = around(Journal.note_documents, lambda *_: "commit of the documents' hashes")
+    effects.perform = around(effects.perform, lambda desk: f"effect {type(desk.task.awaiting).__name__}")
+    folder.publish = publish
+
+
+def die_at(trail, number):
+    """`trail` gets a line for each point, over all the commands of a task."""
+
+    def reached(point):
+        with trail.open("a") as file:
+            print(point, file=file)
+        if len(trail.read_text().splitlines()) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    watch(reached)
+
+
+def signal_at(wanted, number):
+    def reached(point):
+        if point in left:
+            left.clear()
+            os.kill(os.getpid(), number)
+
+    left = [wanted]
+    watch(reached)
