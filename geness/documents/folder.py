@@ -14,7 +14,7 @@ from geness.documents.reading import read_text
 from geness.documents.rendering import render
 from geness.problem import Problem, bad_input
 from geness.process.secrets import Redactor
-from geness.store.files import DRAFT, inside, publish, sha256, sha256_of
+from geness.store.files import DRAFT, append, inside, publish, sha256, sha256_of
 from geness_protocols.check import checks_of
 from geness_protocols.task import Task
 
@@ -23,13 +23,17 @@ REPORTS = ("interview.md", "run.md", "verification.md")
 
 @dataclass
 class Folder:
-    """`known` holds each document's hash as Geness last wrote or read it. Any other content is somebody's edit."""
+    """`known` holds each document's hash as Geness last wrote or read it. Any other content is somebody's edit.
+
+    `register` gets a report's hash before it is written, since an interruption may keep that hash from `known`.
+    """
 
     root: Path
     task: Task
     known: Mapping[str, str]
     redactor: Redactor
     fence: Callable[[], None] = lambda: None
+    register: Path | None = None
     written: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -115,10 +119,16 @@ class Folder:
 
     def _report(self, document: str, **context: object) -> None:
         text = self.portable(render(f"documents/{document}", task=self.task, **context))
-        if (hashed := self.edited(document)) and hashed != sha256(text.encode()):
+        if (hashed := self.edited(document)) and hashed not in (sha256(text.encode()), *self._registered()):
             kept = self.name(document.replace(".md", f".edited-{hashed[:6]}.md"))
             self.fence()
             (self.root / self.name(document)).replace(inside(self.root, kept))
             how = "was edited by hand" if document in self.known else "was not written in this workspace"
             self.warnings.append(f"{document} {how}, and is not believed. That text is kept as {kept}.")
+        if self.register and sha256(text.encode()) not in self._registered():
+            self.fence()
+            append(self.register, f"\n{sha256(text.encode())}")
         self.put(document, text)
+
+    def _registered(self) -> list[str]:
+        return self.register.read_text(errors="replace").split() if self.register and self.register.exists() else []

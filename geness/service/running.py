@@ -56,17 +56,12 @@ def _stop(caller: Caller, name: str | None, message: messages.Message) -> Answer
     task_id = answers.choose(place, name)["task"]["id"]
 
     async def steps(supervisor: Supervisor) -> None:
-        leases, before = supervisor.shop.leases, await supervisor.journal.task(task_id)
-        with suppress(Problem):  # After a crash the documents are caught up first, or they would look edited.
-            await leases.claim(before)
-            await supervisor.write_documents(task_id)
-        await supervisor.send(task_id, message)
-        if not leases.on_task(task_id):
-            status.wait(place, task_id, _STOP_SECONDS)
-            if answers.running(place, task_id) and not (await supervisor.journal.task(task_id)).awaiting:
-                end_family(leases.family(task_id))  # Its process is stopped, and can't end the worker itself.
-            with suppress(Problem):
-                await leases.claim(before)
+        leases, task = supervisor.shop.leases, await supervisor.send(task_id, message)
+        status.wait(place, task_id, _STOP_SECONDS)
+        if answers.running(place, task_id) and await supervisor.journal.seq(task_id) == task.seq:
+            end_family(leases.family(task_id))  # Its process is stopped, and can't end the worker itself.
+        with suppress(Problem):
+            await leases.claim(task)
 
     return conduct(caller, place, task_id, "act", steps)
 

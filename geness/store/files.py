@@ -52,6 +52,13 @@ def keep(path: Path, data: bytes, durable: bool = True) -> None:
     replace(path, data, durable=durable)
 
 
+def append(path: Path, text: str) -> None:
+    """Adds to a file under GENESS_HOME."""
+    private(path.parent)
+    with open(path, "a", encoding="utf-8", errors="replace", opener=owner_only) as file:
+        file.write(text)
+
+
 def inside(root: Path, relative: str) -> Path:
     path = root / relative
     if not path.resolve().is_relative_to(root):

@@ -63,7 +63,8 @@ class Desk:
     @cached_property
     def folder(self) -> Folder:
         shop = self.shop
-        return Folder(shop.place.root, self.task, self.documents, shop.redactor, shop.leases.fence)
+        register = shop.place.runtime / "reports" / self.task.id
+        return Folder(shop.place.root, self.task, self.documents, shop.redactor, shop.leases.fence, register)
 
     @cached_property
     def cast(self) -> Cast:

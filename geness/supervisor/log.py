@@ -7,16 +7,15 @@ from typing import Any
 from loguru import logger
 
 from geness.process.secrets import Redactor
-from geness.store.files import owner_only
-from geness.store.home import Place, private
+from geness.store.files import append
+from geness.store.home import Place
 
 
 def _write(line: Any) -> None:
     if "place" in (extra := line.record["extra"]):
         with suppress(OSError):
-            path = private(extra["place"].runtime / "logs") / f"{line.record['time']:%Y-%m-%d}.log"
-            with open(path, "a", encoding="utf-8", errors="replace", opener=owner_only) as file:
-                file.write(extra["redactor"].output(str(line)))
+            path = extra["place"].runtime / "logs" / f"{line.record['time']:%Y-%m-%d}.log"
+            append(path, extra["redactor"].output(str(line)))
 
 
 logger.configure(handlers=[{"sink": _write, "backtrace": False, "diagnose": False, "colorize": False}])

@@ -149,9 +149,10 @@ def test_an_interview_killed_while_its_model_thinks_goes_on(calc):
     assert (answer.state, answer["task"]["doing"]) == ("INTERVIEWING", None) and answer["interview"]["question"]
 
 
-def test_cancelling_after_a_crash_takes_no_report_for_a_hand_edit(calc):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_a_report_written_just_before_an_interruption_is_not_taken_for_a_hand_edit(calc, number):
     calc.worker().ready(QUICK_CONTRACT)
-    assert calc.gee("impl", fault=partial(signal_at, "after writing run.md", signal.SIGKILL)) is None
+    calc.gee("impl", fault=partial(signal_at, "after writing run.md", number))
     answer = calc.clear("cancel")
     assert (answer.state, answer.get("warnings")) == ("CANCELLED", None)
     assert not list(calc.root.glob(".geness/tasks/*/*edited*"))
@@ -177,14 +178,14 @@ def test_a_new_approval_never_freezes_what_an_interrupted_worker_did(calc, numbe
 @pytest.mark.parametrize("stage", ["plan", "impl"])
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_what_an_interrupted_check_left_is_not_taken_for_a_change(calc, stage, number):
-    waits = "date > busy.$$; while test -e ../hold; do sleep 0.05; done; rm busy.$$; date > result.txt; grep -q"
+    waits = "echo $$ > result.txt; touch busy; while test -e ../hold; do sleep 0.05; done; rm busy; grep -q"
     calc.configure(sandbox="off")
     calc.worker().approve(calc.submit(QUICK_CONTRACT.replace("grep -q", waits)))
     if stage == "impl":
         calc.approve(calc.clear("plan"), "--no-run")
     (calc.folder / "hold").touch()
     run = calc.start(stage)
-    until(lambda: list(calc.root.glob("busy.*")))
+    until((calc.root / "busy").exists)
     run.signal(number)
     run.printed()
     until(lambda: not calc.strays())
