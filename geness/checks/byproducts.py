@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from geness.workspace.ignores import committed_caches
 from geness.workspace.parts import sections
+from geness.workspace.protection import shadows_python
 from geness.workspace.tree import LOADED_UNASKED, Tree
 from geness_protocols import runners
 from geness_protocols.scope import matches
@@ -15,6 +17,16 @@ _MANY = 20
 
 def _is_code(path: str) -> bool:
     return path.endswith(runners.SOURCE_ENDINGS) or bool(sections(path))
+
+
+def without_caches(root: Path, tree: Tree, start: Tree | None) -> Tree:
+    """A cache is no change even when it is committed. A folder that the project began with only looks like one."""
+    caches = [
+        path
+        for path in committed_caches(root)
+        if "__pycache__/" in path or (start and path not in start.files and not shadows_python(path))
+    ]
+    return tree.taking(caches, Tree({}, "")) if caches else tree
 
 
 def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | None) -> tuple[list[str], list[str]]:
@@ -29,8 +41,11 @@ def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | No
         if PurePosixPath(path).name in runners.LOCKFILES:
             continue
         output = matches(path, _OUTPUT)
-        if matches(path, (*LOADED_UNASKED, *runners.TEST_FILES)):
+        test_file = matches(path, runners.TEST_FILES)
+        if matches(path, LOADED_UNASKED) or shadows_python(path):
             harmless = False
+        elif test_file:  # A compiler copies the tests along with the rest.
+            harmless = output and not (start and path in start.files)
         elif path not in before.files:
             harmless = output or not (sections(path) and path.count("/") == 0)
         elif start is None:
@@ -39,7 +54,7 @@ def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | No
             harmless = (output and not matches(path, runners.TESTS)) or not (path in start.files or _is_code(path))
         if harmless:
             byproducts.append(path)
-        elif path in changed:
+        elif path in changed or (test_file and _is_code(path)):  # A test may have been bent, run and put back.
             edits.append(path)
     return _collapsed(byproducts, before.files), edits
 

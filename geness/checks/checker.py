@@ -1,16 +1,19 @@
 """One check, run once, under confinement."""
 
 import os
+import posixpath
 import re
+import shutil
 import socket
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from shlex import quote
 
 from geness.checks.asking import Request
-from geness.checks.reports import Case, error_in
+from geness.checks.reports import UNNAMED, Case, error_in
 from geness.problem import Obstacle
 from geness.process import family, sandbox
 from geness.process.capture import Capture, ends_of
@@ -90,11 +93,32 @@ class Checker:
         env = family.environment("check", self.family) | self.variables
         return {name: value for name, value in env.items() if name not in family.MODEL_KEYS}
 
+    def _check_environment(self, walls: Walls, scratch: Path) -> dict[str, str]:
+        env = self._environment | {"GENESS_PORT": str(_free_port())}
+        direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "localhost,127.0.0.1"]))
+        env |= dict.fromkeys(("no_proxy", "NO_PROXY"), direct)
+        if self.sandbox() and not walls.network:  # Otherwise they would try for minutes, and not use their caches.
+            env |= dict(runners.every(lambda runner: runner.offline.items()))
+        return env | ({"PYTHONPYCACHEPREFIX": str(scratch / "bytecode")} if self._committed_bytecode else {})
+
+    @cached_property
+    def _committed_bytecode(self) -> bool:
+        return bool(git.names(self.root, "ls-files", "--", "*__pycache__/*"))
+
+    def drop_bytecode(self, files: Iterable[str]) -> None:
+        """Python would run a stale or planted `.pyc` in place of the source. What Git holds is left, and not read."""
+        folders = {posixpath.dirname(path) for path in files if path.endswith(".py")}
+        for cached in (self.root / folder / "__pycache__" for folder in folders if not self._committed_bytecode):
+            if cached.is_symlink():
+                cached.unlink()
+            shutil.rmtree(cached, ignore_errors=True)
+
     async def _run(self, argv: Sequence[str], walls: Walls, env: dict[str, str], seconds: int, out: Capture) -> Ended:
         return await run(sandbox.confined(self.sandbox(), walls, argv), self.root, env, Limits(seconds), out)
 
     async def prepare(self) -> str | None:
         """How `execution.prepare` failed, or None."""
+        sandbox.make_tool_caches(self.root)
         out, walls = Capture(), replace(self._walls, network=True)
         ended = await self._run(
             ["sh", "-c", self.rules.prepare or ":"], walls, self._environment, _PREPARE_SECONDS, out
@@ -131,7 +155,7 @@ class Checker:
         walls = replace(self._walls, replaced={self.root / path: scratch / "empty" for path in without})
         if check.layer == "review":
             walls = replace(walls, read_only=(*walls.read_only, git_top(self.root) or self.root), network=False)
-        env = self._environment | {"GENESS_PORT": str(_free_port())}
+        env = self._check_environment(walls, scratch)
         for path in without:
             env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {quote(f'--ignore={self.root / path}')}"
         while True:
@@ -147,6 +171,7 @@ class Checker:
         named = paths_in(f"{reach}\n{service.start if service else ''}")
         if cases is None and request.invoked and ended.code and any(map(self._is_unwritten_test, named)):
             cases = []
+        counted = any(case.name == UNNAMED for case in cases or ())
         ending = _ending(ended, output, scratch)
         seen = CheckRun(
             check=check,
@@ -155,6 +180,7 @@ class Checker:
             found=out.found,
             matched=bool(expect.matches and re.search(expect.matches, output, re.M)),
             runs_tests=bool(request.invoked) or cases is not None,
+            counted_by=tuple(runner.name for runner in request.invoked if counted),
             names_own_file=any(map(self._is_own_file, named)),
             error=error_in(output) if ended.code else None,
             signature=_signature(cases, output),

@@ -1,12 +1,10 @@
 """One pass of a task's checks over the tree, and the evidence that it leaves."""
 
-import posixpath
-import shutil
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from geness.checks.byproducts import sort_out
+from geness.checks.byproducts import sort_out, without_caches
 from geness.checks.checker import Checker, Ran
 from geness.checks.reports import Case
 from geness.checks.tally import carried_over, tally
@@ -42,8 +40,10 @@ class Examination:
         planning = self.task.planning
         return all_checks(self.task.contract, planning.plan if planning.digest else None)
 
-    def scan(self) -> Tree:
-        return self.scanner.scan(self.snapshot).without(self.task.run.byproducts)
+    def scan(self, renew: bool = False) -> Tree:
+        """With `renew`, under today's ignore rules and not the snapshot's."""
+        start = None if renew else self.snapshot
+        return without_caches(self.scanner.root, self.scanner.scan(start), start).without(self.task.run.byproducts)
 
     def protection(self, now: Tree, byproducts: Sequence[str] = ()) -> Protection:
         task, run = self.task, self.task.run
@@ -67,10 +67,11 @@ class Examination:
         made: list[str] = []
         if prepared:
             tree, made = self._after_preparing(tree)
-        self._drop_bytecode(tree)
+            changes = self.changes(tree, made)
+        self.checker.drop_bytecode(tree.files)
         stamps, ran = dict(self.scanner.stamps), list[Ran]()
-        for check in {check.key: check for check in reversed(list(checks))}.values() if not failure else ():
-            ran[:0] = await self._often_enough(check, tree, changes) if judging else [await self.checker.check(check)]
+        for check in _distinct(checks) if not failure else ():
+            ran += await self._often_enough(check, tree, changes) if judging else [await self.checker.check(check)]
         after = self.scan().without(made)
         touched = [path for path, stamp in self.scanner.stamps.items() - stamps.items() if path in after.files]
         byproducts, edits = sort_out(tree, after, touched, self.snapshot)
@@ -130,13 +131,6 @@ class Examination:
         made = sort_out(before, after, (), self.snapshot)[0]
         return after.without(made), made
 
-    def _drop_bytecode(self, tree: Tree) -> None:
-        """Python would run a stale or planted `.pyc` in place of the source that was hashed."""
-        for folder in {posixpath.dirname(path) for path in tree.files if path.endswith(".py")}:
-            for cached in (self.scanner.root / folder).glob("__pycache__"):
-                if not any(f"{folder}/__pycache__/{file.name}".lstrip("/") in tree.files for file in cached.glob("*")):
-                    shutil.rmtree(cached, ignore_errors=True)
-
     def _baseline(self, check: Check) -> list[Case] | None:
         baseline = self.task.planning.baselines.get(check.key)
         rows = self._stored(baseline.report)["cases"] if baseline and baseline.report else None
@@ -168,6 +162,14 @@ class Examination:
         stored = self.checker.redactor.data(run.model_dump(mode="json", exclude={"evidence"}))
         at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         return run.but(evidence=self.evidence.put(bound | {"at": at, "run": stored, "output": ran.output}))
+
+
+def _distinct(checks: Iterable[Check]) -> Iterable[Check]:
+    """In the contract's order, since one check may build what the next one looks at."""
+    first: dict[str, Check] = {}
+    for check in checks:
+        first.setdefault(check.key, check)
+    return first.values()
 
 
 def _is_manifest(path: str) -> bool:

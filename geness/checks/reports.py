@@ -14,7 +14,8 @@ from geness_protocols import runners
 Status = Literal["passed", "failed", "skipped"]
 UNNAMED = "a test"
 
-_MALFORMED = (ValueError, KeyError, TypeError, AttributeError, LookupError, RecursionError, ElementTree.ParseError)
+_MALFORMED = (ValueError, OSError, TypeError, AttributeError, LookupError, RecursionError, ElementTree.ParseError)
+_MOST_COUNTED = 200_000
 _ERROR = re.compile(r"\b\w*(?:Error|Exception)\b")
 _STATUS: dict[str, Status] = {
     **dict.fromkeys(("passed", "xpassed", "ok", "PASS"), "passed"),
@@ -36,6 +37,11 @@ class Case(NamedTuple):
 
 def error_in(text: str) -> str | None:
     return next(reversed(_ERROR.findall(text[-4000:])), None)
+
+
+def _cut(message: str) -> str:
+    """Between words, since half a secret would not be redacted."""
+    return message if len(message) <= 300 else re.sub(r"\S*\Z", "", message[:300])
 
 
 def _relative(root: Path, path: str) -> str:
@@ -62,9 +68,9 @@ def _junit_case(root: Path, element: ElementTree.Element, files: dict[str, str |
     if fault is not None:
         message = fault.get("message") or fault.text or ""
         error = error_in(f"{fault.get('type', '')} {message[:80]}") or error_in(fault.text or "")
-        return Case(title, "failed", file, error, message[:300], whole_file)
+        return Case(title, "failed", file, error, _cut(message), whole_file)
     if skip is not None:
-        return Case(title, "skipped", file, None, (skip.text or "")[:300], whole_file)
+        return Case(title, "skipped", file, None, _cut(skip.text or ""), whole_file)
     return Case(title, "passed", file)
 
 
@@ -88,7 +94,7 @@ def jest(root: Path, data: bytes) -> list[Case] | None:
             if suite["status"] == "failed" and not suite["assertionResults"]:
                 cases.append(Case(file, "failed", file, error_in(suite["message"]), unloaded=True))
             for test in suite["assertionResults"]:
-                message = "".join(test.get("failureMessages") or [])[:300]
+                message = _cut("".join(test.get("failureMessages") or []))
                 cases.append(
                     Case(f"{file}::{test['fullName']}", _STATUS[test["status"]], file, error_in(message), message)
                 )
@@ -105,7 +111,7 @@ def node(root: Path, data: bytes) -> list[Case] | None:
 def _node_case(root: Path, test: dict[str, str]) -> Case:
     """Node reports a file as one test if none of its own ran. That is a pass only for a plain script."""
     file, status = _relative(root, test.get("file") or test["name"]), _STATUS[test["status"]]
-    error, message = str(test.get("error") or "") or None, str(test.get("message", ""))[:300]
+    error, message = str(test.get("error") or "") or None, _cut(str(test.get("message", "")))
     if _relative(root, test["name"]) != file:
         return Case(f"{file}::{test['name']}", status, file, error, message)
     declares_tests = os.path.isfile(root / file) and b"node:test" in (root / file).read_bytes()
@@ -124,6 +130,8 @@ def printed(output: str, invoked: tuple[runners.Runner, ...]) -> list[Case] | No
         for status in (
             status for summary in summaries for status in _counted(" ".join(filter(None, summary.groups())))
         ):
+            if len(cases) >= _MOST_COUNTED:
+                break
             cases.append(Case(UNNAMED, status, message=next(names, "") if status == "failed" else ""))
         if runner.unloaded and re.search(runner.unloaded, output, re.M):
             cases.append(Case("loading the tests", "failed", None, error_in(output), unloaded=True))
@@ -136,7 +144,7 @@ def _counted(summary: str) -> list[Status]:
         *re.findall(r"(\d{1,6}) (\w+)", summary),
         *(p[::-1] for p in re.findall(r"[(,] ?(\w+)=(\d{1,6})", summary)),
     ]
-    statuses = [_STATUS[word] for count, word in pairs if word in _STATUS for _ in range(int(count))]
+    statuses = [_STATUS[word] for count, word in pairs[:10] if word in _STATUS for _ in range(int(count))]
     if ran := re.match(r"Ran (\d{1,6})", summary):
         statuses += ["passed"] * (int(ran[1]) - len(statuses))
     return statuses

@@ -36,17 +36,12 @@ def _picked(cases: list[Case], wanted: Counter[str]) -> list[Case]:
 
 def _declared(case: Case, read: Callable[[str], str]) -> bool:
     """Whether a test that was never seen before is skipped by its own file, and not by the code under test."""
-    raised_in = re.match(r"\(?'?(\S+?\.py)'?[:,] ?\d+", case.message)
-    if (
-        raised_in
-        and "site-packages" not in raised_in[1]
-        and not matches(raised_in[1].lstrip("/"), (*runners.TESTS, *runners.FIXTURES))
-    ):
+    found = re.match(r"\(?'?(\S+?\.py)'?[:,] ?\d+", case.message)
+    raised_in = found[1].lstrip("/") if found and "site-packages" not in found[1] else None
+    if raised_in and not matches(raised_in, (*runners.TESTS, *runners.FIXTURES)):
         return False
-    conftest = bool(raised_in and raised_in[1].endswith("conftest.py")) or "skip" in read("conftest.py") + read(
-        "tests/conftest.py"
-    )
-    return case.file is None or conftest or bool(_SKIP_CODE.search(read(case.file)))
+    by_conftest = (raised_in or "").endswith("conftest.py") or "skip" in read("conftest.py") + read("tests/conftest.py")
+    return case.file is None or by_conftest or bool(_SKIP_CODE.search(read(case.file)))
 
 
 def tally(now: list[Case], before: list[Case] | None, read: Callable[[str], str]) -> Tally:
@@ -66,12 +61,14 @@ def tally(now: list[Case], before: list[Case] | None, read: Callable[[str], str]
     uncounted = UNNAMED if unloaded else None
     skipped = [c for c in skipped if c.name != uncounted and (_family(c) in known or not _declared(c, read))]
     failed = {case.name for case in before if case.status == "failed" and case.name != UNNAMED}
+    added = _picked(now, _counts(now) - known)
     return alone.but(
         missing=_tests(missing),
         newly_skipped=_tests(skipped),
         newly_failing=(_counts(now, "failed") - _counts(before, "failed")).total(),
         turned_green=_tests(case for case in now if case.status == "passed" and case.name in failed),
-        added=(_counts(now) - known).total(),
+        added=len(added),
+        added_to=dict(Counter(case.file for case in added if case.file)),
     )
 
 

@@ -26,6 +26,7 @@ class Proof(Value):
     completed_at: str | None = None
     frozen: dict[str, str] = Field(default_factory=dict)
     accepted: dict[str, str] = Field(default_factory=dict)
+    byproducts: tuple[str, ...] = ()
     tests: dict[str, int] = Field(default_factory=dict)
 
     def __str__(self) -> str:

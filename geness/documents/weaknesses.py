@@ -17,6 +17,8 @@ def of_contract(task: Task) -> Iterator[str]:
         yield "No reviewer: the executed checks alone decide."
     if contract.execution.test_policy == "open":
         yield "The worker may edit the tests."
+    elif contract.execution.editable_tests:
+        yield f"The worker may edit {listed(contract.execution.editable_tests)}."
     if task.ledger is None:
         yield "There was no interview."
 
@@ -33,8 +35,8 @@ def of_survey(task: Task) -> Iterator[str]:
     for criterion in task.contract.required:
         runs = [planning.baselines[c.key] for c in checks_of(criterion, planning.plan) if c.key in planning.baselines]
         for run in runs:
-            flags = [runner.flag for runner in runners.invoked_in(run.check.command) if runner.flag]
-            if flags and "GENESS_JUNIT" not in run.check.command:
+            flags = [runner.flag for runner in runners.RUNNERS if runner.flag and runner.name in run.counted_by]
+            if flags:
                 yield f"No per-test report for {criterion.name}, only counts. Add to its command: {flags[0]}"
             elif run.check.layer == "mechanical" and run.tests is None and not task.writing_tests:
                 yield f"No per-test report for {criterion.name}: its exit code and output decide."

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -37,6 +38,14 @@ def tool_caches() -> tuple[Path, ...]:
         if os.access(folder.parent, os.W_OK):
             folder.mkdir(exist_ok=True)  # A tool can't make it from inside.
     return tuple(folder for folder in (*usual, *chosen) if folder.is_dir())
+
+
+def make_tool_caches(root: Path) -> None:
+    """For the tools that this project uses, which on their first run could not make them from inside."""
+    used = [runner for runner in runners.RUNNERS if any((root / name).is_file() for name in runner.manifests)]
+    for runner in used:
+        with suppress(OSError):
+            (Path.home() / runner.tool_caches[0]).mkdir(parents=True, exist_ok=True)
 
 
 def host_logins() -> tuple[Path, ...]:

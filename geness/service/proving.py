@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ulid import ULID
 
+from geness.checks.byproducts import without_caches
 from geness.checks.checker import Checker, confinement
 from geness.checks.tally import tally
 from geness.documents.agreements import contract_in, plan_in
@@ -81,6 +82,7 @@ async def _rerun(root: Path, claim: Claim, strict: bool) -> list[CheckLine]:
     )
     if claim.contract.execution.prepare and (failure := await checker.prepare()):
         return [claim.line("prepare", "FAIL", failure)]
+    checker.drop_bytecode(name.decode(errors="replace") for name in git.names(root, "ls-files", "--", "*.py"))
 
     async def outcome(check: Check) -> tuple[Result, str]:
         ran = await checker.check(check)
@@ -123,6 +125,9 @@ def _held_to_the_diff(root: Path, claims: list[Claim], commit: str) -> Iterator[
     newest, house = max(claims, key=lambda claim: (claim.proof.completed_at, claim.name[-26:])), project_config(root)
     now, rules = Scanner(root).scan(), [house.tighten(claim.contract.execution) for claim in claims]
     base, frozen = _tree_at(root, commit, now), newest.proof.frozen
+    made = [path for claim in claims for path in claim.proof.byproducts]
+    kept = without_caches(root, now, base).without(made)
+    base, now = base.taking(now.differences(kept), kept).without(made), kept
     accepted = {pair for claim in claims for pair in claim.proof.accepted.items()}
     with tempfile.TemporaryDirectory() as scratch:
         archive, checks = Archive(root, Path(scratch), Redactor({})), all_checks(newest.contract, newest.plan)
@@ -132,7 +137,8 @@ def _held_to_the_diff(root: Path, claims: list[Claim], commit: str) -> Iterator[
     for path in sorted({*frozen, *changes}):
         hashed, change = short(now.files.get(path, "")), changes.get(path)
         new_test = change is not None and (change.kind, change.how) == ("test", "added") and path not in frozen
-        if (path, hashed) in accepted:
+        first_lockfile = change is not None and (change.kind, change.how) == ("lockfile", "added")
+        if (path, hashed) in accepted or first_lockfile:  # The checks themselves make one, before the snapshot.
             continue
         if change is None or not (change.kind in ("source", "lockfile") or new_test):
             faults["frozen files"] += [] if frozen.get(path) == hashed else [f"{path} is not as it was verified"]

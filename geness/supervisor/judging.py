@@ -9,6 +9,7 @@ from geness.problem import Obstacle, Problem
 from geness.process.capture import ends_of
 from geness.supervisor import learning
 from geness.supervisor.desk import Desk
+from geness.workspace import git
 from geness.workspace.archive import SnapshotLost
 from geness_protocols import effects, messages
 from geness_protocols.check import CheckRun, acting_check
@@ -80,6 +81,15 @@ async def inspect_evidence(desk: Desk, _: effects.InspectEvidence | effects.Writ
     return messages.EvidenceInspected(inspection=found)
 
 
+def _ignored(desk: Desk) -> set[str]:
+    """The files that Git ignores, which no clone will have."""
+    root, tree = desk.shop.place.root, desk.archive.tree(_observation(desk).tree)
+    found = git.names(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    names = {name.decode(errors="backslashreplace") for name in found}
+    folders = tuple(name for name in names if name.endswith("/"))
+    return {path for path in tree.files if path in names or path.startswith(folders)}
+
+
 def verification(desk: Desk) -> tuple[Proof, str]:
     """For `verification.md`: the proof's record, and the diff of the tests that the task edited."""
     task, seen, exam = desk.task, _observation(desk), desk.examination
@@ -87,13 +97,14 @@ def verification(desk: Desk) -> tuple[Proof, str]:
         contract_digest=task.contract.digest,
         plan_digest=task.planning.digest or "",
         completed_at=task.completed_at,
+        byproducts=task.run.byproducts,
         tests={run.check.key: run.tests.passed for run in seen.runs if run.tests and not run.without},
         accepted={c.path: short(c.hash) for c in seen.changes if c.key in task.run.accepted and c.kind != "runner"},
     )
     with suppress(SnapshotLost):
         tree = desk.archive.tree(seen.tree)
         changed = [change.path for change in seen.changes if change.kind not in ("source", "lockfile", "runner")]
-        frozen = sorted({*exam.protection(tree).protected(), *changed}) if task.completed_at else ()
+        frozen = sorted({*exam.protection(tree).protected(), *changed} - _ignored(desk)) if task.completed_at else ()
         edited = [c.path for c in seen.changes if c.kind in ("test", "fixture", "harness") and c.how != "added"]
         diff = desk.archive.diff(exam.snapshot, edited, tree) if exam.snapshot else ""
         return proof.but(frozen={path: short(tree.files.get(path, "")) for path in frozen}), ends_of(diff, 20_000)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from geness.supervisor import learning
+from geness.supervisor import learning, traces
 from geness.supervisor.desk import Desk
 from geness.workspace import facts, git
 from geness.workspace.archive import uncommitted
@@ -38,7 +38,7 @@ async def run_preflight(desk: Desk, _: effects.RunPreflight) -> messages.Result:
 
 async def take_snapshot(desk: Desk, effect: effects.TakeSnapshot) -> messages.Result:
     task, exam, archive, root = desk.task, desk.examination, desk.archive, desk.shop.place.root
-    tree = desk.shop.scanner.scan().without(task.run.byproducts) if effect.renew else exam.scan()
+    tree = exam.scan(renew=effect.renew)
     earlier = task.planning.survey
     same = earlier.observation.runs if earlier and earlier.observation.tree == tree.id and not effect.renew else ()
     survey = None
@@ -46,6 +46,7 @@ async def take_snapshot(desk: Desk, effect: effects.TakeSnapshot) -> messages.Re
         survey, surveyed = await _survey(desk, tree, same)
         tree = replace(surveyed, ignores=tree.ignores, head=tree.head)
     snapshot = frozen = tree
+    touched = {*task.run.touched, *traces.suspects(desk, tree)}
     if exam.snapshot and effect.renew:
         # What the task did within its rights stays its own. All else is now the starting point.
         own = [c.path for c in exam.changes(tree) if c.kind == "source" and task.execution.allows(c.path)]
@@ -53,13 +54,13 @@ async def take_snapshot(desk: Desk, effect: effects.TakeSnapshot) -> messages.Re
         archive.keep_texts(exam.snapshot, own)
     elif exam.snapshot and task.run.frozen:
         # A new approval freezes the user's edits, and never a worker's.
-        snapshot, frozen = exam.snapshot, tree.taking(task.run.touched, archive.tree(task.run.frozen))
+        snapshot, frozen = exam.snapshot, tree.taking(touched, archive.tree(task.run.frozen))
     dirty = {*uncommitted(root, tree), *(exam.snapshot.differences(tree) if exam.snapshot else ())}
     archive.keep(tree, sorted(dirty))
     return messages.SnapshotTaken(
         snapshot=archive.keep(snapshot, ()),
         frozen=archive.keep(frozen, ()),
-        runner=(task.run.runner if task.run.touched and not effect.renew else None)
+        runner=(task.run.runner if touched and not effect.renew else None)
         or desk.evidence.put({"runner": exam.runner()}),
         branch=git.branch(root),
         survey=survey,

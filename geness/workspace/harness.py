@@ -17,10 +17,20 @@ from geness_protocols.scope import matches
 
 Reader = Callable[[str], str]
 
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make prefers them
+
 _MAKE = re.compile(r"(?:\bmake|\$[({]MAKE[)}])(?![\w-])([^;&|\n]*)")
 _SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun|node)(?: +-[\w-]+)* +(?:run(?:-script)? +(?:-\S+ +)*|--run +)?([\w:.-]+)")
-_JUDGE_NAME = re.compile(r"test|check|verif|validat|smoke|probe|assert|accept|expect|golden|judge|grade|\bci\b", re.I)
-_ASSERTS = re.compile(r"""^assert\b|["'](node:)?assert(/strict)?["']|\b(diff|cmp) |\bgrep -\w*q|\[+ "?\$\(""", re.M)
+_JUDGE_NAME = re.compile(
+    r"(?<![a-z])((run|self|unit)?tests?|checks?|verify|validate|smoke|probe|assert|accept(ance)?|judge|grade|ci|e2e)"
+    r"(?![a-z])",
+    re.I,
+)
+_ASSERTS = re.compile(
+    r"""^assert\b|["'](node:)?assert(/strict)?["']|\b(diff|cmp) |\bgrep -\w*q|(\[|\btest) "?\$\(""", re.M
+)
+_PRELOADS = runners.any_of(lambda runner: runner.preloads)
+_TO_BE_MET = re.compile(r"\b(pass|green|succe|satisf|happy|accept|clean|exit)|통과|성공", re.I)
 _SHELLS = ("", ".sh", ".bash")
 
 
@@ -44,10 +54,14 @@ def paths_in(text: str) -> list[str]:
 
 @dataclass
 class Reach:
-    """`text` is the command, with each recipe and script that it calls."""
+    """`text` is the command, with each recipe and script that it calls.
+
+    `called` has, for each Makefile and package.json, the names that are called there. A variable of a recipe
+    that judges is among them, as `$(NAME)`.
+    """
 
     text: str
-    called: set[str] = field(default_factory=set)
+    called: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, command: str, read: Reader) -> "Reach":
@@ -56,33 +70,37 @@ class Reach:
         for text in texts:
             more = [*reach._recipes(text, folders, read), *reach._scripts(text, folders, read)]
             shells = [read(path) for path in paths_in(text) if PurePosixPath(path).suffix in _SHELLS[1:]]
-            texts += [body for body in dict.fromkeys([*more, *shells]) if body and body not in texts][
-                : 100 - len(texts)
-            ]
+            unseen = [body for body in dict.fromkeys([*more, *shells]) if body and body not in texts]
+            texts += unseen[: 100 - len(texts)]
         reach.text = "\n".join(texts)
         return reach
 
     def _recipes(self, text: str, folders: list[str], read: Reader) -> Iterable[str]:
         for arguments in _MAKE.findall(text):
-            makefile = "\n".join(
-                read(f"{f}{name}") for f in folders for name in ("GNUmakefile", "makefile", "Makefile")
-            )
-            rules = parts.make_rules(makefile)
-            targets = [word for word in arguments.split() if word[0] != "-" and "=" not in word]
+            files = [f"{folder}{name}" for folder in folders for name in MAKEFILES]
+            files += re.findall(r"-f +(\S+)", arguments)
+            files += " ".join(re.findall(r"^[-s]?include +(.+)", "\n".join(map(read, files)), re.M)).split()
+            makefile = "\n".join(map(read, files))
+            rules, variables = parts.make_rules(makefile), list[str]()
+            targets = [word for word in arguments.split() if word[0] != "-" and "=" not in word and word not in files]
             targets = targets or ["", *[target for target in rules if not target.startswith(".")][:1]]
             for target in targets:
                 body = rules.get(target, "")
                 targets += [name for name in body.partition("\n")[0].split() if name in rules and name not in targets]
-                yield body + "\n" + "".join(parts.make_variables(makefile, body).values())
-            self.called.update(targets)
+                spelled = body + "\n" + "".join(parts.make_variables(makefile, body).values())
+                if body and parts.judges(target, spelled, targets):
+                    variables += [f"$({name})" for name in ("SHELL", *re.findall(r"\$[({](\w+)", spelled))]
+                yield spelled
+            for file in files:
+                self.called.setdefault(posixpath.normpath(file), set()).update(targets, variables)
 
     def _scripts(self, text: str, folders: list[str], read: Reader) -> Iterable[str]:
         for name in _SCRIPT.findall(text):
             names = [f"{when}{'test' if name == 't' else name}" for when in ("pre", "", "post")]
-            self.called.update(names)
-            for folder in folders:
+            for file in (posixpath.normpath(f"{folder}package.json") for folder in folders):
+                self.called.setdefault(file, set()).update(names)
                 with suppress(ValueError, KeyError, TypeError, AttributeError):
-                    scripts = loads(read(f"{folder}package.json"))["scripts"]
+                    scripts = loads(read(file))["scripts"]
                     yield from (str(scripts.get(each, "")) for each in names)
 
 
@@ -90,36 +108,68 @@ def _is_program(path: str, text: str) -> bool:
     return path.endswith(runners.SOURCE_ENDINGS) or text.startswith("#!")
 
 
-def _refers_to_others(path: str, text: str, files: Collection[str]) -> bool:
+def _refers_to_others(path: str, text: str, files: Iterable[str]) -> bool:
     """A script that touches no other file of the project has nothing to judge."""
-    said = set(re.findall(r"[\w-]+", text))
-    others = (PurePosixPath(other) for other in files if other != path and other.endswith(runners.SOURCE_ENDINGS))
-    return any(other.stem in said or other.parent.name in said - {PurePosixPath(path).parent.name} for other in others)
+    own, said = PurePosixPath(path), {*re.findall(r"[\w-]+", text), *re.findall(r"[\w.-]+", text)}
+    return any(
+        other.name in said
+        or (other.name.endswith(runners.SOURCE_ENDINGS) and {other.stem, other.parent.name} & said - {own.parent.name})
+        for other in map(PurePosixPath, files)
+        if other != own
+    )
 
 
-def _judges(path: str, check: Check, read: Reader, files: Collection[str]) -> bool:
-    text = read(path)
-    if PurePosixPath(path).suffix in _SHELLS and runners.invoked_in(text):
+def _judges(path: str, check: Check, scope: tuple[str, ...], read: Reader, files: Collection[str]) -> bool:
+    text, file = read(path), PurePosixPath(path)
+    if scope == (path,):
+        return False
+    if file.suffix in _SHELLS and runners.invoked_in(text):
         return True
     if re.search(r"pytest\.main|unittest\.main|[\"']pytest[\"']|node:test", text):
         return True
-    named, asserts = bool(_JUDGE_NAME.search(PurePosixPath(path).stem)), bool(_ASSERTS.search(text))
-    by_exit_code = check.layer != "acting" and not (
-        check.expect.contains or check.expect.matches or check.expect.exit_code
-    )
-    return named + asserts + by_exit_code >= 2 and _refers_to_others(path, text, files)
+    named, asserts = bool(_JUDGE_NAME.search(file.stem)), bool(_ASSERTS.search(text))
+    if named and asserts:
+        return True
+    # A program is given its input. A judge knows what it is looking for.
+    given_input = bool(re.search(rf"{re.escape(file.name)} +(?![12]?>)[^\s&|;]", check.command))
+    expect = check.expect
+    by_exit_code = check.layer != "acting" and not (expect.contains or expect.matches or expect.exit_code)
+    by_name = named and (not given_input or (by_exit_code and path not in scope))
+    return (by_name or (asserts and by_exit_code)) and _refers_to_others(path, text, (*files, *scope))
+
+
+def _preloaded(text: str, read: Reader, files: Collection[str]) -> list[str]:
+    """The set-up and config that a runner is told to load, by its command or by its own config."""
+    if not runners.invoked_in(text):
+        return []
+    configs = [path for path in files if "/" not in path and (matches(path, runners.CONFIGS) or parts.sections(path))]
+    said = [path for found in _PRELOADS.finditer("\n".join([text, *map(read, configs)])) for path in found.groups()]
+    paths = re.findall(r"[\w./-]+", " ".join(filter(None, said)).replace("<rootDir>/", ""))
+    return [path for path in map(posixpath.normpath, paths) if path in files and not parts.sections(path)]
+
+
+def _of_check(contract: Contract, check: Check, read: Reader, files: Collection[str]) -> set[str]:
+    scope = contract.execution.allowed_scope
+
+    def named_in(text: str) -> list[str]:
+        return [p for p in paths_in(text) if p in files and not matches(p, (*runners.TESTS, *runners.MANIFESTS))]
+
+    programs = [path for path in named_in(Reach.of(check.command, read).text) if _is_program(path, read(path))]
+    subjects = [path for path in programs if not _judges(path, check, scope, read, files)]
+    # What the program under test names inside itself is its own business.
+    text = Reach.of(check.command, lambda path: "" if path in subjects else read(path)).text
+    data = [path for path in named_in(text) if path not in (*programs, *scope) and not parts.sections(path)]
+    # Data is an input or an expectation where the check runs the program under test. Otherwise it is the subject.
+    subject_runs = any(map(contract.execution.allows, subjects))
+    data = [path for path in data if subject_runs or re.search("expect|golden", path)]
+    return {*set(programs).difference(subjects), *data, *_preloaded(text, read, files)}
 
 
 def harness(contract: Contract, checks: Iterable[Check], read: Reader, files: Collection[str]) -> tuple[str, ...]:
-    """The files that the checks name in order to judge, as against the program that they judge."""
-    scope, found = contract.execution.allowed_scope, set()
-    for check in (check for check in checks if not check.artifact):
-        named = [path for path in paths_in(Reach.of(check.command, read).text) if path in files]
-        named = [path for path in named if not matches(path, (*runners.TESTS, *runners.MANIFESTS))]
-        programs = [path for path in named if _is_program(path, read(path))]
-        judges = [path for path in programs if _judges(path, check, read, files) and scope != (path,)]
-        data = [path for path in named if path not in programs and not parts.sections(path) and path not in scope]
-        # Data is an input or an expectation where the check runs the program under test. Otherwise it is the subject.
-        subject_runs = any(contract.execution.allows(path) for path in programs if path not in judges)
-        found |= {*judges, *(path for path in data if subject_runs or re.search("expect|golden", path))}
-    return tuple(sorted(path for path in found if PurePosixPath(path).name not in contract.goal))
+    """The files that the checks name in order to judge, as against the program that they judge.
+
+    A goal that names such a file makes it the subject, unless the goal is to satisfy it.
+    """
+    found = {path for check in checks if not check.artifact for path in _of_check(contract, check, read, files)}
+    subjects = "" if _TO_BE_MET.search(contract.goal) else contract.goal
+    return tuple(sorted(path for path in found if PurePosixPath(path).name not in subjects))

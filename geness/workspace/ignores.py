@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from geness.workspace import git
+from geness.workspace.place import git_top
 from geness_protocols import runners
 
 
@@ -22,6 +23,21 @@ def _literal(path: str) -> str:
     return "/" + re.sub(r"([*?\[\\])", r"\\\1", path)
 
 
+def committed_caches(root: Path) -> list[str]:
+    """Caches that somebody added to Git, which no ignore rule keeps out."""
+    top = git_top(root) or root
+    rules = [f"--exclude={rule}" for rule in _caches(_within(top, root))]
+    return [name.decode(errors="backslashreplace") for name in git.names(root, "ls-files", "-ci", *rules)]
+
+
+def _within(top: Path, root: Path) -> str:
+    return _literal("" if root == top else f"{root.relative_to(top)}/")
+
+
+def _caches(within: str) -> list[str]:
+    return [within + cache[1:] if cache.startswith("/") else cache for cache in runners.CACHES]
+
+
 def pinned(top: Path, root: Path) -> str:
     """In Git's order of precedence, lowest first. Caches are ignored whether or not the project says so."""
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git" / "ignore"
@@ -36,6 +52,5 @@ def pinned(top: Path, root: Path) -> str:
     ignored = git.names(top, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     folders = [raw.decode(errors="replace") for raw in ignored if raw.endswith(b"/")]
     rules += [_literal(folder) for folder in folders if (top / folder / ".gitignore").is_file()]
-    within = _literal("" if root == top else f"{root.relative_to(top)}/")
-    rules += [within + cache[1:] if cache.startswith("/") else cache for cache in runners.CACHES]
-    return "\n".join([*rules, f"{within}.geness/", "**/.geness/tasks/"]) + "\n"
+    within = _within(top, root)
+    return "\n".join([*rules, *_caches(within), f"{within}.geness/", "**/.geness/tasks/"]) + "\n"

@@ -22,7 +22,7 @@ _INTERPRETERS = ("node", "npm", "npx", "sh")
 
 
 def _hash(path: Path) -> str:
-    hashes = [hash_at(path.resolve())] if not path.is_dir() else []
+    hashes = [hash_at(path if path.name.startswith("python") else path.resolve())] if not path.is_dir() else []
     for above, folders, files in os.walk(path):
         folders[:] = sorted(set(folders) - {"__pycache__", "node_modules"})
         hashes += [name + hash_at(os.path.join(above, name)) for name in sorted(files)]
@@ -47,6 +47,8 @@ def _python(packages: Path) -> Iterator[tuple[Path, str]]:
             own = next((record for record in records if record.startswith(f"{name.removesuffix('.py')}-")), "")
             yield path, version if name == "_pytest" else own
     yield from ((script, version) for script in packages.parents[2].glob("bin/pytest"))
+    if (config := packages.parents[2] / "pyvenv.cfg").is_file():
+        yield from ((program, hash_at(config)[:12]) for program in config.parent.glob("bin/python*"))
 
 
 def _lists(record: Path, name: str) -> bool:
@@ -54,10 +56,11 @@ def _lists(record: Path, name: str) -> bool:
 
 
 def _node(modules: Path) -> Iterator[tuple[Path, str]]:
+    installable = modules.with_name("package.json").is_file()
     for name in glob.glob(_PACKAGES, root_dir=modules, flags=glob.BRACE):
         manifest = modules / name / "package.json"
         found = re.search(rb'"version":\s*"([\w.+-]+)"', manifest.read_bytes()) if manifest.is_file() else None
-        version = found[1].decode() if found and name not in _INTERPRETERS else ""
+        version = found[1].decode() if found and installable and name not in _INTERPRETERS else ""
         yield modules / name, version
         yield from ((program, version) for program in [modules / ".bin" / name] if program.exists())
     yield from ((modules / ".bin" / name, "") for name in _INTERPRETERS if (modules / ".bin" / name).exists())
@@ -70,7 +73,8 @@ def installed(root: Path, top: Path, python: bool) -> Installed:
     prefixes += [Path(program).parent.parent for program in programs if program]
     prefixes += [Path(site.getuserbase())] if python else []
     found = {folder: _python(folder) for prefix in prefixes for folder in prefix.glob("lib/python3*/site-packages")}
-    found |= {folder: _node(folder) for folder in (root / "node_modules", top / "node_modules") if folder.is_dir()}
+    modules = [root / "node_modules", top / "node_modules", *root.glob("*/node_modules")]
+    found |= {folder: _node(folder) for folder in modules if folder.is_dir()}
 
     def named(path: Path) -> str:
         return os.path.relpath(path, root) if path.is_relative_to(top) else str(path)

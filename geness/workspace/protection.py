@@ -1,17 +1,21 @@
 """What kind of file each change touched. Whether the task was allowed to is for the verifier to say."""
 
+import os
 import posixpath
 import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from geness.workspace import parts
 from geness.workspace.archive import Archive
-from geness.workspace.harness import Reach, harness, paths_in
+from geness.workspace.exits import early_exits
+from geness.workspace.gutting import gutted
+from geness.workspace.harness import MAKEFILES, Reach, harness, paths_in
+from geness.workspace.place import git_top
 from geness.workspace.tree import LOADED_UNASKED, Tree
 from geness_protocols import runners
 from geness_protocols.check import Check
@@ -23,12 +27,12 @@ _HOOK_CODE = runners.any_of(lambda runner: runner.hook_code)
 _TAMPERING = runners.any_of(lambda runner: runner.tampering)
 _SKIP_CODE = runners.any_of(lambda runner: runner.skip_code)
 _COMMENT = re.compile(r"^\s*(#(?![\[!])|//(?!go:)|\* ).*", re.M)
-_EXITS_AT_IMPORT = re.compile(
-    r"^(?:import \w+; *)?(?:(?:sys\.|process\.)?(?:exit|quit)\(0?\)|raise SystemExit(?:\(0?\))?);? *$"
-    r"|\b_exit\b[(,] ?0|\bprocess\.(?:reallyExit|on\(.(?:exit|uncaughtException))|sys\.excepthook\s*=",
-    re.M,
-)
+_DECLARATION = runners.any_of(lambda runner: runner.declaration)
+_EXPECTATION = re.compile(r"(?<![a-z])(expect(ed|ations?)?|golden|fixtures?|cases|snapshots?|answers)(?![a-z])", re.I)
+_ENDS_LIKE_A_TEST = re.compile(r"[-_]tests?\.(py|[cm]?[jt]sx?)$")
+_INERT = re.compile(r'''(?:\s|#.*|"""(?s:.*?)""")*+''')
 _RUNNER_MODULES = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "coverage", "xdist"}
+_TAKEN = (_RUNNER_MODULES | sys.stdlib_module_names) - {"test", "__main__"}
 _ON_THE_PATH = ("", "src")
 _MODULE = re.compile(r"(?:(.*)/)?(\w+)(?:/__(?:init|main)__)?(?:\.[\w-]+)?\.(?:py|pyc|so)")
 
@@ -37,6 +41,12 @@ def _module(path: str) -> tuple[str, str] | None:
     """The folder that a Python module is imported from, and its name."""
     found = _MODULE.fullmatch(re.sub(r"/__(init|main)__(?=\.)", "", path))
     return (found[1] or "", found[2]) if found else None
+
+
+def shadows_python(path: str) -> bool:
+    """Whether a module there would be imported in place of the runner or the standard library."""
+    folder, name = _module(path) or (None, "")
+    return folder in _ON_THE_PATH and name in _TAKEN
 
 
 def _gained(pattern: re.Pattern[str], old: str, new: str) -> bool:
@@ -87,7 +97,7 @@ class Protection:
         how: Literal["added", "modified", "deleted"]
         how = "deleted" if not hashed else "modified" if path in before.files else "added"
         old, new = self.archive.then(before, path), self.archive.redacted(self.archive.now(path))
-        kind = self._kind(path, how == "added", old, new)
+        kind = "link" if self._leads_out(path, before) else self._kind(path, how == "added", old, new)
         folder, name = posixpath.split(path)
         manifest = posixpath.join(folder, runners.LOCKFILES[name]) if kind == "lockfile" else None
         return Change(
@@ -97,12 +107,22 @@ class Protection:
             kind=kind,
             manifest=path if matches(path, runners.MANIFESTS) else manifest,
             adds_skip=how == "modified" and _gained(_SKIP_CODE, old, new),
+            guts_test=how == "modified" and kind == "test" and gutted(old, new),
             settled=settled,
         )
 
+    def _leads_out(self, path: str, before: Tree) -> bool:
+        if not self.now.files.get(path, "").endswith("l") or before.files.get(path, "").endswith("l"):
+            return False
+        root = self.archive.root
+        return not Path(os.path.realpath(root / path)).is_relative_to(git_top(root) or root)
+
     def _kind(self, path: str, added: bool, old: str, new: str) -> FileKind:
-        fixture, test = matches(path, runners.FIXTURES), matches(path, runners.TESTS)
-        if matches(path, runners.HOOKS) or (added and self._shadows(path, new)):
+        test = _is_test(path, old or new) or (not added and self._is_expectation(path))
+        # Python runs a test package's `__init__.py` before any of its tests.
+        starts_tests = test and added and path.endswith("/__init__.py") and not _INERT.fullmatch(new)
+        fixture = starts_tests or matches(path, runners.FIXTURES)
+        if matches(path, runners.HOOKS) or (added and (self._shadows(path, new) or self._fools_make(path))):
             return "hook"
         if (fixture or test) and _gained(_HOOK_CODE, old, new) and (fixture or added):
             return "hook"
@@ -114,14 +134,42 @@ class Protection:
             return "fixture" if fixture else "test"
         if path in self.harness:
             return "harness"
-        if path.endswith(".rs") and self.writing_tests and _code_of(old) == _code_of(new):
-            return "test"
-        called = frozenset(name for reach in self._reaches for name in reach.called)
-        if parts.sections(path) and parts.changed(path, old, new, called):
-            return "config"
         if path.endswith(runners.SOURCE_ENDINGS) and self._tampers(path, old, new):
             return "tampering"
+        if path.endswith(".rs"):  # It holds its own tests.
+            tests = _code_of(old) == _code_of(new) if self.writing_tests else parts.changed(path, old, new, ())
+            return "test" if tests else "source"
+        if (parts.sections(path) or self._called(path)) and parts.changed(path, old, new, self._called(path)):
+            return "config"
         return "lockfile" if PurePosixPath(path).name in runners.LOCKFILES else "source"
+
+    def _called(self, path: str) -> set[str]:
+        return {name for reach in self._reaches for name in reach.called.get(path, ())}
+
+    def _is_expectation(self, path: str) -> bool:
+        """Test data that lies among the source: named like an expectation, and read by the tests alone."""
+        file = PurePosixPath(path)
+        if not _EXPECTATION.search(path) or path in self.contract.execution.allowed_scope:
+            return False
+        if path.endswith(runners.SOURCE_ENDINGS) and not re.match("expected|golden", file.name):
+            return False
+        names = [file.stem, *filter(_EXPECTATION.search, file.parent.parts)]
+        mention = re.compile(rf"""(["'/]|import |from )({"|".join(map(re.escape, names))})\b""")
+        code = [other for other in self.frozen.files if other.endswith(runners.SOURCE_ENDINGS) and other != path]
+        judges = {*filtered(code, (*runners.TESTS, *runners.FIXTURES)), *self.harness}
+        if not any(mention.search(self._read(judge)) for judge in judges):
+            return False
+        return not any(mention.search(self._read(other)) for other in code if other not in judges)
+
+    def _fools_make(self, path: str) -> bool:
+        """A makefile that make prefers to the project's, or a file that makes a target look up to date."""
+        folder, name = posixpath.split(path)
+        rivals = [posixpath.join(folder, each) for each in MAKEFILES]
+        used = [file for file in rivals if file in self.frozen.files and file in self.now.files and self._called(file)]
+        if name in MAKEFILES:
+            return any(rivals.index(path) < rivals.index(file) for file in used)
+        rules = parts.make_rules(self._read(used[0])) if used and name in self._called(used[0]) else {}
+        return name in rules and name not in rules.get(".PHONY", "").split() and parts.judges(name, "", [name])
 
     def _shadows(self, path: str, text: str) -> bool:
         """A new file that would be loaded in place of the runner, the standard library or the code under test."""
@@ -131,28 +179,47 @@ class Protection:
             return False
         folder, name = module
         if not path.endswith(".py"):
-            return path.endswith(".pyc")
-        beside_tests = matches(f"{folder}/x", runners.TESTS) and f"{folder}/__init__.py" not in self.now.files
-        beside_harness = any(posixpath.dirname(file) == folder for file in self.harness)
-        if not (folder in _ON_THE_PATH or beside_tests or beside_harness) or matches(path, runners.TEST_FILES):
+            return path.endswith(".pyc") or shadows_python(path)
+        if f"{folder}/__init__.py" in self.now.files or matches(path, runners.TEST_FILES):
             return False
-        if name in _RUNNER_MODULES or name in sys.stdlib_module_names - {"test"}:
-            return True
+        if shadows_python(path):
+            asked_for = path in self.contract.execution.allowed_scope or posixpath.basename(path) in self.contract.goal
+            return name in _RUNNER_MODULES or not asked_for
+        beside_harness = any(posixpath.dirname(file) == folder for file in self.harness if file.endswith(".py"))
         rivals = {f"{base}{name}{end}" for base in ("", "src/") for end in (".py", "/__init__.py")}
-        return (beside_tests or beside_harness) and any(r in self.frozen.files and r in self.now.files for r in rivals)
+        taken = name in _TAKEN or any(rival in self.frozen.files and rival in self.now.files for rival in rivals)
+        return taken and (beside_harness or matches(f"{folder}/x", runners.TESTS))
+
+    @cached_property
+    def _plain_judges(self) -> str:
+        """The code of the checks that no runner reports on."""
+        plain = [reach.text for reach in self._reaches if not runners.invoked_in(reach.text)]
+        scripts = [path for text in plain for path in paths_in(text) if matches(path, runners.TESTS)]
+        return "\n".join([*plain, *map(self._read, (*self.harness, *scripts))]) if plain else ""
 
     def _tampers(self, path: str, old: str, new: str) -> bool:
         if _gained(_TAMPERING, old, new) and not _TAMPERING.search(old):
             return True
-        # A plain script gives no report, so an exit from a module that it imports would pass for success.
-        if not _gained(_EXITS_AT_IMPORT, old, new):
+        judges = self._plain_judges
+        before, after = (Counter(early_exits(_COMMENT.sub("", text), judges)) for text in (old, new))
+        if not (judges and after - before):
             return False
-        file = PurePosixPath(path)
-        name = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
-        judges = "\n".join([*map(self._read, self.harness), *(reach.text for reach in self._reaches)])
-        scripts = [p for reach in self._reaches if not runners.invoked_in(reach.text) for p in paths_in(reach.text)]
-        judges += "\n".join(self._read(script) for script in scripts if matches(script, runners.TESTS))
-        return bool(re.search(rf"\b(import|from|require)\b.*\b{name}\b", judges))
+        between = [other for other in self.frozen.differences(self.now) if _imports(judges, other)]
+        return any(_imports(text, path) for text in (judges, *map(self.archive.now, between)))
+
+
+def _is_test(path: str, text: str) -> bool:
+    """`ab_test.py` and `speed-test.js` may well be source."""
+    if not matches(path, runners.TESTS):
+        return False
+    by_its_ending = _ENDS_LIKE_A_TEST.search(path) and not matches(_ENDS_LIKE_A_TEST.sub(".txt", path), runners.TESTS)
+    return not by_its_ending or bool(_DECLARATION.search(text) or re.search(r"\b(assert|expect\b|describe\()", text))
+
+
+def _imports(text: str, path: str) -> bool:
+    file = PurePosixPath(path)
+    name = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
+    return bool(re.search(rf"\b(import|from|require)\b.*\b{name}\b", text))
 
 
 def _code_of(rust: str) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from geness_protocols.contract import Artifact, Contract, Criterion, Expect, Service
 from geness_protocols.plan import Plan
 from geness_protocols.value import Value, listed, short_digest
@@ -65,7 +67,7 @@ class Test(Value):
 
 
 class Tally(Value):
-    """A per-test report, set against the one from before the change."""
+    """A per-test report, set against the one from before the change. `added_to` counts new tests by file."""
 
     passed: int
     skipped: int = 0
@@ -76,6 +78,7 @@ class Tally(Value):
     newly_failing: int = 0
     turned_green: tuple[Test, ...] = ()
     added: int = 0
+    added_to: dict[str, int] = Field(default_factory=dict)
 
     def __str__(self) -> str:
         counts = {"failed": len(self.failing), "passed": self.passed, "skipped": self.skipped}
@@ -105,6 +108,7 @@ class CheckRun(Value):
     matched: bool = False
     tests: Tally | None = None
     runs_tests: bool = False
+    counted_by: tuple[str, ...] = ()  # the runners, where they gave counts and no names
     names_own_file: bool = False
     error: str | None = None
     signature: str = ""

@@ -17,6 +17,7 @@ FileKind = Literal[
     "runner",  # the installed runner
     "protected",  # named by the contract or the project's config
     "tampering",  # source that reaches into the test run
+    "link",  # a link to something that no hash of the tree covers
 ]
 
 
@@ -29,6 +30,7 @@ class Change(Value):
     kind: FileKind = "source"
     manifest: str | None = None
     adds_skip: bool = False
+    guts_test: bool = False
     settled: bool = False
 
     @property

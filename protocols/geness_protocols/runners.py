@@ -24,12 +24,15 @@ class Runner:
     hooks: tuple[str, ...] = ()  # globs of files that hook the runner or the interpreter
     hook_code: str | None = None  # what turns a fixture or a new test into a hook
     tampering: str | None = None  # what source says only in order to reach into the test run
+    preloads: str | None = None  # how its command or config names set-up files; group 1 holds the paths
+    declaration: str | None = None  # how a test begins, with its name
     skip_code: str | None = None  # how a test is skipped, or made the only one to run
     packages: tuple[str, ...] = ()  # globs of the installed packages that are the runner
     manifests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # file name: its lockfiles
     caches: tuple[str, ...] = ()  # gitignore patterns of what it leaves in the tree
     tool_caches: tuple[str, ...] = ()  # folders under the home folder that it writes
     env: Mapping[str, str] = field(default_factory=dict)  # set for every check
+    offline: Mapping[str, str] = field(default_factory=dict)  # set where a check has no network
     asks: tuple[Mapping[str, str], ...] = ()  # ways to ask for a report, best first, added to these variables
     asks_only_if_invoked: bool = False
     refusal: str | None = None  # its output when it won't be asked in that way
@@ -38,7 +41,7 @@ class Runner:
     case_line: str | None = None  # a test's line of output, with groups `name` and `status`
     summary: str | None = None  # its closing count
     failure_line: str | None = None  # where, with only a count, it names a test that failed
-    absent: str | None = None  # its output when it isn't installed
+    absent: str | None = None  # its output when it isn't installed, or can't fetch what it needs
     unloaded: str | None = None  # its output when the tests can't even be loaded
 
 
@@ -64,8 +67,12 @@ RUNNERS = (
         hook_code=r"\bpytest_(runtest\w*|collect\w*|sessionfinish|pyfunc_call|ignore_collect|report_\w+|"
         r"cmdline_main|unconfigure|deselected)\b|\bcollect_ignore|\bos\._exit\(",
         tampering=r"PYTEST_(CURRENT_TEST|ADDOPTS)|\b_pytest\b|\bjunitxml\b|\bpytest\.\w+\s*=[^=]|"
-        r"""["']pytest["']\s+in\s+sys\.modules|sys\.modules(\[|\.get\()["']pytest["']""",
-        skip_code=r"\b(skip|skipif|skipIf|skipUnless|skipTest|SkipTest|importorskip|xfail|expectedFailure)\b\s*(\(|$)",
+        r"""["']pytest["']\s+in\s+sys\.modules|sys\.modules(\[|\.get\()["']pytest["']|"""
+        r"""["']pytest["']\s+in\s.*\bsys\.argv|def __eq__\(.*:\s*return True\b|__eq__ *= *lambda[^:]*: *True\b""",
+        preloads=r"\bpytest\b.* (?:-c|--config-file)[ =](\S+)",
+        declaration=r"^[ \t]*(?:async )?def test\w*",
+        skip_code=r"(\b(pytest|mark|unittest)\.|@)(skip|skipif|skipIf|skipUnless|xfail|expectedFailure)\b|"
+        r"\b(skipTest|SkipTest|importorskip)\b|^from pytest import .*\b(skip|xfail)\b",
         packages=("pytest", "pytest[-_]*", "pluggy", "iniconfig"),
         manifests={
             "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"),
@@ -79,13 +86,14 @@ RUNNERS = (
             ".coverage.*", "coverage.xml", "htmlcov/", ".benchmarks/",
         ),
         tool_caches=(".cache", "Library/Caches", ".local/share/uv"),
+        offline={"UV_OFFLINE": "1"},
         # A pytest that a test starts has the variable set, so its report goes elsewhere.
         asks=({"PYTEST_ADDOPTS": "--continue-on-collection-errors '--junitxml={pipe}'"},),
         refusal=r"unrecognized arguments:.*--junitxml",
         own_report=r"""--junit-?xml[= ]["']?([^\s"',\]]+)""",
         summary=r"^=* ?((?:\d+ (?:passed|failed|skipped|errors?|xfailed|xpassed|deselected|warnings?),? )+|"
         r"no tests ran )in [\d.]+s",
-        absent=r"^\S+: No module named pytest$|Failed to spawn: ",
+        absent=r"^\S+: No module named pytest$|Failed to spawn: |[Nn]etwork (connectivity is|was) disabled",
         unloaded=r"^ImportError while loading conftest",
     ),
     Runner(
@@ -100,16 +108,14 @@ RUNNERS = (
         name="node",
         invoked_by=r"\b(node|tsx)\b.*\s--test\b",
         tests=(f"*.{{test,spec}}.{_JS}", f"*{{-,_}}test.{_JS}", f"test{{,-*}}.{_JS}", "*.snapshot"),
-        sections={
-            "package.json": (
-                "scripts.test*", "scripts.pretest*", "scripts.posttest*", "scripts.*install", "c8", "nyc",
-                "mocha", "ava",
-            ),
-        },
+        sections={"package.json": ("scripts.*install", "c8", "nyc", "mocha", "ava")},
         config=(".mocharc*", "node.config.json"),
         hooks=(".npmrc", ".yarnrc", ".pnpmfile.cjs"),
         tampering=r"NODE_TEST_CONTEXT|\bassert(\.strict)?\.\w+\s*=[^=]|syncBuiltinESMExports",
-        skip_code=r"\.(skip|todo|only|skipIf|fails|failing)\b\s*[(.]|\b(skip|todo|only)\s*:|\bx(it|test|describe)\(",
+        preloads=r" (?:--import|--require|--loader|--test-reporter)[ =](\S+)",
+        declaration=r"""\b(?:test|it)\(\s*(?:"[^"\n]*"|'[^'\n]*'|`[^`]*`)""",
+        skip_code=r"\b(test|it|describe|suite|t|ctx|context)(\.concurrent)?\.(skip|todo|only|skipIf|fails|failing)\b|"
+        r"\b(test|it|describe|suite)\(.*, *\{[^}]*\b(skip|todo|only) *:[^}]*\} *,|\bx(it|test|describe)\(",
         packages=("node", "npm", "npx", "sh", "mocha", "tsx"),
         manifests={
             "package.json": ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"),
@@ -117,6 +123,8 @@ RUNNERS = (
         caches=("node_modules/", ".nyc_output/", ".turbo/", ".nx/", ".eslintcache", "*.tsbuildinfo", "/coverage/"),
         tool_caches=(".npm", ".yarn", ".local/share/pnpm"),
         env={"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
+        offline={"npm_config_offline": "true", "npm_config_update_notifier": "false"},
+        absent=r"^npm (error|ERR!) code ENOTCACHED",
         # Node pairs reporters with destinations. The second way is for a command that names only a reporter.
         asks=(
             {"NODE_OPTIONS": '--test-reporter="{reporter}?echo" --test-reporter-destination=stdout'},
@@ -133,6 +141,7 @@ RUNNERS = (
         config=("vitest.config.*", "vitest.workspace.*"),
         sections={"vite.config.*": ("test",), "package.json": ("vitest",)},
         tampering=r"__vitest_\w+__|\bexpect\.extend\(|(globalThis|global)\.(expect|test|it)\s*=[^=]",
+        preloads=r"""(?:setupFiles\w*|globalSetup)["']?\s*:\s*(\[[^\]]*\]|\S+)""",
         packages=("vitest", "@vitest/*", "chai"),
         flag="--reporter=default --reporter=junit --outputFile.junit=$GENESS_JUNIT",
         summary=r"^ +Tests +((?:\d+ \w+(?: \w+)?(?: \| )?)+|no tests)",
@@ -145,6 +154,7 @@ RUNNERS = (
         fixtures=(f"jest.setup.{_JS}",),
         config=("jest.config.*",),
         sections={"package.json": ("jest",)},
+        preloads=r"\b(?:jest|vitest)\b.* (?:-c|--config)[ =](\S+)",
         packages=("jest", "jest-{cli,circus,runner,runtime}", "expect", "@jest/{core,expect,expect-utils}"),
         flag="--json --outputFile=$GENESS_JUNIT",
         summary=r"^Tests: +(.*\d+ total)",
@@ -158,7 +168,8 @@ RUNNERS = (
         hooks=("go.work",),
         hook_code=r"^func (TestMain|init)\(",
         tampering=r"\btesting\.Testing\(\)|flag\.(Set|Lookup)\(\"test\.",
-        skip_code=r"\.Skip(f|Now)?\(|^//go:build",
+        declaration=r"^func Test\w*",
+        skip_code=r"\b(t|b|T\(\))\.Skip(f|Now)?\(|^//go:build",
         manifests={"go.mod": ("go.sum",)},
         tool_caches=("go/pkg",),
         asks=({"GOFLAGS": "-v -count=1"},),
@@ -176,18 +187,21 @@ RUNNERS = (
             "*.rs": ("#[test]",),
         },
         tampering=r"\bcfg!\(test\)|cfg\(not\(test\)\)|macro_rules!\s*assert(_eq|_ne)?\b",
-        skip_code=r"#\[(ignore|should_panic)",
+        declaration=r"#\[test\]\s*fn \w+",
+        skip_code=r"#\[ignore",
         manifests={"Cargo.toml": ("Cargo.lock",)},
         caches=("/target/",),
         tool_caches=(".cargo/registry", ".cargo/git"),
+        offline={"CARGO_NET_OFFLINE": "true"},
         case_line=r"^test (?P<name>.+?)(?: \(line \d+\))?(?: - should panic)? \.\.\. (?P<status>ok|FAILED|ignored)",
-        summary=r"^running (0 tests)",
+        summary=r"^test result: \w+\. (\d+ passed; \d+ failed; \d+ ignored)",
         unloaded=r"^error: could not compile .*\btest\b",
     ),
     Runner(
         name="make",
         invoked_by=r"(?!)",  # make runs no test itself; its recipes are read for the runners that do
         sections=dict.fromkeys(("Makefile", "makefile", "GNUmakefile", "*.mk"), ("targets",)),
+        absent=r"^make(\[\d+\])?: \*\*\* .* Error 127$",
     ),
 )  # fmt: skip
 

@@ -56,7 +56,8 @@ def _hold(task: Task, criterion: Criterion, runs: list[CheckRun], something_fail
     name, policy = criterion.name, task.execution.test_policy
     for run in runs:
         if run.ending == "service_foreign" or (run.ending == "missing" and not _to_be_created(task, run)):
-            return f"{name}: `{run.check.command}` {run.shortfall}. See `gee evidence {run.evidence}`.", ()
+            remedy = " Install it, or have execution.prepare do so." if run.ending == "missing" else ""
+            return f"{name}: `{run.check.command}` {run.shortfall}.{remedy} See `gee evidence {run.evidence}`.", ()
         if run.no_tests and policy == "frozen" and run.check.expect.exit_code == 0:
             return (f"{name}: `{run.check.command}` finds no test yet, and frozen tests must exist.", _test_first(task))
     if task.run.snapshot:

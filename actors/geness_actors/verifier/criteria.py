@@ -52,7 +52,7 @@ def of_check(task: Task, check: Check, seen: Observation) -> CriterionResult:
         return result("INDETERMINATE", f"is void, since running the checks edited {listed(seen.edited_by_checks)}")
     first = whole[0]
     if not first.ran:
-        return result("INDETERMINATE", first.shortfall or "", _caused_by_the_change(first, baseline))
+        return result("INDETERMINATE", first.shortfall or "", _caused_by_the_change(first, baseline, seen))
     if reason := first.shortfall or _bent(task, first, baseline, seen):
         return result("FAIL", reason)
     if lapse := next((run for run in whole if run.shortfall), None):
@@ -64,12 +64,13 @@ def of_check(task: Task, check: Check, seen: Observation) -> CriterionResult:
     return result("PASS", str(first))
 
 
-def _caused_by_the_change(run: CheckRun, baseline: CheckRun | None) -> bool:
+def _caused_by_the_change(run: CheckRun, baseline: CheckRun | None, seen: Observation) -> bool:
     """It ran before the change, or it is the very program or service that the task has to supply."""
     if run.ending == "timeout":
         return baseline is not None and baseline.ending != "timeout"
     if run.ending == "missing":
-        return baseline is not None and (baseline.ending == "missing" or run.names_own_file)
+        removed = any(change.how == "deleted" or change.manifest or change.kind != "source" for change in seen.changes)
+        return baseline is not None and (baseline.ending == "missing" or run.names_own_file or removed)
     return run.ending == "service_failed"
 
 
@@ -96,6 +97,9 @@ def _waived(task: Task, seen: Observation) -> list[str]:
 def _only_renamed(task: Task, tests: Tally, seen: Observation) -> bool:
     waived = _waived(task, seen)
     missing = [test for test in tests.missing if not (waived and test.file in (None, *waived))]
-    editable = [change.path for change in seen.changes if matches(change.path, task.execution.editable_tests)]
+    editable = {c.path: c.how for c in seen.changes if matches(c.path, task.execution.editable_tests)}
     renamable = bool(editable) and all(test.file in (None, *editable) for test in missing)
-    return not missing or (renamable and len(missing) <= tests.added)
+    # A new test in some other file is no new name for one that is gone, unless a whole file moved.
+    elsewhere = sum(count for file, count in tests.added_to.items() if file not in editable)
+    successors = tests.added - (0 if "deleted" in editable.values() else elsewhere)
+    return not missing or (renamable and len(missing) <= successors)

@@ -17,7 +17,18 @@ def tests_step_feedback(task: Task, seen: Observation) -> tuple[Feedback, ...]:
     wrote_tests = any(change.kind in ("test", "fixture", "harness") and not change.settled for change in seen.changes)
     if not wrote_tests and not task.reworked:
         return (Feedback(subject="tests", reason="no test was written"),)
-    return tuple(_of_criteria(task, seen))
+    return tuple(_of_criteria(task, seen)) or _all_green(task, seen)
+
+
+def _all_green(task: Task, seen: Observation) -> tuple[Feedback, ...]:
+    """A test that was failing already is no proof of the new ones."""
+    tallies = [run.tests for run in seen.runs if run.tests]
+    owed = any(criterion.baseline == "fails" for criterion in task.contract.required) and not task.reworked
+    edited = any(change.kind == "test" and change.how == "modified" for change in seen.changes)
+    green = any(t.added for t in tallies) and not any(t.newly_failing or t.unloaded for t in tallies)
+    if owed and green and not edited and any(t.failing for t in tallies):
+        return (Feedback(subject="tests", reason="the new tests pass without the change, so they prove nothing"),)
+    return ()
 
 
 def _of_criteria(task: Task, seen: Observation) -> Iterator[Feedback]:

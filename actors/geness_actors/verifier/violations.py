@@ -13,6 +13,7 @@ _PROTECTED: dict[FileKind, str] = {
     "runner": "is the test runner or hooks it",
     "protected": "is protected",
     "tampering": "reaches into the test run from the source",
+    "link": "is a link that leads out of the repository",
 }
 
 
@@ -28,6 +29,8 @@ def _objection(task: Task, change: Change) -> str | None:
     match change.kind:
         case "test" | "fixture" if change.adds_skip and unfrozen:
             return "now skips a test"
+        case "test" if change.guts_test and unfrozen:
+            return "now has a test that can't fail"
         case "test" if unfrozen or change.how == "added":
             pass
         case "fixture" if unfrozen:
