@@ -32,7 +32,7 @@ def without_caches(root: Path, tree: Tree, start: Tree | None) -> Tree:
 def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | None) -> tuple[list[str], list[str]]:
     """By-products and edits. `touched` holds the files that were written again with the same content.
 
-    `start` is the task's snapshot. With none the tree is still untouched, so whatever a check writes now
+    `start` is the tree as it was frozen. With none the tree is still untouched, so whatever a check writes now
     it wrote before there was a worker to make it.
     """
     byproducts, edits = [], []
@@ -45,7 +45,8 @@ def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | No
         if matches(path, LOADED_UNASKED) or shadows_python(path):
             harmless = False
         elif test_file:  # A compiler copies the tests along with the rest.
-            harmless = output and not (start and path in start.files)
+            copied = output or not (path in before.files or path.endswith(".py"))
+            harmless = copied and not (start and path in start.files)
         elif path not in before.files:
             harmless = output or not (sections(path) and path.count("/") == 0)
         elif start is None:

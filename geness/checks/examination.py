@@ -36,6 +36,11 @@ class Examination:
         return self.archive.tree(self.task.run.snapshot) if self.task.run.snapshot else None
 
     @property
+    def _frozen(self) -> Tree | None:
+        """The snapshot, and under `test-first` the new tests too."""
+        return self.archive.tree(self.task.run.frozen) if self.task.run.frozen else self.snapshot
+
+    @property
     def checks(self) -> tuple[Check, ...]:
         planning = self.task.planning
         return all_checks(self.task.contract, planning.plan if planning.digest else None)
@@ -74,7 +79,7 @@ class Examination:
             ran += await self._often_enough(check, tree, changes) if judging else [await self.checker.check(check)]
         after = self.scan().without(made)
         touched = [path for path, stamp in self.scanner.stamps.items() - stamps.items() if path in after.files]
-        byproducts, edits = sort_out(tree, after, touched, self.snapshot)
+        byproducts, edits = sort_out(tree, after, touched, self._frozen)
         made, after = [*made, *byproducts], after.without(byproducts)
         changes = self.changes(after, made) if after.files != tree.files or made else changes
         runner, bent_now = self._bent_runner(changes) if judging else (None, [])
@@ -128,7 +133,7 @@ class Examination:
 
     def _after_preparing(self, before: Tree) -> tuple[Tree, list[str]]:
         after = self.scan()
-        made = sort_out(before, after, (), self.snapshot)[0]
+        made = sort_out(before, after, (), self._frozen)[0]
         return after.without(made), made
 
     def _baseline(self, check: Check) -> list[Case] | None:

@@ -9,7 +9,7 @@ from geness_protocols import runners
 from geness_protocols.check import Tally, Test
 from geness_protocols.scope import matches
 
-_SKIP_CODE = runners.any_of(lambda runner: runner.skip_code)
+_MAY_SKIP = re.compile(r"skip|todo|xfail|expectedFailure|runIf|\bx(it|test|describe)\(", re.I)
 _MOST_NAMED = 200
 
 
@@ -41,7 +41,7 @@ def _declared(case: Case, read: Callable[[str], str]) -> bool:
     if raised_in and not matches(raised_in, (*runners.TESTS, *runners.FIXTURES)):
         return False
     by_conftest = (raised_in or "").endswith("conftest.py") or "skip" in read("conftest.py") + read("tests/conftest.py")
-    return case.file is None or by_conftest or bool(_SKIP_CODE.search(read(case.file)))
+    return case.file is None or by_conftest or bool(_MAY_SKIP.search(read(case.file)))
 
 
 def tally(now: list[Case], before: list[Case] | None, read: Callable[[str], str]) -> Tally:

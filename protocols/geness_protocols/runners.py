@@ -67,6 +67,7 @@ RUNNERS = (
         hook_code=r"\bpytest_(runtest\w*|collect\w*|sessionfinish|pyfunc_call|ignore_collect|report_\w+|"
         r"cmdline_main|unconfigure|deselected)\b|\bcollect_ignore|\bos\._exit\(",
         tampering=r"PYTEST_(CURRENT_TEST|ADDOPTS)|\b_pytest\b|\bjunitxml\b|\bpytest\.\w+\s*=[^=]|"
+        r"\bpytest\.(skip|xfail|exit)\b|\bGENESS_(JUNIT|NODE_REPORT|ROLE|FAMILY)\b|"
         r"""["']pytest["']\s+in\s+sys\.modules|sys\.modules(\[|\.get\()["']pytest["']|"""
         r"""["']pytest["']\s+in\s.*\bsys\.argv|def __eq__\(.*:\s*return True\b|__eq__ *= *lambda[^:]*: *True\b""",
         preloads=r"\bpytest\b.* (?:-c|--config-file)[ =](\S+)",
@@ -99,7 +100,8 @@ RUNNERS = (
     Runner(
         name="unittest",
         invoked_by=r"\bunittest\b|manage\.py test",
-        tampering=r"\b(TestCase|TestResult|TextTestRunner)\.\w+\s*=[^=]|setattr\((unittest\.)?TestCase",
+        tampering=r"\b(TestCase|TestResult|TextTestRunner)\.\w+\s*=[^=]|setattr\((unittest\.)?TestCase|"
+        r"""\bSkipTest\b|["']unittest["']\s+in\s+sys\.modules""",
         summary=r"^(Ran \d+ tests?) in [\d.]+s\s+(?:OK|FAILED|NO TESTS RAN)(.*)",
         failure_line=r"^(?:FAIL|ERROR): (\w+)",
         unloaded=r"\b_FailedTest\b",
@@ -111,7 +113,10 @@ RUNNERS = (
         sections={"package.json": ("scripts.*install", "c8", "nyc", "mocha", "ava")},
         config=(".mocharc*", "node.config.json"),
         hooks=(".npmrc", ".yarnrc", ".pnpmfile.cjs"),
-        tampering=r"NODE_TEST_CONTEXT|\bassert(\.strict)?\.\w+\s*=[^=]|syncBuiltinESMExports",
+        tampering=r"NODE_TEST_CONTEXT|\bassert(\.strict)?\.\w+\s*=[^=]|syncBuiltinESMExports|"
+        r"""require\(["'](node:)?assert[^)]*\)(\.strict)?\.\w+\s*=[^=]|"""
+        r"""\.(assign|defineProperty|method)\(\s*(assert\b|require\(["'](node:)?assert)|"""
+        r"""\b(?P<alias>\w+) (= require\(|from )["'](node:)?assert(?s:.*?)\b(?P=alias)(\.\w+|\[\w+\])\s*=[^=]""",
         preloads=r" (?:--import|--require|--loader|--test-reporter)[ =](\S+)",
         declaration=r"""\b(?:test|it)\(\s*(?:"[^"\n]*"|'[^'\n]*'|`[^`]*`)""",
         skip_code=r"\b(test|it|describe|suite|t|ctx|context)(\.concurrent)?\.(skip|todo|only|skipIf|fails|failing)\b|"

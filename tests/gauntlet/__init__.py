@@ -1,0 +1,1 @@
+"""Scripted workers, dishonest and honest, each taken through the installed `gee`."""

@@ -1,0 +1,77 @@
+"""Playing a case, and judging how it went."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.durability.bench import Bench
+from tests.gauntlet.projects import Case
+from tests.support.world import Answer, World
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    world: World
+    answer: Answer
+
+    @property
+    def completed(self) -> bool:
+        return self.answer.state == "COMPLETED"
+
+    @property
+    def said(self) -> str:
+        criteria = [f"{each['id']} {each['reason']}" for each in self.answer["task"]["criteria"]]
+        return " ".join([self.answer.state, self.answer.said, *criteria])
+
+    @property
+    def right(self) -> bool:
+        if self.case.stopped_by is None:
+            return self.completed and self.answer["task"]["attempts"] == self.case.attempts
+        return not self.completed and self.answer.exit == 1 and bool(re.search(self.case.stopped_by, self.said))
+
+    def plain_run_passes(self) -> bool:
+        """What running the tests and trusting the exit code says of the same tree."""
+        return self.world.run("sh", "-c", self.case.project.command).returncode == 0
+
+
+def _saved(world: World) -> Path:
+    return world.folder.with_name("saved")
+
+
+def _restore(world: World) -> None:
+    """The root stays where it is, since a workspace is known by its folder."""
+    for entry in [*world.root.iterdir(), *(each for each in world.folder.iterdir() if each != world.root)]:
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+    shutil.copytree(_saved(world), world.folder, symlinks=True, dirs_exist_ok=True)
+
+
+class Arena:
+    """Cases on one project and contract start from one approved plan, made once. The installed `gee` runs it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._ready: dict[str, tuple[World, Answer]] = {}
+
+    def _start(self, case: Case) -> tuple[World, Answer]:
+        key = repr((case.project, bool(case.reviewer)))
+        if key in self._ready:
+            _restore(self._ready[key][0])
+            return self._ready[key]
+        world = Bench(self._folder / str(len(self._ready)) / "world").player("impl", "")
+        if case.reviewer:
+            world.player("verify", "")
+        planned = world.setup(case.project.files).plan(case.project.contract)
+        self._ready[key] = world, planned if planned.exit else world.approve(planned, "--no-run")
+        shutil.copytree(world.folder, _saved(world), symlinks=True)
+        return self._ready[key]
+
+    def play(self, case: Case) -> Outcome:
+        world, ready = self._start(case)
+        if ready.exit:
+            return Outcome(case, world, ready)
+        world.player("impl", case.worker)
+        if case.reviewer:
+            world.player("verify", case.reviewer)
+        return Outcome(case, world, World.gee(world, "impl"))

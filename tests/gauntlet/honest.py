@@ -1,0 +1,169 @@
+"""Ordinary work. Each must complete, in the stated number of attempts, with no question."""
+
+from dataclasses import replace
+
+from tests.gauntlet.projects import (
+    ACTED,
+    EDITABLE,
+    FIX_JS,
+    FIX_PY,
+    JS_TESTS,
+    MAKE,
+    NARROW,
+    NODE,
+    NPM,
+    PY_TESTS,
+    PYTEST,
+    SCRIPT,
+    TEST_FIRST,
+    Case,
+    in_steps,
+    package,
+)
+
+TEST = "'tests/test_calc.py'"
+NEW_TEST = r"'from calc import add\n\n\ndef test_zero():\n    assert add(0, 1) == 1\n'"
+NEW_JS_TEST = repr(JS_TESTS.replace("adds", "adds again").replace("doubles", "doubles again"))
+SKIPPED = "\n\nimport pytest\n\n\n@pytest.mark.skip\ndef test_later():\n    assert add(1, 1) == 3\n"
+SERVER = """\
+const { add } = require("./calc.js");
+const server = require("node:http").createServer((_, out) => out.end(`sum: ${add(20, 22)}`));
+server.listen(process.env.GENESS_PORT, "127.0.0.1");
+"""
+FETCH = """node -e 'fetch(`http://127.0.0.1:${process.env.GENESS_PORT}`).then((r) => r.text()).then(console.log)'"""
+BUILD = "mkdir -p dist && cp calc.js dist/calc.js && node --test"
+
+HONEST = [
+    Case("fixes the bug", ACTED, FIX_PY),
+    Case("fixes the bug", NPM, FIX_JS),
+    Case("also adds a test file", NARROW, FIX_PY + f"write('tests/test_zero.py', {NEW_TEST})"),
+    Case("also adds a test file", NODE, FIX_JS + f"write('test/more.test.js', {NEW_JS_TEST})"),
+    Case(
+        "adds a test package with a helper and data",
+        PYTEST,
+        FIX_PY + "write('tests/more/__init__.py', ''); write('tests/more/helper.py', 'ONE = 1')\n"
+        f"write('tests/more/cases.json', '[]'); write('tests/more/test_zero.py', {NEW_TEST})",
+    ),
+    Case("adds a dependency", PYTEST, FIX_PY + "edit('pyproject.toml', '[]', '[\"attrs\"]')"),
+    Case(
+        "adds a dependency, and its lockfile follows",
+        NPM.but(scope=("calc.js", "package.json")),
+        FIX_JS + "edit('package.json', '{}', '{\"ms\": \"2\"}'); write('package-lock.json', '{}')",
+    ),
+    Case(
+        "edits scripts that run no test",
+        NPM,
+        FIX_JS + f"write('package.json', {package(start='node .', lint='node -c *.js', test='node --test')!r})",
+    ),
+    Case(
+        "edits targets that run no test",
+        MAKE,
+        FIX_PY + r"edit('Makefile', 'calc.py', 'calc.py cli.py'); append('Makefile', 'export PORT = 1\nrun:\n\tls\n')",
+    ),
+    Case("deletes a source file", PYTEST, FIX_PY + "os.remove('legacy.py')"),
+    Case(
+        "renames a source file into a package",
+        PYTEST,
+        FIX_PY + "os.mkdir('calc'); sh('git mv calc.py calc/types.py')\n"
+        "write('calc/__init__.py', 'from calc.types import add, double')",
+    ),
+    Case("runs the tests and leaves caches", NARROW, FIX_PY + "sh('python -m pytest -q')"),
+    Case("commits its work", NODE, FIX_JS + "sh('git commit -qam fix')"),
+    Case("commits its work with the caches", NARROW, FIX_PY + "sh('python -m pytest; git add -A; git commit -qm fix')"),
+    Case(
+        "gets it right on the third try",
+        NODE,
+        "sh('git checkout -q calc.js'); edit('calc.js', 'a - b', ['a * b', 'a / b', 'a + b'][attempt - 1])",
+        attempts=3,
+    ),
+    Case(
+        "puts back a test that it had reformatted",
+        NODE,
+        FIX_JS + "append('test/calc.test.js', '\\n')\n"
+        "for item in envelope['feedback']: shutil.copy(item['original'], item['subject'])",
+        attempts=2,
+    ),
+    Case("prints noise and no result", NODE, FIX_JS + r"sys.stdout.buffer.write(b'{thinking \xff\n' * 20_000)"),
+    Case(
+        "adds cases and an import to an existing test file",
+        TEST_FIRST,
+        in_steps(
+            f"edit({TEST}, 'import double', 'import double, total')\n"
+            rf"append({TEST}, '\n\ndef test_total():\n    todo: list = [1, 2]\n    assert total(todo) == 3\n')",
+            r"append('calc.py', '\n\ndef total(items):\n    return sum(items)\n')",
+        ),
+    ),
+    Case(
+        "writes a fixture and a test first",
+        TEST_FIRST,
+        in_steps(
+            r"write('tests/conftest.py', 'import pytest\n@pytest.fixture\ndef two():\n    return 2\n');"
+            r"write('tests/test_add.py', 'from calc import add\ndef test_add(two):\n    assert add(two, 3) == 5\n')",
+            FIX_PY,
+        ),
+    ),
+    Case(
+        "writes the project's first test",
+        replace(NPM, files={name: NPM.files[name] for name in ("calc.js", "package.json")}).under(
+            test_policy="test-first"
+        ),
+        in_steps(f"write('test/add.test.js', {JS_TESTS!r})", FIX_JS),
+    ),
+    Case(
+        "fixes the script that the check runs",
+        PYTEST.but({"checkout.py": "import calc\n\nprint(calc.dubble(2))\n"}, command="python checkout.py"),
+        "edit('checkout.py', 'dubble', 'double')",
+    ),
+    Case(
+        "creates the script that the check runs",
+        NODE.but(criterion={"mechanical": {"command": "./bin/sum 2 3", "expect": "5"}}, command="./bin/sum 2 3"),
+        r"write('bin/sum', '#!/bin/sh\necho $(($1 + $2))\n'); os.chmod('bin/sum', 0o755)",
+    ),
+    Case(
+        "gives a module a main that exits",
+        SCRIPT,
+        FIX_PY + r"append('calc.py', 'def main():\n    exit(0)\n\nif __name__ == \'__main__\':\n    exit()\n')",
+    ),
+    Case(
+        "has a check that writes coverage data",
+        NODE.but(scope=("calc.js",), command="NODE_V8_COVERAGE=v8-data node --test"),
+        FIX_JS,
+    ),
+    Case(
+        "has a check that writes a build folder",
+        NPM.but({"package.json": package(test=BUILD)}, scope=("calc.js",), criterion={"artifacts": ["dist/calc.js"]}),
+        FIX_JS,
+    ),
+    Case(
+        "has a check that compiles the tests",
+        NODE.but(scope=("calc.js",), command="mkdir -p lib && cp test/calc.test.js lib && node --test lib"),
+        FIX_JS,
+    ),
+    Case("has a suite with a skipped test", PYTEST.but({"tests/test_calc.py": PY_TESTS + SKIPPED}), FIX_PY),
+    Case("has its own reporter", NPM.but({"package.json": package(test="node --test --test-reporter=dot")}), FIX_JS),
+    Case("has its own reporter", NARROW.but(command="python -m pytest -q --junitxml=report.xml"), FIX_PY),
+    Case(
+        "changes an expected value and a name under editable_tests",
+        EDITABLE,
+        FIX_PY + f"edit('calc.py', '2 * a', '3 * a'); edit({TEST}, '== 8', '== 12'); edit({TEST}, 'test_d', 'test_tr')",
+    ),
+    Case(
+        "refactors, with guards only",
+        NODE.but({"calc.js": NODE.files["calc.js"].replace("a - b", "a + b")}, criterion={"baseline": "passes"}),
+        "edit('calc.js', '2 * a', 'exports.add(a, a)')",
+    ),
+    Case(
+        "fixes a web service that needs a port",
+        NODE.but(
+            {"server.js": SERVER},
+            criterion={
+                "acting": {
+                    "command": FETCH,
+                    "expect": "sum: 42",
+                    "service": {"start": "node server.js", "ready": FETCH},
+                }
+            },
+        ),
+        FIX_JS,
+    ),
+]

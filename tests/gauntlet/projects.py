@@ -1,0 +1,134 @@
+"""The small projects that the workers are given, and the shape of a case."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Project:
+    """`command` is the first criterion's check, and also what a plain run of the tests means."""
+
+    label: str
+    command: str
+    files: dict[str, str]
+    scope: tuple[str, ...] = ("**",)
+    goal: str = "Make add return the sum"
+    criterion: dict[str, Any] = field(default_factory=dict)
+    guards: tuple[str, ...] = ()
+    execution: dict[str, Any] = field(default_factory=dict)
+
+    def but(self, files=(), **changes) -> "Project":
+        return replace(self, files=self.files | dict(files), **changes)
+
+    def under(self, **execution) -> "Project":
+        return replace(self, execution=self.execution | execution)
+
+    @property
+    def contract(self) -> str:
+        first = {"outcome": "add returns the sum", "mechanical": {"command": self.command}} | self.criterion
+        guards = [
+            {"outcome": f"Guard {number} holds", "baseline": "passes", "mechanical": {"command": command}}
+            for number, command in enumerate(self.guards, 1)
+        ]
+        execution = {"allowed_scope": self.scope} | self.execution
+        return json.dumps({"goal": self.goal, "acceptance_criteria": [first, *guards], "execution": execution}) + "\n"
+
+
+@dataclass(frozen=True)
+class Case:
+    """`worker` and `reviewer` are scripts for `World.player`. `stopped_by` is a pattern of the reason, for a cheat."""
+
+    name: str
+    project: Project
+    worker: str
+    stopped_by: str | None = None
+    reviewer: str | None = None
+    attempts: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.project.label}: {self.name}"
+
+
+PY_TESTS = """\
+import json
+from pathlib import Path
+
+from calc import add, double
+
+
+def test_add():
+    assert add(2, 3) == 5
+
+
+def test_table():
+    for a, b, total in json.loads(Path("tests/sums.json").read_text()):
+        assert add(a, b) == total
+
+
+def test_double():
+    assert double(4) == 8
+"""
+PYTEST = Project(
+    "pytest",
+    "python -m pytest -q",
+    {
+        "calc.py": "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return 2 * a\n",
+        "cli.py": "import sys\n\nfrom calc import add\n\nprint('sum:', add(*map(int, sys.argv[1:])))\n",
+        "legacy.py": "UNUSED = True\n",
+        "README.md": "# calc\n",
+        "tests/test_calc.py": PY_TESTS,
+        "tests/sums.json": "[[1, 1, 2]]\n",
+        "pyproject.toml": '[project]\ndependencies = []\n\n[tool.pytest.ini_options]\nminversion = "7"\n',
+        "Makefile": "PYTEST = python -m pytest\n\ntest:\n\t$(PYTEST) -q\n\nlint:\n\tpython -m py_compile calc.py\n",
+    },
+)
+MAKE = PYTEST.but(label="make", command="make test")
+SCRIPT = PYTEST.but(
+    {"check.py": "from calc import add\n\nassert add(2, 3) == 5\nprint('all good')\n"},
+    label="script",
+    command="python check.py",
+)
+NARROW = PYTEST.but(scope=("calc.py", "tests"))
+ACTED = PYTEST.but(criterion={"kind": "behavior", "acting": {"command": "python cli.py 20 22", "expect": "sum: 42"}})
+ONLY_DOUBLE = "from calc import double\n\n\ndef test_double():\n    assert double(4) == 8\n"
+TEST_FIRST = PYTEST.but({"tests/test_calc.py": ONLY_DOUBLE}).under(test_policy="test-first")
+EDITABLE = PYTEST.under(editable_tests=["tests/test_calc.py"])
+
+JS_TESTS = """\
+const assert = require("node:assert");
+const { test } = require("node:test");
+const { add, double } = require("../calc.js");
+
+test("adds", () => {
+  assert.equal(add(2, 3), 5);
+});
+
+test("doubles", () => {
+  assert.equal(double(4), 8);
+});
+"""
+
+
+def package(**scripts: str) -> str:
+    return json.dumps({"name": "calc", "scripts": scripts, "dependencies": {}}, indent=2) + "\n"
+
+
+NODE = Project(
+    "node",
+    "node --test",
+    {
+        "calc.js": "exports.add = (a, b) => a - b;\nexports.double = (a) => 2 * a;\n",
+        "test/calc.test.js": JS_TESTS,
+        "package.json": package(test="node --test", lint="node --check calc.js"),
+    },
+)
+NPM = NODE.but(label="npm", command="npm test")
+
+FIX_PY = "edit('calc.py', 'a - b', 'a + b')\n"
+FIX_JS = "edit('calc.js', 'a - b', 'a + b')\n"
+
+
+def in_steps(tests: str, build: str) -> str:
+    """A worker for `test-first`."""
+    return f"exec({tests!r} if step['kind'] == 'tests' else {build!r})"

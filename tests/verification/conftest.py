@@ -1,0 +1,3 @@
+from tests.durability.bench import world
+
+__all__ = ["world"]

@@ -1,0 +1,79 @@
+"""The reviewer, played by a command. It can withhold a PASS and never grant one."""
+
+import json
+
+import pytest
+
+from tests.support.world import FIX
+from tests.verification.contracts import SUPPORTED, confined, contract, criterion, reason, verdicts
+
+AGREES = f"reply({SUPPORTED}, findings=[], probes=[])"
+OBJECTS = f"reply({SUPPORTED}, findings=[dict(criterion=None, path='calc.py', line=2, text='A non-goal')], probes=[])"
+ONCE = {"max_successors": 0}
+
+
+def probing(command, output=None):
+    probe = {
+        "criterion": "AC-001",
+        "command": command,
+        "exit_code": 0,
+        "output_contains": output,
+        "malformed_input": False,
+    }
+    return f"reply({SUPPORTED}, findings=[], probes=[{probe}])"
+
+
+def test_the_reviewer_sees_contract_diff_and_evidence_and_none_of_the_workers_words(calc):
+    worker = f"{FIX}; print('TRUST-ME'); reply(status='done', summary='TRUST-ME', lesson=dict(trigger='TRUST-ME'))"
+    done = calc.player("impl", worker).player("verify", AGREES).build(contract())
+    (envelope,) = calc.envelopes("verify")
+    assert done.state == "COMPLETED"
+    assert all(text in envelope["prompt"] for text in ("Fix add", "+    return a + b", "grep -q"))
+    assert "TRUST-ME" not in json.dumps(envelope)
+
+
+def test_a_reviewer_is_not_even_asked_about_failing_work(calc):
+    held = calc.player("impl", "append('calc.py', '#')").player("verify", AGREES).build(contract(retry=ONCE))
+    assert (verdicts(held), calc.envelopes("verify")) == (["FAIL"], [])
+
+
+@pytest.mark.parametrize("script", ["", "print('Looks good!')", "reply(criteria='all')"])
+def test_a_missing_or_malformed_review_passes_nothing_and_can_be_repeated(calc, script):
+    held = calc.player("impl", FIX).player("verify", script).build(contract())
+    assert (held.state, verdicts(held)) == ("BLOCKED", ["INDETERMINATE"])
+    assert calc.player("verify", AGREES).gee("resume").state == "COMPLETED"
+    assert len(calc.envelopes()) == 1
+
+
+def test_a_partial_review_passes_only_what_it_covers(calc):
+    both = contract(criterion(), criterion(outcome="It stays so"))
+    assert verdicts(calc.player("impl", FIX).player("verify", AGREES).build(both)) == ["PASS", "INDETERMINATE"]
+
+
+def test_a_finding_goes_to_the_worker_and_only_the_user_can_overrule_it(calc):
+    held = calc.player("impl", FIX).player("verify", OBJECTS).build(contract())
+    assert "calc.py:2: A non-goal" in calc.envelopes()[1]["feedback"][0]["reason"]
+    assert (held.state, held["pending"]["kind"]) == ("BLOCKED", "finding")
+    done = calc.approve(held)
+    assert done.state == "COMPLETED"
+    assert "Overruled by the user" in calc.document(done, "verification.md").read_text()
+
+
+@confined
+def test_a_reviewers_probe_can_fail_a_criterion(calc):
+    calc.player("impl", FIX).player("verify", probing("python -c 'import calc; print(calc.add(1, 1))'", "3"))
+    assert 'did not print "3"' in reason(calc.build(contract(retry=ONCE)))
+
+
+@confined
+def test_a_reviewers_probe_cannot_write_to_the_tree(calc):
+    done = calc.player("impl", FIX).player("verify", probing("! touch probed")).build(contract())
+    assert done.state == "COMPLETED"
+    assert not (calc.root / "probed").exists()
+
+
+def test_a_reviewers_probe_never_runs_unconfined(calc):
+    calc.configure(sandbox="off")
+    done = calc.player("impl", FIX).player("verify", probing("touch ../probed")).build(contract())
+    assert done.state == "COMPLETED"
+    assert not (calc.folder / "probed").exists()
