@@ -25,6 +25,7 @@ def clipped(text: str, most: int) -> str:
 
 def slug(title: str) -> str:
     """A folder name of at most 40 characters, in the title's own script."""
-    spaced = "".join(char if char.isalnum() else " " for char in unicodedata.normalize("NFKC", title).lower())
-    whole = "-".join(spaced.split())
+    text = unicodedata.normalize("NFKC", title).lower()
+    spaced = "".join(char if unicodedata.category(char)[0] in "LNM" else " " for char in text)
+    whole = "-".join(word for word in spaced.split() if any(map(str.isalnum, word)))
     return (whole if len(whole) <= 40 else whole[:41].rsplit("-", 1)[0][:40]) or "task"

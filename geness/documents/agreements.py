@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from geness.documents.reading import Sheet, split
-from geness.documents.writing import dumped, patched
+from geness.documents.writing import dumped, patched, rewritten
 from geness.problem import Problem
 from geness_protocols.contract import DIGEST_PROFILE, Contract
 from geness_protocols.lifecycle import FINAL, PendingKind
@@ -63,8 +63,8 @@ def _edited(text: str, old: dict[str, Any], new: dict[str, Any], meta: dict[str,
     front, prose, _ = split(text, "")
     given = Sheet.of_yaml(front, "").data
     had = {key: meta[key] if given[key] == _as_text(meta[key]) else ... for key in meta if key in given}
-    old = {key: value for key, value in old.items() if key in given}
-    return text if old | had == new | meta else _document(patched(front, old | had, new | meta), prose)
+    old = {key: value for key, value in old.items() if given.get(key) not in (None, "auto")}
+    return _document(patched(front, old | had, new | meta), prose)
 
 
 def spec_text(task: Task, current: str | None, prose: str) -> str:
@@ -78,13 +78,20 @@ def spec_text(task: Task, current: str | None, prose: str) -> str:
         "digest_profile": DIGEST_PROFILE,
         "contract_digest": contract.digest,
     } | _standing(task, "contract")
-    if current is not None:
-        with suppress(Problem):
-            prose = split(current, "")[1]
-            edited = _edited(current, brief(contract_in(current, "", task.profile)), brief(contract), meta)
-            if contract_in(edited, "", Profile()).digest == contract.digest:
-                return edited
-    return _document(dumped(brief(contract) | meta), prose)
+    return spec_saying(contract, meta, current) if current else _document(dumped(brief(contract) | meta), prose)
+
+
+def spec_saying(contract: Contract, meta: dict[str, Any], current: str) -> str:
+    """An edit that would not read back as this contract, as one under a YAML anchor, gives way to a rewrite."""
+    with suppress(Problem):
+        edited = _edited(current, brief(contract_in(current, "", contract.profile)), brief(contract), meta)
+        if contract_in(edited, "", Profile()).digest == contract.digest:
+            return edited
+    with suppress(Problem):
+        Sheet.of_document(current, "")
+        front, prose, _ = split(current, "")
+        return _document(rewritten(front, brief(contract) | meta), prose)
+    return _document(dumped(brief(contract) | meta), current)
 
 
 def plan_text(task: Task, plan: Plan, current: str | None, prose: str) -> str:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from geness.documents.reading import Sheet, read_text
-from geness.documents.writing import patched
+from geness.documents.writing import dumped, patched, rewritten
+from geness.store.files import inside
 from geness.store.home import home
 from geness_protocols.config import ProjectConfig, UserConfig
 
@@ -25,7 +26,7 @@ def user_config(text: str | None = None) -> UserConfig:
 
 
 def project_config(root: Path) -> ProjectConfig:
-    return Sheet.of_yaml(text_of(root / PROJECT_CONFIG, PROJECT_CONFIG), PROJECT_CONFIG).model(ProjectConfig)
+    return Sheet.of_yaml(text_of(inside(root, PROJECT_CONFIG), PROJECT_CONFIG), PROJECT_CONFIG).model(ProjectConfig)
 
 
 def _with(data: Any, keys: list[str], value: Any) -> Any:
@@ -39,4 +40,7 @@ def with_setting(path: Path, key: str, value: Any) -> str:
     """A config file's text with one dotted key set."""
     text = text_of(path, str(path))
     old = Sheet.of_yaml(text, str(path)).data
-    return patched(text, old, _with(old, key.split("."), value))
+    new = _with(old, key.split("."), value)
+    edited = patched(text, old, new)
+    same = Sheet.of_yaml(edited, str(path)).data == Sheet.of_yaml(dumped(new), str(path)).data
+    return edited if same else rewritten(text, new)

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from geness.problem import Problem, bad_input
 from geness.store.migrations import refuse_newer
+from geness.text import clipped
 from geness_protocols.value import normal
 
 M = TypeVar("M", bound=BaseModel)
@@ -23,20 +26,39 @@ Key = tuple[str | int, ...]
 MOST_BYTES = 1 << 20
 MOST_YAML = 200_000
 MOST_DEPTH = 20
-MOST_VALUES = 50_000
+MOST_VALUES = 20_000
 
+_TOO_DEEP = f"the YAML is nested deeper than the limit of {MOST_DEPTH}"
+_TOO_MUCH = f"with its aliases spelled out, this passes the limit of {MOST_VALUES:,} values or {MOST_YAML:,} characters"
 _FENCE = re.compile(r"^---[ \t]*$\n?", re.M)
+_MEMBER = re.compile(r"\[|^[A-Z]")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u3000]")
+_TAG = re.compile("!(?!!)")
+_NUMBERED = re.compile(r":?[ \t]+(#\d+)")
 _HINTS = {
     "'\\t'": "Indent with spaces, not tabs",
-    "mapping values are not allowed": "Check the indentation, and put a text that holds `: ` in quotes",
+    "mapping values are not allowed": "Check the indentation and the `key: ` above, and quote a text that holds `: `",
     "alias": "Put a text that starts with * in quotes",
     "cannot start any token": "Put the text in quotes",
+    "sequence entries": "Begin a list on a line of its own, and put a text that starts with - in quotes",
+    "expected <block end>": "Check the indentation, and quote all of a text that starts with [, { or a quote",
+    "expected ',' or": "Close the bracket, and put an item that holds a bracket or a brace in quotes",
+    "expected ':'": "Write `key: value`, with a space after the colon",
+    "another document": "Remove this `---` line",
+    "quoted scalar found unexpected": "Close the quote",
     "escape": "Put a text with backslashes in single quotes",
+}
+_PASTED = {
+    "```": "Remove the Markdown fence",
+    _ODD_SPACE.pattern: "Replace the special space on this line or the one above with a plain one",
+    "：": "Replace the full-width colon on this line or the one above with a plain one",
 }
 _EXPECTED = {
     "string_type": "should be text. Put it in quotes if it starts with [ or {, or holds `: `",
-    "tuple_type": "should be a list, such as [a, b]",
-    "model_type": "should hold keys, such as `command: ...`, each on an indented line",
+    "tuple_type": "should be a list, even of one: write [a, b], or begin each item with `- ` on a line of its own",
+    "model_type": "should hold keys (KEYS), each on an indented line",
+    "dict_type": "should hold keys, each on an indented line",
+    "string_pattern_mismatch": "should be up to 40 letters, digits, - or _, such as AC-001",
     "bool_parsing": "should be true or false",
     "int_parsing": "should be a whole number",
     "missing": "is missing",
@@ -84,16 +106,19 @@ class Sheet:
     offset: int = 0
     data: dict[str, Any] = field(default_factory=dict)
     lines: dict[Key, int] = field(default_factory=dict)
+    _text: str = ""
+    _characters: int = 0
 
     @classmethod
     def of_yaml(cls, text: str, name: str, offset: int = 0) -> "Sheet":
-        sheet = cls(name, offset)
+        sheet = cls(name, offset, _text=text)
         node = sheet._composed(text)
         data = sheet._value(node, ()) if node else None
         if not isinstance(data, dict | None):
             raise sheet._error(0, "expected lines of the form `key: value`")
         sheet.data = data or {}
-        refuse_newer(name, sheet.data.get("schema_version"))
+        if re.fullmatch("[0-9]{1,9}", version := str(sheet.data.get("schema_version"))):
+            refuse_newer(name, version)
         return sheet
 
     @classmethod
@@ -107,45 +132,60 @@ class Sheet:
     def _composed(self, text: str) -> Node | None:
         if len(text) > MOST_YAML:
             raise self._error(0, f"the YAML is longer than the limit of {MOST_YAML:,} characters")
+        yaml = YAML(typ="safe", pure=True)
+        yaml.max_depth = MOST_DEPTH + 1
         try:
-            node: Node | None = YAML(typ="safe", pure=True).compose(text)
+            with warnings.catch_warnings(action="ignore"):  # YAML allows an anchor's name to be used again.
+                node: Node | None = yaml.compose(text)
+        except MaxDepthExceededError as error:
+            raise self._error(error.problem_mark.line, _TOO_DEEP) from None
         except MarkedYAMLError as error:
-            cause = error.problem or error.context or "this is not YAML"
+            cause = clipped(error.problem or error.context or "this is not YAML", 100).removeprefix("but ")
             hints = [hint for sign, hint in _HINTS.items() if sign in f"{error.context} {cause}"]
             mark = error.context_mark if "end of stream" in cause or "expected ':'" in cause else error.problem_mark
-            raise self._error(mark.line if mark else 0, ". ".join([cause, *hints[:1]])) from None
+            line = mark.line if mark else 0
+            nearby = "\n".join(text.split("\n")[max(0, line - 1) : line + 1])
+            hints = [hint for sign, hint in _PASTED.items() if re.search(sign, nearby)] + hints
+            raise self._error(line, ". ".join([cause, *hints[:1]])) from None
         except ReaderError as error:
             raise self._error(text.count("\n", 0, error.position), "remove the control character") from None
-        except RecursionError:
-            raise self._error(0, f"the YAML is nested deeper than the limit of {MOST_DEPTH}") from None
-        except (YAMLError, ValueError, AssertionError, OverflowError) as error:
+        except (YAMLError, ValueError, KeyError, AssertionError, OverflowError) as error:
             raise self._error(0, f"this is not YAML ({error})") from None
         return node
 
     def _value(self, node: Node, key: Key) -> Any:
         line = self.lines.setdefault(key, node.start_mark.line)
         if len(key) > MOST_DEPTH:
-            raise self._error(line, f"the YAML is nested deeper than the limit of {MOST_DEPTH}")
+            raise self._error(line, _TOO_DEEP)
         if len(self.lines) > MOST_VALUES:
-            raise self._error(
-                line, f"with its aliases spelled out, the YAML passes the limit of {MOST_VALUES:,} values"
-            )
-        if str(node.tag).startswith("!"):
+            raise self._error(line, _TOO_MUCH)
+        # YAML takes the `!` of `! grep x` for a tag and drops it, which would turn the check around.
+        if node.end_mark.index > node.start_mark.index and _TAG.match(self._text, node.start_mark.index):
             raise self._error(line, "put a text that starts with ! in quotes")
         if isinstance(node, ScalarNode):
-            if re.search("[\0\ud800-\udfff]", node.value):
-                raise self._error(line, "remove the escape that stands for no character")
-            return None if str(node.tag).endswith(":null") else node.value
+            text = self._scalar(node, line)
+            return None if str(node.tag).endswith(":null") else text
         if isinstance(node, MappingNode):
             return self._mapping(node, key)
         return [self._value(item, (*key, index)) for index, item in enumerate(node.value)]
+
+    def _scalar(self, node: ScalarNode, line: int) -> str:
+        self._characters += len(node.value)
+        if self._characters > MOST_YAML:
+            raise self._error(line, _TOO_MUCH)
+        if re.search("[\0\ud800-\udfff]", node.value):
+            raise self._error(line, "remove the escape that stands for no character")
+        if not node.style and (cut := _NUMBERED.match(self._text, node.end_mark.index)):
+            cause = f"YAML drops `{cut[1]}` as a comment. Put the text in quotes, or a space after the #"
+            raise self._error(node.end_mark.line, cause)
+        return str(node.value)
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
         data: dict[str, Any] = {}
         for name, value in node.value:
             if not isinstance(name, ScalarNode):
                 raise self._error(name.start_mark.line, "put a text that starts with { in quotes")
-            if name.value in data:
+            if self._scalar(name, name.start_mark.line) in data:
                 raise self._error(name.start_mark.line, f"duplicate key `{name.value}`. Keep one of the two")
             self.lines[(*key, name.value)] = name.start_mark.line
             data[name.value] = self._value(value, (*key, name.value))
@@ -153,23 +193,31 @@ class Sheet:
         return dict(merged) | data
 
     def model(self, kind: type[M], ignored: tuple[str, ...] = (), **defaults: Any) -> M:
-        given = {key: value for key, value in self.data.items() if key not in ignored and value is not None}
+        given = {key: value for key, value in self.data.items() if key not in ignored}
         try:
-            return kind.model_validate(defaults | given)
+            return kind.model_validate(given | {key: defaults[key] for key in defaults if given.get(key) is None})
         except ValidationError as invalid:
-            errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")[:20]
             raise bad_input(*list(dict.fromkeys(self._explained(kind, error) for error in errors))[:5]) from None
 
     def _explained(self, kind: type[BaseModel], error: Mapping[str, Any]) -> str:
-        where = tuple(part for part in error["loc"] if "[" not in str(part))
+        # Pydantic also names the member of a union that it tried, which is no key.
+        *above, last = error["loc"] or ("",)
+        where = tuple(part for part in above if not _MEMBER.search(str(part)))
+        where += (last,) if error["type"] == "extra_forbidden" or not _MEMBER.search(str(last)) else ()
         known = next(where[:depth] for depth in range(len(where), -1, -1) if not depth or where[:depth] in self.lines)
-        label = ".".join(str(part + 1) if isinstance(part, int) else part for part in where)
-        if error["type"] == "extra_forbidden":
-            cause = f"unknown key `{where[-1]}`. {_nearest(kind, where)}"
-        else:
-            said = error["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("Tuple ")
-            cause = f"{label} {_EXPECTED.get(error['type'], said)}."
-        return f"{self.name}:{self.offset + self.lines.get(known, 0) + 1}: {cause}"
+        return f"{self.name}:{self.offset + self.lines.get(known, 0) + 1}: {_cause(kind, where, error)}"
+
+
+def _cause(kind: type[BaseModel], where: Key, error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        return f"unknown key `{clipped(str(where[-1]), 60)}`. {_nearest(kind, where, error['input'] is None)}"
+    label = ".".join(str(part + 1) if isinstance(part, int) else part for part in where)
+    said = re.sub("^(Value error,|Input|Tuple|String) ", "", error["msg"]).replace(" after validation", "")
+    if error["input"] is None and error["type"].endswith("_type"):
+        return f"{label} is empty. Fill it in or remove it, and write the text null in quotes."
+    keys = ", ".join(_model_at(kind, where).model_fields)
+    return f"{label} {_EXPECTED[error['type']].replace('KEYS', keys) if error['type'] in _EXPECTED else said}."
 
 
 def _models(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -179,16 +227,30 @@ def _models(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models(inner)
 
 
-def _nearest(kind: type[BaseModel], where: Key) -> str:
-    for part in where[:-1]:
+def _model_at(kind: type[BaseModel], where: Key) -> type[BaseModel]:
+    for part in where:
         if part in kind.model_fields:
             kind = next(_models(kind.model_fields[str(part)].annotation), kind)
-    nested = {
-        inner: f"{outer}.{inner}"
-        for outer, info in kind.model_fields.items()
-        for model in _models(info.annotation)
-        for inner in model.model_fields
-    }
-    keys = nested | {name: name for name in kind.model_fields}
-    close = difflib.get_close_matches(str(where[-1]), keys, n=1, cutoff=0.55)
-    return f"Did you mean `{keys[close[0]]}`?" if close else f"The keys here are {', '.join(kind.model_fields)}."
+    return kind
+
+
+def _paths(kind: type[BaseModel], above: str = "") -> Iterator[tuple[str, str]]:
+    """Each key at any depth, with its whole path."""
+    for name, info in kind.model_fields.items():
+        yield name, above + name
+        for model in _models(info.annotation):
+            yield from _paths(model, f"{above}{name}.")
+
+
+def _nearest(root: type[BaseModel], where: Key, valueless: bool) -> str:
+    kind, typed = _model_at(root, where[:-1]), str(where[-1])[:100].lower()
+    if _ODD_SPACE.search(typed):
+        return "Indent with plain spaces."
+    for keys in (_paths(kind), _paths(root)):
+        if homes := [f"`{path}`" for name, path in keys if name == typed or path == typed]:
+            return f"Did you mean {' or '.join(homes[:2])}?" + " Check the indentation." * (typed == where[-1])
+    near = dict(reversed(list(_paths(kind)))) | {name: name for name in kind.model_fields}
+    if close := difflib.get_close_matches(typed, near, n=1, cutoff=0.55):
+        return f"Did you mean `{near[close[0]]}`?"
+    quotes = "a comma" if valueless else "`: `"
+    return f"The keys here are {', '.join(kind.model_fields)}. If it is part of a text with {quotes}, quote that text."

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from geness_protocols.contract import Execution, Retry, Seconds, Written
 from geness_protocols.profile import Host, ProfileChoice, Role
+from geness_protocols.scope import MOST_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import Stated
 
 
@@ -48,7 +49,23 @@ class UserConfig(Written):
     @classmethod
     def spelled_out(cls, given: Any) -> Any:
         # YAML 1.1 writers save `off` as `false`.
-        return given | {"sandbox": "off"} if isinstance(given, dict) and given.get("sandbox") == "false" else given
+        return (
+            given | {"sandbox": "off"}
+            if isinstance(given, dict) and str(given.get("sandbox")).lower() == "false"
+            else given
+        )
+
+
+def _sound(globs: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in globs:
+        if said := flaw(pattern) or (not stays_inside(pattern) and "leads out of the project. Write it from the root"):
+            raise ValueError(f"holds {pattern[:80]}, which {said}")
+    if sum(map(alternatives, globs)) > MOST_GLOBS:
+        raise ValueError(f"has more than the limit of {MOST_GLOBS:,} globs")
+    return globs
+
+
+Globs = Annotated[tuple[Stated, ...], AfterValidator(_sound)]
 
 
 class RetryCap(Written):
@@ -60,8 +77,8 @@ class ProjectConfig(Written):
     """It comes with the repository, so it can only make a task stricter."""
 
     profile: ProfileChoice | None = None
-    protected_paths: tuple[Stated, ...] = ()
-    forbidden_scope: tuple[Stated, ...] = ()
+    protected_paths: Globs = ()
+    forbidden_scope: Globs = ()
     retry: RetryCap = RetryCap()
 
     def tighten(self, execution: Execution) -> Execution:

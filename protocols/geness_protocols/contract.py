@@ -24,7 +24,7 @@ class Written(Value):
     @classmethod
     def _tidy(cls, given: Any) -> Any:
         if isinstance(given, dict):
-            given = {key: value for key, value in given.items() if value is not None}
+            given = {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
         return cls.spelled_out(given)
 
     @classmethod
@@ -65,6 +65,10 @@ class Mechanical(Written):
     expect: Expect = Expect()
     timeout_seconds: Seconds = 600
 
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        return {"command": given} if isinstance(given, str) else given
+
 
 class Acting(Written):
     required: bool = False
@@ -84,6 +88,10 @@ class Acting(Written):
 class Manual(Written):
     procedure: Stated
     observer: Stated = "the user"
+
+    @classmethod
+    def spelled_out(cls, given: Any) -> Any:
+        return {"procedure": given} if isinstance(given, str) else given
 
 
 class Artifact(Written):

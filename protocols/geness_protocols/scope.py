@@ -1,5 +1,7 @@
 """Globs over paths that are relative to the project's root."""
 
+import math
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from posixpath import normpath
@@ -9,15 +11,48 @@ from wcmatch import glob
 from geness_protocols.value import normal
 
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
-_EXPANSIONS_PER_PATTERN = 1000
+MOST_ALTERNATIVES = 256
+MOST_GLOBS = 1000
+_RANGE = re.compile(r"(-?[0-9]+|[A-Za-z])\.\.(-?[0-9]+|[A-Za-z])")
+_FLAWS = {
+    r"(?s)^.{1001}": "is longer than the limit of 1,000 characters",
+    r"(?:\*+[^*,]+){11}": "has more than the limit of 10 wildcards",
+    r"\\": "has a backslash. Write / between folders",
+    r"^!": "starts with !, which excludes nothing here. Use forbidden_scope",
+    r"^[“”‘’]": "has curly quotes. Use straight ones",
+}
+
+
+def _choices(group: str) -> int:
+    ends = _RANGE.match(group)
+    first, last = (ord(end) if end.isalpha() else int(end) for end in ends.groups()) if ends else (0, 0)
+    return abs(last - first) + 1 + group.count(",")
+
+
+def alternatives(pattern: str) -> int:
+    """At least as many as a glob's braces expand to, found without expanding them."""
+    return math.prod(max(2, _choices(group)) for group in pattern[:1000].split("{")[1:])
+
+
+def flaw(pattern: str) -> str | None:
+    """Why a glob would not mean what it seems to, or would take too long to match."""
+    if alternatives(pattern) > MOST_ALTERNATIVES:
+        return f"has braces that pass the limit of {MOST_ALTERNATIVES} alternatives. Use * instead"
+    return next((said for sign, said in _FLAWS.items() if re.search(sign, pattern[:1001])), None)
+
+
+def _plain(pattern: str) -> str:
+    # Brackets are literal, because `app/[id]/page.tsx` is a real file name. So is a glob that QA refuses.
+    if flaw(pattern):
+        return glob.escape(pattern, unix=True)
+    return normpath(pattern).replace("[", r"\[").replace("]", r"\]")
 
 
 @lru_cache(maxsize=256)
 def _matcher(patterns: tuple[str, ...]) -> "glob.WcMatcher[str]":
-    # Brackets are literal, because `app/[id]/page.tsx` is a real file name.
-    plain = [normpath(pattern).replace("[", r"\[").replace("]", r"\]") for pattern in patterns]
+    plain = list(map(_plain, patterns))
     covering = ["**" if pattern == "." else f"{pattern}/**" for pattern in plain]
-    return glob.compile(plain + covering, flags=_FLAGS, limit=_EXPANSIONS_PER_PATTERN * len(patterns))
+    return glob.compile(plain + covering, flags=_FLAGS, limit=0)
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from geness_protocols.contract import Contract, Criterion, Execution
-from geness_protocols.scope import example, stays_inside
+from geness_protocols.scope import MOST_GLOBS, alternatives, example, flaw, stays_inside
 from geness_protocols.task import Spec
 
 
@@ -13,7 +13,7 @@ def faults(contract: Contract, absent: tuple[str, ...], earlier: Spec | None = N
     return (
         *_of_criteria(contract),
         *(fault for criterion in contract.acceptance_criteria for fault in _of_criterion(criterion)),
-        *_of_scope(contract.execution),
+        *(_of_globs(contract.execution) or _of_scope(contract.execution)),
         *(f"{path} leads out of the project. Write paths from its root." for path in _outside(contract)),
         *(f"context.relevant_paths names {path}, which doesn't exist." for path in absent),
         *(_of_ids(contract, earlier) if earlier else ()),
@@ -51,6 +51,17 @@ def _of_criterion(criterion: Criterion) -> Iterator[str]:
             yield f"{name}: /{expect.matches}/ is not a regular expression ({error})."
 
 
+def _globs(rules: Execution) -> tuple[str, ...]:
+    return (*rules.allowed_scope, *rules.forbidden_scope, *rules.protected_paths, *rules.editable_tests)
+
+
+def _of_globs(rules: Execution) -> list[str]:
+    flawed = [f"The glob {pattern[:80]} {said}." for pattern in _globs(rules) if (said := flaw(pattern))]
+    if not flawed and sum(map(alternatives, _globs(rules))) > MOST_GLOBS:
+        return [f"execution has more than the limit of {MOST_GLOBS:,} globs, with braces spelled out. Name folders."]
+    return flawed
+
+
 def _of_scope(execution: Execution) -> Iterator[str]:
     inside = [pattern for pattern in execution.allowed_scope if stays_inside(pattern)]
     if not execution.allowed_scope:
@@ -60,10 +71,9 @@ def _of_scope(execution: Execution) -> Iterator[str]:
 
 
 def _outside(contract: Contract) -> list[str]:
-    rules = contract.execution
     artifacts = [artifact.path for criterion in contract.acceptance_criteria for artifact in criterion.artifacts]
-    named = (*rules.allowed_scope, *rules.forbidden_scope, *rules.protected_paths, *rules.editable_tests)
-    return [path for path in (*named, *contract.context.relevant_paths, *artifacts) if not stays_inside(path)]
+    named = (*_globs(contract.execution), *contract.context.relevant_paths, *artifacts)
+    return [path for path in named if not stays_inside(path)]
 
 
 def _of_ids(contract: Contract, earlier: Spec) -> Iterator[str]:
