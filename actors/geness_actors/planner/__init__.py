@@ -17,7 +17,7 @@ from geness_protocols.events import (
 )
 from geness_protocols.evidence import Survey
 from geness_protocols.lesson import Failure, Recalled
-from geness_protocols.lifecycle import BUILDING, Code, Pending, Receipt
+from geness_protocols.lifecycle import BUILDING, Code, Pending, Receipt, State
 from geness_protocols.messages import (
     Approve,
     EditPlan,
@@ -65,9 +65,10 @@ def decide(task: Task, message: Message) -> Outcome:
 
 
 def _begin(task: Task, message: RequestPlan) -> Decision:
-    """A plan that the user wrote or edited for this contract is kept."""
+    """A plan that the user wrote or edited for this contract is kept, unless they turned it down for the role's."""
     planning = task.planning
-    own = message.plan or (planning.plan if planning.by_user and planning.digest else None)
+    turned_down = task.state == State.REOPENED and gate.unapproved(task) and task.profile.plan != "none"
+    own = message.plan or (planning.plan if planning.by_user and planning.digest and not turned_down else None)
     began = PreflightBegan(house_rules=message.house_rules, policy=message.policy, own_plan=own)
     return emit(began, ProposalsUpdated(proposals=()), then=RunPreflight())
 

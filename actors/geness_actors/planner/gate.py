@@ -71,9 +71,17 @@ def _within(rules: Execution, earlier: Execution | None) -> bool:
     )
 
 
+def unapproved(task: Task) -> bool:
+    """The latest revision of the plan has never had an approval."""
+    latest = task.planning.digest
+    return latest is not None and all((r.kind, r.digest) != ("plan", latest) for r in task.receipts)
+
+
 def policy_approves(task: Task, plan: Plan) -> bool:
     planning = task.planning
     survey, earlier, under = planning.survey, planning.last_approved, planning.last_approved_under
+    if unapproved(task) and (task.note or plan.digest_under(task.contract) == planning.digest):
+        return False  # The user has turned a plan down, or has yet to decide on this one.
     if any(step.destructive or step.external for step in plan.steps):
         return False
     if survey and any(change.kind != "source" and not change.settled for change in survey.observation.changes):
