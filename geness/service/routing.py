@@ -58,9 +58,9 @@ def obey(caller: Caller, sentence: str, chosen: str | None = None) -> Answer:
             next=f"gee {intent}",
             route=shown,
         )
-    if found.request and intent == "contract":
+    if found.request and intent == "contract" == found.candidates[-1]:
         answer = guarded(lambda: stages.short_contract(caller, sentence, record))
-    elif intent == "brief" and (found.request or not found.matched):
+    elif intent == "brief" and found.request:
         answer = guarded(lambda: stages.brief(caller, sentence, routed_from=record))
     else:
         answer = guarded(lambda: _ACTIONS[intent](caller))

@@ -37,7 +37,9 @@ INTENTS = (
         r"\bcontract|\bspec(?:ification)?s?\b|\bcriteria\b|계약서?|스펙|명세서?|수용 ?기준",
     ),
     Intent(
-        "plan", "run preflight and make the plan", r"\b(?:re-?)?plan(?:ning)?\b|\bpreflight|\bbreak \w+ down|계획|플랜"
+        "plan",
+        "run preflight and make the plan",
+        r"\b(?:re-?)?plan(?:ning)?\b|\bpreflight|\bbreak (?:\w+ ){0,2}down|계획|플랜",
     ),
     Intent(
         "impl",
@@ -54,34 +56,43 @@ INTENTS = (
     Intent(
         "done",
         "complete a verified task",
-        r"\bfinali[sz]e|\bwrap \w* ?up|\bmark \w* ?(?:as )?(?:done|complete)|마무리|완료 ?(?:처리|해|하자)|끝내",
+        r"\bfinali[sz]e|\bwrap (?:\w+ ){0,2}up|\bmark (?:\w+ ){0,3}(?:done|complete)"
+        r"|마무리|완료로? ?(?:처리|해|하자)|끝내",
         r"\bdone\b|\bfinish|\bcomplete\b|완료",
     ),
     Intent(
         "resume",
         "go on with a stopped task",
         r"\bresume|\bretry|\btry again|\bpick \w* ?up|\bwhere \w+ left off"
-        r"|재개|재시도|다시 ?(?:시도|시작)|하던 ?(?:거|것|일)",
+        r"|재개|재시도|다시 ?(?:시도|시작)|하던 ?(?:거|것|일|작업)",
         r"\bcontinue|\bcarry on|\bgo on\b|\bkeep going|이어|계속",
     ),
     Intent(
-        "pause", "stop for now", r"\bpause|\bhold on\b|\bsuspend|일시 ?(?:정지|중지|중단)|멈춰|멈추|잠[깐시] ?중[단지]"
+        "pause",
+        "stop for now",
+        r"\bpause|\bhold on\b|\bon hold\b|\bstop for (?:now|a \w+)|\bsuspend"
+        r"|일시 ?(?:정지|중지|중단)|멈춰|멈추|보류|잠[깐시] ?중[단지]",
     ),
-    Intent("reopen", "go back to the contract", r"\bre-?open|다시 ?열|재오픈"),
+    Intent("reopen", "go back to the contract", r"\bre-?open|\bgo back to\b|돌아가|다시 ?열|재오픈"),
     Intent(
         "status",
         "show where the task stands",
         r"\bstatus|\bprogress|\bwhere (?:are we|am i|do we|were we)|\bhow(?:'?s| is) it going"
-        r"|\bhow far|\bwhat(?:'?s| is) (?:next|left|going on|happening)|\b(?:is it|are we|are you) (?:done|finished)"
-        r"|상태|현황|상황|진행 ?[률율도]|진척|어디까지|어떻게 ?(?:돼|되)|얼마나 ?(?:됐|남|했)|끝났|다 ?됐",
+        r"|\bhow (?:far|are (?:we|things))|\bany (?:news|updates?)"
+        r"|\bwhat(?:'?s| is) (?:next|left|going on|happening|blocking)"
+        r"|\bstuck\b|\bblocked\b|\bcurrent state|\bhow much is left"
+        r"|상태|현황|상황|진행 ?[률율도]|진척|어디까지|어떻게 ?(?:돼|되)|(?:얼마나|뭐가?) ?(?:됐|남|했)"
+        r"|끝났|다 ?됐|막혔|막힌|뭐 ?하고 ?있|진행 ?(?:됐|중)",
     ),
     Intent(
         "tasks",
         "list the tasks",
-        r"\b(?:list|all|my|show|which|what)\b.* tasks\b|^tasks$|\btask list|(?:작업|태스크)들? ?(?:목록|리스트)",
+        r"\btasks\b|\btask list|(?:작업|태스크)(?:들| ?목록| ?리스트)|(?:무슨|어떤) (?:작업|태스크)",
     ),
-    Intent("lessons", "list the lessons", r"\blessons?\b|\blearn(?:ed|t)\b|교훈|레슨|배운"),
-    Intent("handoff", "print the task for an issue", r"\bhand ?(?:\w+ )?(?:off|over)\b|인수 ?인계|인계|핸드오프"),
+    Intent("lessons", "list the lessons", r"\blessons?\b|\blearn(?:ed|t)\b|교훈|레슨|배운|배웠"),
+    Intent(
+        "handoff", "print the task for an issue", r"\bhand[ -]?(?:\w+ ){0,2}(?:off|over)\b|인수 ?인계|인계|핸드오프"
+    ),
     Intent("trace", "tell the task's story", r"\btrace\b|\bhistory\b|\bwhat happened|이력|히스토리|트레이스"),
     Intent(
         "approve",
@@ -91,27 +102,46 @@ INTENTS = (
     Intent("reject", "turn down what is pending", r"\breject|\bdecline|거절|반려"),
     Intent("cancel", "give the task up", r"\bcancel|\babort|\babandon|\bgive up|취소|포기"),
     Intent(
-        "prune", "remove old evidence", r"\bprune|\bclean ?up\b.*\b(?:logs?|evidence)|(?:로그|증거).*(?:정리|삭제|지워)"
+        "prune",
+        "remove old evidence",
+        r"\bprune|\b(?:clean ?up|delete|remove) (?:the )?(?:old )?(?:logs?|evidence)\b"
+        r"|(?:로그|증거)[를들]? (?:좀 )?(?:정리|삭제|지워)",
     ),
 )
 
-_STOP = re.compile(r"^(?:please )?stop\b|^그만|^중[단지]")
-_NEGATED = re.compile(r"\b(?:don'?t|do not|never)\b|하지 ?[마말]")
+_STOP = re.compile(r"\bstop\b|그만|중[단지]")
+_NEGATED = re.compile(
+    r"^(?:\w+ )?(?:don'?t|do not|never|no|not)\b|(?:\bnot|n't) (?:ready|yet|now|want|need)|[지진] ?(?:는 )?[마말]\S*$"
+)
+_DOUBTED = re.compile(r"n't\b|\b(?:dont|not|never|no|without|skip)\b|말고|[지진] ?[마말]|(?<!\S)[안못] |필요 ?없|나중")
+_JOINED = re.compile(r"\b(?:and|then|or|after|before|but)\b|[가-힣]고 |아니면|다음에|후에?\b|[랑와과] ")
+# "Is it approved?" asks how things stand, and orders nothing.
+_ASKED = re.compile(r"^(?:is|are|was|were|has|have|did|why|when)\b|왜 |(?:[됐했났었았됬]|중이|중인)\S*$")
 _WORK = re.compile(
     r"\b(?:add|fix|make|create|change|remove|delete|rename|refactor|support|update|improve|write|migrate|replace|allow"
-    r"|handle|implement|build|speed|correct|bump|want|need|should|must|bug|broken|crash\w*|fails?|failing|wrong|error)\b"
-    r"|추가|수정|고[쳐치]|만들|바[꿔꾸]|변경|삭제|제거|리팩[터토]|지원|개선|구현|개발"
-    r"|[버벅]그|오류|에러|안 ?[돼되됨]|넣어|싶|되게|하게|도록"
+    r"|handle|implement|build|speed|correct|bump|upgrade|optimi[sz]e|move|convert|prevent|let users|bug|broken|slow"
+    r"|crash\w*|fails?|failing|wrong|errors?|typos?|(?:doesn'?t|can'?t|won'?t|isn'?t))\b"
+    r"|추가|수정|고[쳐치]|만들|바[꿔꾸]|변경|삭제|제거|리팩[터토]|지원|개선|구현|개발|최적화|업데이트|붙여|옮겨|올려|없애"
+    r"|[버벅]그|오류|에러|오타|안 ?(?:[돼되됨]|[나보먹]|[떠뜨])|넣어|느[려리]|깨[져지]|되게|하게|도록"
 )
+_WISH = re.compile(r"\b(?:want|need|should|must|would like)\b|싶|필요|좋겠")
 _SMALL = re.compile(r"\btypos?\b|\bspelling\b|\bmisspel|\bone-?liner?\b|\bbump the version|오타|오탈자|맞춤법")
 # What is left of a sentence without these, its cues and its verbs is the thing that it asks for.
 _FILLER = re.compile(
     r"\b(?:a|an|the|this|that|it|its|my|our|me|us|we|i|you|to|for|of|on|up|out|with|and|then|or|now|please|can|could|would|"
     r"like|let'?s?|go|ahead|just|show|see|tell|know|give|get|is|are|what|how|do|some|again|first|next|current|new|task|"
-    r"project|repo|work|changes?|geness|gee|draft|approved|everything|here|according|steps?|result|results|[sd])\b"
-    r"|(?:이|그|저)(?:거|것|걸)\S*|(?:지금|현재|이제|다시|좀|한번|먼저|우선|작업|태스크|프로젝트|결과|진행|작성|보여|알려|세워|짜)\S*"
-    r"|(?<!\S)(?:[을를이가은는도만로]|으로|부터|대로|하?고|해\S*|하\S*|할\S*|줘\S*|주\S*|어\S*)(?!\S)"
+    r"project|repo|work|changes?|geness|gee|draft|approved|everything|here|according|steps?|results?|[sd]|pls|plz|hey|"
+    r"ok|okay|thanks|all|list|which|have|has|did|so|far|yet|from|in|into|as|time|sure|if|whether|am|using|there|was|why|"
+    r"one|more|put|come|any|past|second|generate|old|last|open|print|quick\w*|right|things?|be|over|about|been|were|when)\b"
+    r"|(?<!\S)(?:[이그저](?:거|것|걸)|지금|현재|이제|다시|좀|한번|먼저|우선|일단|바로|제대로|내용|검토|들어가|잠[깐시]|작업|태스크|프로젝트|결과|진행|작성|보여|알려"
+    r"|세[워우]|짜|뭐|어때|어떤|부탁|제발|빨리|그냥|전부|모든|아까|보[고자기]|볼|봐|써|뽑|돌려|있|잘|왜|궁금|오래된|초안|문서|해|하[자고는죠]|할|줘|주[세라실]|[됐되돼])\S*"
+    r"|(?<!\S)(?:[을를이가은는도만로거것게다중]|으로|부터|대로)(?!\S)"
 )
+# In "approve the plan" the plan is only what the verb acts on.
+_VERBS, _OBJECTS = ("approve", "reject", "reopen", "impl", "resume", "status"), ("brief", "plan", "contract")
+# These verbs also describe features, so a single other word beside one leaves doubt.
+_EVERYDAY = {"setup", "impl", "verify", "done", "reopen", "resume"}
+_ONLY_SHOW = {"status", "tasks", "lessons", "config", "trace", "handoff"}
 
 
 class Route(NamedTuple):
@@ -123,36 +153,68 @@ class Route(NamedTuple):
     request: bool = False
 
 
-def _found(text: str, field: str) -> dict[str, str]:
+def _plain(sentence: str) -> str:
+    text = unicodedata.normalize("NFKC", sentence[:2000]).casefold().replace("’", "'")
+    return " ".join(re.sub(r"^\s*/?gee[: ]|[?!.,~]", " ", text).split())
+
+
+def _found(text: str, field: str) -> dict[str, re.Match[str]]:
     matches = {intent.name: re.search(getattr(intent, field), text) for intent in INTENTS}
-    return {name: match[0] for name, match in matches.items() if match}
+    return {name: match for name, match in matches.items() if match}
 
 
 def _subject(text: str) -> list[str]:
-    for pattern in (
-        *(f"(?:{intent.cues}|{intent.hints})[가-힣]*" for intent in INTENTS),
-        f"(?:{_WORK.pattern})[가-힣]*",
-    ):
-        text = re.sub(pattern, " ", text)
+    for pattern in (*(f"{i.cues}|{i.hints}" for i in INTENTS), _WORK.pattern, _WISH.pattern, _STOP.pattern):
+        text = re.sub(f"(?:{pattern})[가-힣]*", " ", text)
     return re.findall(r"\w+", _FILLER.sub(" ", text))
 
 
+def _commands(text: str) -> dict[str, re.Match[str]]:
+    cued, hinted = _found(text, "cues"), _found(text, "hints")
+    if _JOINED.search(text.replace("go ahead and", "").replace("고 싶", "").replace("고 있", "")):
+        return hinted | cued
+    if (
+        hinted.keys() & {"impl"}
+        and cued.keys() == {"plan"}
+        and re.search(r"execute|(?:대로|[을를]) 실행|run the plan$", text)
+    ):
+        return {"impl": hinted["impl"]}
+    found = cued or hinted
+    return {name: cue for name, cue in found.items() if name not in _OBJECTS or not found.keys() & _VERBS}
+
+
+def _leads(cue: re.Match[str], work: re.Match[str]) -> bool:
+    """Whether a command word stands where the sentence has its verb: first in English, and last in Korean."""
+    if cue.start() == work.start():
+        return False
+    if cue[0].isascii() and work[0].isascii():
+        return cue.start() < work.start() and not _subject(cue.string[: cue.start()])
+    return cue.start() > work.start() and not _WORK.search(cue.string, cue.start())
+
+
+def _request(text: str, work: re.Match[str], found: dict[str, re.Match[str]]) -> Route:
+    small = _SMALL.search(text)
+    intent = "contract" if small else "brief"
+    wish = not _WORK.match(work[0])
+    rivals = [name for name, cue in found.items() if name != intent and (wish or _leads(cue, work))]
+    return Route(None if rivals else intent, (*rivals, intent), ((small or work)[0],), request=True)
+
+
 def route(sentence: str) -> Route:
-    text = " ".join(
-        re.sub(r"^\s*/?gee[: ]|[?!.,~]", " ", unicodedata.normalize("NFKC", sentence[:2000]).casefold()).split()
-    )
-    text = text.replace("’", "'")
-    cued, work = _found(text, "cues"), _WORK.search(text)
-    if work and _subject(text):
-        small = _SMALL.search(text)
-        intent = "contract" if small else "brief"
-        return Route(intent, (intent,), ((small or work)[0],), request=True)
-    if not cued and _STOP.search(text):
-        return Route(None, ("pause", "cancel"), ("stop",))
-    found = cued or _found(text, "hints")
-    for verb in [name for name in found if name in ("approve", "reject", "reopen", "impl", "status")]:
-        if len(found) > 1 and not re.search(r"\b(?:and|then|or)\b|[하우]고|그리고|아니면", text):
-            found = {name: cue for name, cue in found.items() if name == verb or name not in ("plan", "contract")}
-    if not found or _NEGATED.search(text):
-        return Route(None, ("brief", "status"))
-    return Route(next(iter(found)) if len(found) == 1 else None, tuple(found), tuple(found.values()))
+    text = _plain(sentence)
+    found, subject = _commands(text), _subject(text)
+    if _NEGATED.search(text):
+        return Route(None, ("status", "brief"))
+    if subject and (work := _WORK.search(text) or _WISH.search(text)):
+        return _request(text, work, found)
+    if _DOUBTED.search(text):
+        return Route(None, ("status", "brief"))
+    if _STOP.search(text) and not found.keys() & {"pause", "cancel"}:
+        return Route(None, ("pause", "cancel", *["brief"] * bool(subject)), ("stop",), request=bool(subject))
+    if found and not found.keys() & (_ONLY_SHOW - {"status"}) and (asked := _ASKED.search(text)):
+        return Route("status", ("status",), (asked[0].strip(),))
+    # Words that no command accounts for may describe new work: "set up CI", "dark mode in the settings".
+    unexplained = len(subject) > (not found.keys() & _EVERYDAY)
+    new = unexplained if found else bool(subject)
+    names = tuple(dict.fromkeys([*found, *["brief"] * unexplained])) if found else ("brief", "status")
+    return Route(names[0] if len(names) == 1 else None, names, tuple(cue[0] for cue in found.values()), new)
