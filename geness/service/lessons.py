@@ -17,6 +17,7 @@ from geness.store.home import Place
 from geness.store.memory import Memory, brief
 from geness.supervisor.learning import evaluate, now
 from geness.supervisor.supervisor import Supervisor
+from geness.workspace import git
 from geness.workspace.archive import Archive, SnapshotLost
 from geness.workspace.place import locate
 from geness_protocols import runners
@@ -106,20 +107,22 @@ def curate(caller: Caller, name: str, action: str, text: str | None = None) -> A
                 Code.USER_APPROVAL_REQUIRED, "Only the user can approve a guard, in their own terminal.", next=step
             )
         told = text or (lesson.guard if action == "compile" else None)
+        told = _one(supervisor.shop.place, told or "").id if action == "supersede" else told
         message = Curate.model_validate({"at": now(), "lesson": lesson.id, "action": action, "text": told})
-        await evaluate(supervisor.shop, message, [lesson.id, text or ""])
+        await evaluate(supervisor.shop, message, [lesson.id, told or ""])
 
     return _change(caller, name, say)
 
 
-def _faulty_copy(supervisor: Supervisor, lesson: Lesson, copy: Path) -> None:
-    """Today's tree, with the source as it was when the lesson's failure was seen."""
+def _copy(supervisor: Supervisor, lesson: Lesson, copy: Path, as_it_failed: bool) -> None:
+    """Today's tree, if asked with the source as it was when the lesson's failure was seen."""
     shop, root = supervisor.shop, supervisor.shop.place.root
     if lesson.faulty is None:
         raise SnapshotLost
     archive = Archive(root, shop.place.shared / lesson.faulty.workspace, shop.redactor)
     faulty, today = archive.tree(lesson.faulty.tree), shop.scanner.scan()
     changed = {path for path in faulty.differences(today) if path in faulty.files and not matches(path, runners.TESTS)}
+    changed = changed if as_it_failed else set()
     for path in (path for path in {*today.files, *changed} if not path.startswith("../")):
         (copy / path).parent.mkdir(parents=True, exist_ok=True)
         if path in changed:
@@ -127,6 +130,7 @@ def _faulty_copy(supervisor: Supervisor, lesson: Lesson, copy: Path) -> None:
             (copy / path).chmod(0o755 if faulty.files[path].endswith("x") else 0o644)
         else:
             shutil.copy(root / path, copy / path, follow_symlinks=False)
+    git.ask(copy, "init", "--quiet")  # A check's reports are read with Git's list of files.
     for installed in (root / name for name in (".venv", "node_modules") if (root / name).is_dir()):
         (copy / installed.name).symlink_to(installed)
 
@@ -146,12 +150,20 @@ def guard(caller: Caller, name: str, command: str) -> Answer:
         ]
         return tuple(run.shortfall is None for run in runs if run.ran)
 
+    async def passes_in_copy(supervisor: Supervisor, lesson: Lesson, as_it_failed: bool) -> tuple[bool, ...]:
+        with tempfile.TemporaryDirectory(prefix="geness-") as copy:
+            _copy(supervisor, lesson, Path(copy), as_it_failed)
+            return await passes(supervisor, Path(copy).resolve())
+
     async def try_it(supervisor: Supervisor, lesson: Lesson) -> None:
         try:
-            with tempfile.TemporaryDirectory(prefix="geness-") as copy:
-                _faulty_copy(supervisor, lesson, Path(copy))
-                on_faulty = await passes(supervisor, Path(copy))
+            on_faulty = await passes_in_copy(supervisor, lesson, as_it_failed=True)
             on_fixed = await passes(supervisor, supervisor.shop.place.root)
+            if all(on_fixed) and not all(await passes_in_copy(supervisor, lesson, as_it_failed=False)):
+                raise Problem(
+                    Code.GUARD_UNPROVEN,
+                    "The guard fails in any copy of the tree, which has no commits and no ignored files.",
+                )
         except (SnapshotLost, Obstacle) as lack:
             raise Problem(
                 Code.GUARD_UNPROVEN, str(lack) or "The faulty code is no longer kept, so no guard can be tried."

@@ -28,10 +28,11 @@ _MOST_TERMS, _MOST_MATCHES = 24, 20
 
 
 def _parsed(line: bytes) -> Record | None:
-    with suppress(ValueError, KeyError, TypeError, RecursionError):
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
         change: Record = json.loads(line)
         refuse_newer("The lesson log", change["schema_version"])
-        _row(change["lesson"])
+        lesson = change["lesson"]
+        "".join([*_row(lesson), lesson["id"], lesson["status"], lesson["failure"]["command"] or ""])
         return change
     return None
 
@@ -127,7 +128,10 @@ class Shelf:
                 log.write(b"".join(json.dumps(change, ensure_ascii=False).encode() + b"\n" for change in changes))
                 log.flush()
                 os.fsync(log.fileno())
-            self._add(changes, lines + len(changes))
+            try:
+                self._add(changes, lines + len(changes))
+            except sqlite3.DatabaseError:
+                self._reindex(lines)
 
     def _query(self, queries: Iterable[tuple[str, Sequence[object]]]) -> list[list[Any]]:
         if not (self.log.exists() or self._index.exists()):

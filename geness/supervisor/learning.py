@@ -70,7 +70,13 @@ def recalled(desk: Desk, runs: Iterable[CheckRun]) -> tuple[Recalled, ...]:
 
 def _matching(desk: Desk, status: str) -> list[Recalled]:
     lessons, rules = desk.shop.memory.proven.where(status=[status]), desk.task.execution
-    return [Recalled(**brief(each)) for each in lessons if not each["scope"] or any(map(rules.allows, each["scope"]))]
+    folders = [f"{fixed_part(pattern)}/" for pattern in rules.allowed_scope]
+
+    def touched(path: str) -> bool:
+        """A lesson's scope names files, or folders where its run changed nothing."""
+        return rules.allows(path) or any(folder.startswith(f"{path}/") for folder in folders)
+
+    return [Recalled(**brief(each)) for each in lessons if not each["scope"] or any(map(touched, each["scope"]))]
 
 
 def enforced(desk: Desk) -> tuple[Recalled, ...]:

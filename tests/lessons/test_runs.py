@@ -1,0 +1,112 @@
+"""Lessons, as real runs leave and receive them."""
+
+import json
+
+from tests.documents.samples import document
+from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT
+
+LEARNER = """
+if attempt == 1:
+    append('calc.py', '# tried\\n')
+else:
+    {fix}
+    reply(status='done', lesson={{'actual_rule': {rule!r}}})
+"""
+GUARD = "grep -q 'return a + b' calc.py"
+
+
+def learn(world, rule, contract=QUICK_CONTRACT, fix=FIX, **options):
+    """A run whose first attempt fails."""
+    assert world.player("impl", LEARNER.format(fix=fix, rule=rule)).build(contract, **options).state == "COMPLETED"
+
+
+def listed(world):
+    return [(lesson["status"], lesson["actual_rule"]) for lesson in world.clear("lessons")["lessons"]]
+
+
+def test_a_failure_is_recalled_once_a_second_run_in_another_worktree_meets_it(calc):
+    other = calc.folder / "other"
+    calc.commit().git("worktree", "add", "--quiet", "-b", "other", other)
+    learn(calc, "Addition uses a plus sign", CONTRACT)
+    assert listed(calc) == [("candidate", "Addition uses a plus sign")]
+    assert calc.clear("lessons", "search", "addition")["lessons"] == []
+
+    calc.clear("setup", "--yes", cwd=other)
+    learn(calc, "Never subtract here", CONTRACT.replace("Fix add", "Mend the sum"), cwd=other)
+    assert [envelope["lessons"] for envelope in calc.envelopes()[:3]] == [[], [], []]
+    assert listed(calc) == [("verified", "Addition uses a plus sign")]
+
+    calc.write({"calc.py": CALC["calc.py"].replace("a - b", "a + b").replace("2 * a", "3 * a")})
+    learn(calc, "Doubling is times two", CONTRACT.replace("Fix add", "Fix double"), "edit('calc.py', '3 *', '2 *')")
+    third = calc.envelopes()[4]
+    assert [lesson["actual_rule"] for lesson in third["lessons"]] == ["Addition uses a plus sign"]
+    assert "Addition uses a plus sign" in third["prompt"]
+    assert listed(calc) == [("verified", "Addition uses a plus sign"), ("candidate", "Doubling is times two")]
+
+
+def test_five_attempts_of_one_run_promote_nothing(calc):
+    front = QUICK_CONTRACT.replace("grep -q", "cat calc.py; grep -q")
+    worker = f"append('calc.py', f'# {{chr(103 + attempt) * 3}}\\n') if attempt < 6 else {FIX}"
+    assert calc.player("impl", worker).build(front)["task"]["attempts"] == 6
+    assert [status for status, _ in listed(calc)] == ["candidate"]
+
+
+def test_a_guard_is_proved_compiled_and_then_stops_a_run(calc):
+    learn(calc, "Addition uses a plus sign")
+    name = calc.clear("lessons", "list")["lessons"][0]["id"]
+    for useless, said in [("true", "fail every time"), ("false", "pass every time"), ("git log -1", "any copy")]:
+        refused = calc.gee("lessons", "guard", name, useless)
+        assert refused["code"] == "GUARD_UNPROVEN" and said in refused.said
+    assert calc.clear("lessons", "guard", name, GUARD)["lessons"][0]["status"] == "verified"
+    calc.configure(approvals={"unattended": False})
+    assert calc.gee("lessons", "guard", name, "--compile")["code"] == "USER_APPROVAL_REQUIRED"
+    calc.configure(approvals={"unattended": True})
+    assert calc.clear("lessons", "guard", name, "--compile")["lessons"][0]["status"] == "compiled"
+
+    careless = "append('calc.py', '# triple\\n'); edit('calc.py', 'a + b', 'a - b')"
+    calc.commit().player("impl", f"if attempt == 1:\n    {careless}\nelse:\n    {FIX}")
+    done = calc.build(QUICK_CONTRACT.replace("a + b", "triple"))
+    assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2)
+    assert calc.envelopes()[-2]["lessons"] == [] and GUARD in json.dumps(calc.envelopes()[-1]["feedback"])
+    assert "has stopped 1 run" in dict(calc.clear("lessons", "show", name)["details"])["What next"]
+
+
+def test_a_plan_must_address_a_pinned_lesson(calc, shelved):
+    name = shelved("Keep add commutative", scope=("calc.py",))
+    elsewhere = shelved("Mind the docs", scope=("docs/a.md",))
+    for each in (name, elsewhere):
+        assert calc.clear("lessons", "pin", each)["lessons"][0]["status"] == "enforced"
+    derived = calc.document(calc.plan(QUICK_CONTRACT), "plan.md").read_text()
+    assert name in derived and elsewhere not in derived
+    path, step = calc.folder / "plan.md", "steps:\n  - id: a\n    title: A\n    criteria: [AC-001]\n"
+    path.write_text(document(step))
+    assert f"enforced lesson {name}" in calc.gee("plan", "--from", path).said
+    path.write_text(document(f"{step}    lessons: [{name}]\n"))
+    assert calc.clear("plan", "--from", path)["pending"]["kind"] == "plan"
+
+
+def test_the_user_edits_rejects_deprecates_and_supersedes(calc, shelved):
+    old, new, false, dated = (shelved(f"Coupons {word}") for word in ("stack", "never stack", "are free", "are paper"))
+    unproven = shelved("Coupons may expire", status="candidate")
+    assert "Only a verified lesson" in calc.gee("lessons", "pin", unproven).said
+    assert "another run" in dict(calc.clear("lessons", "show", unproven)["details"])["What next"]
+    assert calc.gee("lessons", "show", "L-").exit == calc.gee("lessons", "supersede", old, old).exit == 2
+    for words in (
+        ["edit", new, "쿠폰은 겹치지 않는다"],
+        ["supersede", old, new[:9]],
+        ["reject", false],
+        ["deprecate", dated],
+    ):
+        calc.clear("lessons", *words)
+    calc.clear("lessons", "rebuild")
+    assert [lesson["id"] for lesson in calc.clear("lessons", "search", "coupons", "쿠폰")["lessons"]] == [new]
+    assert [status for status, _ in listed(calc)] == ["verified", "superseded", "rejected", "deprecated", "candidate"]
+
+
+def test_a_damaged_log_holds_planning_until_it_is_salvaged(calc, shelved, memory):
+    shelved("Addition uses a plus sign")
+    memory.proven.log.write_bytes(b"<<<<<<< junk\n" + memory.proven.log.read_bytes())
+    held = calc.plan(QUICK_CONTRACT)
+    assert held.exit == 1 and "damaged at line 1" in held.said and "gee lessons rebuild --salvage" in str(held)
+    calc.clear("lessons", "rebuild", "--salvage")
+    assert "Addition uses a plus sign" in calc.document(calc.clear("plan"), "plan.md").read_text()
