@@ -46,6 +46,7 @@ IN_DOUBT = (
     "plan and implement it|verify then finish|approve or reject|show the status and then run it|계획 세우고 구현해줘"
     "|검증하고 마무리해|상태랑 설정 보여줘|don't run it yet|do not cancel|no need to verify|I'm not ready to implement"
     "|don't touch the login bug|아직 구현하지 마|검증 말고 계획|승인 안 할래|검증은 나중에|stop|stop the run|그만해"
+    "|구현은 안 해도 돼"
     "|구현 중단해|set up CI|validate email addresses|verify the login fix|로그인 수정한 거 검증해줘|DB 초기화"
     "|dark mode in the settings screen|I need the status of the login task|hello|🎉|fix it|run the tests"
 )

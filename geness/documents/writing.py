@@ -98,10 +98,10 @@ class _Source:
         """None where the value can only be replaced whole."""
         if old == new:
             return iter(())
-        if not (span.kind in (dict, list) and isinstance(old, span.kind) and isinstance(new, span.kind) and new):
-            return None
-        if span.kind is dict:
+        if span.kind is dict and isinstance(old, dict) and isinstance(new, dict) and new:
             return None if span.flow and old.keys() - new else self._of_mapping(span, old, new)
+        if not (span.kind is list and isinstance(old, list) and isinstance(new, list) and new):
+            return None
         kept = [item for item in old if item in new]
         return self._of_list(span, old, new) if len(new) >= len(old) or (kept == new and not span.flow) else None
 

@@ -82,7 +82,7 @@ INTENTS = (
         r"|\bwhat(?:'?s| is) (?:next|left|going on|happening|blocking)"
         r"|\bstuck\b|\bblocked\b|\bcurrent state|\bhow much is left"
         r"|상태|현황|상황|진행 ?[률율도]|진척|어디까지|어떻게 ?(?:돼|되)|(?:얼마나|뭐가?) ?(?:됐|남|했)"
-        r"|끝났|다 ?됐|막혔|막힌|뭐 ?하고 ?있|진행 ?(?:됐|중)",
+        r"|끝났|다 ?됐|막혔|막힌|어느 ?단계|뭐 ?하고 ?있|진행 ?(?:됐|중)",
     ),
     Intent(
         "tasks",
@@ -111,7 +111,8 @@ INTENTS = (
 
 _STOP = re.compile(r"\bstop\b|그만|중[단지]")
 _NEGATED = re.compile(
-    r"^(?:\w+ )?(?:don'?t|do not|never|no|not)\b|(?:\bnot|n't) (?:ready|yet|now|want|need)|[지진] ?(?:는 )?[마말]\S*$"
+    r"^(?:\w+ )?(?:don'?t|do not|never|no|not)\b|(?:\bnot|n't) (?:ready|yet|now|want|need)"
+    r"|[지진] ?(?:는 )?[마말]\S*$|안 ?(?:해도|할)"
 )
 _DOUBTED = re.compile(r"n't\b|\b(?:dont|not|never|no|without|skip)\b|말고|[지진] ?[마말]|(?<!\S)[안못] |필요 ?없|나중")
 _JOINED = re.compile(r"\b(?:and|then|or|after|before|but)\b|[가-힣]고 |아니면|다음에|후에?\b|[랑와과] ")
@@ -132,7 +133,7 @@ _FILLER = re.compile(
     r"like|let'?s?|go|ahead|just|show|see|tell|know|give|get|is|are|what|how|do|some|again|first|next|current|new|task|"
     r"project|repo|work|changes?|geness|gee|draft|approved|everything|here|according|steps?|results?|[sd]|pls|plz|hey|"
     r"ok|okay|thanks|all|list|which|have|has|did|so|far|yet|from|in|into|as|time|sure|if|whether|am|using|there|was|why|"
-    r"one|more|put|come|any|past|second|generate|old|last|open|print|quick\w*|right|things?|be|over|about|been|were|when)\b"
+    r"one|more|put|come|begin|any|past|second|generate|old|last|open|print|quick\w*|right|things?|be|over|about|been|were|when)\b"
     r"|(?<!\S)(?:[이그저](?:거|것|걸)|지금|현재|이제|다시|좀|한번|먼저|우선|일단|바로|제대로|내용|검토|들어가|잠[깐시]|작업|태스크|프로젝트|결과|진행|작성|보여|알려"
     r"|세[워우]|짜|뭐|어때|어떤|부탁|제발|빨리|그냥|전부|모든|아까|보[고자기]|볼|봐|써|뽑|돌려|있|잘|왜|궁금|오래된|초안|문서|해|하[자고는죠]|할|줘|주[세라실]|[됐되돼])\S*"
     r"|(?<!\S)(?:[을를이가은는도만로거것게다중]|으로|부터|대로)(?!\S)"

@@ -162,3 +162,12 @@ def test_the_plan_role_is_told_why_a_plan_was_turned_down(calc):
     assert calc.clear("plan").state == "PLAN_READY"
     assert "Too hasty" in calc.envelopes("plan")[-1]["prompt"]
     assert "title: By the role" in path.read_text() and "By hand" in path.with_name("plan.r2.md").read_text()
+
+
+def test_the_contract_role_only_advises_on_a_written_contract(calc):
+    sound, unsound = ({"path": path, "value_json": '["/a"]'} for path in ("constraints", "execution.allowed_scope"))
+    calc.player("contract", f"reply(proposals=[dict(reason='Why', edits=[edit]) for edit in {[unsound, sound]}])")
+    advised = calc.submit(QUICK_CONTRACT)
+    assert advised["pending"]["kind"] == "contract" and len(advised["proposals"]) == 1
+    adopted = calc.clear("contract", "--adopt", "P-001")
+    assert "constraints:\n  - /a\n" in calc.document(adopted, "spec.md").read_text()

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
 import pytest
 from hypothesis import Phase, given
@@ -228,3 +229,9 @@ def test_titles_make_distinct_and_usable_folder_names():
     assert names[:5] == ["로그인-오류-수정", "결제-취소-추가", "task", "가" * 40, "etc-a-b"]
     assert names[6] == "हिन्दी"
     assert all(len(name.encode()) <= 160 and "--" not in name for name in names)
+
+
+def test_the_examples_in_the_docs_are_accepted():
+    spec, plan = re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/contract.md").read_text(), re.S)
+    assert faults(READERS["spec.md"](spec).numbered({}), ()) == ()
+    assert [step.id for step in READERS["plan.md"](plan).in_order] == ["fix", "tidy"]
