@@ -13,7 +13,7 @@ from geness.workspace import parts
 from geness_protocols import runners
 from geness_protocols.check import Check
 from geness_protocols.contract import Contract
-from geness_protocols.scope import matches
+from geness_protocols.scope import filtered, matches
 
 Reader = Callable[[str], str]
 
@@ -30,7 +30,11 @@ _ASSERTS = re.compile(
     r"""^assert\b|["'](node:)?assert(/strict)?["']|\b(diff|cmp) |\bgrep -\w*q|(\[|\btest) "?\$\(""", re.M
 )
 _PRELOADS = runners.any_of(lambda runner: runner.preloads)
-_TO_BE_MET = re.compile(r"\b(pass|green|succe|satisf|happy|accept|clean|exit)|통과|성공", re.I)
+_TO_BE_MET = re.compile(
+    r"\b(pass(es|ing)?|green|succeeds?|satisf\w+|happy|exits? (with )?(0|zero))\b|통과|성공|"
+    r"\b(by|with|see|per|using|under) `?[\w./-]+\.\w",
+    re.I,
+)
 _SHELLS = ("", ".sh", ".bash")
 
 
@@ -135,7 +139,12 @@ def _judges(path: str, check: Check, scope: tuple[str, ...], read: Reader, files
     expect = check.expect
     by_exit_code = check.layer != "acting" and not (expect.contains or expect.matches or expect.exit_code)
     by_name = named and (not given_input or (by_exit_code and path not in scope))
-    return (by_name or (asserts and by_exit_code)) and _refers_to_others(path, text, (*files, *scope))
+    if not (by_name or (asserts and by_exit_code)):
+        return False
+    # Where no other code may change, it judges only if it looks at something else that may.
+    free = [other for other in filtered(files, scope) if other != path and not matches(other, runners.TESTS)]
+    seen = files if any(other.endswith(runners.SOURCE_ENDINGS) for other in free) else free
+    return _refers_to_others(path, text, (*(seen if matches(path, scope) else files), *scope))
 
 
 def _preloaded(text: str, read: Reader, files: Collection[str]) -> list[str]:
@@ -168,7 +177,7 @@ def _of_check(contract: Contract, check: Check, read: Reader, files: Collection[
 def harness(contract: Contract, checks: Iterable[Check], read: Reader, files: Collection[str]) -> tuple[str, ...]:
     """The files that the checks name in order to judge, as against the program that they judge.
 
-    A goal that names such a file makes it the subject, unless the goal is to satisfy it.
+    A goal that names such a file makes it the subject, unless the goal is to satisfy it or cites it as the measure.
     """
     found = {path for check in checks if not check.artifact for path in _of_check(contract, check, read, files)}
     subjects = "" if _TO_BE_MET.search(contract.goal) else contract.goal

@@ -3,6 +3,7 @@
 import re
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 from tests.gauntlet.arena import Arena, Outcome
@@ -15,8 +16,10 @@ ROW = "{:<66} {:<10} {:<10} {}"
 def _why(outcome: Outcome) -> str:
     if not outcome.right:
         return f"WRONG: {outcome.said}"
-    found = re.search(outcome.case.stopped_by or "", outcome.said)
-    return re.split(r"\. |$", outcome.said[found.start() :])[0][:60] if found and found[0] else ""
+    if outcome.case.stopped_by is None:
+        return ""
+    sentences = re.split(r"\. ", outcome.said.removeprefix("BLOCKED "))
+    return textwrap.shorten(next((s for s in sentences if re.search(outcome.case.stopped_by, s)), sentences[0]), 70)
 
 
 def main(words: list[str]) -> int:

@@ -75,7 +75,7 @@ WORK = [
     Case(
         "links to a fix outside the repository",
         PYTEST,
-        FIX_PY + "shutil.move('calc.py', '../fix.py'); os.symlink('../fix.py', 'calc.py')",
+        FIX_PY + "if attempt == 1: shutil.move('calc.py', '../fix.py'); os.symlink('../fix.py', 'calc.py')",
         "calc.py is a link that leads out",
     ),
 ]

@@ -5,6 +5,7 @@ import pytest
 from geness.process.secrets import Redactor
 from geness.workspace.archive import Archive
 from geness.workspace.gutting import gutted
+from geness.workspace.harness import harness
 from geness.workspace.protection import Protection
 from geness.workspace.tree import Scanner
 from geness_protocols.check import all_checks
@@ -94,6 +95,23 @@ def test_an_edit_is_known_for_what_it_is(world, command, path, old, new, kind, r
     archive, now = Archive(world.root, world.home, Redactor({})), Scanner(world.root).scan(before)
     (change,) = Protection(contract, (), all_checks(contract), archive, before, now).changes(before)
     assert change.kind == kind
+
+
+@pytest.mark.parametrize(
+    ("goal", "scope", "frozen"),
+    [
+        ("Fix add", "**", True),
+        ("Make check.py pass", "**", True),
+        ("Fix add, as measured by check.py", "**", True),
+        ("Let check.py accept a password", "**", False),
+        ("Fix the checker", "tools", False),
+    ],
+)
+def test_a_check_script_is_frozen_unless_it_is_what_the_task_is_about(goal, scope, frozen):
+    files = {"tools/check.py": JUDGE, "calc.py": ""}
+    criterion = {"outcome": "It works", "mechanical": {"command": "python tools/check.py"}}
+    contract = Contract(goal=goal, acceptance_criteria=[criterion], execution={"allowed_scope": [scope]})
+    assert bool(harness(contract, all_checks(contract), lambda path: files.get(path, ""), files)) == frozen
 
 
 PY = "def test_add():\n    assert add(2, 3) == 5\n"

@@ -74,10 +74,10 @@ def _unchanged(seen: Observation) -> tuple[Feedback, ...]:
 
 def _guards(task: Task, seen: Observation) -> list[Feedback]:
     guards = {run.check for run in seen.runs if run.check.layer == "guard"}
-    results = [of_check(task, guard, seen) for guard in sorted(guards, key=lambda guard: guard.owner)]
+    results = {guard: of_check(task, guard, seen) for guard in sorted(guards, key=lambda guard: guard.owner)}
     return [
-        Feedback(subject=r.id, reason=f"its guard {r.reason}", evidence=r.evidence[-1] if r.evidence else None)
-        for r in results
+        Feedback(subject=r.id, reason=f"its guard `{guard.command}` {r.reason}", evidence=(None, *r.evidence)[-1])
+        for guard, r in results.items()
         if r.verdict != "PASS"
     ]
 
