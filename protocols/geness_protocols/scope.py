@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from posixpath import normpath
 
+import bracex
 from wcmatch import glob
 
 from geness_protocols.value import normal
@@ -81,6 +82,11 @@ def example(pattern: str) -> str:
     return normpath(pattern).replace("**", "x").replace("*", "x").replace("?", "x")
 
 
-def filtered(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
-    patterns = tuple(patterns)
-    return [path for path in paths if matches(path, patterns)]
+def filtered(paths: Collection[str], patterns: Iterable[str]) -> list[str]:
+    """The paths that match. Matching is slow, so only those that hold some pattern's longest literal are tried."""
+    patterns, everything = tuple(patterns), "\0".join(paths)
+    expanded = (each for pattern in patterns for each in ([pattern] if flaw(pattern) else bracex.expand(pattern)))
+    literals = {max(re.split(r"[*?/]", each), key=len).strip(".") for each in expanded}
+    likely = re.compile("|".join(re.escape(literal) for literal in literals if literal in everything) or "(?!)")
+    tried = paths if "" in literals else (path for path in paths if likely.search(path) or not path.isascii())
+    return [path for path in tried if matches(path, patterns)]

@@ -1,0 +1,1 @@
+"""`make bench`: each figure is a ratio to a yardstick that is measured in turns with it."""
