@@ -96,6 +96,8 @@ class Folder:
         planning = self.task.planning
         if planning.plan is None or planning.digest is None:
             return
+        if planning.digest != planning.plan.digest_under(self.task.contract):
+            return  # It is still in preflight, and no revision yet.
         current = self.text("plan.md")
         same = False
         with suppress(Problem):

@@ -23,14 +23,16 @@ def resume(
         request: messages.Message | None = messages.RequestAttempts(count=attempts) if attempts else None
         if snapshot and task.spec:
             request = messages.RequestSnapshot(tree=supervisor.shop.scanner.scan().id)
-        if request is None:
+        if request:
+            task = await supervisor.send(task.id, request)
+            channel, asked = approvals.channel_of(caller, supervisor), task.request
+            if channel is None or asked is None:
+                raise await approvals.user_needed(caller, supervisor, task)
+            task = await supervisor.send(
+                task.id, messages.Approve(kind=asked.kind, digest=asked.digest, channel=channel)
+            )
+        if request is None or not task.run.looping:
             await supervisor.send(task.id, messages.StartRun(branch=git.branch(supervisor.shop.place.root)))
-            return
-        task = await supervisor.send(task.id, request)
-        channel, asked = approvals.channel_of(caller, supervisor), task.request
-        if channel is None or asked is None:
-            raise await approvals.user_needed(caller, supervisor, task)
-        await supervisor.send(task.id, messages.Approve(kind=asked.kind, digest=asked.digest, channel=channel))
 
     return act(caller, name, "complete", go_on, takeover=takeover)
 

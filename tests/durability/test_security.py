@@ -238,5 +238,5 @@ def test_control_characters_reach_no_screen_and_no_report(calc):
         screens += [calc.screen("approve")]
     assert waiting["pending"]["kind"] == "changes" and r"hidden\x1b[2K" in screens[0]
     screens += [calc.screen(*words) for words in (["status", "--verbose"], ["trace"], ["tasks"], ["handoff"])]
-    screens += [path.read_text() for path in calc.root.glob(".geness/tasks/*/[rv]*.md")]
+    screens += [path.read_text() for path in calc.root.glob(".geness/tasks/*/[prv]*.md")]
     assert not set("".join(screens)) & set("\x1b\r\b\u202e\u200b\x9b")
