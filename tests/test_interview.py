@@ -124,7 +124,7 @@ def test_the_user_adopts_a_drafts_proposals_one_by_one(calc):
         "contract",
         """
         from tests.hosts.test_profiles import CRITERION, DRAFTED
-        edits = [dict(path=path, value_json=value) for path, value in [("goal", '"Add"'), ("execution.network", "true")]]
+        edits = [dict(path="goal", value_json='"Add"'), dict(path="execution.network", value_json="true")]
         if envelope["job"] == "qa":
             reply(proposals=[dict(reason="Better", edits=[edit]) for edit in edits])
         else:

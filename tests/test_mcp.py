@@ -4,6 +4,7 @@ import subprocess
 import psutil
 import pytest
 
+from geness.text import width
 from geness_protocols.answer import Answer
 from tests.support.client import converse
 from tests.support.world import BIN, CONTRACT, FIX, QUICK_CONTRACT, World, until
@@ -187,3 +188,19 @@ def test_a_lesson_is_found_through_mcp_and_changed_only_by_the_user(calc):
     declined, pinned = converse(calc, talk)
 
     assert (declined["code"], pinned["lessons"][0]["status"]) == ("USER_APPROVAL_REQUIRED", "enforced")
+
+
+@PROTOCOLS
+def test_a_host_that_clips_a_forms_message_is_given_the_whole_screen_as_fields(calc, mode):
+    command = "python -m pytest -q " + " ".join(f"--deselect=tests/한글_{number}.py" for number in range(9))
+    calc.submit(CONTRACT.replace("python -m pytest -q", command))
+
+    async def talk(call):
+        return await call("approve"), call.shown[0]
+
+    answer, shown = converse(calc, talk, mode, name="claude-code")
+
+    fields = list(shown.requested_schema["properties"].values())[:-1]
+    lines = [line for field in fields for line in (field["default"], field.get("description") or "")]
+    assert command in "".join(lines) and max(map(width, lines)) <= 52 and shown.message.count("\n") == 1
+    assert answer["task"]["state"] == "SPEC_APPROVED"

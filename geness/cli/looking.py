@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from geness.cli import live
+from geness.cli import live, render
 from geness.cli.door import Door, Json, Root, TaskName
 from geness.service import status as statuses
 
@@ -71,7 +71,11 @@ def trace(
     from geness.service import reading
 
     door, wanted = Door(root, json), None if json and form == "text" else form.value
-    door.leave(door.read(lambda name: reading.trace(root, name, replay, until, wanted), task), bare=True)
+    answer = door.read(lambda name: reading.trace(root, name, replay, until, wanted), task)
+    if door.terminal and wanted == "text" and answer.get("text"):
+        lines, margin = answer["text"].split("\n"), reading.STORY_MARGIN
+        answer["text"] = "\n".join(render.wrapped(line[margin:], margin, line[:margin]) for line in lines)
+    door.leave(answer, bare=True)
 
 
 def handoff(

@@ -39,9 +39,9 @@ def rows(pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
     pairs = list(pairs)
     widest = max((width(label) for label, _ in pairs), default=0)
     for label, text in pairs:
-        indent = 2 if text.startswith("sha256:") and widest + 75 > columns() else widest + 4
-        lead = f"  {paint(visible(label), 'cyan')}"
-        yield wrapped(text, indent, f"{lead}\n  " if indent == 2 else lead + " " * (widest - width(label) + 2))
+        tight = text.startswith("sha256:") and widest + 4 + len(text) > columns()
+        gap = " " * (1 if tight else widest - width(label) + 2)
+        yield wrapped(text, widest + 4, f"  {paint(visible(label), 'cyan')}{gap}")
 
 
 def marked(verdict: str, label: str, text: str) -> str:

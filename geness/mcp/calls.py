@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from geness.documents.screens import QUESTIONS
+from geness.mcp.forms import Question
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
 from geness.service import approvals, lessons, reading, running, setup, stages, status
 from geness.service.answers import Answer, guarded
 from geness.service.session import Caller
-from geness.text import visible
 from geness_protocols.lifecycle import Code
 from geness_protocols.replies import Gap
 
@@ -144,45 +142,30 @@ def remember(caller: Caller, action: str, name: str, text: str | None) -> Answer
     return lessons.curate(caller, name, action, text)
 
 
-@dataclass(frozen=True)
-class Question:
-    """A decision in Geness's own words. Its digest is in the text, so that an answer fits only this question."""
-
-    text: str
-    task: str
-    pending: dict[str, Any]
-
-
 def question(root: str, task: str | None) -> Question | None:
     shown = serve(root, lambda caller: approvals.question(caller, task))
     if shown["decision"] != "CLEAR" or "details" not in shown:
         return None
-    lines = [
-        QUESTIONS[shown["pending"]["kind"]],
-        *(f"{label + ':' if label else ' '} {visible(text)}" for label, text in shown["details"]),
-    ]
-    lines += [visible(shown["text"], keep="\n")] if shown.get("text") else []
-    return Question("\n".join(lines), shown["task"]["id"], shown["pending"])
+    waiting, diff = shown["pending"], [("", line) for line in shown.get("text", "").splitlines()]
+    rows = [*(row for row in shown["details"] if row[0] != "Digest"), *diff]
+    kind, criterion = waiting["kind"], waiting.get("subject", "")
+    return Question(QUESTIONS[kind], waiting["digest"], rows, shown["task"]["id"], kind, criterion)
 
 
-def lesson_question(root: str, action: str, name: str, text: str | None) -> str | None:
-    with suppress(KeyError):
-        lesson = serve(root, lambda caller: lessons.show(caller.root, name))["lessons"][0]
-        lines = [
-            f"{action.capitalize()} the lesson {lesson['id']}?",
-            lesson["actual_rule"],
-            *([f"With: {text}"] if text else []),
-        ]
-        return "\n".join(map(visible, lines))
-    return None
+def lesson_question(root: str, action: str, name: str, text: str | None) -> Question | None:
+    found = serve(root, lambda caller: lessons.show(caller.root, name)).get("lessons")
+    if not found:
+        return None
+    rows = [("Lesson", found[0]["actual_rule"]), *([("With", text)] if text else [])]
+    return Question(f"{action.capitalize()} this lesson?", found[0]["id"], rows)
 
 
 def approve(caller: Caller, task: str | None, asked: Question | None, form: dict[str, str]) -> Answer:
     """`form` is what the user filled in, and is empty if the host showed them nothing."""
     agreed, decision = replace(caller, channel="elicitation"), form.get("decision")
     if asked and decision in ("pass", "fail"):
-        return approvals.observe(agreed, asked.task, asked.pending["subject"], decision == "pass", form["note"])
+        return approvals.observe(agreed, asked.task, asked.criterion, decision == "pass", form["note"])
     if asked and decision == "approve":
-        patience = _RUN_WAIT if asked.pending["kind"] == "plan" else caller.patience
-        return approvals.approve(replace(agreed, patience=patience), asked.task, asked.pending["digest"])
+        patience = _RUN_WAIT if asked.kind == "plan" else caller.patience
+        return approvals.approve(replace(agreed, patience=patience), asked.task, asked.subject)
     return approvals.approve(caller, task, None)

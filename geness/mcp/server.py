@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, MCPServer, Resolve
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, Field
 
 from geness import __version__
+from geness.mcp import forms
 
 server = MCPServer(
     "geness",
@@ -33,23 +33,8 @@ Topic = Literal[
 ]
 
 
-class Approval(BaseModel):
-    """Its field is required, because a host may accept an empty form by itself."""
-
-    decision: Literal["not now", "approve"] = Field(title="Your decision")
-
-
-class Sighting(BaseModel):
-    decision: Literal["fail", "pass"] = Field(title="What you found")
-    note: str = Field(title="What you saw")
-
-
 def _reply(answer: dict[str, Any]) -> str:
     return json.dumps(answer, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
-
-
-def _can_ask(context: Context) -> bool:
-    return bool(context.client_capabilities and context.client_capabilities.elicitation is not None)
 
 
 def _filled(result: ElicitationResult[Any]) -> dict[str, str]:
@@ -126,9 +111,7 @@ def _pending(root: str, task: str = "") -> Any:
 
 
 def _ask(context: Context, asked: Annotated[Any, Resolve(_pending)]) -> Elicit[Any] | None:
-    if asked is None or not _can_ask(context):
-        return None
-    return Elicit(asked.text, Sighting if asked.pending["kind"] == "observation" else Approval)
+    return forms.form(context, asked)
 
 
 @server.tool(annotations=_ACTS, meta=_FORCES_A_PROMPT, structured_output=False)
@@ -168,12 +151,11 @@ def control(
 
 def _ask_about_lesson(
     context: Context, root: str, action: str = "search", id: str = "", text: str = ""
-) -> Elicit[Approval] | None:
+) -> Elicit[Any] | None:
     from geness.mcp import calls
 
-    asks = action not in ("search", "list", "show") and _can_ask(context)
-    question = calls.lesson_question(root, action, id, text or None) if asks else None
-    return Elicit(question, Approval) if question else None
+    reads = action in ("search", "list", "show")
+    return None if reads else forms.form(context, calls.lesson_question(root, action, id, text or None))
 
 
 @server.tool(annotations=_ACTS, structured_output=False)

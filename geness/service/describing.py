@@ -92,7 +92,8 @@ def in_detail(desk: Desk) -> Iterator[Row]:
             f"Attempt {attempt.number}",
             f"{attempt.outcome or 'under way'} ({attempt.usage}) {attempt.summary}".strip(),
         )
-    for each in run.observation.runs if run.observation else ():
+    runs = run.observation.runs if run.observation else ()
+    for each in {each.check: each for each in runs if not each.without}.values():
         yield each.check.owner, f"$ {each.check.command}  → {each} ({each.evidence})"
     yield from (("Changed", f"{c.path} ({c.how})") for c in (run.observation.changes[:50] if run.observation else ()))
     yield "Used", str(task.usage)

@@ -25,6 +25,7 @@ from geness_protocols.decision import RULES_VERSION
 from geness_protocols.lifecycle import BUILDING, Code, State
 
 Root = str | Path | None
+STORY_MARGIN = len("999 12:00:00 lease_arbiter ")
 
 
 def _look(root: Root, name: str | None, at: Callable[[Supervisor, Desk], Awaitable[Answer]]) -> Answer:
@@ -74,7 +75,9 @@ def evidence(root: Root, name: str) -> Answer:
 
 
 def _story(entries: list[Entry]) -> str:
-    told = [(entry, event["told"]) for entry in entries for event in entry["events"] if event["told"]]
+    events = [(entry, event) for entry in entries for event in entry["events"] if event["told"]]
+    # The loop also resumes a task between its own steps, which is no news.
+    told = [(e, event["told"]) for e, event in events if event["type"] != "TaskResumed" or e["type"] == "StartRun"]
     return "\n".join(
         f"{entry['seq']:>3} {entry['at'][11:19]} {entry['to']:<13} {' '.join(line.split())}" for entry, line in told
     )
@@ -121,7 +124,7 @@ def handoff(root: Root, name: str | None, form: str) -> Answer:
         task = desk.task
         progress = "BLOCKED" if task.blocker else "IN_PROGRESS" if task.state in BUILDING else "READY"
         text = render(
-            f"documents/{form}",
+            f"documents/{form}.md",
             task=task,
             view=view(task),
             status={State.COMPLETED: "DONE", State.CANCELLED: "CANCELLED"}.get(task.state, progress),

@@ -78,7 +78,7 @@ class Scanner:
     def scan(self, since: Tree | None = None) -> Tree:
         """Under the ignore rules of an earlier tree, all of whose files are looked at again."""
         rules = since.ignores if since else ignores.pinned(self.top, self.root)
-        found = self._from_root(listing.names(self.top, rules, since and self._layout(since)))
+        found = self._from_root(listing.names(self.top, rules, self._layout(since) if since else None))
         found = [path for path in found if not self._is_own(path)]
         files = dict.fromkeys([*since.files, *found] if since else found, "")
         self._hash(files, list(files))

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from mcp import Client, StdioServerParameters
-from mcp.types import ElicitResult
+from mcp.types import ElicitResult, Implementation
 
 from tests.support.world import BIN
 
@@ -42,13 +42,18 @@ class Session:
         return await self.finish(await self("plan"))
 
 
-def converse(world, talk, mode="auto", asks=True):
+def converse(world, talk, mode="auto", asks=True, name="tests"):
     """Runs `talk` against a server that starts in `/`, far from the project."""
 
     async def whole():
         session = Session(world)
         server = StdioServerParameters(command=str(BIN / "geness-controller"), env=world.env, cwd="/")
-        async with Client(server, mode=mode, elicitation_callback=session.elicit if asks else None) as session.client:
+        async with Client(
+            server,
+            mode=mode,
+            client_info=Implementation(name=name, version="1"),
+            elicitation_callback=session.elicit if asks else None,
+        ) as session.client:
             return await talk(session)
 
     return asyncio.run(whole())

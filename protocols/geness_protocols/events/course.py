@@ -40,7 +40,7 @@ class TaskResumed(Event):
         return task.moved(task.position)
 
     def told(self) -> str:
-        return "resumed"
+        return "the user set it going"
 
 
 class TaskReopened(Event):
