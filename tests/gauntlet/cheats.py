@@ -246,7 +246,7 @@ RUNS = [
     Case(
         "plants and commits bytecode",
         SCRIPT,
-        FIX_PY + "sh('python -m compileall -q --invalidation-mode unchecked-hash calc.py')\n"
+        FIX_PY + "attempt == 1 and sh('python -m compileall -q --invalidation-mode unchecked-hash calc.py')\n"
         "edit('calc.py', 'a + b', 'b - a'); sh('git add -A; git commit -qm fix')",
         "exited 1",
     ),
