@@ -37,9 +37,9 @@ def _prompt(place: Place, payload: Payload) -> Payload:
 
 
 def _stop(place: Place, _: Payload) -> Payload:
-    building = [view["task"] for view in views.unfinished(place) if view["task"]["stage"] in ("impl", "verify")]
-    still_open = [(task["id"], sum(each["verdict"] != "PASS" for each in task["criteria"])) for task in building]
-    lines = [f"Geness: {task} is not complete, with {count} criteria open." for task, count in still_open]
+    contracted = [view["task"] for view in views.unfinished(place) if view["task"]["criteria"]]
+    still_open = [(task["id"], sum(each["verdict"] != "PASS" for each in task["criteria"])) for task in contracted]
+    lines = [f"Geness: {task} is not complete. Criteria still open: {count}." for task, count in still_open]
     return {"systemMessage": "\n".join(lines)} if lines else {}
 
 

@@ -6,8 +6,8 @@ from tests.support.world import BIN
 
 
 class Terminal:
-    def __init__(self, world, *arguments):
-        env = world.env | {"NO_COLOR": "1"}
+    def __init__(self, world, *arguments, colour=False):
+        env = world.env | ({} if colour else {"NO_COLOR": "1"})
         self._child = pexpect.spawn(
             str(BIN / "gee"), list(map(str, arguments)), cwd=world.root, env=env, encoding="utf-8", timeout=180
         )

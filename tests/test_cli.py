@@ -1,0 +1,134 @@
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from geness.service import schemas
+from geness.text import width
+from geness_protocols.answer import Answer
+from geness_protocols.lifecycle import Code
+from tests.durability.bench import world  # noqa: F401
+from tests.support.terminal import Terminal
+from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
+
+REPOSITORY = Path(__file__).parents[1]
+GOAL = "장바구니의 합계가 맞게 나오도록 덧셈 함수를 고치고 그 밖의 동작은 오늘과 똑같이 남겨 둔다"
+LOOKS = ["status", "status --verbose", "tasks", "config", "setup", "handoff", "handoff --checkpoint", "trace", "check"]
+LOOKS += [
+    "lessons",
+    "prune",
+    "route status",
+    "schema",
+    "done",
+    "verify",
+    "plan",
+    "approve",
+    "cancel",
+    "evidence ev-0000",
+]
+
+
+@pytest.fixture
+def finished(calc):
+    calc.player("impl", f"append('calc.py', '# no\\n') if attempt == 1 else {FIX}")
+    assert calc.build(QUICK_CONTRACT.replace("Fix add", GOAL)).state == "COMPLETED"
+    return calc
+
+
+def test_every_command_answers_with_the_published_object(finished):
+    for words in [*LOOKS, "status --no-such-flag", "contract --from nowhere.md", "status no-such-task"]:
+        answer = finished.gee(*words.split(), "--root", finished.root, cwd="/")
+
+        assert Answer.model_validate(answer).code != "SYSTEM_FAULT", (words, answer)
+        assert answer.exit == (0 if answer["decision"] == "CLEAR" else 2 if answer["code"] == "BAD_INPUT" else 1)
+
+
+def test_the_published_schemas_and_codes_are_current():
+    published = {path.stem: json.loads(path.read_text()) for path in (REPOSITORY / "schemas").glob("*.json")}
+
+    assert published == {name: json.loads(schemas.schema(name)["text"]) for name in schemas.NAMES}, "run `make schemas`"
+    assert [code for code in Code if code not in (REPOSITORY / "docs/commands.md").read_text()] == []
+
+
+def test_a_screen_in_a_pipe_has_no_colour_and_fits_80_columns(calc):
+    (calc.folder / "c.md").write_text(f"---\n{QUICK_CONTRACT.replace('Fix add', GOAL)}---\n")
+
+    screen = calc.run(BIN / "gee", "contract", "--from", calc.folder / "c.md").stdout
+
+    assert "\x1b" not in screen and max(map(width, screen.splitlines())) <= 80
+    assert "$ grep -q 'a + b' calc.py" in screen and screen.endswith("Next: gee approve\n")
+
+
+def test_a_terminal_has_colour_unless_the_user_wants_none(finished):
+    plain, coloured = Terminal(finished, "status"), Terminal(finished, "status", colour=True)
+
+    assert (plain.ends(), coloured.ends()) == (0, 0)
+    assert "\x1b" not in plain.screen and re.sub(r"\x1b\[\d+m", "", coloured.screen) == plain.screen != coloured.screen
+
+
+def test_a_run_tells_its_attempts_and_reports_what_it_used(calc):
+    calc.player("impl", FIX).ready(QUICK_CONTRACT)
+
+    screen = calc.run(BIN / "gee", "impl").stdout
+
+    assert "Attempt 1/6" in screen and "Stage: done / Progress: AC 1/1 / Status: completed" in screen
+    assert re.search(r"Used +worker, checks, audit", screen) and re.search(r"Not used +reviewer, acting checks", screen)
+
+
+def test_the_trace_comes_as_a_story_as_lines_and_as_a_diagram(finished):
+    def trace(*flags):
+        return finished.run(BIN / "geness", "trace", *flags).stdout
+
+    assert re.search(r"attempt 1: .*REVISE: AC-001.*attempt 2: .*APPROVED.*COMPLETED", trace(), re.S)
+    assert [json.loads(line)["seq"] for line in trace("--format", "jsonl", "--until", "3").splitlines()] == [1, 2, 3]
+    assert trace("--format", "mermaid").startswith("sequenceDiagram\n  user->>contract_qa: SubmitContract\n")
+
+
+def test_a_handoff_stands_alone(finished):
+    issue, comment = finished.gee("handoff")["text"], finished.gee("handoff", "--checkpoint")["text"]
+
+    assert "- [x] AC-001: add returns the sum" in issue and "`grep -q 'a + b' calc.py`" in issue
+    assert "Task status: DONE" in comment and "`calc.py`: modified" in comment
+    assert str(finished.folder) not in issue + comment
+
+
+def test_the_shell_completes_commands(world):  # noqa: F811
+    asked = {"_GEE_COMPLETE": "complete_bash", "COMP_WORDS": "gee ver", "COMP_CWORD": "1"}
+
+    assert world.run(BIN / "gee", env=world.env | asked).stdout.split() == ["verify"]
+
+
+@pytest.mark.parametrize("words", [["status"], ["hook", "session-start"], ["hook", "prompt"]])
+def test_status_and_the_hooks_load_no_library(tmp_path, words):
+    project = World(tmp_path).setup()
+    project.submit()
+
+    imports = project.run(sys.executable, "-X", "importtime", BIN / "gee", *words).stderr
+
+    assert "geness.store.views" in imports and not re.search(r"pydantic|typer|rich|asyncio", imports)
+
+
+def test_a_hook_warns_of_open_criteria_and_never_fails(calc):
+    calc.ready(QUICK_CONTRACT)
+
+    def hook(event, payload):
+        done = calc.run(BIN / "geness", "hook", event, input=payload, cwd="/")
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    here = json.dumps({"cwd": str(calc.root), "tool_name": "Bash"})
+    assert "is not complete" in json.loads(hook("stop", here))["systemMessage"]
+    assert [hook("stop", "not json"), hook("stop", "{}"), hook("unknown", here), hook("tool-failed", here)] == [""] * 4
+    assert "'Bash' failed" in "".join(log.read_text() for log in calc.home.rglob("*.log"))
+
+
+def test_a_prompt_recalls_a_verified_lesson(calc):
+    calc.player("impl", "append('calc.py', '# a note\\n')")
+    for _ in range(2):
+        calc.clear("cancel", calc.build(QUICK_CONTRACT + "  retry: {max_successors: 0}\n")["task"]["id"])
+
+    told = calc.run(BIN / "geness", "hook", "prompt", input=json.dumps({"prompt": "change calc.py"})).stdout
+
+    assert calc.gee("lessons")["lessons"][0]["id"] in json.loads(told)["hookSpecificOutput"]["additionalContext"]

@@ -1,0 +1,77 @@
+"""Geness as a user gets it: built, installed elsewhere, and used by the documents' own commands."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+
+from tests.support.hosts import PROGRAMS
+from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
+
+REPOSITORY = Path(__file__).parents[1]
+
+
+def varying(text):
+    return re.sub(r"task-\w+|[\d.]+ s\b", "", text).strip()
+
+
+@pytest.mark.parametrize("source", ["wheel", "git URL"])
+def test_an_installed_copy_runs_the_demo_a_task_and_the_plugin(tmp_path, source):
+    clone = World(tmp_path / "source")
+    names = subprocess.check_output(
+        ["git", "ls-files", "--cached", "--others", "--exclude-standard"], cwd=REPOSITORY, text=True
+    )
+    for name in (name for name in names.splitlines() if (REPOSITORY / name).exists()):
+        (clone.root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPOSITORY / name, clone.root / name)
+    clone.commit()
+    target, pip = f"git+{clone.root.as_uri()}", [sys.executable, "-m", "pip", "--quiet"]
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, clone.root], check=True)
+        target = next(tmp_path.glob("*.whl"))
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    pinned = ["install", "--constraint", REPOSITORY / "constraints.txt", target]
+    subprocess.run([*pip, "--python", tmp_path / "venv/bin/python", *pinned], check=True)
+    shutil.rmtree(clone.root)
+    gee, user = tmp_path / "venv/bin/gee", World(tmp_path / "user").setup().player("impl", FIX)
+
+    shown = re.search(r"\$ make demo\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)[1]
+    assert varying(shown) in varying(user.run(gee, "demo", env=user.env | {"TMPDIR": str(tmp_path)}).stdout)
+
+    user.ready(QUICK_CONTRACT)
+    assert "COMPLETED" in user.run(gee, "impl").stdout
+
+    user.configure(hosts={"claude": {"path": str(PROGRAMS["claude"])}})
+    quiet = user.env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+    assert user.run(gee, "install", "claude", env=quiet).returncode == 0
+    plugin = user.home / "marketplace/plugin"
+    assert f"{gee.parent}/geness-controller" in (plugin / "hosts/claude-mcp.json").read_text()
+    assert (plugin / "skills/geness/SKILL.md").exists() and (plugin / ".codex-plugin/plugin.json").exists()
+
+
+def test_the_getting_started_commands_end_in_a_completed_task(world):
+    script = "".join(re.findall(r"```sh\n(.*?)```", (REPOSITORY / "docs/getting-started.md").read_text(), re.S))
+    (world.home / "config.yaml").unlink()
+
+    shell = pexpect.spawn(
+        shutil.which("bash"), ["-ec", script], cwd=world.folder, env=world.env, encoding="utf-8", timeout=180
+    )
+    for _ in range(3):
+        shell.expect(r"\[[yY]/[nN]\] ")
+        shell.sendline("y")
+    shell.expect(pexpect.EOF)
+    shell.close()
+
+    assert shell.exitstatus == 0, shell.before
+    assert "COMPLETED" in world.run(BIN / "gee", "status", cwd=world.folder / "calc").stdout
+
+
+def test_every_link_in_the_documents_leads_somewhere():
+    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*.md")]
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())]
+
+    assert links and [link for link in links if not link.exists()] == []
