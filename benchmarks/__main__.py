@@ -13,7 +13,7 @@ from benchmarks.measuring import Cost, cost, in_turns, list_tools
 from geness.store.memory import Memory
 from geness.store.shelf import Shelf
 from geness_protocols.lesson import Failure, Lesson, LessonChanged
-from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT, World
+from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 
 GEE, PYTHON = BIN / "gee", sys.executable
 EMPTY_SERVER = "from mcp.server.mcpserver import MCPServer; MCPServer('empty').run()"
@@ -40,13 +40,14 @@ def quick_commands(folder):
         "hook": partial(cost, world, BIN / "geness", "hook", "session-start"),
     }
     if specify := shutil.which("specify"):
-        runs["specify"] = partial(cost, world, specify, "check")
+        (world.root / ".specify").mkdir()
+        runs["specify"] = partial(cost, world, specify, "workflow", "status")
     costs = in_turns(21, **runs)
     yield ratio("`gee status` / bare Python", costs["status"], costs["bare"], 15)
     yield "`gee status`, peak memory", costs["status"].mebibytes, " MiB", 45, ""
     yield ratio("a hook / bare Python", costs["hook"], costs["bare"], 5)
     if specify:
-        yield ratio("Spec Kit's `specify check` / bare Python", costs["specify"], costs["bare"])
+        yield ratio("Spec Kit's `specify workflow status` / bare Python", costs["specify"], costs["bare"])
 
 
 def server(folder):
@@ -89,11 +90,12 @@ def history(folder):
         )
 
 
-def _attempt(world, worker="", check=""):
-    """The whole `gee impl`, start-up and completion included, with a worker and a check that cost next to nothing."""
-    world.write(CALC)
-    world.configure(roles={"impl": {"command": ["sh", "-c", f"{worker} echo '# a + b' >> calc.py"]}})
-    task = world.ready(QUICK_CONTRACT.replace("grep", f"{check} grep"))["task"]["id"]
+def _impl(world, attempts=1, worker="", check=""):
+    """The whole `gee impl`, with a worker and a check that cost next to nothing."""
+    world.write({"calc.py": ""})
+    world.configure(roles={"impl": {"command": ["sh", "-c", f"{worker} echo '#' >> calc.py"]}})
+    counting = f"{check} cat calc.py; test $(wc -l < calc.py) = {attempts}"
+    task = world.ready(QUICK_CONTRACT.replace("grep -q 'a + b' calc.py", counting))["task"]["id"]
     return cost(world, GEE, "impl", task, "--json")
 
 
@@ -102,17 +104,20 @@ def large_repository(folder):
     for count in (5_000, 50_000):
         world = World(folder / str(count))
         world.write({f"src/part{n // 50}/module{n}.py": f"value_{n} = {n}\n".ljust(4096, "#") for n in range(count)})
-        runs[f"ours{count}"] = partial(_attempt, world.setup())
+        world.setup()
+        runs |= {f"{count}x{attempts}": partial(_impl, world, attempts) for attempts in (1, 5)}
     costs = in_turns(3, hashing=partial(cost, world, PYTHON, "-c", HASH_ALL), **runs)
-    yield ratio("one attempt among 50,000 files / hashing them once", costs["ours50000"], costs["hashing"], 2)
-    yield ratio("one attempt: 50,000 files / 5,000", costs["ours50000"], costs["ours5000"], 10)
+    small, large = (Cost((costs[f"{n}x5"][0] - costs[f"{n}x1"][0]) / 4, 0) for n in (5_000, 50_000))
+    yield ratio("one attempt among 50,000 files / hashing them once", large, costs["hashing"], 2)
+    yield ratio("one attempt: 50,000 files / 5,000", large, small, 10)
+    yield ratio("a whole `gee impl` of one attempt there / hashing them once", costs["50000x1"], costs["hashing"])
 
 
 def loud_output(folder):
     world, flood = World(folder).setup(), "yes a line of output | head -c 1000000000;"
-    quiet = _attempt(world).mebibytes
-    yield "memory added by a worker that prints 1 GB", _attempt(world, worker=flood).mebibytes - quiet, " MiB", 50, ""
-    yield "memory added by a check that prints 1 GB", _attempt(world, check=flood).mebibytes - quiet, " MiB", 50, ""
+    quiet = _impl(world).mebibytes
+    yield "memory added by a worker that prints 1 GB", _impl(world, worker=flood).mebibytes - quiet, " MiB", 50, ""
+    yield "memory added by a check that prints 1 GB", _impl(world, check=flood).mebibytes - quiet, " MiB", 50, ""
 
 
 def _lesson(number):

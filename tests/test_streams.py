@@ -11,7 +11,6 @@ from geness.agents.call import Call, strict_schema
 from geness.agents.claude import Claude
 from geness.agents.codex import Codex
 from geness.agents.command import Command
-from geness.process.capture import Lines
 from geness.process.run import Ended
 from geness_protocols.lifecycle import Blocker
 from geness_protocols.replies import WorkerReply
@@ -35,10 +34,9 @@ LINES = st.lists(EVENTS.map(lambda event: json.dumps(event).encode()) | st.binar
 
 
 def read(player, stream, size):
-    lines = Lines(player.take)
     for start in range(0, len(stream), size):
-        lines(stream[start : start + size])
-    lines.flush()
+        player.read(stream[start : start + size])
+    player.lines.flush()
     return player
 
 

@@ -57,7 +57,9 @@ def test_an_edit_that_keeps_size_and_time_is_seen(world):
     assert before.differences(scanner.scan(before)) == ["a.txt"]
 
 
-@pytest.mark.parametrize("patterns", [runners.TESTS, runners.CONFIGS, ["**"], ["."], ["새 폴더"], ["src/*.{py,txt}"], []])
+@pytest.mark.parametrize(
+    "patterns", [runners.TESTS, runners.CONFIGS, ["**"], ["."], ["새 폴더"], ["src/*.{py,txt}"], []]
+)
 def test_filtering_agrees_with_matching(patterns):
     paths = [folder + name for folder, name in product([*FOLDERS, "tests/"], [*NAMES, "test_a.py", "pytest.ini"])]
 

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 from pydantic import BaseModel
 
+from geness.process.capture import Capture, Lines
 from geness.process.run import Ended
 from geness_protocols.evidence import Usage
 from geness_protocols.lifecycle import Blocker
@@ -55,6 +56,11 @@ class Player(ABC):
         self.reply: Any = None
         self.usage = Usage()
         self.finished = False
+        self.output, self.lines = Capture(), Lines(self.take)
+
+    def read(self, chunk: bytes) -> None:
+        self.output(chunk)
+        self.lines(chunk)
 
     @abstractmethod
     def launch(self, scratch: Path) -> Launch: ...

@@ -15,7 +15,7 @@ from geness.agents.codex import Codex
 from geness.agents.command import Command
 from geness.problem import Obstacle
 from geness.process import family
-from geness.process.capture import Capture, Lines, ends_of
+from geness.process.capture import Capture, ends_of
 from geness.process.run import Limits, run
 from geness.process.secrets import Redactor
 from geness.store.evidence import MOST_OUTPUT, Evidence
@@ -64,25 +64,19 @@ class Cast:
         return Command(call, chosen.command)
 
     async def hear(self, call: Call) -> Heard:
-        player, said, stderr = self._player(call), Capture(), Capture()
-        lines = Lines(player.take)
-
-        def out(chunk: bytes) -> None:
-            said(chunk)
-            lines(chunk)
-
+        player, stderr = self._player(call), Capture()
         limits = Limits(call.seconds, self.config.timeouts.idle_seconds, lambda: player.finished)
         with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
             launch = player.launch(Path(scratch))
             env = family.environment(call.role, self.family) | launch.env
-            ended = await run(launch.argv, self.root, env, limits, out, stderr, launch.stdin)
-        lines.flush()
+            ended = await run(launch.argv, self.root, env, limits, player.read, stderr, launch.stdin)
+        player.lines.flush()
         failure = player.failure(ended, self.redactor.output(stderr.text))
         if ended.stopped == "idle":
             failure = player.broke_off(f"it was silent for {self.config.timeouts.idle_seconds} seconds")
         elif ended.stopped == "timeout":
             failure = Blocker(category="budget", reason=f"{player.name} ran out of time.", action="Run `gee resume`.")
-        output = ends_of(self.redactor.output(said.text + stderr.text), MOST_OUTPUT)
+        output = ends_of(self.redactor.output(player.output.text + stderr.text), MOST_OUTPUT)
         log = self.evidence.put({"role": call.role, "player": player.name, "exit_code": ended.code, "output": output})
         logger.info("{} ended with {} after {} ms; its output is {}", player.name, ended.code, ended.milliseconds, log)
         return Heard(

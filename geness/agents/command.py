@@ -10,7 +10,7 @@ from geness.agents.call import Call, Launch, Player, json_in
 from geness.process.run import Ended
 from geness_protocols.lifecycle import Blocker
 
-_LONGEST_REPLY = 1 << 20
+_STATUSES = ("done", "blocked", "contract_wrong")
 
 
 class Command(Player):
@@ -18,7 +18,7 @@ class Command(Player):
 
     def __init__(self, call: Call, argv: Sequence[str]) -> None:
         super().__init__(f"the {call.role} command", call)
-        self._argv, self._output = list(argv), bytearray()
+        self._argv = list(argv)
 
     def launch(self, scratch: Path) -> Launch:
         prompt = scratch / "prompt.md"
@@ -29,17 +29,16 @@ class Command(Player):
     def take(self, line: bytes) -> None:
         if self.call.writes and line.strip():
             self.reply, self.finished = None, False
-        elif len(self._output) < _LONGEST_REPLY:
-            self._output += line + b"\n"
         super().take(line)
 
     def hear(self, event: dict[str, Any]) -> None:
         self.reply = event
-        self.finished = event.keys() >= ({"status"} if self.call.writes else set(self.call.schema["required"]))
+        whole = event.keys() >= set(self.call.schema["required"])
+        self.finished = event.get("status") in _STATUSES if self.call.writes else whole
 
     def failure(self, ended: Ended, stderr: str) -> Blocker | None:
         if not self.finished and not self.call.writes:
-            self.reply = json_in(self._output.decode(errors="replace")) or self.reply
+            self.reply = json_in(self.output.text) or self.reply
         gave_up = self.call.writes and self.finished and self.reply["status"] != "done"
         if ended.code == 0 or gave_up or ended.stopped == "lingered":
             return None

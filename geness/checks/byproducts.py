@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
 from geness.workspace.ignores import committed_caches
+from geness.workspace.listing import LOADED_UNASKED
 from geness.workspace.parts import sections
 from geness.workspace.protection import shadows_python
-from geness.workspace.tree import LOADED_UNASKED, Tree
+from geness.workspace.tree import Tree
 from geness_protocols import runners
 from geness_protocols.scope import matches
 
@@ -21,11 +22,10 @@ def _is_code(path: str) -> bool:
 
 def without_caches(root: Path, tree: Tree, start: Tree | None) -> Tree:
     """A cache is no change even when it is committed. A folder that the project began with only looks like one."""
-    caches = [
-        path
-        for path in committed_caches(root)
-        if "__pycache__/" in path or (start and path not in start.files and not shadows_python(path))
-    ]
+    known = start.files if start else {}
+    new = [path for path in tree.files if path not in known]
+    caches = [path for path in new if "__pycache__/" in path]
+    caches += committed_caches(root, [path for path in new if not shadows_python(path)] if start else [])
     return tree.taking(caches, Tree({}, "")) if caches else tree
 
 

@@ -1,7 +1,6 @@
 """One check, run once, under confinement."""
 
 import os
-import posixpath
 import re
 import shutil
 import socket
@@ -107,8 +106,9 @@ class Checker:
 
     def drop_bytecode(self, files: Iterable[str]) -> None:
         """Python would run a stale or planted `.pyc` in place of the source. What Git holds is left, and not read."""
-        folders = {posixpath.dirname(path) for path in files if path.endswith(".py")}
-        for cached in (self.root / folder / "__pycache__" for folder in folders if not self._committed_bytecode):
+        folders = {path[: path.rfind("/") + 1] for path in files if path.endswith(".py")}
+        found = filter(os.path.lexists, (f"{self.root}/{folder}__pycache__" for folder in folders))
+        for cached in (Path(name) for name in found if not self._committed_bytecode):
             if cached.is_symlink():
                 cached.unlink()
             shutil.rmtree(cached, ignore_errors=True)

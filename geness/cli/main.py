@@ -1,5 +1,6 @@
 """The entry point. The commands that run most often are served here, before typer is loaded."""
 
+import gc
 import os
 import sys
 from io import TextIOWrapper
@@ -34,6 +35,7 @@ def main() -> None:
     if os.name == "nt":
         print("Geness runs on Linux, macOS and WSL2, and not on native Windows.", file=sys.stderr)
         sys.exit(3)
+    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -7,6 +7,7 @@ from geness_protocols.value import normal
 
 _KEPT_BYTES = 1 << 20
 _LONGEST_LINE = 8 << 20
+_OBJECT_LINE = re.compile(rb"^[ \t]*\{.*", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -48,14 +49,16 @@ class Capture:
 
 
 class Lines:
-    """Hands on whole lines, and drops one that is longer than any that matters."""
+    """Hands on each line that could be a JSON object, and the last of each read. A huge line is dropped."""
 
     def __init__(self, take: Callable[[bytes], None]) -> None:
         self._take, self._line, self._dropping = take, bytearray(), False
 
     def __call__(self, chunk: bytes) -> None:
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
+        whole, newline, rest = chunk.rpartition(b"\n")
+        first, _, others = whole.partition(b"\n")
+        middle, _, last = others.rstrip().rpartition(b"\n")
+        for end in (first, *_OBJECT_LINE.findall(middle if b"{" in middle else b""), last) if newline else ():
             self._line += end
             self.flush()
         self._line += rest

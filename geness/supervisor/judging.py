@@ -65,16 +65,13 @@ async def review_change(desk: Desk, _: effects.ReviewChange) -> messages.Result:
 
 
 async def inspect_evidence(desk: Desk, _: effects.InspectEvidence | effects.WriteReports) -> messages.Result:
-    """Everything comes from the disk anew. The reports are written before this, as they are before any effect."""
+    """It runs before the reports are written and again after, when the tree is always scanned anew."""
     task, digest = desk.task, None
     with suppress(Problem):
-        digest = (
-            contract_in(desk.folder.text("spec.md") or "", "", task.profile)
-            .numbered(task.spec.ids if task.spec else {})
-            .digest
-        )
+        written = contract_in(desk.folder.text("spec.md") or "", "", task.profile)
+        digest = written.numbered(task.spec.ids if task.spec else {}).digest
     runs = [desk.evidence.run(run.evidence) for run in _observation(desk).runs]
-    tree, desk.shop.last_scan = desk.examination.scan().id, None
+    tree = desk.tree().id
     found = Inspection(
         tree=tree, contract_digest=digest, runs=tuple(filter(None, runs)), leaky_documents=desk.folder.leaky()
     )

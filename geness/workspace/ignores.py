@@ -9,6 +9,8 @@ from geness.workspace import git
 from geness.workspace.place import git_top
 from geness_protocols import runners
 
+_MOST_PATHSPECS = 100
+
 
 def _rules(path: Path, folder: str) -> Iterator[str]:
     text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
@@ -23,11 +25,13 @@ def _literal(path: str) -> str:
     return "/" + re.sub(r"([*?\[\\])", r"\\\1", path)
 
 
-def committed_caches(root: Path) -> list[str]:
-    """Caches that somebody added to Git, which no ignore rule keeps out."""
+def committed_caches(root: Path, among: list[str]) -> list[str]:
+    """Those of some paths that are caches which somebody added to Git, where no ignore rule keeps them out."""
     top = git_top(root) or root
     rules = [f"--exclude={rule}" for rule in _caches(_within(top, root))]
-    return [name.decode(errors="backslashreplace") for name in git.names(root, "ls-files", "-ci", *rules)]
+    asked = [f":(literal){path}" for path in among] if len(among) <= _MOST_PATHSPECS else []
+    found = git.names(root, "ls-files", "-ci", *rules, "--", *asked) if among else []
+    return sorted({name.decode(errors="backslashreplace") for name in found}.intersection(among))
 
 
 def _within(top: Path, root: Path) -> str:

@@ -15,8 +15,9 @@ from geness.workspace.archive import Archive
 from geness.workspace.exits import early_exits
 from geness.workspace.gutting import gutted
 from geness.workspace.harness import MAKEFILES, Reach, harness, paths_in
+from geness.workspace.listing import LOADED_UNASKED
 from geness.workspace.place import git_top
-from geness.workspace.tree import LOADED_UNASKED, Tree
+from geness.workspace.tree import Tree
 from geness_protocols import runners
 from geness_protocols.check import Check
 from geness_protocols.contract import Contract

@@ -21,8 +21,6 @@ from geness.workspace.place import git_top
 from geness_protocols import runners
 from geness_protocols.scope import matches
 
-__all__ = ["LOADED_UNASKED", "Scanner", "Tree"]
-
 
 @dataclass(frozen=True)
 class Tree:
