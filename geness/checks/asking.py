@@ -28,7 +28,7 @@ class Request:
     """
 
     def __init__(self, root: Path, scratch: Path, reach: str, config: str) -> None:
-        self._root, self._reach = root, reach
+        self._root = root
         self._junit, self._node = scratch / "report.xml", scratch / "node.jsonl"
         self._pipe, self._piped = scratch / "pytest$PYTEST_CURRENT_TEST.xml", bytearray()
         self._own = {root / found[1]: 0 for found in _OWN_REPORT.finditer(f"{reach}\n{config}")}

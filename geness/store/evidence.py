@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from geness.store.files import keep, sha256
+from geness.store.migrations import refuse_newer
 from geness_protocols.check import CheckRun
 
 MOST_OUTPUT = 64_000
@@ -31,7 +32,11 @@ class Evidence:
     def get(self, name: str | None) -> dict[str, Any] | None:
         path = self.folder / f"{name}.json"
         data = path.read_bytes() if path.is_file() else b""
-        return orjson.loads(data) if _name(data) == name else None
+        if _name(data) != name:
+            return None
+        record: dict[str, Any] = orjson.loads(data)
+        refuse_newer(path, record["schema_version"])
+        return record
 
     def run(self, name: str) -> CheckRun | None:
         record = self.get(name)

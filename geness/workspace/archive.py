@@ -9,6 +9,7 @@ import orjson
 
 from geness.process.secrets import Redactor
 from geness.store.files import keep, sha256
+from geness.store.migrations import refuse_newer
 from geness.workspace import git
 from geness.workspace.tree import Tree
 
@@ -51,6 +52,7 @@ class Archive:
         if tree_id not in self._trees:
             try:
                 record = orjson.loads(self._path(tree_id).read_bytes())
+                refuse_newer(self._path(tree_id), record["schema_version"])
                 tree = Tree(record["files"], record["ignores"], record["head"])
             except (FileNotFoundError, ValueError, KeyError, TypeError):
                 raise SnapshotLost from None

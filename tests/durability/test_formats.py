@@ -8,6 +8,7 @@ from functools import partial
 
 import pytest
 
+from geness.store.evidence import Evidence
 from geness.store.migrations import MIGRATIONS
 from tests.support.world import QUICK_CONTRACT
 
@@ -81,3 +82,11 @@ def test_a_migration_that_fails_halfway_changes_nothing(calc):
     assert calc.gee("impl", fault=partial(release, NEW_COLUMN, "DROP TABLE nothing")).exit == 3
     assert calc.sql("SELECT sql FROM sqlite_master") == schema
     assert calc.clear("impl").state == "COMPLETED"
+
+
+def test_newer_evidence_is_refused_by_name(calc):
+    folder = next(calc.home.glob("runtime/*/*/setup.json")).with_name("evidence") / "task-of-a-later-release"
+
+    answer = calc.gee("evidence", Evidence(folder).put({"schema_version": 9}))
+
+    assert answer.exit == 2 and ".json has format 9" in answer.said

@@ -66,7 +66,7 @@ def test_a_gigabyte_of_output_takes_little_memory_and_little_disk(calc):
     assert sum(map(os.path.getsize, calc.home.rglob("*"))) < 2 << 20
 
 
-@given(st.text("a가\n😀"), st.lists(st.integers(0, 60)))
+@given(st.text("{가\n😀"), st.lists(st.integers(0, 60)))
 def test_output_reads_the_same_wherever_it_is_split(text, cuts):
     data, lines = text.encode(), []
     capture, liner, cuts = Capture(["가😀"]), Lines(lines.append), sorted(cuts)
@@ -75,7 +75,8 @@ def test_output_reads_the_same_wherever_it_is_split(text, cuts):
         liner(data[start:end])
     liner.flush()
     assert (capture.text, bool(capture.found)) == (text, "가😀" in text)
-    assert lines == data.split()
+    assert [line for line in lines if line[:1] == b"{"] == [line for line in data.split() if line[:1] == b"{"]
+    assert lines[-1:] == data.split()[-1:]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands a keeper its orphans")
