@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 from tests.support.world import World
+
+# A run that a shell put in the background ignores Ctrl-C, and would pass that on to every `gee` that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
