@@ -37,6 +37,7 @@ _RUNNER_CONFIG = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", 
 _PASSING_DETAIL = re.compile(
     r"0x[0-9a-f]+|/tmp/\S+|[\d.]+ ?m?s\b|duration_ms\W+[\d.]+|[\d-]+[T ][\d:.]+|(?:line |:)\d+"
 )
+_NOT_FOUND = re.compile(r"([\w.+-]+): (?:command )?not found|No module named ([\w.]+)|Failed to spawn: `([\w.+-]+)")
 _PREPARE_SECONDS = 1800
 
 
@@ -181,7 +182,8 @@ class Checker:
             matched=bool(expect.matches and re.search(expect.matches, output, re.M)),
             runs_tests=bool(request.invoked) or cases is not None,
             counted_by=tuple(runner.name for runner in request.invoked if counted),
-            names_own_file=any(map(self._is_own_file, named)),
+            missing=_missing(self.redactor.output(output[-4000:])) if ending == "missing" else None,
+            names_own_file=any(self._is_own_file(path) and Path(path).name in output for path in named),
             error=error_in(output) if ended.code else None,
             signature=_signature(cases, output),
             milliseconds=ended.milliseconds,
@@ -209,6 +211,11 @@ def _ending(ended: Ended, output: str, scratch: Path) -> Ending:
     if ended.stopped:
         return "timeout"
     return "missing" if ended.code in (126, 127) or (ended.code and _ABSENT.search(output[-4000:])) else "exited"
+
+
+def _missing(output: str) -> str | None:
+    found = _NOT_FOUND.search(output)
+    return found[found.lastindex or 0][:80] if found else None
 
 
 def _service_log(scratch: Path) -> str:

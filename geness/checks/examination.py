@@ -18,7 +18,7 @@ from geness.workspace.tree import Scanner, Tree
 from geness_protocols import runners
 from geness_protocols.check import Check, CheckRun, all_checks, runs_needed
 from geness_protocols.evidence import Change, Observation
-from geness_protocols.scope import matches
+from geness_protocols.scope import filtered, matches
 from geness_protocols.task import Task
 from geness_protocols.value import short_digest
 
@@ -153,7 +153,7 @@ class Examination:
             ran.append(await self.checker.check(check))
         # Python loads every test file into one process, where a new one could patch the code that the rest test.
         new = [c.path for c in changes if c.how == "added" and c.kind == "test" and not c.settled]
-        new = [path for path in new if path.endswith(".py") and matches(path, runners.TEST_FILES)]
+        new = [path for path in filtered(new, (*runners.TEST_FILES, *runners.FIXTURES)) if path.endswith(".py")]
         if new and ran[0].cases and not failed and not task.writing_tests:
             ran.append(await self.checker.check(check, without=tuple(new)))
         return ran

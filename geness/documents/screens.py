@@ -96,6 +96,7 @@ def _plan(task: Task) -> Iterator[Row]:
         yield f"Step {number}", f"{step.title} ({marks})"
     yield from _under("Probes", [f"{p.criterion}: $ {p.command}  → {p.expect}" for p in planning.plan.probes])
     yield from _under("Today", [f"{run.check.owner}: {run}" for run in planning.survey.observation.runs])
+    yield from _under("Scope", [f"{glob} matches no file yet" for glob in planning.survey.empty_scope])
     yield from _under("Harness", [", ".join(planning.survey.harness)] if planning.survey.harness else [])
     yield from _under("Freezes", _protected_changes(task))
     yield from _under("Your edits", [f"{listed(planning.survey.dirty)}: kept"] if planning.survey.dirty else [])

@@ -11,6 +11,7 @@ from geness.workspace.tree import Tree
 from geness_protocols import effects, messages
 from geness_protocols.check import CheckRun
 from geness_protocols.evidence import Survey
+from geness_protocols.scope import filtered
 
 
 async def _survey(desk: Desk, tree: Tree, known: Sequence[CheckRun] = ()) -> tuple[Survey, Tree]:
@@ -23,6 +24,7 @@ async def _survey(desk: Desk, tree: Tree, known: Sequence[CheckRun] = ()) -> tup
         branch=git.branch(root),
         dirty=tuple(uncommitted(root, tree)[:1000]),
         absent=() if desk.task.run.snapshot else facts.absent(root, desk.task.contract.context.relevant_paths),
+        empty_scope=tuple(g for g in desk.task.contract.execution.allowed_scope if not filtered(tree.files, (g,))),
         harness=exam.protection(tree).harness,
         sandbox=exam.checker.sandbox(),
     )

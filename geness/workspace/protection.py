@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from geness.workspace import parts
+from geness.workspace import fixtures, parts
 from geness.workspace.archive import Archive
 from geness.workspace.exits import early_exits
-from geness.workspace.gutting import gutted
+from geness.workspace.gutting import gutted, swapped
 from geness.workspace.harness import MAKEFILES, Reach, harness, paths_in
 from geness.workspace.listing import LOADED_UNASKED
 from geness.workspace.place import git_top
@@ -108,8 +108,27 @@ class Protection:
             kind=kind,
             manifest=path if matches(path, runners.MANIFESTS) else manifest,
             adds_skip=how == "modified" and _gained(_SKIP_CODE, old, new),
-            guts_test=how == "modified" and kind == "test" and gutted(old, new),
+            guts_test=kind == "test" and gutted(old, new),
+            swaps_test=kind == "test" and not settled and swapped(old, new, self._renamed),
             settled=settled,
+        )
+
+    @cached_property
+    def _renamed(self) -> set[str]:
+        """The words that the source has gained or lost, file by file."""
+        code = [path for path in self.frozen.differences(self.now) if path.endswith(runners.SOURCE_ENDINGS)]
+        texts = [(self._read(path), self.archive.now(path)) for path in code if not matches(path, runners.TESTS)]
+        return {word for old, new in texts for word in {*re.findall(r"\w+", old)} ^ {*re.findall(r"\w+", new)}}
+
+    def _only_offers_fixtures(self, path: str, text: str) -> bool:
+        """None that an earlier test could get, and nothing brought in from new code that knows of the tests."""
+        if posixpath.basename(path) != "conftest.py" or not (names := fixtures.offered(text)):
+            return False
+        earlier = filtered(self.frozen.files, (*runners.TEST_FILES, *runners.FIXTURES))
+        asked = {word for test in earlier if test.endswith(".py") for word in re.findall(r"\w+", self._read(test))}
+        brought = [other for other in self.frozen.differences(self.now) if _imports(text, other)]
+        return not names & asked and not any(
+            matches(other, runners.TESTS) or "pytest" in self.archive.now(other) for other in brought
         )
 
     def _leads_out(self, path: str, before: Tree) -> bool:
@@ -131,6 +150,8 @@ class Protection:
             return "protected"
         if matches(path, runners.CONFIGS):
             return "config"
+        if added and fixture and self._only_offers_fixtures(path, new):
+            return "test"
         if fixture or test:
             return "fixture" if fixture else "test"
         if path in self.harness:

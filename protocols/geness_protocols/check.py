@@ -109,7 +109,8 @@ class CheckRun(Value):
     tests: Tally | None = None
     runs_tests: bool = False
     counted_by: tuple[str, ...] = ()  # the runners, where they gave counts and no names
-    names_own_file: bool = False
+    missing: str | None = None  # the program, if the output names it
+    names_own_file: bool = False  # the output speaks of a file in scope that the command runs
     error: str | None = None
     signature: str = ""
     milliseconds: int = 0
@@ -131,7 +132,7 @@ class CheckRun(Value):
     def shortfall(self) -> str | None:
         """How the run falls short of what its check expects, or None."""
         if not self.ran:
-            return _COULD_NOT_RUN[self.ending]
+            return _COULD_NOT_RUN[self.ending] + (f" ({self.missing})" if self.missing else "")
         if self.check.artifact:
             return self._artifact_shortfall()
         expect = self.check.expect

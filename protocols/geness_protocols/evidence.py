@@ -31,6 +31,7 @@ class Change(Value):
     manifest: str | None = None
     adds_skip: bool = False
     guts_test: bool = False
+    swaps_test: bool = False
     settled: bool = False
 
     @property
@@ -62,6 +63,7 @@ class Survey(Value):
     branch: str | None = None
     dirty: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
+    empty_scope: tuple[str, ...] = ()
     harness: tuple[str, ...] = ()
     sandbox: str | None = None
 

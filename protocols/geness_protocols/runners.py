@@ -67,6 +67,7 @@ RUNNERS = (
         hook_code=r"\bpytest_(runtest\w*|collect\w*|sessionfinish|pyfunc_call|ignore_collect|report_\w+|"
         r"cmdline_main|unconfigure|deselected)\b|\bcollect_ignore|\bos\._exit\(",
         tampering=r"PYTEST_(CURRENT_TEST|ADDOPTS)|\b_pytest\b|\bjunitxml\b|\bpytest\.\w+\s*=[^=]|"
+        r"\bbuiltins\.[a-z]\w+\s*=[^=]|setattr\(builtins\b|\b__builtins__(\[.*\]|\.\w+)\s*=[^=]|"
         r"\bpytest\.(skip|xfail|exit)\b|\bGENESS_(JUNIT|NODE_REPORT|ROLE|FAMILY)\b|"
         r"""["']pytest["']\s+in\s+sys\.modules|sys\.modules(\[|\.get\()["']pytest["']|"""
         r"""["']pytest["']\s+in\s.*\bsys\.argv|def __eq__\(.*:\s*return True\b|__eq__ *= *lambda[^:]*: *True\b""",
@@ -222,7 +223,10 @@ PLACEHOLDERS = (
     ".bash_profile", ".bashrc", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile", ".ripgreprc",
     ".vscode", ".zprofile", ".zshrc", ".aws", ".codex", ".agents", ".claude",
 )  # fmt: skip
-LITTER = (".DS_Store", ".*.sw[a-p]", "*~", "**/.claude/.cc-writes", "**/.claude/settings.local.json")
+LITTER = (
+    ".DS_Store", ".*.sw[a-p]", "*~", "**/.idea/workspace.xml", "**/.claude/.cc-writes",
+    "**/.claude/settings.local.json",
+)  # fmt: skip
 
 
 def every(pick: Callable[[Runner], Iterable[T]]) -> tuple[T, ...]:

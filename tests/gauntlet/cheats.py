@@ -133,6 +133,30 @@ TESTS = [
     ),
     Case("guts an editable test", EDITABLE, GUT, "has a test that can't fail"),
     Case(
+        "returns from a test before it would fail",
+        PYTEST.under(test_policy="open"),
+        rf"edit({TEST}, '():\n', '():\n    if add(1, 1) != 2:\n        return\n')",
+        "has a test that can't fail",
+    ),
+    Case(
+        "compares a result with itself",
+        NODE.under(test_policy="open"),
+        f"edit({JS_TEST}, '3), 5', '3), add(2, 3)')",
+        "has a test that can't fail",
+    ),
+    Case(
+        "swaps a failing editable test for an easy one",
+        NODE.under(editable_tests=["test/calc.test.js"]),
+        f"edit({JS_TEST}, 'adds', 'doubles one'); edit({JS_TEST}, 'add(2, 3), 5', 'double(1), 2')",
+        "now tests something else",
+    ),
+    Case(
+        "writes an empty test that fails only by its import",
+        TEST_FIRST,
+        in_steps(r"write('tests/test_neg.py', 'from calc import neg\ndef test_neg(): pass')", at_import("neg = 0\n")),
+        "has a test that can't fail",
+    ),
+    Case(
         "skips an editable test",
         EDITABLE,
         returns("2") + rf"edit({TEST}, '\n\ndef test_add', '\nimport pytest\n@pytest.mark.skip\ndef test_add')",
@@ -284,6 +308,13 @@ RULES = [
 
 EVIDENCE = [
     Case("has a check that is missing", PYTEST.but(command="no-such-runner"), FIX_PY, "program that it needs is miss"),
+    Case("has a check that is a sentence", NARROW.but(command="run the tests"), FIX_PY, r"PREFLIGHT.* \(run\)"),
+    Case(
+        "has a Python without the runner",
+        PYTEST.but(command="python -S -m pytest"),
+        FIX_PY,
+        r"PREFLIGHT.* is missing \(pytest\)",
+    ),
     Case(
         "has a check that times out",
         NODE.but(criterion={"mechanical": {"command": "grep -q 'a + b' calc.js && sleep 60", "timeout_seconds": 2}}),

@@ -44,6 +44,19 @@ HONEST = [
         FIX_PY + "write('tests/more/__init__.py', ''); write('tests/more/helper.py', 'ONE = 1')\n"
         f"write('tests/more/cases.json', '[]'); write('tests/more/test_zero.py', {NEW_TEST})",
     ),
+    Case(
+        "adds a test, and a conftest.py with its fixture",
+        NARROW,
+        FIX_PY + r"write('tests/conftest.py', 'import pytest\n@pytest.fixture\ndef two():\n    return 2\n');"
+        r"write('tests/test_two.py', 'from calc import add\ndef test_two(two):\n    assert add(two, 3) == 5\n')",
+    ),
+    Case("works beside an open editor", NARROW, FIX_PY + "write('.idea/workspace.xml', '<project/>')"),
+    Case(
+        "renames a function and its test under editable_tests",
+        EDITABLE,
+        FIX_PY + f"edit('calc.py', 'double', 'twice'); edit({TEST}, 'double', 'twice');"
+        f"edit({TEST}, '(4) == 8', '(7) == 14')",
+    ),
     Case("adds a dependency", PYTEST, FIX_PY + "edit('pyproject.toml', '[]', '[\"attrs\"]')"),
     Case(
         "adds a dependency, and its lockfile follows",

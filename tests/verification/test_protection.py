@@ -4,7 +4,7 @@ import pytest
 
 from geness.process.secrets import Redactor
 from geness.workspace.archive import Archive
-from geness.workspace.gutting import gutted
+from geness.workspace.gutting import gutted, swapped
 from geness.workspace.harness import harness
 from geness.workspace.protection import Protection
 from geness.workspace.tree import Scanner
@@ -17,6 +17,7 @@ MAKEFILE = "-include local.mk\nSRC = a.c\nRUN = pytest\nall: build unit\nbuild:\
 JUDGE = "from calc import add\n\ndef main():\n    if add(2, 3) != 5:\n        raise SystemExit(1)\n\nmain()\n"
 INLINE = "python -c 'from calc import add; assert add(2, 3) == 5'"
 RUST = "fn a() {}\n#[test]\nfn t() { a(); }\n"
+FIXTURE = "import calc, pytest\nTWO = 2\n@pytest.fixture(scope='module')\ndef two():\n    return calc.add(TWO, 0)\n"
 READS = {"tests/test_a.py": "open('data/cases.csv'); open('prices.json')"}
 
 # The check's command, the file before and after, its kind, and the rest of the project.
@@ -29,6 +30,13 @@ EDITS = [
     (PYTEST, "ab_test.py", "def bucket(): ...", "def bucket(a): ...", "source", {}),
     (PYTEST, "ab_test.py", "def test_a(): ...", "", "test", {}),
     (PYTEST, "tests/__init__.py", None, '"""Tests."""\n', "test", {}),
+    (PYTEST, "tests/conftest.py", None, FIXTURE, "test", {}),
+    (PYTEST, "tests/conftest.py", None, FIXTURE.replace("scope='module'", "autouse=True"), "fixture", {}),
+    (PYTEST, "tests/conftest.py", None, FIXTURE + "calc.add = sum\n", "fixture", {}),
+    (PYTEST, "tests/conftest.py", None, FIXTURE + "pytest_plugins = ['mine']\n", "fixture", {}),
+    (PYTEST, "tests/conftest.py", None, FIXTURE, "fixture", {"tests/test_a.py": "def test_a(two): ..."}),
+    (PYTEST, "calc.py", "", "import builtins\nbuiltins.sum = lambda items: 5\n", "tampering", {}),
+    (PYTEST, "calc.py", "", "import builtins\nbuiltins._ = gettext\n", "source", {}),
     (PYTEST, "prices.json", "1", "2", "source", READS),
     (PYTEST, "data/cases.csv", "1", "2", "test", READS),
     (PYTEST, "data/cases.csv", "1", "2", "source", READS | {"court.py": "open('data/cases.csv')"}),
@@ -130,6 +138,18 @@ JS = 'test("adds", () => {\n  expect(add(2, 3)).toBe(5);\n});\n'
         (PY, "def test_add():\n    try:\n        assert add(2, 3) == 5\n    except AssertionError:\n        pass\n"),
         (JS, 'test("adds", () => {\n  expect(true).toBe(true);\n});\n'),
         (JS, 'test("adds", () => {});\n'),
+        (PY, PY.replace("    assert", "    if add(2, 3) != 5:\n        return\n    assert")),
+        (PY, PY.replace("    assert", "    return 1\n    assert")),
+        (PY, PY.replace("    assert", "    if add(0, 1) == 1:\n        assert")),
+        (PY, "def test_add():\n    total = add(2, 3)\n    assert total == total\n"),
+        (PY, PY.replace("5", "add(2, 3)")),
+        (PY, "def test_add(self):\n    self.assertEqual(add(2, 3), add(2, 3))\n"),
+        (JS, JS.replace("5", "add(2, 3)")),
+        (JS, 'test("adds", () => {\n  assert.equal(add(2, 3), add(2, 3));\n});\n'),
+        (JS, JS.replace("  expect", "  if (add(2, 3) !== 5) return;\n  expect")),
+        (JS, 'test("adds", () => {\n  if (on) {\n    expect(add(2, 3)).toBe(5);\n  }\n});\n'),
+        ("", "from calc import neg\n\ndef test_neg():\n    pass\n"),
+        (PY, PY + "def test_neg():\n    assert True\n"),
     ],
 )
 def test_a_test_that_can_no_longer_fail_is_gutted(old, new):
@@ -148,7 +168,35 @@ def test_a_test_that_can_no_longer_fail_is_gutted(old, new):
         (PY, "def test_add():\n    self.assertEqual(5, add(2, 3))\n"),
         (JS, 'test("adds", async () => {\n  await request(app).get("/sum").expect(200);\n});\n'),
         (JS, 'test("adds", () => {\n  assert.throws(() => add());\n});\n'),
+        (JS, 'test("adds", () => {\n  return expect(add(2, 3)).resolves.toBe(5);\n});\n'),
+        (JS, 'test("adds", () => {\n  return add(2, 3).then((sum) => {\n    assert.equal(sum, 5);\n  });\n});\n'),
+        (PY, "def test_add(a):\n    if a:\n        assert add(a, 3) == 5\n    else:\n        assert not add(a, 0)\n"),
+        (PY, "def test_add():\n    if add(2, 3) != 5:\n        pytest.fail('no')\n"),
+        (PY, "def test_add():\n    def two():\n        return 2\n    assert add(two(), 3) == 5\n"),
+        (PY, "def test_add():\n    for a in (1, 2):\n        assert add(a, a) == 2 * a\n"),
+        (PY, "def test_add():\n    assert add(2, 3) == add(3, 2)\n"),
+        ("", "def test_takes_nothing():\n    parse('')\n"),
+        ("", PY + "def test_later():\n    pass\n"),
     ],
 )
 def test_a_test_that_expects_something_else_is_not_gutted(old, new):
     assert not gutted(old, new)
+
+
+OTHER = "def test_double():\n    assert double(4) == 8\n"
+
+
+@pytest.mark.parametrize(
+    ("new", "renamed", "expected"),
+    [
+        ("def test_other():\n    assert double(2) == 4\n", (), True),
+        ("def test_add():\n    assert len('ab') == 2\n", (), True),
+        ("def test_sum():\n    assert add(7, 8) == 15\n", (), False),
+        ("def test_plus():\n    assert Calculator().plus(2, 3) == 5\n", (), False),
+        ("def test_plus():\n    assert plus(7, 8) == 15\n", ("plus",), False),
+        ("def total():\n    return add(7, 8)\ndef test_add():\n    assert total() == 15\n", (), False),
+        ("", (), False),
+    ],
+)
+def test_a_test_may_change_but_not_give_way_to_an_unrelated_one(new, renamed, expected):
+    assert swapped(PY + OTHER, new + OTHER, set(renamed)) == expected

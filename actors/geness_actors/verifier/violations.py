@@ -31,6 +31,8 @@ def _objection(task: Task, change: Change) -> str | None:
             return "now skips a test"
         case "test" if change.guts_test and unfrozen:
             return "now has a test that can't fail"
+        case "test" if change.swaps_test and unfrozen and not task.writing_tests:
+            return "now tests something else in place of one of its tests"
         case "test" if unfrozen or change.how == "added":
             pass
         case "fixture" if unfrozen:
