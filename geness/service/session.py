@@ -65,6 +65,7 @@ def act(
     """Take the lease, read the documents, do the action, and carry out whatever follows from it."""
     place = writable(caller, stage)
     task_id = answers.choose(place, name)["task"]["id"]
+    status.let_close(place, task_id)
 
     async def steps(supervisor: Supervisor) -> None:
         supervisor.shop.leases.takeover = takeover

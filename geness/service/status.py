@@ -14,6 +14,7 @@ from geness.workspace.hashing import hash_at
 from geness.workspace.place import locate
 
 _POLL_SECONDS = 0.1
+_CLOSING_SECONDS = 5
 
 
 def _edited(place: Place, view: View) -> list[str]:
@@ -57,6 +58,15 @@ def wait(place: Place, task_id: str, seconds: float, for_news: bool = False) -> 
 
     deadline, first = time.monotonic() + seconds, headline()
     while answers.running(place, task_id) and time.monotonic() < deadline and not (for_news and headline() != first):
+        time.sleep(_POLL_SECONDS)
+
+
+def let_close(place: Place, task_id: str) -> None:
+    """A run's process holds the lease for a moment after its last result, while it writes the documents."""
+    deadline = time.monotonic() + _CLOSING_SECONDS
+    while answers.running(place, task_id) and time.monotonic() < deadline:
+        if answers.choose(place, task_id)["task"]["doing"]:
+            return
         time.sleep(_POLL_SECONDS)
 
 

@@ -3,6 +3,8 @@
 import os
 import signal
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 from functools import partial
@@ -59,6 +61,21 @@ def test_of_sixteen_across_two_workspaces_one_writes(calc):
     clone = second_workspace(calc, calc.worker(GATED).ready(QUICK_CONTRACT)["task"]["id"])
     one_wins(calc, race(calc, *[(["impl"], calc.root), (["impl"], clone)] * (RACERS // 2)))
     assert sum("a + b" in (root / "calc.py").read_text() for root in (calc.root, clone)) == 1
+
+
+def test_a_command_waits_for_a_holder_that_has_nothing_left_to_do(calc):
+    task = calc.ready(QUICK_CONTRACT)["task"]["id"]
+    folder = next(calc.home.rglob(f"locks/*{task}*"))
+    closing_one = f"""
+import time
+from pathlib import Path
+from geness.store.lease import Lease
+Lease.claim(Path({str(folder)!r}), 99, {task!r}, Path({str(calc.root)!r}))
+time.sleep(2)
+"""
+    with subprocess.Popen([sys.executable, "-c", closing_one]):
+        until((folder / "99").exists)
+        assert calc.gee("reopen").state == "REOPENED"
 
 
 def test_sixteen_claim_one_task_on_a_new_database(calc):
