@@ -132,3 +132,19 @@ def test_a_prompt_recalls_a_verified_lesson(calc):
     told = calc.run(BIN / "geness", "hook", "prompt", input=json.dumps({"prompt": "change calc.py"})).stdout
 
     assert calc.gee("lessons")["lessons"][0]["id"] in json.loads(told)["hookSpecificOutput"]["additionalContext"]
+
+
+def test_flags_are_taken_as_people_type_them(calc):
+    before = calc.run(BIN / "gee", "lessons", "--json", "--root", calc.root, "list", cwd="/")
+
+    assert json.loads(before.stdout)["lessons"] == []
+    assert "--takeover" in calc.run(BIN / "gee", "help", "resume").stdout
+    assert "either --pass or --fail" in calc.gee("observe", "t", "AC-001", "--pass", "--fail", "--note", "x").said
+
+
+def test_the_plans_screen_names_a_scope_that_matches_nothing(calc):
+    calc.plan(QUICK_CONTRACT.replace("tests]", "tets]"))
+
+    shown = calc.run(BIN / "gee", "approve").stdout
+
+    assert "tets matches no file yet" in shown and "calc.py matches" not in shown

@@ -1,6 +1,7 @@
 import pytest
 
 from geness.workspace.facts import facts
+from geness_protocols.literal import command_in, globs_in
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT
 
@@ -14,9 +15,9 @@ else:
 """
 
 
-def interviewed(world):
+def interviewed(world, answers=ESSENTIALS):
     world.clear("brief", "fix add")
-    return [world.gee("answer", f"Q-00{number}", text) for number, text in enumerate(ESSENTIALS, 1)][-1]
+    return [world.gee("answer", f"Q-00{number}", text) for number, text in enumerate(answers, 1)][-1]
 
 
 def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(calc):
@@ -156,3 +157,61 @@ def test_the_test_command_is_read_from_the_repository(tmp_path, files, command):
         (tmp_path / name).write_text(text)
 
     assert next(fact.suggestion for fact in facts(tmp_path) if fact.suggests == "verification") == command
+
+
+def test_a_projects_own_environment_is_recommended(tmp_path):
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    (tmp_path / ".venv/bin/pytest").touch()
+    (tmp_path / "pytest.ini").write_text("[pytest]\n")
+
+    assert [fact.suggestion for fact in facts(tmp_path)] == [".venv/bin/python -m pytest -q"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "globs"),
+    [
+        ("src, tests and README.md", ["src", "tests", "README.md"]),
+        ("src/** a.py", ["src/**", "a.py"]),
+        ("`my docs` 및 src/*.{js,ts}", ["my docs", "src/*.{js,ts}"]),
+        ("just the shop package please", []),
+        ("src 폴더만 수정", []),
+        ("src, but not package.json", []),
+    ],
+)
+def test_only_a_list_of_paths_is_a_scope(answer, globs):
+    assert globs_in(answer) == globs
+
+
+def test_only_a_command_is_a_check():
+    commands = ["make tests", "CI=1 npm run test", "grep -q 'the 합' a.py", "pytest -k when", "./run the-thing"]
+    sentences = ["run the tests", "All tests pass", "pytest should pass", "테스트가 통과한다"]
+
+    assert list(map(command_in, commands)) == commands and not any(map(command_in, sentences))
+    assert command_in("When `make test` passes") == "make test"
+
+
+def test_with_no_model_prose_is_asked_again_and_the_users_own_restatement_is_the_goal(calc):
+    prose = interviewed(calc, ["add works", "calc.py, but not tests/", "As today", "run the tests", "double"])
+    assert prose["interview"]["left"] == ["F-001 scope", "F-002 verification"]
+    calc.clear("answer", "F-001", "calc.py")
+    restated = calc.clear("answer", "F-002", "python -m pytest")["interview"]["restatement"]
+    assert restated == "add works, changing only calc.py, proved by python -m pytest."
+
+    calc.approve(calc.clear("answer", "restatement", "add returns the sum of any two numbers"))
+
+    spec = calc.document(calc.clear("contract"), "spec.md").read_text()
+    assert (
+        "goal: add returns the sum of any two numbers" in spec
+        and "allowed_scope:\n    - calc.py\n" in spec
+        and "not tests" not in spec
+    )
+    late = calc.gee("answer", "Q-001", "Something else")
+    assert late["code"] == "WRONG_STAGE" and "gee reopen --to brief" in late.said
+
+
+def test_an_open_interview_is_handed_off_with_what_was_said(calc):
+    interviewed(calc, ESSENTIALS[:2])
+
+    text = calc.clear("handoff")["text"]
+
+    assert "IN_PROGRESS" in text and "D-002 (scope): calc.py" in text and "Open: What should happen" in text

@@ -170,6 +170,7 @@ def test_a_model_can_ask_for_more_attempts_and_only_the_user_grants_them(calc):
     asked, evidence, answer = converse(calc, talk)
 
     assert (asked["code"], answer["task"]["state"]) == ("USER_APPROVAL_REQUIRED", "COMPLETED")
+    assert "Call `approve`" in asked["reasons"][0]
     assert ["Result", "exited 1, not 0"] in evidence["details"]
 
 
@@ -204,3 +205,22 @@ def test_a_host_that_clips_a_forms_message_is_given_the_whole_screen_as_fields(c
     lines = [line for field in fields for line in (field["default"], field.get("description") or "")]
     assert command in "".join(lines) and max(map(width, lines)) <= 52 and shown.message.count("\n") == 1
     assert answer["task"]["state"] == "SPEC_APPROVED"
+
+
+def test_a_models_loose_calls_land_on_the_task_that_it_means(calc):
+    async def talk(call):
+        begun = await call("brief", topic="fix add", task=None)
+        await call("answer", ids="Q-001", texts="add returns the sum")
+        cut = await call("answer", ids=["Q-002", "Q-009", "Q-003"], texts=["calc.py", "what", "As today"])
+        assert cut["reasons"][-1] == "Recorded: Q-002. Not recorded: Q-009, Q-003."
+        await call("answer", ids=["Q-003", "Q-004", "Q-005"], texts=["As today", "pytest", "double"])
+        call.form = {"decision": "not now"}
+        assert "said not now" in (await call("approve", task=None))["reasons"][0]
+        call.form = {"decision": "approve"}
+        await call("approve")
+        await call("approve")
+        return begun, await call("contract", text=CONTRACT)
+
+    begun, answer = converse(calc, talk)
+
+    assert (answer["task"]["id"], answer["pending"]["kind"]) == (begun["task"]["id"], "contract")

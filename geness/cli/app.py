@@ -4,7 +4,7 @@ import difflib
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer.main import get_command
@@ -52,10 +52,22 @@ def _is_sentence(words: list[str]) -> bool:
     return not (words[0].isascii() and words[0].isalpha() and difflib.get_close_matches(words[0], names, cutoff=0.8))
 
 
+def _plain_flags(command: Any) -> Any:
+    """Typer's help would show each flag as taking a `<bool>`."""
+    for param in command.params:
+        param.metavar = "" if getattr(param, "is_flag", False) else param.metavar
+    for subcommand in getattr(command, "commands", {}).values():
+        _plain_flags(subcommand)
+    return command
+
+
 def run(words: list[str]) -> int:
     as_json, name = "--json" in words, os.path.basename(sys.argv[0]).replace("__main__.py", "gee")
+    words = [*words[1:], "--help"] if words[:1] == ["help"] and not _is_sentence(words[1:]) else words
     try:
-        return int(get_command(app).main(["say"] * _is_sentence(words) + words, name, standalone_mode=False) or 0)
+        return int(
+            _plain_flags(get_command(app)).main(["say"] * _is_sentence(words) + words, name, standalone_mode=False) or 0
+        )
     except typer.Abort:
         return render.emit(interrupted(), as_json)
     except typer.TyperException as error:

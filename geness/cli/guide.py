@@ -59,9 +59,11 @@ class Guide:
     def _interview(self, interview: dict[str, dict[str, str]], task: str) -> Answer:
         asked = interview["question"]
         if not self._greeted:
-            print(render.paint("Enter takes the recommendation. Also: /defer, /dismiss, and Ctrl-C to stop.\n", "dim"))
+            print(render.paint("Enter takes the recommendation. Ctrl-C stops, and loses nothing.\n", "dim"))
             self._greeted = True
         print(*render.question(interview), sep="\n")
+        if not asked["essential"]:
+            print(render.paint("      Or /defer, or /dismiss.", "dim"))
         while True:
             said = ask("> ") or asked["recommended"] or ""
             word, _, rest = said.partition(" ")

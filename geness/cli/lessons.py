@@ -17,6 +17,8 @@ Name = Annotated[str, Argument(metavar="ID")]
 def _alone(context: typer.Context, root: Root = None, json: Json = False) -> None:
     if context.invoked_subcommand is None:
         every(root, json)
+    else:  # The two flags may also stand before the subcommand.
+        context.default_map = {context.invoked_subcommand: {"root": root, "json": json}}
 
 
 @app.command("list")
@@ -52,7 +54,10 @@ def _curate(root: Path | None, json: bool, name: str, action: str, text: str | N
     from geness.service import lessons
 
     door = Door(root, json)
-    door.leave(door.call(lambda caller, _: lessons.curate(caller, name, action, text)))
+    answer = door.call(lambda caller, _: lessons.curate(caller, name, action, text))
+    if door.terminal and answer["code"] == "USER_APPROVAL_REQUIRED" and agrees("Its guard will stop running. Go on?"):
+        answer = door.call(lambda caller, _: lessons.curate(caller, name, action, text), agreed=True)
+    door.leave(answer)
 
 
 @app.command()

@@ -88,6 +88,15 @@ def question(interview: dict[str, Any]) -> Iterator[str]:
         yield from [paint(wrapped(f"Recommended: {asked['recommended']}", 6), "dim")] if asked["recommended"] else []
 
 
+def _interview(answer: Answer) -> Iterator[str]:
+    interview = answer["interview"]
+    yield from question(interview)
+    if interview["question"]:
+        yield paint(f'      To answer outside the prompts: gee answer {interview["question"]["id"]} "..."', "dim")
+    elif (answer.get("pending") or {}).get("kind") == "restatement" and not answer.get("details"):
+        yield from rows([("In short", interview["restatement"])])
+
+
 def _checks(lines: list[dict[str, str]]) -> Iterator[str]:
     for task in dict.fromkeys(line["task"] for line in lines):
         yield paint(visible(task), "bold")
@@ -128,7 +137,7 @@ def text(answer: Answer, closing: bool = True) -> str:
         _setup(answer["setup"]) if answer.get("setup") else [],
         _checks(answer.get("checks") or []),
         rows([*tasks, *lessons, *(answer.get("details") or [])]),
-        question(answer["interview"]) if answer.get("interview") and closing else [],
+        _interview(answer) if answer.get("interview") and closing else [],
         [visible(answer["text"], keep="\n\t").rstrip()] if answer.get("text") else [],
         map(visible, answer.get("paths") or []),
         [paint(wrapped(f"Note: {warning}"), "yellow") for warning in answer.get("warnings") or []],

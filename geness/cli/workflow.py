@@ -137,14 +137,17 @@ def done(task: TaskName = None, root: Root = None, json: Json = False) -> None:
 def observe(
     task: Annotated[str, Argument(metavar="TASK")],
     criterion: Annotated[str, Argument(metavar="AC")],
-    passed: Annotated[bool, Option("--pass/--fail", help="What you found.")],
     note: Annotated[str, Option(metavar="TEXT", help="What you saw.")],
+    passed: Annotated[bool, Option("--pass", help="The criterion holds.")] = False,
+    failed: Annotated[bool, Option("--fail", help="It doesn't.")] = False,
     root: Root = None,
     json: Json = False,
 ) -> None:
     """Record a manual observation."""
     from geness.service import approvals
 
+    if passed == failed:
+        raise typer.BadParameter("Give either --pass or --fail.")
     door = Door(root, json)
     agreed = door.terminal and agrees(
         render.wrapped(f'Record that {criterion} {"passes" if passed else "fails"}: "{note}"?')

@@ -1,7 +1,9 @@
 """What each tool does, in terms of the service. The server loads this on the first call."""
 
 import os
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from geness.documents.screens import QUESTIONS
@@ -27,6 +29,17 @@ def serve(root: str, use_case: Callable[[Caller], Answer], patience: float = _ST
 
     answer = guarded(call)
     return {key: value for key, value in answer.items() if value is not None or key in ("code", "next")}
+
+
+@contextmanager
+def _user_needed(reason: str) -> Iterator[None]:
+    """Says why the decision still waits, where the cause is not that the host has no form."""
+    try:
+        yield
+    except Problem as problem:
+        if problem.code != Code.USER_APPROVAL_REQUIRED:
+            raise
+        raise Problem(problem.code, reason, next=problem.next, **problem.more) from None
 
 
 def look(caller: Caller, task: str | None, wait_seconds: int, show: str) -> Answer:
@@ -69,18 +82,21 @@ def answer(
     if not ids or (len(texts) != len(ids) and (texts or action not in ("defer", "dismiss"))):
         raise bad_input("Give one text for each id.")
     cited = action.startswith("from-")
-    for subject, text in zip(ids, texts or [""] * len(ids), strict=True):
-        given = stages.answer(
-            caller, task, subject, text, "answer" if cited else action, source, action if cited else "from-user"
-        )
+    action, provenance = ("answer", action) if cited else (action, "from-user")
+    for done, (subject, text) in enumerate(zip(ids, texts or [""] * len(ids), strict=True)):
+        try:
+            given = stages.answer(caller, task, subject, text, action, source, provenance)
+        except Problem as problem:
+            so_far = [f"Recorded: {', '.join(ids[:done])}. Not recorded: {', '.join(ids[done:])}."] if done else []
+            raise Problem(problem.code, *problem.reasons, *so_far, next=problem.next, **problem.more) from None
     return given
 
 
 def contract(caller: Caller, task: str | None, text: str | None, request: str | None, adopt: str | None) -> Answer:
     if text is not None:
-        return stages.contract_from(
-            caller, task, text if text.lstrip().startswith("---") else f"---\n{text}\n---\n", "text"
-        )
+        fenced = text.lstrip().startswith("---")
+        document, label = (text, "text") if fenced else (f"---\n{text}\n---\n", "text (with --- as line 1)")
+        return stages.contract_from(caller, task or stages.interviewed(caller), document, label)
     if request and request.strip():
         return stages.short_contract(caller, request)
     return stages.adopt_advice(caller, task, adopt) if adopt else stages.contract(caller, task)
@@ -120,9 +136,11 @@ def control(caller: Caller, task: str | None, action: str, value: str | None) ->
         case "profile":
             return running.reopen(caller, task, "contract", value or "auto")
         case "attempts" if (value or "").isdecimal() and 0 < int(value or "") <= 100:
-            return running.resume(caller, task, attempts=int(value or ""))
+            with _user_needed("Only the user can grant attempts. Call `approve` to ask them."):
+                return running.resume(caller, task, attempts=int(value or ""))
         case "snapshot":
-            return running.resume(caller, task, snapshot=True)
+            with _user_needed("Only the user can grant a snapshot. Call `approve` to ask them."):
+                return running.resume(caller, task, snapshot=True)
     raise bad_input("`value` is brief, contract or plan for reopen, and a number from 1 to 100 for attempts.")
 
 
@@ -135,7 +153,8 @@ def remember(caller: Caller, action: str, name: str, text: str | None) -> Answer
         case "show":
             return lessons.show(caller.root, name)
     if caller.channel is None:
-        step = f"gee lessons {action} {name}"
+        more = {"edit": [text or "TEXT"], "supersede": [text or "NEW_ID"]}.get(action, [])
+        step = shlex.join(["gee", "lessons", action, name or "ID", *more])
         raise Problem(
             Code.USER_APPROVAL_REQUIRED, "Only the user can change a lesson, here or in their own terminal.", next=step
         )
@@ -168,4 +187,7 @@ def approve(caller: Caller, task: str | None, asked: Question | None, form: dict
     if asked and decision == "approve":
         patience = _RUN_WAIT if asked.kind == "plan" else caller.patience
         return approvals.approve(replace(agreed, patience=patience), asked.task, asked.subject)
+    if decision == "not now":
+        with _user_needed("The user said not now. Ask what they want changed, and leave it waiting."):
+            return approvals.approve(caller, task, None)
     return approvals.approve(caller, task, None)

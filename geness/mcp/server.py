@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, MCPServer, Resolve
 from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator
 
 from geness import __version__
 from geness.mcp import forms
@@ -28,6 +29,9 @@ server = MCPServer(
 _READS = ToolAnnotations(read_only_hint=True)
 _ACTS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _FORCES_A_PROMPT = {"anthropic/requiresUserInteraction": True}
+# Models send null for an argument that they mean to leave out, and one text for a list of one.
+Text = Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]
+Texts = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])]
 Topic = Literal[
     "goal", "scope", "failure", "verification", "non_goals", "constraints", "outputs", "assumptions", "contradiction"
 ]
@@ -42,7 +46,7 @@ def _filled(result: ElicitationResult[Any]) -> dict[str, str]:
 
 
 @server.tool(annotations=_READS, structured_output=False)
-def status(root: str, task: str = "", wait_seconds: int = 0, show: str = "") -> str:
+def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -> str:
     """Where a task stands. wait_seconds (up to 45) waits for news of a run.
     show: tasks, details, handoff, or an evidence id."""
     from geness.mcp import calls
@@ -51,7 +55,7 @@ def status(root: str, task: str = "", wait_seconds: int = 0, show: str = "") -> 
 
 
 @server.tool(annotations=_ACTS, structured_output=False)
-def setup(root: str, profile: str = "", create: bool = False) -> str:
+def setup(root: str, profile: Text = "", create: bool = False) -> str:
     """Make the project ready. Set create once the user agrees to a new .geness/ folder."""
     from geness.mcp import calls
 
@@ -60,7 +64,7 @@ def setup(root: str, profile: str = "", create: bool = False) -> str:
 
 @server.tool(annotations=_ACTS, structured_output=False)
 def brief(
-    root: str, task: str = "", topic: str = "", question: str = "", kind: Topic = "outputs", recommended: str = ""
+    root: str, task: Text = "", topic: Text = "", question: Text = "", kind: Topic = "outputs", recommended: Text = ""
 ) -> str:
     """Start an interview on a topic, or go on with one. Or add a question of your own, with its kind."""
     from geness.mcp import calls
@@ -73,11 +77,11 @@ def brief(
 @server.tool(annotations=_ACTS, structured_output=False)
 def answer(
     root: str,
-    ids: list[str],
-    texts: list[str] = [],  # noqa: B006
-    task: str = "",
+    ids: Texts,
+    texts: Texts = [],  # noqa: B006
+    task: Text = "",
     action: Literal["answer", "defer", "dismiss", "from-code", "from-research"] = "answer",
-    source: str = "",
+    source: Text = "",
 ) -> str:
     """Record the user's own answers to questions or findings. A fact needs a source: `path: literal` for from-code."""
     from geness.mcp import calls
@@ -88,7 +92,7 @@ def answer(
 
 
 @server.tool(annotations=_ACTS, structured_output=False)
-def contract(root: str, task: str = "", text: str = "", request: str = "", adopt: str = "") -> str:
+def contract(root: str, task: Text = "", text: Text = "", request: Text = "", adopt: Text = "") -> str:
     """Draft or recheck the contract.
     text: your own, as YAML. request: a small job, with no interview. adopt: a proposal's id."""
     from geness.mcp import calls
@@ -97,14 +101,14 @@ def contract(root: str, task: str = "", text: str = "", request: str = "", adopt
 
 
 @server.tool(annotations=_ACTS, structured_output=False)
-def plan(root: str, task: str = "") -> str:
+def plan(root: str, task: Text = "") -> str:
     """Run the contract's checks on the untouched tree, and plan."""
     from geness.mcp import calls
 
     return _reply(calls.serve(root, lambda caller: calls.plan(caller, task or None)))
 
 
-def _pending(root: str, task: str = "") -> Any:
+def _pending(root: str, task: Text = "") -> Any:
     from geness.mcp import calls
 
     return calls.question(root, task or None)
@@ -119,7 +123,7 @@ def approve(
     root: str,
     asked: Annotated[Any, Resolve(_pending)],
     form: Annotated[ElicitationResult[Any], Resolve(_ask)],
-    task: str = "",
+    task: Text = "",
 ) -> str:
     """Have Geness ask the user to decide what is pending. An approved plan then runs."""
     from geness.mcp import calls
@@ -128,7 +132,7 @@ def approve(
 
 
 @server.tool(annotations=_ACTS, structured_output=False)
-def run(root: str, task: str = "", action: Literal["impl", "verify", "done"] = "impl", takeover: bool = False) -> str:
+def run(root: str, task: Text = "", action: Literal["impl", "verify", "done"] = "impl", takeover: bool = False) -> str:
     """Start or resume the loop, or verify the work as it is. It outlives this call: follow it with status."""
     from geness.mcp import calls
 
@@ -139,8 +143,8 @@ def run(root: str, task: str = "", action: Literal["impl", "verify", "done"] = "
 def control(
     root: str,
     action: Literal["pause", "cancel", "reject", "reopen", "profile", "attempts", "snapshot"],
-    task: str = "",
-    value: str = "",
+    task: Text = "",
+    value: Text = "",
 ) -> str:
     """Only at the user's request.
     value: the note for reject, the stage for reopen, the profile, or the number of attempts."""
@@ -150,7 +154,7 @@ def control(
 
 
 def _ask_about_lesson(
-    context: Context, root: str, action: str = "search", id: str = "", text: str = ""
+    context: Context, root: str, action: str = "search", id: Text = "", text: Text = ""
 ) -> Elicit[Any] | None:
     from geness.mcp import calls
 
@@ -163,8 +167,8 @@ def lessons(
     root: str,
     form: Annotated[ElicitationResult[Any], Resolve(_ask_about_lesson)],
     action: Literal["search", "list", "show", "pin", "edit", "reject", "deprecate", "supersede"] = "search",
-    id: str = "",
-    text: str = "",
+    id: Text = "",
+    text: Text = "",
 ) -> str:
     """What earlier failures taught. text: the query, the new rule, or the superseding id. A change asks the user."""
     from geness.mcp import calls

@@ -94,6 +94,8 @@ def about(place: Place, task_id: str, goal: Goal = "act") -> Answer:
     view = choose(place, task_id)
     task, hold, step = view["task"], view["hold"], view["next"]
     reasons = list(hold[1]) if hold else [view["note"]] if view["note"] else []
+    if step == "gee verify" and not reasons:
+        reasons = ["No worker is set, so the work is yours to do."]
     if task["doing"] and (alive or running(place, task_id)):
         task["running"], hold = True, None
     elif task["doing"]:
@@ -103,6 +105,6 @@ def about(place: Place, task_id: str, goal: Goal = "act") -> Answer:
     if goal == "act" or task["running"] or task["state"] == "COMPLETED":
         return answer
     if hold or goal == "complete" or task["doing"]:
-        reasons = reasons or ["The work is yours to do." if step == "gee verify" else f"The task is {task['state']}."]
+        reasons = reasons or [f"The task is {task['state']}."]
         return answer | {"decision": "HOLD", "code": hold[0] if hold else "NOT_COMPLETED", "reasons": reasons}
     return answer

@@ -106,6 +106,11 @@ def curate(caller: Caller, name: str, action: str, text: str | None = None) -> A
             raise Problem(
                 Code.USER_APPROVAL_REQUIRED, "Only the user can approve a guard, in their own terminal.", next=step
             )
+        if lesson.status == "compiled" and action not in ("compile", "edit") and not channel_of(caller, supervisor):
+            step = f"gee lessons {action} {lesson.id} {text or ''}".rstrip()
+            raise Problem(
+                Code.USER_APPROVAL_REQUIRED, "Only the user can retire a guard, in their own terminal.", next=step
+            )
         told = text or (lesson.guard if action == "compile" else None)
         told = _one(supervisor.shop.place, told or "").id if action == "supersede" else told
         message = Curate.model_validate({"at": now(), "lesson": lesson.id, "action": action, "text": told})

@@ -203,5 +203,6 @@ def check(given: str | Path | None, base: str | None, form: str = "table") -> An
     text = {"markdown": _markdown, "junit": _junit}[form](lines) if form != "table" else None
     shown = {"checks": [line.model_dump() for line in lines], "text": text, "warnings": warnings}
     if failed := [line for line in lines if line.verdict in ("FAIL", "INDETERMINATE")]:
-        return Problem(Code.CHECK_FAILED, *(f"{line.subject}: {line.reason}" for line in failed[:5])).answer() | shown
+        reasons = (f"{line.subject}: {line.reason}" for line in failed[:5])
+        return Problem(Code.CHECK_FAILED, *reasons, next="mend or restore what failed, then gee check").answer() | shown
     return clear() | shown

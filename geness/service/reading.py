@@ -122,7 +122,8 @@ def trace(root: Root, name: str | None, replay: bool, until: int | None, form: s
 def handoff(root: Root, name: str | None, form: str) -> Answer:
     async def written(supervisor: Supervisor, desk: Desk) -> Answer:
         task = desk.task
-        progress = "BLOCKED" if task.blocker else "IN_PROGRESS" if task.state in BUILDING else "READY"
+        under_way = task.state in (*BUILDING, State.INTERVIEWING)
+        progress = "BLOCKED" if task.blocker else "IN_PROGRESS" if under_way else "READY"
         text = render(
             f"documents/{form}.md",
             task=task,

@@ -114,6 +114,16 @@ def short_contract(caller: Caller, sentence: str, routed_from: str | None = None
     return _open(caller, place, messages.RequestDraft(opening=opening))
 
 
+def interviewed(caller: Caller) -> str | None:
+    """The only unfinished task, if it has had its interview and has no contract yet."""
+    unfinished = views.unfinished(writable(caller))
+    waits = len(unfinished) == 1 and (unfinished[0]["task"]["stage"], unfinished[0]["next"]) == (
+        "brief",
+        "gee contract",
+    )
+    return str(unfinished[0]["task"]["id"]) if waits else None
+
+
 def contract_from(caller: Caller, name: str | None, text: str, label: str, came_as: str | None = None) -> Answer:
     """`came_as` is the folder of a task that arrived through Git."""
     place = writable(caller)

@@ -66,6 +66,8 @@ def facts(root: Path) -> tuple[Fact, ...]:
 def _stated(root: Path) -> Iterator[Fact]:
     for path, pattern, text, command in _SIGNS:
         if found := re.search(pattern, _text(root, path), re.M):
+            if command and command.startswith("python ") and os.path.exists(root / ".venv/bin/pytest"):
+                command = f".venv/bin/{command}"
             suggests = {"suggests": "verification", "suggestion": command} if command else {}
             yield Fact.model_validate({"text": text, "path": path, "quote": found[0].strip()[:200]} | suggests)
 

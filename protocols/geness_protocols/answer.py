@@ -44,12 +44,13 @@ class TaskLine(Value):
 
 
 class QuestionView(Value):
-    """A question, or with a lane and a severity an audit's finding."""
+    """A question, or with a lane and a severity an audit's finding. An essential one can't be set aside."""
 
     id: str
     topic: Topic
     text: str
     recommended: str | None
+    essential: bool
     lane: Lane | None
     severity: Severity | None
 

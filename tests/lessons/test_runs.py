@@ -3,6 +3,7 @@
 import json
 
 from tests.documents.samples import document
+from tests.support.terminal import Terminal
 from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT
 
 LEARNER = """
@@ -69,6 +70,10 @@ def test_a_guard_is_proved_compiled_and_then_stops_a_run(calc):
     assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2)
     assert calc.envelopes()[-2]["lessons"] == [] and GUARD in json.dumps(calc.envelopes()[-1]["feedback"])
     assert "has stopped 1 run" in dict(calc.clear("lessons", "show", name)["details"])["What next"]
+    calc.configure(approvals={"unattended": False})
+    assert calc.gee("lessons", "deprecate", name)["code"] == "USER_APPROVAL_REQUIRED"
+    assert Terminal(calc, "lessons", "deprecate", name).agrees("Go on?").ends() == 0
+    assert listed(calc)[0][0] == "deprecated"
 
 
 def test_a_plan_must_address_a_pinned_lesson(calc, shelved):

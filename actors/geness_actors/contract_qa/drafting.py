@@ -1,10 +1,10 @@
 """A contract from an interview: out of the contract role's draft or, with no model, a skeleton."""
 
-import re
 from typing import Any
 
 from geness_protocols.contract import MAX_CRITERIA, Contract, Requirement
 from geness_protocols.interview import Entry, Topic
+from geness_protocols.literal import command_in, globs_in
 from geness_protocols.replies import ContractReply, DraftCriterion
 from geness_protocols.task import Task
 
@@ -21,8 +21,9 @@ def _from_ledger(task: Task, relevant_paths: tuple[str, ...] = ()) -> dict[str, 
     """What no model gets to write: the user's decisions, the confirmed facts and the profile."""
     binding = [entry for entry in _decided(task) if entry.topic not in _SELF_ENFORCING]
     facts = [f"{fact.text} ({fact.source})" for fact in task.ledger.facts] if task.ledger else []
+    restated = [Requirement(text=task.ledger.restatement)] if task.ledger and task.ledger.restated_by_user else []
     return {
-        "decisions": [Requirement(id=entry.id, text=entry.statement) for entry in binding],
+        "decisions": [*(Requirement(id=entry.id, text=entry.statement) for entry in binding), *restated],
         "context": {"relevant_paths": relevant_paths, "verified_facts": facts},
         "profile": task.profile,
     }
@@ -61,19 +62,19 @@ def from_reply(task: Task, reply: ContractReply) -> Contract:
 def skeleton(task: Task) -> Contract:
     """The user's answers, word for word. QA names whatever is left to fill in."""
 
-    def first(topic: Topic) -> str:
-        return next((entry.text for entry in _decided(task, topic)), "")
+    def said(topic: Topic) -> list[str]:
+        return [entry.text for entry in _decided(task, topic)]
 
     known = _from_ledger(task)
-    goal = first("goal") or task.opening.title
-    quoted = re.search(r"`([^`]+)`", first("verification"))
-    command = _given(quoted[1] if quoted else first("verification"))
+    outcome = next(iter(said("goal")), task.opening.title)
+    goal = task.ledger.restatement if task.ledger and task.ledger.restated_by_user else outcome
+    command = next(filter(None, map(command_in, said("verification"))), None)
     criterion = {
-        "outcome": goal,
+        "outcome": outcome,
         "mechanical": command and {"command": command},
-        "source_refs": [decision.id for decision in known["decisions"]],
+        "source_refs": [decision.id for decision in known["decisions"] if decision.id],
     }
-    scope = [word for word in re.findall(r"[^\s,`]+", first("scope")) if word not in ("and", "or", "및")]
+    scope = next(filter(None, map(globs_in, said("scope"))), [])
     return Contract.model_validate(
         known
         | {"goal": goal, "acceptance_criteria": [criterion], "execution": {"allowed_scope": scope}}

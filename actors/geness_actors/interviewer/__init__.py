@@ -27,7 +27,9 @@ def decide(task: Task, message: Message) -> Outcome:
         first = _carry_on(message.opening.profile, opened, "began the interview", consult=True)
         return first.after(TaskOpened(opening=message.opening))
     if task.position != State.INTERVIEWING or (task.ledger and task.ledger.closed):
-        return out_of_turn(task, "interview")
+        over = task.ledger is not None and task.ledger.closed
+        reason = "The interview is closed. To change an answer: `gee reopen --to brief`."
+        return refuse(Code.WRONG_STAGE, reason if over else f"Can't interview while the task is {task.state}.")
     ledger, profile = task.ledger, task.profile
     if isinstance(message, BeginInterview):
         unconsulted = ledger is None or isinstance(task.awaiting or task.suspended, ConsultInterviewer)
@@ -83,7 +85,7 @@ def _carry_on(
     elif ledger.settled and not ledger.audited:
         ledger = ledger.but(restatement=ledger.restatement or audit.plain_restatement(ledger))
         if profile.brief == "none":
-            ledger = audit.recorded(ledger, audit.by_code(ledger), by="code")
+            ledger = audit.recorded(ledger, audit.by_code(ledger, literal=profile.contract == "none"), by="code")
         else:
             effect = AuditInterview()
     return emit(LedgerUpdated(ledger=ledger, summary=summary, receipt=receipt), then=effect)

@@ -14,7 +14,7 @@ _EMPTY = re.compile(r"""[\s\[\]{}()"'`,\u200b\ufeff]*|null""")
 
 def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
     if answer.action == "answer" and _EMPTY.fullmatch(answer.text.strip()):
-        return refuse(Code.BAD_INPUT, "An empty answer decides nothing. Say it in words, or defer or dismiss.")
+        return refuse(Code.BAD_INPUT, "An empty answer decides nothing. Say it in words.")
     if answer.subject == "restatement" and answer.action == "answer":
         edited = ledger.but(restatement=answer.text.strip(), restated_by_user=True)
         return ledger if edited.restatement == ledger.restatement else edited.but(revision=ledger.revision + 1)
