@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+import shlex
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -204,5 +205,7 @@ def check(given: str | Path | None, base: str | None, form: str = "table") -> An
     shown = {"checks": [line.model_dump() for line in lines], "text": text, "warnings": warnings}
     if failed := [line for line in lines if line.verdict in ("FAIL", "INDETERMINATE")]:
         reasons = (f"{line.subject}: {line.reason}" for line in failed[:5])
-        return Problem(Code.CHECK_FAILED, *reasons, next="mend or restore what failed, then gee check").answer() | shown
+        warnings.append("Mend the code, or restore from Git what the proof relied on.")
+        again = shlex.join(["gee", "check", *(["--base", base] if base else [])])
+        return Problem(Code.CHECK_FAILED, *reasons, next=again).answer() | shown
     return clear() | shown
