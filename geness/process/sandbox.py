@@ -35,8 +35,8 @@ def tool_caches() -> tuple[Path, ...]:
     usual = [Path.home() / folder for folder in runners.every(lambda runner: runner.tool_caches)]
     chosen = [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.path.isabs(os.environ.get(name, ""))]
     for folder in (Path.home() / ".cache", *chosen):
-        if os.access(folder.parent, os.W_OK):
-            folder.mkdir(exist_ok=True)  # A tool can't make it from inside.
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)  # A tool can't make it from inside.
     return tuple(folder for folder in (*usual, *chosen) if folder.is_dir())
 
 

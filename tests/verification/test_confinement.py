@@ -52,6 +52,12 @@ def test_a_check_writes_only_to_the_tree_temp_caches_and_what_the_contract_grant
 
 
 @confined
+def test_a_chosen_cache_can_be_written_though_no_folder_above_it_exists_yet(calc):
+    calc.env["GOCACHE"] = str(calc.user / "fast/caches/go")
+    assert tried(calc, "touch $GOCACHE/x", "touch ~/fast/x") == ["touch $GOCACHE/x"]
+
+
+@confined
 def test_a_check_sees_neither_the_state_nor_a_models_key(calc):
     calc.env |= {"OPENAI_API_KEY": "dummy-key", "ANTHROPIC_API_KEY": "dummy-key", "COLOUR": "green"}
     (calc.user / ".codex").mkdir()
