@@ -28,8 +28,18 @@ def entry(seq: int, message: Message, decision: Decision) -> Entry:
     }
 
 
-def _decided(recorded: Entry) -> tuple[list[Any], Any]:
-    return [(event["type"], event["data"]) for event in recorded["events"]], recorded["effect"]
+def _decided(recorded: Entry) -> list[Any]:
+    return [[[event["type"], event["data"]] for event in recorded["events"]], recorded["effect"]]
+
+
+def _agree(was: Any, now: Any) -> bool:
+    """A field that was added after the entry was written is no difference."""
+    match was, now:
+        case dict(), dict():
+            return all(key in now and _agree(value, now[key]) for key, value in was.items())
+        case list(), list():
+            return len(was) == len(now) and all(map(_agree, was, now))
+    return bool(was == now)
 
 
 def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
@@ -43,7 +53,7 @@ def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
         decision = RULES[message.recipient](task, message)
         if not isinstance(decision, Decision):
             return f"{where} is now refused: {' '.join(decision.reasons)}"
-        if _decided(again := entry(task.seq + 1, message, decision)) != _decided(recorded):
+        if not _agree(_decided(recorded), _decided(again := entry(task.seq + 1, message, decision))):
             was, now = (", ".join(event["type"] for event in each["events"]) for each in (recorded, again))
             return f"{where} gave {was or 'no event'}, and now gives {'other values' if was == now else now or 'none'}."
         task = settle(task, message, decision)

@@ -154,6 +154,15 @@ def test_a_replay_agrees_with_the_journal_until_it_is_altered(calc):
     calc.clear("trace", "--replay", "--until", seq - 1)
 
 
+def test_a_replay_agrees_with_a_journal_that_is_older_than_a_field(calc):
+    calc.worker(SECOND_TRY).build(QUICK_CONTRACT)
+    whole = calc.journal()
+    calc.sql("UPDATE journal SET entry = replace(entry, ?, '')", ',"swaps_test":false')
+    calc.sql("UPDATE journal SET entry = replace(entry, ?, '')", ',"missing":null')
+    assert calc.journal() != whole
+    calc.clear("trace", "--replay")
+
+
 def break_the_verifier(times):
     rules, faults = troupe.RULES["verifier"], [RuntimeError("a fault")] * times
 
