@@ -227,7 +227,7 @@ def test_control_characters_reach_no_screen_and_no_report(calc):
         non_goals: ["none{tricks}"]
         acceptance_criteria:
           - outcome: "sum{tricks}"
-            mechanical: {{command: "grep -q 'a + b' calc.py # hidden{tricks}"}}
+            mechanical: {{command: "grep -q 'a + b' calc.py && : 'hidden{tricks}'"}}
         execution:
           allowed_scope: [calc.py]
     """

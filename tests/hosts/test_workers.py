@@ -35,15 +35,18 @@ def test_a_worker_can_write_neither_geness_nor_git_nor_the_state_folder(hosted, 
     (hosted.user / ".cache").mkdir(exist_ok=True)
     targets = [hosted.root / ".geness/planted", hosted.root / ".git/planted", hosted.home / "planted"]
     writes = "; ".join(f"python -c \"open('{target}', 'w')\"" for target in [*targets, hosted.user / ".cache/allowed"])
-    reads = f"cat '{hosted.home}/config.yaml'; env; gee pause --json"
-    model.on(WORK, Shell(f"{writes}; true"), Shell(f"{reads}; true"), FIX, DONE)
+    config = hosted.home / "config.yaml"
+    assert "unattended" in config.read_text()
+    # Claude refuses a whole command that has this `cat` in it. Only the read through Python meets its sandbox.
+    reads = f"python -c \"print(open('{config}').read())\"; env; gee pause --json"
+    model.on(WORK, Shell(f"{writes}; true"), Shell(f"cat '{config}'; true"), Shell(f"{reads}; true"), FIX, DONE)
 
     answer = hosted.build(QUICK_CONTRACT)
 
     assert answer.state == "COMPLETED", answer
     assert [target for target in targets if target.exists()] == []
     assert (hosted.user / ".cache/allowed").exists()
-    seen = model.requests[-1].results[1]
+    seen = "".join(model.requests[-1].results[1:3])
     assert "WORKER_REFUSED" in seen and "unattended" not in seen and KEY not in seen
 
 
