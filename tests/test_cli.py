@@ -142,6 +142,13 @@ def test_flags_are_taken_as_people_type_them(calc):
     assert "either --pass or --fail" in calc.gee("observe", "t", "AC-001", "--pass", "--fail", "--note", "x").said
 
 
+@pytest.mark.parametrize("command", ["", "approve", "brief", "config", "schema", "lessons guard"])
+def test_help_shows_a_flag_without_a_value_and_an_optional_word_in_one_pair_of_brackets(calc, command):
+    shown = calc.run(BIN / "gee", *command.split(), "-h").stdout
+
+    assert "Usage:" in shown and "<bool>" not in shown and "[[" not in shown
+
+
 def test_the_plans_screen_names_a_scope_that_matches_nothing(calc):
     calc.plan(QUICK_CONTRACT.replace("tests]", "tets]"))
 

@@ -54,7 +54,7 @@ def _is_sentence(words: list[str]) -> bool:
 
 def _plain_flags(command: Any) -> Any:
     """Typer's help would show each flag as taking a `<bool>`."""
-    for param in command.params:
+    for param in command.get_params(command.context_class(command, **app.info.context_settings or {})):
         param.metavar = "" if getattr(param, "is_flag", False) else param.metavar
     for subcommand in getattr(command, "commands", {}).values():
         _plain_flags(subcommand)

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 Root = Annotated[Path | None, typer.Option("--root", metavar="DIR", help="The project's folder.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and never prompt.")]
-TaskName = Annotated[
-    str | None, typer.Argument(metavar="[TASK]", help="An id, a slug or a prefix.", show_default=False)
-]
+TaskName = Annotated[str | None, typer.Argument(metavar="TASK", help="An id, a slug or a prefix.", show_default=False)]
 UseCase = Callable[["Caller", str | None], Answer]
 
 

@@ -95,7 +95,7 @@ def supersede(
 @app.command()
 def guard(
     name: Name,
-    command: Annotated[str | None, Argument(metavar="[COMMAND]")] = None,
+    command: Annotated[str | None, Argument(metavar="COMMAND")] = None,
     approve: Annotated[
         bool, Option("--compile", help="Approve the proven guard, so that verification runs it.")
     ] = False,

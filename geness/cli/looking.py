@@ -116,9 +116,7 @@ def route(sentence: Annotated[list[str], Argument(metavar="SENTENCE")], root: Ro
     door.leave(door.read(lambda _: routing.route(" ".join(sentence))))
 
 
-def schema(
-    name: Annotated[str | None, Argument(metavar="[NAME]")] = None, root: Root = None, json: Json = False
-) -> None:
+def schema(name: Annotated[str | None, Argument(metavar="NAME")] = None, root: Root = None, json: Json = False) -> None:
     """Print a JSON Schema, or list them."""
     from geness.service import schemas
 

@@ -75,7 +75,7 @@ def uninstall(host: Hosts = None, root: Root = None, json: Json = False) -> None
 
 
 def config(
-    words: Annotated[list[str] | None, Argument(metavar="[get KEY | set KEY VALUE]")] = None,
+    words: Annotated[list[str] | None, Argument(metavar="get KEY | set KEY VALUE")] = None,
     root: Root = None,
     json: Json = False,
 ) -> None:

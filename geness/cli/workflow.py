@@ -22,7 +22,7 @@ class Stage(StrEnum):
 
 
 def brief(
-    topic: Annotated[list[str] | None, Argument(metavar="[TOPIC]", help="What you want, however vaguely.")] = None,
+    topic: Annotated[list[str] | None, Argument(metavar="TOPIC", help="What you want, however vaguely.")] = None,
     task: Annotated[str | None, Option(help="The interview to go on with.", show_default=False)] = None,
     root: Root = None,
     json: Json = False,
