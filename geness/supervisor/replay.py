@@ -1,11 +1,15 @@
 """The journal's entries, and deciding them again with no side effect."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from geness.supervisor.troupe import RULES
-from geness_protocols import messages
+from geness_protocols import events, messages
 from geness_protocols.decision import RULES_VERSION, Decision, settle
+from geness_protocols.effects import Effect
 from geness_protocols.messages import Message
 from geness_protocols.task import Task
 
@@ -28,18 +32,15 @@ def entry(seq: int, message: Message, decision: Decision) -> Entry:
     }
 
 
-def _decided(recorded: Entry) -> list[Any]:
-    return [[[event["type"], event["data"]] for event in recorded["events"]], recorded["effect"]]
+def _decided(recorded: Entry) -> Decision:
+    """In today's types, where a field that is newer than the entry has its default."""
+    told = tuple(getattr(events, event["type"]).model_validate(event["data"]) for event in recorded["events"])
+    return Decision(told, _effects().validate_python(recorded["effect"]))
 
 
-def _agree(was: Any, now: Any) -> bool:
-    """A field that was added after the entry was written is no difference."""
-    match was, now:
-        case dict(), dict():
-            return all(key in now and _agree(value, now[key]) for key, value in was.items())
-        case list(), list():
-            return len(was) == len(now) and all(map(_agree, was, now))
-    return bool(was == now)
+@cache
+def _effects() -> TypeAdapter[Effect | None]:
+    return TypeAdapter(Effect | None)
 
 
 def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
@@ -48,12 +49,13 @@ def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
         where = f"#{recorded['seq']} {recorded['type']}"
         try:
             message = getattr(messages, recorded["type"]).model_validate(recorded["message"])
+            decided = _decided(recorded)
         except (AttributeError, ValueError):
-            return f"{where} is not a valid message."
+            return f"{where} is not a valid entry."
         decision = RULES[message.recipient](task, message)
         if not isinstance(decision, Decision):
             return f"{where} is now refused: {' '.join(decision.reasons)}"
-        if not _agree(_decided(recorded), _decided(again := entry(task.seq + 1, message, decision))):
+        if _decided(again := entry(task.seq + 1, message, decision)) != decided:
             was, now = (", ".join(event["type"] for event in each["events"]) for each in (recorded, again))
             return f"{where} gave {was or 'no event'}, and now gives {'other values' if was == now else now or 'none'}."
         task = settle(task, message, decision)

@@ -163,6 +163,14 @@ def test_a_replay_agrees_with_a_journal_that_is_older_than_a_field(calc):
     calc.clear("trace", "--replay")
 
 
+def test_a_replay_notices_a_value_that_was_taken_out_of_the_journal(calc):
+    calc.plan(QUICK_CONTRACT)
+    seq = next(entry["seq"] for entry in calc.journal() if entry["type"] == "PreflightRan")
+    calc.sql("UPDATE journal SET entry = json_remove(entry, '$.events[0].data.survey.branch') WHERE seq = ?", seq)
+    answer = calc.gee("trace", "--replay")
+    assert answer.exit == 1 and answer.said.startswith(f"#{seq} PreflightRan")
+
+
 def break_the_verifier(times):
     rules, faults = troupe.RULES["verifier"], [RuntimeError("a fault")] * times
 
