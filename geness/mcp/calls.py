@@ -1,7 +1,6 @@
 """What each tool does, in terms of the service. The server loads this on the first call."""
 
 import os
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -153,8 +152,7 @@ def remember(caller: Caller, action: str, name: str, text: str | None) -> Answer
         case "show":
             return lessons.show(caller.root, name)
     if caller.channel is None:
-        more = {"edit": [text or "TEXT"], "supersede": [text or "NEW_ID"]}.get(action, [])
-        step = shlex.join(["gee", "lessons", action, name or "ID", *more])
+        step = lessons.command_for(action, name, text)
         raise Problem(
             Code.USER_APPROVAL_REQUIRED, "Only the user can change a lesson, here or in their own terminal.", next=step
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Awaitable, Callable
@@ -99,6 +100,12 @@ def _change(caller: Caller, name: str, change: Callable[[Supervisor, Lesson], Aw
     return show(place.root, lesson.id)
 
 
+def command_for(action: str, name: str, text: str | None) -> str:
+    """What the user types to make a change themselves."""
+    more = {"edit": [text or "TEXT"], "supersede": [text or "NEW_ID"]}.get(action, [])
+    return shlex.join(["gee", "lessons", action, name or "ID", *more])
+
+
 def curate(caller: Caller, name: str, action: str, text: str | None = None) -> Answer:
     async def say(supervisor: Supervisor, lesson: Lesson) -> None:
         if action == "compile" and not channel_of(caller, supervisor):
@@ -107,7 +114,7 @@ def curate(caller: Caller, name: str, action: str, text: str | None = None) -> A
                 Code.USER_APPROVAL_REQUIRED, "Only the user can approve a guard, in their own terminal.", next=step
             )
         if lesson.status == "compiled" and action not in ("compile", "edit") and not channel_of(caller, supervisor):
-            step = f"gee lessons {action} {lesson.id} {text or ''}".rstrip()
+            step = command_for(action, lesson.id, text)
             raise Problem(
                 Code.USER_APPROVAL_REQUIRED, "Only the user can retire a guard, in their own terminal.", next=step
             )
