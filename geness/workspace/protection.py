@@ -109,7 +109,7 @@ class Protection:
             manifest=path if matches(path, runners.MANIFESTS) else manifest,
             adds_skip=how == "modified" and _gained(_SKIP_CODE, old, new),
             guts_test=kind == "test" and gutted(old, new),
-            swaps_test=kind == "test" and not settled and swapped(old, new, self._renamed),
+            swaps_test=how == "modified" and kind == "test" and not settled and swapped(old, new, self._renamed),
             settled=settled,
         )
 
