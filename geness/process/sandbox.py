@@ -31,21 +31,25 @@ class Walls:
     network: bool = False
 
 
+def _make(folder: Path) -> None:
+    """A tool can't make it from inside."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
 def tool_caches() -> tuple[Path, ...]:
     usual = [Path.home() / folder for folder in runners.every(lambda runner: runner.tool_caches)]
     chosen = [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.path.isabs(os.environ.get(name, ""))]
     for folder in (Path.home() / ".cache", *chosen):
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)  # A tool can't make it from inside.
+        _make(folder)
     return tuple(folder for folder in (*usual, *chosen) if folder.is_dir())
 
 
 def make_tool_caches(root: Path) -> None:
-    """For the tools that this project uses, which on their first run could not make them from inside."""
+    """For the tools that this project uses, before their first run."""
     used = [runner for runner in runners.RUNNERS if any((root / name).is_file() for name in runner.manifests)]
     for runner in used:
-        with suppress(OSError):
-            (Path.home() / runner.tool_caches[0]).mkdir(parents=True, exist_ok=True)
+        _make(Path.home() / runner.tool_caches[0])
 
 
 def host_logins() -> tuple[Path, ...]:

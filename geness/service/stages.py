@@ -116,12 +116,10 @@ def short_contract(caller: Caller, sentence: str, routed_from: str | None = None
 
 def interviewed(caller: Caller) -> str | None:
     """The only unfinished task, if it has had its interview and has no contract yet."""
-    unfinished = views.unfinished(writable(caller))
-    waits = len(unfinished) == 1 and (unfinished[0]["task"]["stage"], unfinished[0]["next"]) == (
-        "brief",
-        "gee contract",
-    )
-    return str(unfinished[0]["task"]["id"]) if waits else None
+    match views.unfinished(writable(caller)):
+        case [{"task": {"id": task_id, "stage": "brief"}, "next": "gee contract"}]:
+            return str(task_id)
+    return None
 
 
 def contract_from(caller: Caller, name: str | None, text: str, label: str, came_as: str | None = None) -> Answer:

@@ -17,11 +17,15 @@ def _decided(task: Task, *topics: Topic) -> list[Entry]:
     return [entry for entry in requirements if not topics or entry.topic in topics]
 
 
+def _users_restatement(task: Task) -> str | None:
+    return task.ledger.restatement if task.ledger and task.ledger.restated_by_user else None
+
+
 def _from_ledger(task: Task, relevant_paths: tuple[str, ...] = ()) -> dict[str, Any]:
     """What no model gets to write: the user's decisions, the confirmed facts and the profile."""
     binding = [entry for entry in _decided(task) if entry.topic not in _SELF_ENFORCING]
     facts = [f"{fact.text} ({fact.source})" for fact in task.ledger.facts] if task.ledger else []
-    restated = [Requirement(text=task.ledger.restatement)] if task.ledger and task.ledger.restated_by_user else []
+    restated = [Requirement(text=text)] if (text := _users_restatement(task)) else []
     return {
         "decisions": [*(Requirement(id=entry.id, text=entry.statement) for entry in binding), *restated],
         "context": {"relevant_paths": relevant_paths, "verified_facts": facts},
@@ -67,7 +71,7 @@ def skeleton(task: Task) -> Contract:
 
     known = _from_ledger(task)
     outcome = next(iter(said("goal")), task.opening.title)
-    goal = task.ledger.restatement if task.ledger and task.ledger.restated_by_user else outcome
+    goal = _users_restatement(task) or outcome
     command = next(filter(None, map(command_in, said("verification"))), None)
     criterion = {
         "outcome": outcome,
