@@ -12,7 +12,7 @@ from geness.service.answers import FINAL, Answer
 from geness.service.session import Caller, writable
 from geness.store import views
 from geness.store.home import Place
-from geness.workspace.place import own_marker, read_receipt
+from geness.workspace.place import git_folder, git_top, own_marker, read_receipt
 
 
 def _weight(path: Path) -> tuple[float, int]:
@@ -26,6 +26,8 @@ def _orphans(place: Place) -> Iterator[Path]:
         with suppress(KeyError, OSError, Problem, sqlite3.Error):  # What can't be read may be unfinished.
             other = place._replace(workspace=receipt.parent.name)
             root = Path(read_receipt(other)["root"])
+            if root.is_dir() and (top := git_top(root)) and not git_folder(top).is_dir():
+                continue  # A worktree whose repository moved, which `git worktree repair` brings back.
             marker = own_marker(root) if root.is_dir() else None
             if other != place and (marker or {}).get("workspace") != other.workspace and not views.unfinished(other):
                 yield receipt.parent

@@ -85,3 +85,13 @@ def test_a_workspace_is_an_orphan_only_once_it_is_gone_and_finished(calc, fate, 
 
     calc.clear("prune", "--yes")
     assert bool(list(calc.home.glob(f"runtime/*/{workspace}"))) != pruned
+
+
+def test_a_worktree_is_no_orphan_because_its_repository_moved(calc):
+    calc.commit().git("worktree", "add", "--quiet", other := calc.folder / "other")
+    workspace = calc.clear("setup", cwd=other)["setup"]["workspace_id"]
+    calc.submit(QUICK_CONTRACT, cwd=other)
+    calc.clear("cancel", cwd=other)
+
+    calc.clear("prune", "--yes", cwd=calc.root.rename(calc.folder / "moved"))
+    assert list(calc.home.glob(f"runtime/*/{workspace}"))
