@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import Cost, cost, in_turns, list_tools
+from geness.store.lesson_log import LessonLog
 from geness.store.memory import Memory
-from geness.store.shelf import Shelf
 from geness_protocols.lesson import Failure, Lesson, LessonChanged
 from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 
@@ -132,7 +132,7 @@ def _lesson(number):
 
 def _recall(folder, count):
     memory = Memory.__new__(Memory)
-    memory.proven = Shelf(folder / f"lessons{count}")
+    memory.proven = LessonLog(folder / f"lessons{count}")
     memory.proven.append([_lesson(number) for number in range(count)])
     queries = [("결제 실패 coupon", [""]), ("refund the case77 order", [""]), ("login token", ["src/part7"])]
 

@@ -23,7 +23,7 @@ def clear(*reasons: str, next: str | None = None, **more: Any) -> dict[str, Any]
     return {"decision": "CLEAR", "code": None, "reasons": list(reasons), "next": next} | more
 
 
-class Obstacle(Exception):
+class EffectBlocked(Exception):
     """Something outside the task stops an effect. It becomes the task's blocker."""
 
     def __init__(self, reason: str, action: str, category: str = "environment") -> None:

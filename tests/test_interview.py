@@ -1,7 +1,7 @@
 import pytest
 
-from geness.workspace.facts import facts
-from geness_protocols.literal import command_in, globs_in
+from geness.workspace.project_facts import facts
+from geness_protocols.literal_answers import command_in, globs_in
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geness.agents.call import Call, strict_schema
+from geness.agents.adapter import AgentCall, strict_schema
 from geness.agents.claude import Claude
 from geness.agents.codex import Codex
 from geness.agents.command import Command
@@ -15,7 +15,7 @@ from geness.process.run import Ended
 from geness_protocols.lifecycle import Blocker
 from geness_protocols.replies import WorkerReply
 
-CALL = Call("impl", "", strict_schema(WorkerReply), Path("/"))
+CALL = AgentCall("impl", "", strict_schema(WorkerReply), Path("/"))
 PLAYERS = {
     "claude": lambda: Claude(CALL, "claude", None),
     "codex": lambda: Codex(CALL, "codex", None),

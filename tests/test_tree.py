@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
+from geness import runners
 from geness.workspace import listing
 from geness.workspace.tree import Scanner
-from geness_protocols import runners
 from geness_protocols.scope import filtered, matches
 
 FOLDERS = ["", "src/", "src/deep/", "out/", "out/x/", "새 폴더/", "../sibling/"]

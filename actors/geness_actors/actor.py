@@ -9,7 +9,7 @@ import pykka
 
 
 @dataclass(frozen=True)
-class Letter:
+class Request:
     """A state and a message to decide on. The decision comes back in `reply`."""
 
     state: Any
@@ -26,7 +26,7 @@ class RuleActor(pykka.ThreadingActor):
         super().__init__()
         self._rules = rules
 
-    def on_receive(self, message: Letter) -> None:
+    def on_receive(self, message: Request) -> None:
         if not message.reply.set_running_or_notify_cancel():
             return
         try:

@@ -140,8 +140,10 @@ def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> D
     ended = StepEnded(attempt=order.attempt, step=order.step.id, finished=finished, usage=usage, wording=reply.lesson)
     if failure and (failure.category == "environment" or not message.touched) and not message.forged:
         if failure.category == "budget":  # The time is recorded, or resuming would spend it again.
-            return _stop(task, "budget", failure.reason).after(touched, ended.but(finished=False))
-        return emit(touched, TaskBlocked(blocker=failure.but(category="environment", owner="environment"), then=order))
+            return _stop(task, "budget", failure.reason).after(touched, ended.replace(finished=False))
+        return emit(
+            touched, TaskBlocked(blocker=failure.replace(category="environment", owner="environment"), then=order)
+        )
     if message.forged:
         reason = f"{listed(message.forged)} changed while the worker ran, and only Geness may write there."
         return _block("violation", reason, "Look at the work, then run `gee resume`.", then=Proceed()).after(

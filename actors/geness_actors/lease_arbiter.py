@@ -91,7 +91,7 @@ def _objections(task: Task, found: Inspection) -> Iterator[str]:
         yield "The tree changed after it was verified, so the evidence is stale."
     if found.leaky_documents:
         yield f"{listed(found.leaky_documents)} holds a secret."
-    intact = {run.check.key for run in found.runs if run.tree == verdict.tree and run.shortfall is None}
+    intact = {run.check.key for run in found.runs if run.tree == verdict.tree and run.failure_reason is None}
     kept = {run.evidence for run in found.runs}
     made = task.run.observation.runs if task.run.observation else ()
     intact -= {run.check.key for run in made if run.evidence not in kept}  # A pass may rest on several runs.

@@ -18,7 +18,7 @@ from geness_protocols.lesson import (
     Thresholds,
 )
 from geness_protocols.lifecycle import Code, Refusal
-from geness_protocols.replies import Wording
+from geness_protocols.replies import LessonText
 from geness_protocols.scope import matches
 
 LIMITS = Thresholds()
@@ -39,7 +39,7 @@ def decide(lessons: Lessons, message: LessonMessage) -> Changes | Refusal:
 
 
 def _changed(old: Lesson | None, new: Lesson, why: str, at: str) -> Changes:
-    new = new.but(remembered=new.remembered or new.status in PROVEN)
+    new = new.replace(remembered=new.remembered or new.status in PROVEN)
     return () if new == old else (LessonChanged(at=at, why=why, lesson=new),)
 
 
@@ -56,15 +56,15 @@ def _observed(lessons: Lessons, run: RunObserved) -> Changes:
         new, why = _failed(old, failed[name], run) if name in failed else _exposed(lessons[name], run)
         if name in repaired and run.wording and run.wording.actual_rule.strip() and not new.worded:
             wording = {key: text for key, text in run.wording if text.strip()}
-            new, why = new.but(worded=True, **wording), why or "worded by the worker that repaired it"
+            new, why = new.replace(worded=True, **wording), why or "worded by the worker that repaired it"
         changes += _changed(old, new, why, run.at)
     return tuple(changes)
 
 
-def _plain_wording(failure: Failure) -> Wording:
+def _plain_wording(failure: Failure) -> LessonText:
     where = f" in {failure.module}" if failure.module else ""
     rule = f"An earlier change failed here ({failure.kind}{where}): {failure.check}. Check that before you finish."
-    return Wording(trigger=f"a change that is held to {failure.command or failure.check}", actual_rule=rule)
+    return LessonText(trigger=f"a change that is held to {failure.command or failure.check}", actual_rule=rule)
 
 
 def _failed(old: Lesson | None, failure: Failure, run: RunObserved) -> tuple[Lesson, str]:
@@ -73,7 +73,7 @@ def _failed(old: Lesson | None, failure: Failure, run: RunObserved) -> tuple[Les
     )
     if run.run_id in lesson.runs:
         return lesson, ""  # The attempts of one run count once.
-    lesson = lesson.but(
+    lesson = lesson.replace(
         runs=(*lesson.runs, run.run_id),
         successes=(),
         last_failed_at=run.at,
@@ -82,7 +82,7 @@ def _failed(old: Lesson | None, failure: Failure, run: RunObserved) -> tuple[Les
         faulty=run.faulty or lesson.faulty,
     )
     if lesson.status in (*UNPROVEN, "expired") and len(lesson.runs) >= LIMITS.runs_to_verify:
-        return lesson.but(status="verified"), f"seen in {len(lesson.runs)} different runs"
+        return lesson.replace(status="verified"), f"seen in {len(lesson.runs)} different runs"
     return lesson, f"failed in {run.run_id}"
 
 
@@ -95,16 +95,16 @@ def _eligible(lesson: Lesson, run: RunObserved) -> bool:
 
 def _exposed(lesson: Lesson, run: RunObserved) -> tuple[Lesson, str]:
     if lesson.id in run.guards_failed:
-        return lesson.but(prevented=_plus(lesson.prevented, run.run_id)), f"its guard stopped {run.run_id}"
+        return lesson.replace(prevented=_plus(lesson.prevented, run.run_id)), f"its guard stopped {run.run_id}"
     if lesson.status not in UNPROVEN or not _eligible(lesson, run):
         return lesson, ""
-    lesson = lesson.but(status="probationary")
+    lesson = lesson.replace(status="probationary")
     if not run.succeeded or lesson.id in run.injected:
         return lesson, f"its trigger recurred in {run.run_id}"
-    lesson = lesson.but(successes=_plus(lesson.successes, run.run_id))
+    lesson = lesson.replace(successes=_plus(lesson.successes, run.run_id))
     age = datetime.fromisoformat(run.at) - datetime.fromisoformat(lesson.last_failed_at)
     if len(lesson.successes) >= LIMITS.successes_to_expire and age >= timedelta(days=LIMITS.days_to_expire):
-        return lesson.but(status="expired"), f"{len(lesson.successes)} runs did without it in {age.days} days"
+        return lesson.replace(status="expired"), f"{len(lesson.successes)} runs did without it in {age.days} days"
     return lesson, f"{run.run_id} succeeded without it"
 
 
@@ -119,29 +119,31 @@ def _guard_tried(lesson: Lesson, trial: GuardTried) -> tuple[Lesson, str] | Refu
         return refuse(Code.GUARD_UNPROVEN, "The guard doesn't pass every time on the code as it is now.")
     keeps = lesson.status == "enforced" or (lesson.status == "compiled" and lesson.guard == trial.command)
     status: Status = lesson.status if keeps else "verified"
-    return lesson.but(guard=trial.command, status=status), "its guard failed on the faulty code and passed on the fixed"
+    return lesson.replace(
+        guard=trial.command, status=status
+    ), "its guard failed on the faulty code and passed on the fixed"
 
 
 def _curated(lesson: Lesson, lessons: Lessons, say: Curate) -> tuple[Lesson, str] | Refusal:
     text = (say.text or "").strip()
     match say.action:
         case "pin" if lesson.status in ("verified", "enforced"):
-            return lesson.but(status="enforced"), "pinned by the user"
+            return lesson.replace(status="enforced"), "pinned by the user"
         case "pin":
             return refuse(Code.WRONG_STAGE, f"{lesson.id} is {lesson.status}. Only a verified lesson can be pinned.")
         case "compile" if lesson.status in PROVEN and lesson.guard and lesson.guard == text:
-            return lesson.but(status="compiled"), "the user approved its guard"
+            return lesson.replace(status="compiled"), "the user approved its guard"
         case "compile":
             return refuse(Code.GUARD_UNPROVEN, f"That is not the proven guard of {lesson.id}.")
         case "edit" if text:
-            return lesson.but(actual_rule=text, worded=True), "edited by the user"
+            return lesson.replace(actual_rule=text, worded=True), "edited by the user"
         case "edit":
             return refuse(Code.BAD_INPUT, "Give the rule's new text.")
         case "supersede" if text in lessons and text != lesson.id:
-            return lesson.but(status="superseded", superseded_by=text), f"superseded by {text}"
+            return lesson.replace(status="superseded", superseded_by=text), f"superseded by {text}"
         case "supersede":
             return refuse(Code.BAD_INPUT, "Name the other lesson that takes its place.", next="gee lessons list")
         case "reject":
-            return lesson.but(status="rejected"), "rejected by the user"
+            return lesson.replace(status="rejected"), "rejected by the user"
         case "deprecate":
-            return lesson.but(status="deprecated"), "deprecated by the user"
+            return lesson.replace(status="deprecated"), "deprecated by the user"

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from geness.agents.call import Call, Launch, Player, json_in
-from geness.process import family, sandbox
+from geness.agents.adapter import AgentCall, HostAdapter, Launch, json_in
+from geness.process import process_tree, sandbox
 from geness.process.run import Ended
 from geness.store.home import home
 from geness.workspace import git
@@ -32,8 +32,8 @@ def user_settings() -> dict[str, Any]:
     return {}
 
 
-class Claude(Player):
-    def __init__(self, call: Call, program: str, model: str | None) -> None:
+class Claude(HostAdapter):
+    def __init__(self, call: AgentCall, program: str, model: str | None) -> None:
         super().__init__("claude", call)
         self._program, self._model = program, model
         self._result: dict[str, Any] = {}
@@ -49,7 +49,7 @@ class Claude(Player):
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in family.MODEL_KEYS]},
+            "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in process_tree.MODEL_KEYS]},
             "filesystem": {"denyRead": [str(home())], "allowWrite": list(map(str, call.writable))},
         } | ({"network": {"allowedDomains": ["*"]}} if call.network else {})
         return user_settings() | {"permissions": {"deny": rules}} | ({"sandbox": box} if call.writes else {})

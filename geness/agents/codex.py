@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from geness.agents.call import Call, Launch, Player, json_in
-from geness.process import family
+from geness.agents.adapter import AgentCall, HostAdapter, Launch, json_in
+from geness.process import process_tree
 from geness.process.run import Ended
 from geness.store.home import home
 from geness_protocols.evidence import Usage
@@ -24,8 +24,8 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-class Codex(Player):
-    def __init__(self, call: Call, program: str, model: str | None) -> None:
+class Codex(HostAdapter):
+    def __init__(self, call: AgentCall, program: str, model: str | None) -> None:
         super().__init__("codex", call)
         self._program, self._model = program, model
         self._failed: str | None = None
@@ -47,7 +47,7 @@ class Codex(Player):
             "approval_policy": "never",
             "agents.enabled": False,
             "mcp_servers.geness": {"command": "true", "enabled": False},
-            "shell_environment_policy.exclude": list(family.MODEL_KEYS),
+            "shell_environment_policy.exclude": list(process_tree.MODEL_KEYS),
             "default_permissions": "geness",
             "permissions.geness": self._permissions(),
         }

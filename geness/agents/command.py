@@ -6,17 +6,17 @@ from typing import Any
 
 import orjson
 
-from geness.agents.call import Call, Launch, Player, json_in
+from geness.agents.adapter import AgentCall, HostAdapter, Launch, json_in
 from geness.process.run import Ended
 from geness_protocols.lifecycle import Blocker
 
 _STATUSES = ("done", "blocked", "contract_wrong")
 
 
-class Command(Player):
+class Command(HostAdapter):
     """Its reply is its last line of JSON. A role other than the worker may spread it over its whole output."""
 
-    def __init__(self, call: Call, argv: Sequence[str]) -> None:
+    def __init__(self, call: AgentCall, argv: Sequence[str]) -> None:
         super().__init__(f"the {call.role} command", call)
         self._argv = list(argv)
 

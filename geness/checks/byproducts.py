@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 
+from geness import runners
+from geness.workspace.classifier import shadows_python
+from geness.workspace.config_sections import sections
 from geness.workspace.ignores import committed_caches
 from geness.workspace.listing import LOADED_UNASKED
-from geness.workspace.parts import sections
-from geness.workspace.protection import shadows_python
 from geness.workspace.tree import Tree
-from geness_protocols import runners
 from geness_protocols.scope import matches
 
 _OUTPUT = tuple(f"**/{folder}/**" for folder in runners.OUTPUT_FOLDERS)

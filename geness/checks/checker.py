@@ -11,21 +11,21 @@ from functools import cached_property
 from pathlib import Path
 from shlex import quote
 
-from geness.checks.asking import Request
+from geness import runners
+from geness.checks.report_request import ReportRequest
 from geness.checks.reports import UNNAMED, Case, error_in
-from geness.problem import Obstacle
-from geness.process import family, sandbox
+from geness.problem import EffectBlocked
+from geness.process import process_tree, sandbox
 from geness.process.capture import Capture, ends_of
 from geness.process.run import Ended, Limits, run
-from geness.process.sandbox import Walls
+from geness.process.sandbox import Mount, SandboxPolicy
 from geness.process.secrets import Redactor
 from geness.store.evidence import MOST_OUTPUT
 from geness.store.files import sha256_of
 from geness.store.home import home
 from geness.workspace import git
-from geness.workspace.harness import Reach, paths_in
-from geness.workspace.place import git_top
-from geness_protocols import runners
+from geness.workspace.harness import ExpandedCommand, paths_in
+from geness.workspace.identity import git_top
 from geness_protocols.check import Check, CheckRun, Ending
 from geness_protocols.contract import Artifact, Execution
 from geness_protocols.scope import matches
@@ -42,7 +42,7 @@ _PREPARE_SECONDS = 1800
 
 
 @dataclass(frozen=True)
-class Ran:
+class CheckOutcome:
     run: CheckRun
     output: str = ""
     cases: list[Case] | None = None
@@ -52,7 +52,7 @@ def confinement(setting: str) -> str | None:
     """The sandbox that the user's `sandbox` setting comes to on this machine."""
     kind = None if setting == "off" else sandbox.available()
     if kind is None and setting == "required":
-        raise Obstacle(
+        raise EffectBlocked(
             "The config requires a sandbox, and none works here.", "Install bubblewrap, then run `gee resume`."
         )
     return kind
@@ -66,38 +66,48 @@ def _free_port() -> int:
 
 @dataclass(frozen=True)
 class Checker:
+    """Runs checks in `root`, with `variables` added to their environment and the `hidden` paths out of their sight.
+
+    For another version of the tree, `mounts` put a copy at the path of `root`, and `copy_root` is where Geness itself
+    finds the files of that copy. Where nothing can be mounted, `root` is the copy.
+    """
+
     root: Path
     rules: Execution
     sandbox: Callable[[], str | None]
     redactor: Redactor
     family: str
     variables: dict[str, str] = field(default_factory=dict)
+    hidden: tuple[Path, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    copy_root: Path | None = None
 
     def read(self, path: str) -> str:
-        file = self.root / path
+        file = (self.copy_root or self.root) / path
         small = os.path.isfile(file) and file.stat().st_size < 1 << 20
         return file.read_text("utf-8-sig", errors="replace") if small else ""
 
     @property
-    def _walls(self) -> Walls:
+    def _policy(self) -> SandboxPolicy:
         granted = [self.root / os.path.expanduser(path) for path in self.rules.writable]
-        return Walls(
+        return SandboxPolicy(
             writable=(*sandbox.tool_caches(), git_top(self.root) or self.root, *granted),
             read_only=(*git.own_folders(self.root), self.root / ".geness"),
-            hidden=(home(), *sandbox.host_logins()),
+            hidden=(home(), *sandbox.host_logins(), *self.hidden),
+            mounts=self.mounts,
             network=self.rules.network,
         )
 
     @property
     def _environment(self) -> dict[str, str]:
-        env = family.environment("check", self.family) | self.variables
-        return {name: value for name, value in env.items() if name not in family.MODEL_KEYS}
+        env = process_tree.environment("check", self.family) | self.variables
+        return {name: value for name, value in env.items() if name not in process_tree.MODEL_KEYS}
 
-    def _check_environment(self, walls: Walls, scratch: Path) -> dict[str, str]:
+    def _check_environment(self, policy: SandboxPolicy, scratch: Path) -> dict[str, str]:
         env = self._environment | {"GENESS_PORT": str(_free_port())}
         direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "localhost,127.0.0.1"]))
         env |= dict.fromkeys(("no_proxy", "NO_PROXY"), direct)
-        if self.sandbox() and not walls.network:  # Otherwise they would try for minutes, and not use their caches.
+        if self.sandbox() and not policy.network:  # Otherwise they would try for minutes, and not use their caches.
             env |= dict(runners.every(lambda runner: runner.offline.items()))
         return env | ({"PYTHONPYCACHEPREFIX": str(scratch / "bytecode")} if self._committed_bytecode else {})
 
@@ -114,27 +124,29 @@ class Checker:
                 cached.unlink()
             shutil.rmtree(cached, ignore_errors=True)
 
-    async def _run(self, argv: Sequence[str], walls: Walls, env: dict[str, str], seconds: int, out: Capture) -> Ended:
-        return await run(sandbox.confined(self.sandbox(), walls, argv), self.root, env, Limits(seconds), out)
+    async def _run(
+        self, argv: Sequence[str], policy: SandboxPolicy, env: dict[str, str], seconds: int, out: Capture
+    ) -> Ended:
+        return await run(sandbox.confined(self.sandbox(), policy, argv), self.root, env, Limits(seconds), out)
 
     async def prepare(self) -> str | None:
         """How `execution.prepare` failed, or None."""
         sandbox.make_tool_caches(self.root)
-        out, walls = Capture(), replace(self._walls, network=True)
+        out, policy = Capture(), replace(self._policy, network=True)
         ended = await self._run(
-            ["sh", "-c", self.rules.prepare or ":"], walls, self._environment, _PREPARE_SECONDS, out
+            ["sh", "-c", self.rules.prepare or ":"], policy, self._environment, _PREPARE_SECONDS, out
         )
         said = " ".join(self.redactor.output(out.text).split())[-400:]
         return f"{ended.stopped or f'exit {ended.code}'}: {said}" if ended.code else None
 
-    async def check(self, check: Check, without: tuple[str, ...] = ()) -> Ran:
+    async def check(self, check: Check, without: tuple[str, ...] = ()) -> CheckOutcome:
         """`without` names new test files that this run leaves out."""
         if check.artifact:
             return self._inspect(check, check.artifact)
         with tempfile.TemporaryDirectory(prefix="geness-", ignore_cleanup_errors=True) as folder:
             return await self._command(check, without, Path(folder))
 
-    def _inspect(self, check: Check, artifact: Artifact) -> Ran:
+    def _inspect(self, check: Check, artifact: Artifact) -> CheckOutcome:
         path = self.root / artifact.path
         exists = path.exists() and path.resolve().is_relative_to(self.root)
         content = Capture([artifact.contains or ""])
@@ -145,25 +157,25 @@ class Checker:
         hashed = sha256_of(path) if exists else None
         same = artifact.sha256 is None or artifact.sha256.removeprefix("sha256:").lower() == hashed
         seen = CheckRun(check=check, exit_code=int(not exists), matched=exists and same and bool(content.found))
-        return Ran(seen, f"sha256:{hashed}" if hashed else "")
+        return CheckOutcome(seen, f"sha256:{hashed}" if hashed else "")
 
-    async def _command(self, check: Check, without: tuple[str, ...], scratch: Path) -> Ran:
-        reach = Reach.of(check.command, self.read).text
-        request = Request(self.root, scratch, reach, "\n".join(map(self.read, _RUNNER_CONFIG)))
+    async def _command(self, check: Check, without: tuple[str, ...], scratch: Path) -> CheckOutcome:
+        reach = ExpandedCommand.of(check.command, self.read).text
+        request = ReportRequest(self.root, scratch, reach, "\n".join(map(self.read, _RUNNER_CONFIG)))
         service, expect = check.service, check.expect
         argv = ["sh", _SERVICE, str(scratch), service.start, service.ready] if service else ["sh", "-c"]
         (scratch / "empty").touch()
-        walls = replace(self._walls, replaced={self.root / path: scratch / "empty" for path in without})
+        policy = replace(self._policy, replaced={self.root / path: scratch / "empty" for path in without})
         if check.layer == "review":
-            walls = replace(walls, read_only=(*walls.read_only, git_top(self.root) or self.root), network=False)
-        env = self._check_environment(walls, scratch)
+            policy = replace(policy, read_only=(*policy.read_only, git_top(self.root) or self.root), network=False)
+        env = self._check_environment(policy, scratch)
         for path in without:
             env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {quote(f'--ignore={self.root / path}')}"
         while True:
             out = Capture([*expect.contains, *expect.absent])
             with request.listening():
                 ended = await self._run(
-                    [*argv, check.command], walls, request.environment(env), check.timeout_seconds, out
+                    [*argv, check.command], policy, request.environment(env), check.timeout_seconds, out
                 )
             output = out.text
             if not (ended.code and request.refused(output)):
@@ -191,11 +203,13 @@ class Checker:
             without=without,
         )
         shown = self.redactor.output(output + _service_log(scratch)).replace(f"{self.root}/", "")
-        return Ran(seen, ends_of(shown, MOST_OUTPUT), cases and [Case(*self.redactor.data(case)) for case in cases])
+        return CheckOutcome(
+            seen, ends_of(shown, MOST_OUTPUT), cases and [Case(*self.redactor.data(case)) for case in cases]
+        )
 
     def _is_unwritten_test(self, path: str) -> bool:
         tests = matches(path, runners.TEST_FILES) and "*" not in path
-        return tests and not os.path.exists(self.root / path)
+        return tests and not os.path.exists((self.copy_root or self.root) / path)
 
     def _is_own_file(self, path: str) -> bool:
         looks_like_one = "/" in path or path.endswith(runners.SOURCE_ENDINGS) or path in self.rules.allowed_scope

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import orjson
 
-from geness_protocols import runners
+from geness import runners
 
 Status = Literal["passed", "failed", "skipped"]
 UNNAMED = "a test"

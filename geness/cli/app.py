@@ -10,8 +10,8 @@ import typer
 from typer.main import get_command
 
 from geness import __version__
-from geness.cli import lessons, looking, project, render, workflow
-from geness.cli.door import interrupted
+from geness.cli import lessons, project, queries, render, workflow
+from geness.cli.context import interrupted
 from geness.problem import bad_input
 
 _GROUPS: dict[str, list[Callable[..., None]]] = {
@@ -19,8 +19,8 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Agree": [workflow.brief, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
     "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel],
-    "Look": [looking.status, looking.tasks, looking.evidence, looking.trace, looking.handoff, looking.check],
-    "Tend": [project.prune, looking.route, looking.schema, looking.hook],
+    "Look": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],
+    "Tend": [project.prune, queries.route, queries.schema, queries.hook],
 }
 
 app = typer.Typer(

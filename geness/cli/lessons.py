@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from geness.cli import render
-from geness.cli.door import Door, Json, Root, agrees
+from geness.cli.context import CliContext, Json, Root, agrees
 
 app = typer.Typer(help="What earlier failures have taught.")
 Name = Annotated[str, Argument(metavar="ID")]
@@ -26,8 +26,8 @@ def every(root: Root = None, json: Json = False) -> None:
     """Every lesson, candidates too."""
     from geness.service import lessons
 
-    door = Door(root, json)
-    door.leave(door.read(lambda _: lessons.every(root)))
+    cli = CliContext(root, json)
+    cli.leave(cli.read(lambda _: lessons.every(root)))
 
 
 @app.command()
@@ -37,8 +37,8 @@ def search(
     """The three verified lessons that fit best."""
     from geness.service import lessons
 
-    door = Door(root, json)
-    door.leave(door.read(lambda _: lessons.search(root, " ".join(query or []))))
+    cli = CliContext(root, json)
+    cli.leave(cli.read(lambda _: lessons.search(root, " ".join(query or []))))
 
 
 @app.command()
@@ -46,18 +46,18 @@ def show(name: Name, root: Root = None, json: Json = False) -> None:
     """Why a lesson has its status, and what would change it."""
     from geness.service import lessons
 
-    door = Door(root, json)
-    door.leave(door.read(lambda _: lessons.show(root, name)))
+    cli = CliContext(root, json)
+    cli.leave(cli.read(lambda _: lessons.show(root, name)))
 
 
 def _curate(root: Path | None, json: bool, name: str, action: str, text: str | None = None) -> None:
     from geness.service import lessons
 
-    door = Door(root, json)
-    answer = door.call(lambda caller, _: lessons.curate(caller, name, action, text))
-    if door.terminal and answer["code"] == "USER_APPROVAL_REQUIRED" and agrees("Its guard will stop running. Go on?"):
-        answer = door.call(lambda caller, _: lessons.curate(caller, name, action, text), agreed=True)
-    door.leave(answer)
+    cli = CliContext(root, json)
+    answer = cli.call(lambda caller, _: lessons.curate(caller, name, action, text))
+    if cli.terminal and answer["code"] == "USER_APPROVAL_REQUIRED" and agrees("Its guard will stop running. Go on?"):
+        answer = cli.call(lambda caller, _: lessons.curate(caller, name, action, text), agreed=True)
+    cli.leave(answer)
 
 
 @app.command()
@@ -105,21 +105,21 @@ def guard(
     """Prove that a command fails on the faulty code and passes on the fixed."""
     from geness.service import lessons
 
-    door = Door(root, json)
-    answer = door.call(
+    cli = CliContext(root, json)
+    answer = cli.call(
         lambda caller, _: (
             lessons.guard(caller, name, command or "") if command or not approve else lessons.show(root, name)
         )
     )
     if approve and answer["decision"] == "CLEAR":
         proven = answer["lessons"][0]["guard"]
-        agreed = bool(door.terminal and proven) and agrees(
+        agreed = bool(cli.terminal and proven) and agrees(
             render.wrapped(f"Run `{proven}` whenever a matching task is verified?")
         )
-        if door.terminal and proven and not agreed:
+        if cli.terminal and proven and not agreed:
             raise typer.Abort
-        answer = door.call(lambda caller, _: lessons.curate(caller, name, "compile", proven), agreed=agreed)
-    door.leave(answer)
+        answer = cli.call(lambda caller, _: lessons.curate(caller, name, "compile", proven), agreed=agreed)
+    cli.leave(answer)
 
 
 @app.command()
@@ -131,5 +131,5 @@ def rebuild(
     """Rebuild the index from the log."""
     from geness.service import lessons
 
-    door = Door(root, json)
-    door.leave(door.call(lambda caller, _: lessons.rebuild(caller, salvage)))
+    cli = CliContext(root, json)
+    cli.leave(cli.call(lambda caller, _: lessons.rebuild(caller, salvage)))

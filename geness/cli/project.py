@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from geness.cli import render
-from geness.cli.door import Door, Json, Root, agrees, ask
+from geness.cli.context import CliContext, Json, Root, agrees, ask
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
 
@@ -24,10 +24,10 @@ def demo(root: Root = None, json: Json = False) -> None:
     """Watch the whole loop catch a scripted worker that cheats."""
     from geness.service import demo as show
 
-    door = Door(root, json)
+    cli = CliContext(root, json)
     if not json:
         print(render.wrapped(show.LABEL), *["", *render.rows(show.SYNOPSIS), ""], sep="\n")
-    door.leave(door.call(lambda caller, _: show.demo(caller)))
+    cli.leave(cli.call(lambda caller, _: show.demo(caller)))
 
 
 def setup(
@@ -43,10 +43,10 @@ def setup(
     """Make the project ready. It can be repeated."""
     from geness.service import setup as project
 
-    door, folder = Door(root, json), str(root) if root else None
+    cli, folder = CliContext(root, json), str(root) if root else None
     while True:
-        answer = door.read(lambda _: project.setup(folder, profile, yes, new_id, adopt_id))
-        step = answer["next"] if door.terminal and answer["decision"] == "HOLD" else None
+        answer = cli.read(lambda _: project.setup(folder, profile, yes, new_id, adopt_id))
+        step = answer["next"] if cli.terminal and answer["decision"] == "HOLD" else None
         if step == "gee setup --root DIR" and (
             folder := ask("This is no Git repository. Which folder is the project? ")
         ):
@@ -55,23 +55,23 @@ def setup(
             yes := agrees(render.wrapped(f"{answer['reasons'][0]} Go on?"), usually=True)
         ):
             continue
-        door.leave(answer)
+        cli.leave(answer)
 
 
 def install(host: Hosts = None, root: Root = None, json: Json = False) -> None:
     """Add the plugin to Claude Code and Codex, or update it."""
-    from geness.service import installing
+    from geness.service import plugin_install
 
-    door = Door(root, json)
-    door.leave(door.read(lambda _: installing.install(host.value if host else None)))
+    cli = CliContext(root, json)
+    cli.leave(cli.read(lambda _: plugin_install.install(host.value if host else None)))
 
 
 def uninstall(host: Hosts = None, root: Root = None, json: Json = False) -> None:
     """Remove the plugin. No data goes with it."""
-    from geness.service import installing
+    from geness.service import plugin_install
 
-    door = Door(root, json)
-    door.leave(door.read(lambda _: installing.uninstall(host.value if host else None)))
+    cli = CliContext(root, json)
+    cli.leave(cli.read(lambda _: plugin_install.uninstall(host.value if host else None)))
 
 
 def config(
@@ -82,14 +82,14 @@ def config(
     """Show or change your settings."""
     from geness.service import config as settings
 
-    door = Door(root, json)
+    cli = CliContext(root, json)
     match words or []:
         case []:
-            door.leave(door.read(lambda _: settings.show(root)))
+            cli.leave(cli.read(lambda _: settings.show(root)))
         case ["get", key]:
-            door.leave(door.read(lambda _: settings.show(root, key)), bare=True)
+            cli.leave(cli.read(lambda _: settings.show(root, key)), bare=True)
         case ["set", key, value]:
-            door.leave(door.read(lambda _: settings.change(root, key, value, door.terminal)), bare=True)
+            cli.leave(cli.read(lambda _: settings.change(root, key, value, cli.terminal)), bare=True)
     raise typer.BadParameter("Use `gee config get KEY` or `gee config set KEY VALUE`.")
 
 
@@ -105,11 +105,11 @@ def prune(
     """Remove finished runs' logs and evidence. It lists first."""
     from geness.service import prune as pruning
 
-    door = Door(root, json)
-    answer = door.call(lambda caller, _: pruning.prune(caller, days, max_mb, yes))
-    if door.terminal and not yes and answer.get("paths"):
+    cli = CliContext(root, json)
+    answer = cli.call(lambda caller, _: pruning.prune(caller, days, max_mb, yes))
+    if cli.terminal and not yes and answer.get("paths"):
         print(render.text(answer, closing=False))
         if agrees(f"{answer['reasons'][0]} Go on?"):
-            answer = door.call(lambda caller, _: pruning.prune(caller, days, max_mb, remove=True))
+            answer = cli.call(lambda caller, _: pruning.prune(caller, days, max_mb, remove=True))
         answer["paths"] = None
-    door.leave(answer)
+    cli.leave(answer)

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from geness.cli import render
-from geness.cli.door import Door, Json, Root, TaskName, agrees, pick
+from geness.cli.context import CliContext, Json, Root, TaskName, agrees, pick
 
 Source = Annotated[
     Path | None, Option("--from", metavar="FILE", help="One that you wrote yourself.", show_default=False)
@@ -30,7 +30,9 @@ def brief(
     """Start or continue an interview."""
     from geness.service import stages
 
-    Door(root, json).stage(lambda caller, name: stages.brief(caller, " ".join(topic) if topic else None, name), task)
+    CliContext(root, json).stage(
+        lambda caller, name: stages.brief(caller, " ".join(topic) if topic else None, name), task
+    )
 
 
 def answer(
@@ -49,10 +51,10 @@ def answer(
     subject, *text = words[named:]
     if defer and dismiss:
         raise typer.BadParameter("Give --defer or --dismiss, and not both.")
-    action, door = "defer" if defer else "dismiss" if dismiss else "answer", Door(root, json)
+    action, cli = "defer" if defer else "dismiss" if dismiss else "answer", CliContext(root, json)
     subject = subject if subject == "restatement" else subject.upper()
-    door.leave(
-        door.call(
+    cli.leave(
+        cli.call(
             lambda caller, name: stages.answer(caller, name, subject, " ".join(text), action),
             words[0] if named else None,
         )
@@ -70,15 +72,15 @@ def contract(
     from geness.service import stages
 
     if adopt:
-        Door(root, json).stage(lambda caller, name: stages.adopt_advice(caller, name, adopt), task)
-    Door(root, json).stage(lambda caller, name: stages.contract(caller, name, source), task)
+        CliContext(root, json).stage(lambda caller, name: stages.adopt_advice(caller, name, adopt), task)
+    CliContext(root, json).stage(lambda caller, name: stages.contract(caller, name, source), task)
 
 
 def plan(task: TaskName = None, source: Source = None, root: Root = None, json: Json = False) -> None:
     """Run the checks on the untouched tree, and plan."""
     from geness.service import stages
 
-    Door(root, json).stage(lambda caller, name: stages.plan(caller, name, source), task)
+    CliContext(root, json).stage(lambda caller, name: stages.plan(caller, name, source), task)
 
 
 def approve(
@@ -91,7 +93,9 @@ def approve(
     """Approve what is pending. A plan then runs."""
     from geness.service import approvals
 
-    Door(root, json).stage(lambda caller, name: approvals.approve(caller, name, digest, not no_run), task, not no_run)
+    CliContext(root, json).stage(
+        lambda caller, name: approvals.approve(caller, name, digest, not no_run), task, not no_run
+    )
 
 
 def reject(
@@ -103,8 +107,8 @@ def reject(
     """Turn down what is pending."""
     from geness.service import approvals
 
-    door = Door(root, json)
-    door.leave(door.call(lambda caller, name: approvals.reject(caller, name, note), task))
+    cli = CliContext(root, json)
+    cli.leave(cli.call(lambda caller, name: approvals.reject(caller, name, note), task))
 
 
 def impl(
@@ -114,24 +118,24 @@ def impl(
     json: Json = False,
 ) -> None:
     """Build, check and repair, until it is complete or stops."""
-    from geness.service import running
+    from geness.service import run_control
 
-    Door(root, json, detach).stage(running.resume, task)
+    CliContext(root, json, detach).stage(run_control.resume, task)
 
 
 def verify(task: TaskName = None, root: Root = None, json: Json = False) -> None:
     """Check the work as it is, and complete the task if it passes."""
-    from geness.service import running
+    from geness.service import run_control
 
-    Door(root, json).stage(running.verify, task)
+    CliContext(root, json).stage(run_control.verify, task)
 
 
 def done(task: TaskName = None, root: Root = None, json: Json = False) -> None:
     """Audit the evidence, and complete the task."""
-    from geness.service import running
+    from geness.service import run_control
 
-    door = Door(root, json)
-    door.leave(door.call(running.done, task))
+    cli = CliContext(root, json)
+    cli.leave(cli.call(run_control.done, task))
 
 
 def observe(
@@ -148,13 +152,13 @@ def observe(
 
     if passed == failed:
         raise typer.BadParameter("Give either --pass or --fail.")
-    door = Door(root, json)
-    agreed = door.terminal and agrees(
+    cli = CliContext(root, json)
+    agreed = cli.terminal and agrees(
         render.wrapped(f'Record that {criterion} {"passes" if passed else "fails"}: "{note}"?')
     )
-    if door.terminal and not agreed:
+    if cli.terminal and not agreed:
         raise typer.Abort
-    door.leave(door.call(lambda caller, name: approvals.observe(caller, name, criterion, passed, note), task, agreed))
+    cli.leave(cli.call(lambda caller, name: approvals.observe(caller, name, criterion, passed, note), task, agreed))
 
 
 def resume(
@@ -168,27 +172,29 @@ def resume(
     json: Json = False,
 ) -> None:
     """Go on from the last checkpoint."""
-    from geness.service import running
+    from geness.service import run_control
 
     if attempts and snapshot:
         raise typer.BadParameter("--attempts and --snapshot are two decisions. Give one at a time.")
-    Door(root, json).stage(lambda caller, name: running.resume(caller, name, takeover, attempts, snapshot), task)
+    CliContext(root, json).stage(
+        lambda caller, name: run_control.resume(caller, name, takeover, attempts, snapshot), task
+    )
 
 
 def pause(task: TaskName = None, root: Root = None, json: Json = False) -> None:
     """Stop for now."""
-    from geness.service import running
+    from geness.service import run_control
 
-    door = Door(root, json)
-    door.leave(door.call(running.pause, task))
+    cli = CliContext(root, json)
+    cli.leave(cli.call(run_control.pause, task))
 
 
 def cancel(task: TaskName = None, root: Root = None, json: Json = False) -> None:
     """Give the task up for good. The work in the tree stays."""
-    from geness.service import running
+    from geness.service import run_control
 
-    door = Door(root, json)
-    door.leave(door.call(running.cancel, task))
+    cli = CliContext(root, json)
+    cli.leave(cli.call(run_control.cancel, task))
 
 
 def reopen(
@@ -199,22 +205,24 @@ def reopen(
     json: Json = False,
 ) -> None:
     """Go back to an earlier stage. The work stays."""
-    from geness.service import running
+    from geness.service import run_control
 
-    Door(root, json).stage(lambda caller, name: running.reopen(caller, name, to.value, profile), task, run=False)
+    CliContext(root, json).stage(
+        lambda caller, name: run_control.reopen(caller, name, to.value, profile), task, run=False
+    )
 
 
 def say(words: list[str], root: Root = None, json: Json = False) -> None:
     """Act on a sentence."""
     from geness.service import routing
 
-    door, sentence = Door(root, json), " ".join(words)
-    said = door.call(lambda caller, _: routing.obey(caller, sentence))
-    if door.terminal and said["code"] == "ROUTE_CHOICE_REQUIRED":
+    cli, sentence = CliContext(root, json), " ".join(words)
+    said = cli.call(lambda caller, _: routing.obey(caller, sentence))
+    if cli.terminal and said["code"] == "ROUTE_CHOICE_REQUIRED":
         chosen = pick(said["reasons"][0], said["reasons"][1:])
         if chosen is not None:
             intent = said["route"]["candidates"][chosen]
-            said = door.call(lambda caller, _: routing.obey(caller, sentence, intent))
+            said = cli.call(lambda caller, _: routing.obey(caller, sentence, intent))
     if (said.get("route") or {}).get("intent") in ("brief", "contract", "plan", "impl", "verify", "resume"):
-        door.guide(said)
-    door.leave(said)
+        cli.guide(said)
+    cli.leave(said)

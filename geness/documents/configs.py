@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from geness.documents.reading import Sheet, read_text
-from geness.documents.writing import dumped, patched, rewritten
+from geness.documents.yaml_reader import YamlDocument, read_text
+from geness.documents.yaml_writer import dumped, patched, rewritten
 from geness.store.files import inside
 from geness.store.home import home
 from geness_protocols.config import ProjectConfig, UserConfig
@@ -22,11 +22,13 @@ def text_of(path: Path, name: str) -> str:
 
 def user_config(text: str | None = None) -> UserConfig:
     name = str(user_path())
-    return Sheet.of_yaml(text_of(user_path(), name) if text is None else text, name).model(UserConfig)
+    return YamlDocument.of_yaml(text_of(user_path(), name) if text is None else text, name).model(UserConfig)
 
 
 def project_config(root: Path) -> ProjectConfig:
-    return Sheet.of_yaml(text_of(inside(root, PROJECT_CONFIG), PROJECT_CONFIG), PROJECT_CONFIG).model(ProjectConfig)
+    return YamlDocument.of_yaml(text_of(inside(root, PROJECT_CONFIG), PROJECT_CONFIG), PROJECT_CONFIG).model(
+        ProjectConfig
+    )
 
 
 def _with(data: Any, keys: list[str], value: Any) -> Any:
@@ -39,8 +41,8 @@ def _with(data: Any, keys: list[str], value: Any) -> Any:
 def with_setting(path: Path, key: str, value: Any) -> str:
     """A config file's text with one dotted key set."""
     text = text_of(path, str(path))
-    old = Sheet.of_yaml(text, str(path)).data
+    old = YamlDocument.of_yaml(text, str(path)).data
     new = _with(old, key.split("."), value)
     edited = patched(text, old, new)
-    same = Sheet.of_yaml(edited, str(path)).data == Sheet.of_yaml(dumped(new), str(path)).data
+    same = YamlDocument.of_yaml(edited, str(path)).data == YamlDocument.of_yaml(dumped(new), str(path)).data
     return edited if same else rewritten(text, new)

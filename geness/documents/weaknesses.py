@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from geness_protocols import runners
+from geness import runners
 from geness_protocols.check import checks_of
 from geness_protocols.task import Task
 from geness_protocols.value import listed
@@ -40,5 +40,10 @@ def of_survey(task: Task) -> Iterator[str]:
                 yield f"No per-test report for {criterion.name}, only counts. Add to its command: {flags[0]}"
             elif run.check.layer == "mechanical" and run.tests is None and not task.writing_tests:
                 yield f"No per-test report for {criterion.name}: its exit code and output decide."
-        if criterion.baseline == "fails" and runs and not any(r.shortfall for r in runs) and not task.writing_tests:
+        if (
+            criterion.baseline == "fails"
+            and runs
+            and not any(r.failure_reason for r in runs)
+            and not task.writing_tests
+        ):
             yield f"{criterion.name} was never seen failing."

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from geness.documents.screens import QUESTIONS
+from geness.documents.approval_screens import QUESTIONS
 from geness.mcp.forms import Question
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.service import approvals, lessons, reading, running, setup, stages, status
+from geness.service import approvals, lessons, run_control, setup, stages, status, task_queries
 from geness.service.answers import Answer, guarded
 from geness.service.session import Caller
 from geness_protocols.lifecycle import Code
@@ -47,12 +47,12 @@ def look(caller: Caller, task: str | None, wait_seconds: int, show: str) -> Answ
             listed = status.tasks(caller.root)
             return listed | {"tasks": listed["tasks"][-10:]}
         case "details":
-            return reading.verbose(caller.root, task)
+            return task_queries.verbose(caller.root, task)
         case "handoff":
-            return reading.handoff(caller.root, task, "issue")
+            return task_queries.handoff(caller.root, task, "issue")
         case "":
             return status.status(caller.root, task, max(0, min(wait_seconds, LONGEST_WAIT)))
-    found = reading.evidence(caller.root, show)
+    found = task_queries.evidence(caller.root, show)
     return found | {"evidence": {"id": show}, "text": ends_of(found["text"], 4000)}
 
 
@@ -108,8 +108,8 @@ def plan(caller: Caller, task: str | None) -> Answer:
 def run(caller: Caller, task: str | None, action: str, takeover: bool) -> Answer:
     try:
         if action == "impl":
-            return running.resume(replace(caller, patience=_RUN_WAIT), task, takeover)
-        return (running.verify if action == "verify" else running.done)(caller, task)
+            return run_control.resume(replace(caller, patience=_RUN_WAIT), task, takeover)
+        return (run_control.verify if action == "verify" else run_control.done)(caller, task)
     except Problem as problem:
         if (
             problem.code == Code.WRITER_ACTIVE
@@ -123,23 +123,23 @@ def run(caller: Caller, task: str | None, action: str, takeover: bool) -> Answer
 def control(caller: Caller, task: str | None, action: str, value: str | None) -> Answer:
     match action:
         case "pause":
-            return running.pause(caller, task)
+            return run_control.pause(caller, task)
         case "cancel":
-            return running.cancel(caller, task)
+            return run_control.cancel(caller, task)
         case "reject":
             return approvals.reject(caller, task, value)
         case "reopen" if value in (None, "brief", "contract", "plan"):
-            return running.reopen(
+            return run_control.reopen(
                 caller, task, "brief" if value == "brief" else "plan" if value == "plan" else "contract"
             )
         case "profile":
-            return running.reopen(caller, task, "contract", value or "auto")
+            return run_control.reopen(caller, task, "contract", value or "auto")
         case "attempts" if (value or "").isdecimal() and 0 < int(value or "") <= 100:
             with _user_needed("Only the user can grant attempts. Call `approve` to ask them."):
-                return running.resume(caller, task, attempts=int(value or ""))
+                return run_control.resume(caller, task, attempts=int(value or ""))
         case "snapshot":
             with _user_needed("Only the user can grant a snapshot. Call `approve` to ask them."):
-                return running.resume(caller, task, snapshot=True)
+                return run_control.resume(caller, task, snapshot=True)
     raise bad_input("`value` is brief, contract or plan for reopen, and a number from 1 to 100 for attempts.")
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 Sink = Callable[[bytes], None]
 Stop = Literal["timeout", "idle", "lingered"]
 
-_KEEPER = str(Path(__file__).with_name("keeper.py"))
+_REAPER = str(Path(__file__).with_name("reaper.py"))
 _LINGER_SECONDS = 5
 
 
@@ -54,7 +54,7 @@ async def run(
 
     with open(lifeline, "wb") as held, open(theirs, "rb") as lent:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-ISB", _KEEPER, str(theirs), *argv),
+            *(sys.executable, "-ISB", _REAPER, str(theirs), *argv),
             cwd=cwd,
             env=env,
             stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from geness_protocols import runners
+from geness import runners
 
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "GOMODCACHE", "CARGO_TARGET_DIR")
 _PROBE = """import _socket, _thread
@@ -21,7 +21,16 @@ _thread.start_new_thread(_socket.socket().connect, (server.getsockname(),)); ser
 
 
 @dataclass(frozen=True)
-class Walls:
+class Mount:
+    """Shows the folder or file `source` at the path `target`. Only bubblewrap can do this."""
+
+    source: Path
+    target: Path
+    writable: bool
+
+
+@dataclass(frozen=True)
+class SandboxPolicy:
     """All else can be read and not written. `replaced` maps a file to another that stands in for it."""
 
     writable: tuple[Path, ...] = ()
@@ -29,6 +38,7 @@ class Walls:
     hidden: tuple[Path, ...] = ()
     replaced: dict[Path, Path] = field(default_factory=dict)
     network: bool = False
+    mounts: tuple[Mount, ...] = ()
 
 
 def _make(folder: Path) -> None:
@@ -66,40 +76,42 @@ def _temp() -> list[str]:
     return _real([Path("/tmp"), Path("/var/tmp"), Path(tempfile.gettempdir())])
 
 
-def _bubblewrap(walls: Walls) -> list[str]:
+def _bubblewrap(policy: SandboxPolicy) -> list[str]:
     mounts = [("--bind", path) for path in _temp()]
     mounts += [("--ro-bind", path) for path in _real([Path.home()]) if path not in (*_temp(), "/")]
-    mounts += [("--bind", path) for path in _real(walls.writable)]
-    mounts += [("--ro-bind", path) for path in _real(walls.read_only)]
+    mounts += [("--bind", path) for path in _real(policy.writable)]
+    mounts += [("--ro-bind", path) for path in _real(policy.read_only)]
     argv = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     argv += [word for kind, path in mounts for word in (kind, path, path)]
-    for path in _real(walls.hidden):
+    for mount in policy.mounts:
+        argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
+    for path in _real(policy.hidden):
         argv += ["--tmpfs", path, "--remount-ro", path] if os.path.isdir(path) else ["--ro-bind", "/dev/null", path]
-    for file, stand_in in walls.replaced.items():
+    for file, stand_in in policy.replaced.items():
         argv += ["--ro-bind", str(stand_in), str(file.resolve())]
     argv += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
-    return [*argv, *([] if walls.network else ["--unshare-net"]), "--"]
+    return [*argv, *([] if policy.network else ["--unshare-net"]), "--"]
 
 
-def seatbelt_profile(walls: Walls) -> str:
+def seatbelt_profile(policy: SandboxPolicy) -> str:
     def under(paths: Sequence[str]) -> str:
         return " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in paths)
 
     rules = ["(version 1)", "(allow default)", "(deny file-write*)"]
-    rules.append(f"(allow file-write* {under(['/dev', '/private/var/folders', *_temp(), *_real(walls.writable)])})")
-    rules += [f"(deny file-write* {under([path])})" for path in _real(walls.read_only)]
-    rules += [f"(deny file-read* file-write* {under([path])})" for path in _real(walls.hidden)]
-    if not walls.network:
+    rules.append(f"(allow file-write* {under(['/dev', '/private/var/folders', *_temp(), *_real(policy.writable)])})")
+    rules += [f"(deny file-write* {under([path])})" for path in _real(policy.read_only)]
+    rules += [f"(deny file-read* file-write* {under([path])})" for path in _real(policy.hidden)]
+    if not policy.network:
         rules += ['(deny network-outbound (remote ip "*:*"))', '(allow network-outbound (remote ip "localhost:*"))']
     return "\n".join(rules)
 
 
-def confined(kind: str | None, walls: Walls, argv: Sequence[str]) -> list[str]:
+def confined(kind: str | None, policy: SandboxPolicy, argv: Sequence[str]) -> list[str]:
     match kind:
         case "bubblewrap":
-            return [*_bubblewrap(walls), *argv]
+            return [*_bubblewrap(policy), *argv]
         case "seatbelt":
-            return ["sandbox-exec", "-p", seatbelt_profile(walls), *argv]
+            return ["sandbox-exec", "-p", seatbelt_profile(policy), *argv]
     return list(argv)
 
 
@@ -109,7 +121,7 @@ def available() -> str | None:
     kind, program = ("seatbelt", "sandbox-exec") if sys.platform == "darwin" else ("bubblewrap", "bwrap")
     if shutil.which(program) is None:
         return None
-    probe = confined(kind, Walls(), [sys.executable, "-ISB", "-c", _PROBE])
+    probe = confined(kind, SandboxPolicy(), [sys.executable, "-ISB", "-c", _PROBE])
     try:
         subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=True)
     except subprocess.SubprocessError:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from geness.problem import Problem, bad_input, clear
 from geness.store import lease, views
-from geness.store.home import Place, home
+from geness.store.home import Workspace, home
 from geness.store.views import View
 
 Answer = dict[str, Any]
@@ -57,9 +57,9 @@ def line(view: View) -> dict[str, str]:
     return {key: view["task"][key] for key in ("id", "title", "state", "dir")}
 
 
-def choose(place: Place, name: str | None) -> View:
+def choose(workspace: Workspace, name: str | None) -> View:
     """The task that a command means."""
-    found = views.named(place, name) if name else views.unfinished(place) or views.latest(place)
+    found = views.named(workspace, name) if name else views.unfinished(workspace) or views.latest(workspace)
     if name and len(found) > 1:
         found = [view for view in found if view["task"]["state"] not in FINAL and view["slug"] == name] or found
     if len(found) > 1:
@@ -74,33 +74,33 @@ def choose(place: Place, name: str | None) -> View:
     raise Problem("WRONG_STAGE", "There is no task yet.", next='gee brief "what you want"')
 
 
-def running(place: Place, task_id: str) -> bool:
-    holder = lease.holder(place.task_lease(task_id))
-    return bool(holder["alive"]) and holder["root"] == str(place.root)
+def running(workspace: Workspace, task_id: str) -> bool:
+    holder = lease.holder(workspace.task_lease(task_id))
+    return bool(holder["alive"]) and holder["root"] == str(workspace.root)
 
 
-def addressed(place: Place, task_id: str, step: str | None) -> str | None:
+def addressed(workspace: Workspace, task_id: str, step: str | None) -> str | None:
     """A next step that names the task, if it would otherwise be in doubt."""
     words = (step or "").split(" ")
     if words[0] != "gee" or words[1] in ("tasks", "setup", "lessons") or task_id in words:
         return step
-    if [view["task"]["id"] for view in views.unfinished(place)] in ([], [task_id]):
+    if [view["task"]["id"] for view in views.unfinished(workspace)] in ([], [task_id]):
         return step
     return " ".join([*words[:2], *["--task"] * (words[1] == "brief"), task_id, *words[2:]])
 
 
-def about(place: Place, task_id: str, goal: Goal = "act") -> Answer:
-    alive = running(place, task_id)  # Asked first, so that a run that ends in between doesn't look interrupted.
-    view = choose(place, task_id)
+def about(workspace: Workspace, task_id: str, goal: Goal = "act") -> Answer:
+    alive = running(workspace, task_id)  # Asked first, so that a run that ends in between doesn't look interrupted.
+    view = choose(workspace, task_id)
     task, hold, step = view["task"], view["hold"], view["next"]
     reasons = list(hold[1]) if hold else [view["note"]] if view["note"] else []
     if step == "gee verify" and not reasons:
         reasons = ["No worker is set, so the work is yours to do."]
-    if task["doing"] and (alive or running(place, task_id)):
+    if task["doing"] and (alive or running(workspace, task_id)):
         task["running"], hold = True, None
     elif task["doing"]:
         step, reasons = "gee resume", [f"Its process ended before it could {task['doing']}."]
-    answer = clear(*reasons, next=addressed(place, task_id, step), task=task, pending=view["pending"])
+    answer = clear(*reasons, next=addressed(workspace, task_id, step), task=task, pending=view["pending"])
     answer |= {key: view[key] for key in ("interview", "proposals") if view[key]}
     if goal == "act" or task["running"] or task["state"] == "COMPLETED":
         return answer

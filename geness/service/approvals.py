@@ -1,7 +1,7 @@
 """The user's decisions, and the channels that may carry them."""
 
 from geness.problem import Problem, bad_input
-from geness.service import describing
+from geness.service import summaries
 from geness.service.answers import Answer
 from geness.service.session import Caller, act
 from geness.supervisor.supervisor import Supervisor
@@ -13,7 +13,7 @@ from geness_protocols.task import Task
 
 def channel_of(caller: Caller, supervisor: Supervisor) -> Channel | None:
     """A model that calls a tool is never the user, whatever the config says."""
-    unattended = supervisor.shop.config.approvals.unattended and not caller.relaying
+    unattended = supervisor.runtime.config.approvals.unattended and not caller.relaying
     return caller.channel or ("unattended" if unattended else None)
 
 
@@ -25,7 +25,7 @@ def _waiting(task: Task) -> Pending:
 
 async def user_needed(caller: Caller, supervisor: Supervisor, task: Task) -> Problem:
     waiting = _waiting(task)
-    shown = describing.decision(await supervisor.desk(task.id)) if caller.watcher else {}
+    shown = summaries.decision(await supervisor.context(task.id)) if caller.watcher else {}
     if channel_of(caller, supervisor):
         step = f"gee approve --digest {waiting.digest}"
         return Problem(
@@ -41,7 +41,7 @@ def question(caller: Caller, name: str | None) -> Answer:
 
     async def look(supervisor: Supervisor, task: Task) -> None:
         _waiting(task)
-        shown.update(describing.decision(await supervisor.desk(task.id)))
+        shown.update(summaries.decision(await supervisor.context(task.id)))
 
     return act(caller, name, "act", look) | shown
 
@@ -76,7 +76,7 @@ def observe(caller: Caller, name: str | None, criterion: str, passed: bool, note
             raise Problem(
                 Code.USER_APPROVAL_REQUIRED, "Only the observer can record this, in their own terminal.", next=step
             )
-        tree = (await supervisor.desk(task.id)).examination.scan().id if task.spec else ""
+        tree = (await supervisor.context(task.id)).session.scan().id if task.spec else ""
         await supervisor.send(
             task.id, messages.Observe(criterion=criterion, passed=passed, note=note, tree=tree, channel=channel)
         )

@@ -8,12 +8,12 @@ from typing import Any
 
 from geness.agents import hosts
 from geness.documents.configs import project_config, user_config, user_path, with_setting
-from geness.documents.reading import Sheet
+from geness.documents.yaml_reader import YamlDocument
 from geness.problem import Problem, bad_input, clear
 from geness.service.answers import Answer
 from geness.service.setup import refuse_workers
 from geness.store.files import keep
-from geness.workspace.place import find_root
+from geness.workspace.identity import find_root
 from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, ROLES
 
@@ -60,7 +60,7 @@ def show(root: str | Path | None, key: str | None = None) -> Answer:
 
 def change(root: str | Path | None, key: str, value: str, at_terminal: bool) -> Answer:
     refuse_workers()
-    parsed = Sheet.of_yaml(f"value: {value}", "the value").data["value"] if value[:1] in ("[", "{") else value
+    parsed = YamlDocument.of_yaml(f"value: {value}", "the value").data["value"] if value[:1] in ("[", "{") else value
     text = with_setting(user_path(), key, {"true": True, "false": False, "null": None}.get(value, parsed))
     try:
         user_config(text)

@@ -67,7 +67,7 @@ def demo(caller: Caller) -> Answer:
         if answer["decision"] == "CLEAR":
             answer = approvals.approve(replace(quiet, watcher=caller.watcher), None, answer["pending"]["digest"])
     kept = [
-        f"Its documents are kept in {scratch / 'shop/.geness/tasks'}",
+        f"Its documents are kept in {scratch / 'runtime/.geness/tasks'}",
         "To begin in a project of your own: gee setup",
     ]
     told = [*answer["reasons"], *([] if caller.watcher else [LABEL]), *kept]

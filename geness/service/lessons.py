@@ -8,20 +8,20 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from geness import runners
 from geness.checks.checker import Checker, confinement
 from geness.documents.configs import user_config
-from geness.problem import Obstacle, Problem, bad_input, clear
+from geness.problem import EffectBlocked, Problem, bad_input, clear
 from geness.service.answers import Answer
 from geness.service.approvals import channel_of
 from geness.service.session import Caller, writable
-from geness.store.home import Place
+from geness.store.home import Workspace
 from geness.store.memory import Memory, brief
-from geness.supervisor.learning import evaluate, now
+from geness.supervisor.handlers.lesson_memory import evaluate, now
 from geness.supervisor.supervisor import Supervisor
 from geness.workspace import git
-from geness.workspace.archive import Archive, SnapshotLost
-from geness.workspace.place import locate
-from geness_protocols import runners
+from geness.workspace.identity import locate
+from geness.workspace.snapshots import SnapshotLost, SnapshotStore
 from geness_protocols.check import Check
 from geness_protocols.contract import Execution
 from geness_protocols.lesson import Curate, GuardTried, Lesson, Status, Thresholds
@@ -59,8 +59,8 @@ def search(root: str | Path | None, query: str) -> Answer:
     return clear(*([] if found else ["No verified lesson fits."]), lessons=found, memory=memory.state())
 
 
-def _one(place: Place, name: str) -> Lesson:
-    memory = Memory(place)
+def _one(workspace: Workspace, name: str) -> Lesson:
+    memory = Memory(workspace)
     found = memory.where(id=[name]) or [each for each in memory.where() if name and each["id"].startswith(name)]
     if len(found) != 1:
         raise bad_input(f"No single lesson is named {name}.", next="gee lessons list")
@@ -68,10 +68,13 @@ def _one(place: Place, name: str) -> Lesson:
 
 
 def show(root: str | Path | None, name: str) -> Answer:
-    place = locate(root)
-    lesson, memory = _one(place, name), Memory(place)
+    workspace = locate(root)
+    lesson, memory = _one(workspace, name), Memory(workspace)
     history = [
-        c for shelf in (memory.candidates, memory.proven) for c in shelf.changes() if c["lesson"]["id"] == lesson.id
+        c
+        for lesson_log in (memory.candidates, memory.proven)
+        for c in lesson_log.changes()
+        if c["lesson"]["id"] == lesson.id
     ]
     counts = {"successes": len(lesson.successes), "prevented": len(lesson.prevented)}
     rows = [
@@ -89,15 +92,15 @@ def show(root: str | Path | None, name: str) -> Answer:
 
 
 def _change(caller: Caller, name: str, change: Callable[[Supervisor, Lesson], Awaitable[None]]) -> Answer:
-    place = writable(caller, stage=False)
-    lesson = _one(place, name)
+    workspace = writable(caller, stage=False)
+    lesson = _one(workspace, name)
 
     async def steps() -> None:
-        async with Supervisor.start(place, user_config()) as supervisor:
+        async with Supervisor.start(workspace, user_config()) as supervisor:
             await change(supervisor, lesson)
 
     asyncio.run(steps())
-    return show(place.root, lesson.id)
+    return show(workspace.root, lesson.id)
 
 
 def command_for(action: str, name: str, text: str | None) -> str:
@@ -119,26 +122,26 @@ def curate(caller: Caller, name: str, action: str, text: str | None = None) -> A
                 Code.USER_APPROVAL_REQUIRED, "Only the user can retire a guard, in their own terminal.", next=step
             )
         told = text or (lesson.guard if action == "compile" else None)
-        told = _one(supervisor.shop.place, told or "").id if action == "supersede" else told
+        told = _one(supervisor.runtime.workspace, told or "").id if action == "supersede" else told
         message = Curate.model_validate({"at": now(), "lesson": lesson.id, "action": action, "text": told})
-        await evaluate(supervisor.shop, message, [lesson.id, told or ""])
+        await evaluate(supervisor.runtime, message, [lesson.id, told or ""])
 
     return _change(caller, name, say)
 
 
 def _copy(supervisor: Supervisor, lesson: Lesson, copy: Path, as_it_failed: bool) -> None:
     """Today's tree, if asked with the source as it was when the lesson's failure was seen."""
-    shop, root = supervisor.shop, supervisor.shop.place.root
+    runtime, root = supervisor.runtime, supervisor.runtime.workspace.root
     if lesson.faulty is None:
         raise SnapshotLost
-    archive = Archive(root, shop.place.shared / lesson.faulty.workspace, shop.redactor)
-    faulty, today = archive.tree(lesson.faulty.tree), shop.scanner.scan()
+    snapshots = SnapshotStore(root, runtime.workspace.shared / lesson.faulty.workspace, runtime.redactor)
+    faulty, today = snapshots.tree(lesson.faulty.tree), runtime.scanner.scan()
     changed = {path for path in faulty.differences(today) if path in faulty.files and not matches(path, runners.TESTS)}
     changed = changed if as_it_failed else set()
     for path in (path for path in {*today.files, *changed} if not path.startswith("../")):
         (copy / path).parent.mkdir(parents=True, exist_ok=True)
         if path in changed:
-            (copy / path).write_bytes(archive.committed(faulty, path) or archive.then(faulty, path).encode())
+            (copy / path).write_bytes(snapshots.committed(faulty, path) or snapshots.read_at(faulty, path).encode())
             (copy / path).chmod(0o755 if faulty.files[path].endswith("x") else 0o644)
         else:
             shutil.copy(root / path, copy / path, follow_symlinks=False)
@@ -151,16 +154,16 @@ def guard(caller: Caller, name: str, command: str) -> Answer:
     """Tries a command on the faulty code and on the fixed."""
 
     async def passes(supervisor: Supervisor, folder: Path) -> tuple[bool, ...]:
-        shop, rules = supervisor.shop, Execution(allowed_scope=())
+        runtime, rules = supervisor.runtime, Execution(allowed_scope=())
         # An editable install would otherwise import today's source from the copy too.
         path = os.pathsep.join(filter(None, [str(folder), str(folder / "src"), os.environ.get("PYTHONPATH")]))
-        variables = {} if folder == shop.place.root else {"PYTHONPATH": path, "UV_NO_SYNC": "1"}
-        checker = Checker(folder, rules, lambda: confinement(shop.config.sandbox), shop.redactor, name, variables)
+        variables = {} if folder == runtime.workspace.root else {"PYTHONPATH": path, "UV_NO_SYNC": "1"}
+        checker = Checker(folder, rules, lambda: confinement(runtime.config.sandbox), runtime.redactor, name, variables)
         runs = [
             (await checker.check(Check(owner=name, layer="guard", command=command))).run
             for _ in range(_LIMITS.guard_repeats)
         ]
-        return tuple(run.shortfall is None for run in runs if run.ran)
+        return tuple(run.failure_reason is None for run in runs if run.ran)
 
     async def passes_in_copy(supervisor: Supervisor, lesson: Lesson, as_it_failed: bool) -> tuple[bool, ...]:
         with tempfile.TemporaryDirectory(prefix="geness-") as copy:
@@ -170,18 +173,18 @@ def guard(caller: Caller, name: str, command: str) -> Answer:
     async def try_it(supervisor: Supervisor, lesson: Lesson) -> None:
         try:
             on_faulty = await passes_in_copy(supervisor, lesson, as_it_failed=True)
-            on_fixed = await passes(supervisor, supervisor.shop.place.root)
+            on_fixed = await passes(supervisor, supervisor.runtime.workspace.root)
             if all(on_fixed) and not all(await passes_in_copy(supervisor, lesson, as_it_failed=False)):
                 raise Problem(
                     Code.GUARD_UNPROVEN,
                     "The guard fails in any copy of the tree, which has no commits and no ignored files.",
                 )
-        except (SnapshotLost, Obstacle) as lack:
+        except (SnapshotLost, EffectBlocked) as lack:
             raise Problem(
                 Code.GUARD_UNPROVEN, str(lack) or "The faulty code is no longer kept, so no guard can be tried."
             ) from None
         trial = GuardTried(at=now(), lesson=lesson.id, command=command, on_faulty=on_faulty, on_fixed=on_fixed)
-        await evaluate(supervisor.shop, trial, [lesson.id])
+        await evaluate(supervisor.runtime, trial, [lesson.id])
 
     if not command.strip():
         raise bad_input("Give the guard's command.")
@@ -192,7 +195,7 @@ def guard(caller: Caller, name: str, command: str) -> Answer:
 def rebuild(caller: Caller, salvage: bool) -> Answer:
     memory = Memory(writable(caller, stage=False))
     with memory.writing():
-        for shelf in (memory.proven, memory.candidates):
-            if shelf.log.parent.exists():
-                shelf.rebuild(salvage)
+        for lesson_log in (memory.proven, memory.candidates):
+            if lesson_log.log.parent.exists():
+                lesson_log.rebuild(salvage)
     return clear(f"The index is rebuilt from {memory.proven.count()} events.", memory=memory.state())

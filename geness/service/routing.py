@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from geness.problem import Problem, bad_input, clear
-from geness.service import config, lessons, reading, running, setup, stages, status
+from geness.service import config, lessons, run_control, setup, stages, status, task_queries
 from geness.service.answers import Answer, guarded
 from geness.service.session import Caller
 from geness_protocols import intents
@@ -16,17 +16,17 @@ _ACTIONS: dict[str, Callable[[Caller], Answer]] = {
     "brief": lambda caller: stages.brief(caller, None),
     "contract": lambda caller: stages.contract(caller, None),
     "plan": lambda caller: stages.plan(caller, None),
-    "impl": lambda caller: running.resume(caller, None),
-    "verify": lambda caller: running.verify(caller, None),
-    "done": lambda caller: running.done(caller, None),
-    "resume": lambda caller: running.resume(caller, None),
-    "pause": lambda caller: running.pause(caller, None),
-    "reopen": lambda caller: running.reopen(caller, None, "contract"),
+    "impl": lambda caller: run_control.resume(caller, None),
+    "verify": lambda caller: run_control.verify(caller, None),
+    "done": lambda caller: run_control.done(caller, None),
+    "resume": lambda caller: run_control.resume(caller, None),
+    "pause": lambda caller: run_control.pause(caller, None),
+    "reopen": lambda caller: run_control.reopen(caller, None, "contract"),
     "status": lambda caller: status.status(caller.root),
     "tasks": lambda caller: status.tasks(caller.root),
     "lessons": lambda caller: lessons.every(caller.root),
-    "handoff": lambda caller: reading.handoff(caller.root, None, "issue"),
-    "trace": lambda caller: reading.trace(caller.root, None, False, None, "text"),
+    "handoff": lambda caller: task_queries.handoff(caller.root, None, "issue"),
+    "trace": lambda caller: task_queries.trace(caller.root, None, False, None, "text"),
 }
 _DESCRIPTIONS = {intent.name: intent.description for intent in intents.INTENTS}
 

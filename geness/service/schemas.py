@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from geness.agents.call import strict_schema
+from geness.agents.adapter import strict_schema
 from geness.documents.proof import Proof
 from geness.problem import bad_input, clear
 from geness.service.answers import Answer

@@ -8,25 +8,25 @@ from geness.service import answers
 from geness.service.answers import Answer
 from geness.store import views
 from geness.store.files import sha256_of
-from geness.store.home import Place
+from geness.store.home import Workspace
 from geness.store.views import View
 from geness.workspace.hashing import hash_at
-from geness.workspace.place import locate
+from geness.workspace.identity import locate
 
 _POLL_SECONDS = 0.1
 _CLOSING_SECONDS = 5
 
 
-def _edited(place: Place, view: View) -> list[str]:
-    folder = place.root / view["task"]["dir"]
-    known = views.documents(place, view["task"]["id"])
+def _edited(workspace: Workspace, view: View) -> list[str]:
+    folder = workspace.root / view["task"]["dir"]
+    known = views.documents(workspace, view["task"]["id"])
     return [name for name, hashed in known.items() if sha256_of(folder / name) not in (hashed, None)]
 
 
-def drift(place: Place, view: View) -> list[str]:
+def drift(workspace: Workspace, view: View) -> list[str]:
     """What has changed since a task finished. It is reported, and changes nothing."""
-    files = [path for path, hashed in view["verified"].items() if hash_at(place.root / path) != hashed]
-    changed = [*_edited(place, view), *files]
+    files = [path for path, hashed in view["verified"].items() if hash_at(workspace.root / path) != hashed]
+    changed = [*_edited(workspace, view), *files]
     return (
         [f"Changed since the task finished: {', '.join(changed[:5])}. `gee check` repeats its proof."]
         if changed
@@ -34,49 +34,51 @@ def drift(place: Place, view: View) -> list[str]:
     )
 
 
-def current(place: Place, name: str | None) -> Answer:
-    view = answers.choose(place, name)
+def current(workspace: Workspace, name: str | None) -> Answer:
+    view = answers.choose(workspace, name)
     task_id, warnings = view["task"]["id"], []
-    final, edited = view["task"]["state"] in answers.FINAL, _edited(place, view)
-    if answers.running(place, task_id):
+    final, edited = view["task"]["state"] in answers.FINAL, _edited(workspace, view)
+    if answers.running(workspace, task_id):
         behind = "spec.md" in edited and view["documented"] == view["seq"]
     else:
         behind = view["documented"] < view["seq"] or bool(edited and not final)
     if behind:
         from geness.service.session import catch_up
 
-        warnings = catch_up(place, task_id)
-    warnings += drift(place, view) if final and not behind else []
-    return answers.about(place, task_id) | ({"warnings": warnings} if warnings else {})
+        warnings = catch_up(workspace, task_id)
+    warnings += drift(workspace, view) if final and not behind else []
+    return answers.about(workspace, task_id) | ({"warnings": warnings} if warnings else {})
 
 
-def wait(place: Place, task_id: str, seconds: float, for_news: bool = False) -> None:
+def wait(workspace: Workspace, task_id: str, seconds: float, for_news: bool = False) -> None:
     """Until the task's run ends or, `for_news`, until its stage, attempts or criteria move."""
 
     def headline() -> list[object]:
-        return [answers.choose(place, task_id)["task"][key] for key in ("state", "attempts", "criteria")]
+        return [answers.choose(workspace, task_id)["task"][key] for key in ("state", "attempts", "criteria")]
 
     deadline, first = time.monotonic() + seconds, headline()
-    while answers.running(place, task_id) and time.monotonic() < deadline and not (for_news and headline() != first):
+    while (
+        answers.running(workspace, task_id) and time.monotonic() < deadline and not (for_news and headline() != first)
+    ):
         time.sleep(_POLL_SECONDS)
 
 
-def let_close(place: Place, task_id: str) -> None:
+def let_close(workspace: Workspace, task_id: str) -> None:
     """A run's process holds the lease for a moment after its last result, while it writes the documents."""
     deadline = time.monotonic() + _CLOSING_SECONDS
-    while answers.running(place, task_id) and time.monotonic() < deadline:
-        if answers.choose(place, task_id)["task"]["doing"]:
+    while answers.running(workspace, task_id) and time.monotonic() < deadline:
+        if answers.choose(workspace, task_id)["task"]["doing"]:
             return
         time.sleep(_POLL_SECONDS)
 
 
 def status(root: str | Path | None, name: str | None = None, wait_seconds: float = 0) -> Answer:
-    place = locate(root)
+    workspace = locate(root)
     try:
         if wait_seconds:
-            name = answers.choose(place, name)["task"]["id"]
-            wait(place, name or "", wait_seconds, for_news=True)
-        return current(place, name)
+            name = answers.choose(workspace, name)["task"]["id"]
+            wait(workspace, name or "", wait_seconds, for_news=True)
+        return current(workspace, name)
     except Problem as problem:
         if problem.code == "WRONG_STAGE":
             return clear(*problem.reasons, next=problem.next, task=None, pending=None)
@@ -84,11 +86,11 @@ def status(root: str | Path | None, name: str | None = None, wait_seconds: float
 
 
 def tasks(root: str | Path | None) -> Answer:
-    place = locate(root)
-    lines = list(map(answers.line, views.every(place)))
+    workspace = locate(root)
+    lines = list(map(answers.line, views.every(workspace)))
     known = {Path(line["dir"]).name for line in lines}
     arrived = sorted(
-        p.parent.name for p in (place.root / ".geness/tasks").glob("*/spec.md") if p.parent.name not in known
+        p.parent.name for p in (workspace.root / ".geness/tasks").glob("*/spec.md") if p.parent.name not in known
     )
     notes = [
         f"{name} came through Git. To take it up: gee contract {name.rpartition('--')[2]}" for name in arrived[-10:]

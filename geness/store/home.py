@@ -17,13 +17,13 @@ def private(folder: Path) -> Path:
     return folder
 
 
-class Place(NamedTuple):
+class Workspace(NamedTuple):
     """One workspace of one project."""
 
     root: Path
     label: str
     project: str
-    workspace: str
+    id: str
 
     def _folder(self, kind: str) -> Path:
         known = min((home() / kind).glob(f"*--{self.project}"), default=None)
@@ -39,23 +39,23 @@ class Place(NamedTuple):
         return self._folder("memory")
 
     @property
-    def runtime(self) -> Path:
-        return self.shared / self.workspace
+    def state_folder(self) -> Path:
+        return self.shared / self.id
 
     @property
     def database(self) -> Path:
-        return self.runtime / "runtime.sqlite3"
+        return self.state_folder / "runtime.sqlite3"
 
     @property
     def receipt(self) -> Path:
-        return self.runtime / "setup.json"
+        return self.state_folder / "setup.json"
 
     @property
     def tree_lease(self) -> Path:
-        return self.runtime / "locks" / "tree"
+        return self.state_folder / "locks" / "tree"
 
     def task_lease(self, task: str) -> Path:
         return self.shared / "locks" / task
 
     def evidence(self, task: str) -> Path:
-        return self.runtime / "evidence" / task
+        return self.state_folder / "evidence" / task

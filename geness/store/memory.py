@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
 from geness.store.files import locked
-from geness.store.home import Place
-from geness.store.shelf import RECALLED, Record, Shelf
+from geness.store.home import Workspace
+from geness.store.lesson_log import RECALLED, LessonLog, Record
 from geness.text import clipped
 
 MOST_RECALLED = 3
@@ -28,9 +28,9 @@ def within_budget(lessons: Iterable[Record]) -> list[Record]:
 
 
 class Memory:
-    def __init__(self, place: Place) -> None:
-        self._lock = place.shared / "locks" / "lessons"
-        self.proven, self.candidates = Shelf(place.memory), Shelf(place.shared / "candidates")
+    def __init__(self, workspace: Workspace) -> None:
+        self._lock = workspace.shared / "locks" / "lessons"
+        self.proven, self.candidates = LessonLog(workspace.memory), LessonLog(workspace.shared / "candidates")
 
     def writing(self) -> AbstractContextManager[None]:
         """One process at a time reads, decides and appends, across all of the project's workspaces."""
@@ -43,9 +43,9 @@ class Memory:
         return [*self.proven.where(**wanted), *(lesson for lesson in candidates if lesson["id"] not in moved)]
 
     def append(self, changes: Sequence[Record]) -> None:
-        for shelf, remembered in ((self.proven, True), (self.candidates, False)):
+        for lesson_log, remembered in ((self.proven, True), (self.candidates, False)):
             if own := [change for change in changes if change["lesson"]["remembered"] == remembered]:
-                shelf.append(own)
+                lesson_log.append(own)
 
     def recall(self, text: str, within: Sequence[str] = ("",), fingerprints: Sequence[str] = ()) -> list[Record]:
         """Exact fingerprints, then the best matches in scope."""

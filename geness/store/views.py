@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from geness.store.home import Place
+from geness.store.home import Workspace
 from geness.store.migrations import MIGRATIONS, naming_damage, refuse_newer
 
 View = dict[str, Any]
@@ -20,41 +20,41 @@ def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True) if frozen else sqlite3.connect(path, timeout=30)
 
 
-def _rows(place: Place, query: str, *values: object) -> list[Any]:
-    if not place.database.exists():
+def _rows(workspace: Workspace, query: str, *values: object) -> list[Any]:
+    if not workspace.database.exists():
         return []
-    with naming_damage(place.database), closing(_connect(place.database)) as db:
+    with naming_damage(workspace.database), closing(_connect(workspace.database)) as db:
         version = db.execute("PRAGMA user_version").fetchone()[0]
-        refuse_newer(place.database, version, len(MIGRATIONS))
+        refuse_newer(workspace.database, version, len(MIGRATIONS))
         return db.execute(query, values).fetchall() if version else []
 
 
-def _views(place: Place, condition: str, *values: object) -> list[View]:
-    rows = _rows(place, f"SELECT view, slug, seq, documented FROM tasks {condition}", *values)
-    with naming_damage(place.database):
+def _views(workspace: Workspace, condition: str, *values: object) -> list[View]:
+    rows = _rows(workspace, f"SELECT view, slug, seq, documented FROM tasks {condition}", *values)
+    with naming_damage(workspace.database):
         return [json.loads(view) | {"slug": slug, "seq": seq, "documented": shown} for view, slug, seq, shown in rows]
 
 
-def named(place: Place, name: str) -> list[View]:
+def named(workspace: Workspace, name: str) -> list[View]:
     """The tasks that an id, a slug or a prefix of either could mean."""
     name = unicodedata.normalize("NFC", name)
     prefixes = [bound for start in (name, f"task-{name}") for bound in (start, start + "\U0010ffff")]
-    return _views(place, "WHERE id = ?1 OR slug = ?1 LIMIT 20", name) or _views(
-        place, "WHERE id BETWEEN ?1 AND ?2 OR slug BETWEEN ?1 AND ?2 OR id BETWEEN ?3 AND ?4 LIMIT 20", *prefixes
+    return _views(workspace, "WHERE id = ?1 OR slug = ?1 LIMIT 20", name) or _views(
+        workspace, "WHERE id BETWEEN ?1 AND ?2 OR slug BETWEEN ?1 AND ?2 OR id BETWEEN ?3 AND ?4 LIMIT 20", *prefixes
     )
 
 
-def unfinished(place: Place) -> list[View]:
-    return _views(place, "WHERE finished = 0 ORDER BY id DESC LIMIT 10")
+def unfinished(workspace: Workspace) -> list[View]:
+    return _views(workspace, "WHERE finished = 0 ORDER BY id DESC LIMIT 10")
 
 
-def latest(place: Place) -> list[View]:
-    return _views(place, "WHERE finished = 1 ORDER BY id DESC LIMIT 1")
+def latest(workspace: Workspace) -> list[View]:
+    return _views(workspace, "WHERE finished = 1 ORDER BY id DESC LIMIT 1")
 
 
-def every(place: Place) -> list[View]:
-    return _views(place, "ORDER BY id")
+def every(workspace: Workspace) -> list[View]:
+    return _views(workspace, "ORDER BY id")
 
 
-def documents(place: Place, task_id: str) -> dict[str, str]:
-    return dict(_rows(place, "SELECT name, sha256 FROM documents WHERE task = ?", task_id))
+def documents(workspace: Workspace, task_id: str) -> dict[str, str]:
+    return dict(_rows(workspace, "SELECT name, sha256 FROM documents WHERE task = ?", task_id))

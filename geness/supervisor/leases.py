@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from geness.problem import Problem
-from geness.process.family import end_family
+from geness.process.process_tree import end_process_tree
 from geness.store import lease
-from geness.store.home import Place
+from geness.store.home import Workspace
 from geness.store.lease import Lease
-from geness.supervisor.troupe import Troupe
+from geness.supervisor.actor_pool import ActorPool
 from geness_protocols.lifecycle import Code, Refusal
 from geness_protocols.messages import ClaimLease, Holder
 from geness_protocols.task import Task
@@ -21,8 +21,8 @@ def refused(refusal: Refusal) -> Problem:
 
 
 class Leases:
-    def __init__(self, place: Place, troupe: Troupe, grace_seconds: int) -> None:
-        self._place, self._troupe, self._grace = place, troupe, grace_seconds
+    def __init__(self, workspace: Workspace, actor_pool: ActorPool, grace_seconds: int) -> None:
+        self._workspace, self._actor_pool, self._grace = workspace, actor_pool, grace_seconds
         self.held: dict[Path, Lease] = {}
         self.takeover = self.handed_over = False
         self._released = threading.Event()
@@ -37,23 +37,23 @@ class Leases:
 
     def family(self, task_id: str) -> str:
         """The mark on every process that is started for a task."""
-        return short_digest(self._place.task_lease(task_id).as_uri())
+        return short_digest(self._workspace.task_lease(task_id).as_uri())
 
     def on_task(self, task_id: str) -> Lease | None:
-        return self.held.get(self._place.task_lease(task_id))
+        return self.held.get(self._workspace.task_lease(task_id))
 
     async def claim(self, task: Task, tree: bool = False) -> None:
         """The arbiter says whether the holder may be replaced. Whoever then makes the next epoch's file has won."""
-        folder = self._place.tree_lease if tree else self._place.task_lease(task.id)
+        folder = self._workspace.tree_lease if tree else self._workspace.task_lease(task.id)
         while folder not in self.held:
             holder = Holder(**lease.holder(folder))
             claim = ClaimLease(id="claim", holder=holder, takeover=self.takeover, grace_seconds=self._grace)
-            if isinstance(outcome := await self._troupe.ask(claim.recipient, task, claim), Refusal):
+            if isinstance(outcome := await self._actor_pool.ask(claim.recipient, task, claim), Refusal):
                 raise refused(outcome)
-            if won := Lease.claim(folder, holder.epoch + 1, task.id, self._place.root):
+            if won := Lease.claim(folder, holder.epoch + 1, task.id, self._workspace.root):
                 self.held[folder] = won
                 if holder.task:
-                    end_family(self.family(holder.task))
+                    end_process_tree(self.family(holder.task))
 
     @property
     def current(self) -> bool:

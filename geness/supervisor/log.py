@@ -8,13 +8,13 @@ from loguru import logger
 
 from geness.process.secrets import Redactor
 from geness.store.files import append
-from geness.store.home import Place
+from geness.store.home import Workspace
 
 
 def _write(line: Any) -> None:
-    if "place" in (extra := line.record["extra"]):
+    if "workspace" in (extra := line.record["extra"]):
         with suppress(OSError):
-            path = extra["place"].runtime / "logs" / f"{line.record['time']:%Y-%m-%d}.log"
+            path = extra["workspace"].state_folder / "logs" / f"{line.record['time']:%Y-%m-%d}.log"
             append(path, extra["redactor"].output(str(line)))
 
 
@@ -22,5 +22,5 @@ logger.configure(handlers=[{"sink": _write, "backtrace": False, "diagnose": Fals
 logging.getLogger("pykka").addHandler(logging.NullHandler())
 
 
-def logging_to(place: Place, redactor: Redactor) -> AbstractContextManager[object]:
-    return logger.contextualize(place=place, redactor=redactor)
+def logging_to(workspace: Workspace, redactor: Redactor) -> AbstractContextManager[object]:
+    return logger.contextualize(workspace=workspace, redactor=redactor)

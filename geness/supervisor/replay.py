@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from geness.supervisor.troupe import RULES
+from geness.supervisor.actor_pool import RULES
 from geness_protocols import events, messages
 from geness_protocols.decision import RULES_VERSION, Decision, settle
 from geness_protocols.effects import Effect
@@ -26,7 +26,7 @@ def entry(seq: int, message: Message, decision: Decision) -> Entry:
         "type": type(message).__name__,
         "message": message.model_dump(mode="json"),
         "events": [
-            {"type": type(e).__name__, "told": e.told(), "data": e.model_dump(mode="json")} for e in decision.events
+            {"type": type(e).__name__, "told": e.describe(), "data": e.model_dump(mode="json")} for e in decision.events
         ],
         "effect": decision.effect and decision.effect.model_dump(mode="json"),
     }

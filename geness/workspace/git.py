@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from geness.problem import Problem
-from geness.workspace.place import git_folder, git_top
+from geness.workspace.identity import git_folder, git_top
 
 # Set inside a Git hook, these would point every question at that hook's repository.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from itertools import pairwise
 
-from geness_protocols import runners
+from geness import runners
 
 _DECLARATION = runners.any_of(lambda runner: runner.declaration)
 _REMARK = re.compile(r'""".*?"""|/\*\s.*?\*/|(?:^[ \t]*| +)(?:#(?![\[!])|//)[^\n]*', re.M | re.S)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from json import loads
 from pathlib import PurePosixPath
 
-from geness.workspace import parts
-from geness_protocols import runners
+from geness import runners
+from geness.workspace import config_sections
 from geness_protocols.check import Check
 from geness_protocols.contract import Contract
 from geness_protocols.scope import filtered, matches
@@ -57,7 +57,7 @@ def paths_in(text: str) -> list[str]:
 
 
 @dataclass
-class Reach:
+class ExpandedCommand:
     """`text` is the command, with each recipe and script that it calls.
 
     `called` has, for each Makefile and package.json, the names that are called there. A variable of a recipe
@@ -68,7 +68,7 @@ class Reach:
     called: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, command: str, read: Reader) -> "Reach":
+    def of(cls, command: str, read: Reader) -> "ExpandedCommand":
         reach, texts = cls(command), [command]
         folders = ["", *(f"{folder}/" for folder in re.findall(r"(?:\bcd|-C|--prefix) +([\w./-]+)", command))]
         for text in texts:
@@ -85,14 +85,14 @@ class Reach:
             files += re.findall(r"-f +(\S+)", arguments)
             files += " ".join(re.findall(r"^[-s]?include +(.+)", "\n".join(map(read, files)), re.M)).split()
             makefile = "\n".join(map(read, files))
-            rules, variables = parts.make_rules(makefile), list[str]()
+            rules, variables = config_sections.make_rules(makefile), list[str]()
             targets = [word for word in arguments.split() if word[0] != "-" and "=" not in word and word not in files]
             targets = targets or ["", *[target for target in rules if not target.startswith(".")][:1]]
             for target in targets:
                 body = rules.get(target, "")
                 targets += [name for name in body.partition("\n")[0].split() if name in rules and name not in targets]
-                spelled = body + "\n" + "".join(parts.make_variables(makefile, body).values())
-                if body and parts.judges(target, spelled, targets):
+                spelled = body + "\n" + "".join(config_sections.make_variables(makefile, body).values())
+                if body and config_sections.judges(target, spelled, targets):
                     variables += [f"$({name})" for name in ("SHELL", *re.findall(r"\$[({](\w+)", spelled))]
                 yield spelled
             for file in files:
@@ -151,10 +151,12 @@ def _preloaded(text: str, read: Reader, files: Collection[str]) -> list[str]:
     """The set-up and config that a runner is told to load, by its command or by its own config."""
     if not runners.invoked_in(text):
         return []
-    configs = [path for path in files if "/" not in path and (matches(path, runners.CONFIGS) or parts.sections(path))]
+    configs = [
+        path for path in files if "/" not in path and (matches(path, runners.CONFIGS) or config_sections.sections(path))
+    ]
     said = [path for found in _PRELOADS.finditer("\n".join([text, *map(read, configs)])) for path in found.groups()]
     paths = re.findall(r"[\w./-]+", " ".join(filter(None, said)).replace("<rootDir>/", ""))
-    return [path for path in map(posixpath.normpath, paths) if path in files and not parts.sections(path)]
+    return [path for path in map(posixpath.normpath, paths) if path in files and not config_sections.sections(path)]
 
 
 def _of_check(contract: Contract, check: Check, read: Reader, files: Collection[str]) -> set[str]:
@@ -163,11 +165,13 @@ def _of_check(contract: Contract, check: Check, read: Reader, files: Collection[
     def named_in(text: str) -> list[str]:
         return [p for p in paths_in(text) if p in files and not matches(p, (*runners.TESTS, *runners.MANIFESTS))]
 
-    programs = [path for path in named_in(Reach.of(check.command, read).text) if _is_program(path, read(path))]
+    programs = [
+        path for path in named_in(ExpandedCommand.of(check.command, read).text) if _is_program(path, read(path))
+    ]
     subjects = [path for path in programs if not _judges(path, check, scope, read, files)]
     # What the program under test names inside itself is its own business.
-    text = Reach.of(check.command, lambda path: "" if path in subjects else read(path)).text
-    data = [path for path in named_in(text) if path not in (*programs, *scope) and not parts.sections(path)]
+    text = ExpandedCommand.of(check.command, lambda path: "" if path in subjects else read(path)).text
+    data = [path for path in named_in(text) if path not in (*programs, *scope) and not config_sections.sections(path)]
     # Data is an input or an expectation where the check runs the program under test. Otherwise it is the subject.
     subject_runs = any(map(contract.execution.allows, subjects))
     data = [path for path in data if subject_runs or re.search("expect|golden", path)]

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from geness import runners
 from geness.workspace import git
-from geness.workspace.place import git_top
-from geness_protocols import runners
+from geness.workspace.identity import git_top
 
 _MOST_PATHSPECS = 100
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from geness import runners
 from geness.workspace import git
-from geness.workspace.parts import sections
-from geness_protocols import runners
+from geness.workspace.config_sections import sections
 from geness_protocols.scope import matches
 
 Layout = Mapping[str, set[str]]

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import orjson
 
+from geness import runners
 from geness.store.files import keep, sha256
 from geness.workspace import git, ignores, listing
 from geness.workspace.hashing import file_hash
+from geness.workspace.identity import git_top
 from geness.workspace.listing import LOADED_UNASKED
-from geness.workspace.place import git_top
-from geness_protocols import runners
 from geness_protocols.scope import matches
 
 

@@ -57,16 +57,22 @@ def all_checks(contract: Contract, plan: Plan | None = None) -> tuple[Check, ...
 
 
 class Test(Value):
-    """One test in a report. `file` is known for some runners only."""
+    """One test in a report. `file` is known for some runners only.
+
+    `failed_before` is whether the test failed before the change too, or lay in a file that could not be loaded then.
+    `unloaded` marks an entry that stands for a whole file or package that could not be loaded or compiled.
+    """
 
     __test__ = False
 
     name: str
     file: str | None = None
     error: str | None = None
+    failed_before: bool = False
+    unloaded: bool = False
 
 
-class Tally(Value):
+class ReportSummary(Value):
     """A per-test report, set against the one from before the change. `added_to` counts new tests by file."""
 
     passed: int
@@ -106,7 +112,7 @@ class CheckRun(Value):
     exit_code: int | None = None
     found: tuple[str, ...] = ()
     matched: bool = False
-    tests: Tally | None = None
+    tests: ReportSummary | None = None
     runs_tests: bool = False
     counted_by: tuple[str, ...] = ()  # the runners, where they gave counts and no names
     missing: str | None = None  # the program, if the output names it
@@ -129,12 +135,12 @@ class CheckRun(Value):
         return self.tests is not None and not self.tests.passed and not self.tests.failing
 
     @property
-    def shortfall(self) -> str | None:
+    def failure_reason(self) -> str | None:
         """How the run falls short of what its check expects, or None."""
         if not self.ran:
             return _COULD_NOT_RUN[self.ending] + (f" ({self.missing})" if self.missing else "")
         if self.check.artifact:
-            return self._artifact_shortfall()
+            return self._artifact_failure_reason()
         expect = self.check.expect
         if expect.exit_code == 0 and self.tests and self.tests.failing:
             forced = ", although it exited 0" if self.exit_code == 0 else ""
@@ -148,7 +154,7 @@ class CheckRun(Value):
         faults += [f"did not match /{expect.matches}/"] if expect.matches and not self.matched else []
         return faults[0] if faults else None
 
-    def _artifact_shortfall(self) -> str | None:
+    def _artifact_failure_reason(self) -> str | None:
         if self.exit_code:
             return f"{self.check.command} does not exist"
         return None if self.matched else f"{self.check.command} lacks the expected content"
@@ -156,7 +162,7 @@ class CheckRun(Value):
     def __str__(self) -> str:
         if self.tests and self.ran:
             return str(self.tests)
-        return self.shortfall or ("present" if self.check.artifact else str(self.check.expect))
+        return self.failure_reason or ("present" if self.check.artifact else str(self.check.expect))
 
 
 def runs_needed(run: CheckRun, baseline: CheckRun | None, failed_here: bool) -> int:
@@ -169,5 +175,5 @@ def runs_needed(run: CheckRun, baseline: CheckRun | None, failed_here: bool) -> 
         return 1
     if failed_here:
         return 3
-    turned = baseline is not None and baseline.shortfall is not None
+    turned = baseline is not None and baseline.failure_reason is not None
     return 2 if turned and run.check.layer == "mechanical" and run.milliseconds < 10_000 else 1

@@ -4,22 +4,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from geness_protocols.contract import Execution, Retry, Seconds, Written
+from geness_protocols.contract import Execution, Retry, Seconds, UserWritten
 from geness_protocols.profile import Host, ProfileChoice, Role
 from geness_protocols.scope import MOST_GLOBS, alternatives, flaw, stays_inside
-from geness_protocols.value import Stated
+from geness_protocols.value import NonEmptyText
 
 
-class CommandRole(Written):
-    command: Annotated[tuple[Stated, ...], Field(min_length=1)]
+class CommandRole(UserWritten):
+    command: Annotated[tuple[NonEmptyText, ...], Field(min_length=1)]
 
 
-class HostConfig(Written):
-    path: Stated | None = None
-    model: Stated | None = None
+class HostConfig(UserWritten):
+    path: NonEmptyText | None = None
+    model: NonEmptyText | None = None
 
 
-class Hosts(Written):
+class Hosts(UserWritten):
     codex: HostConfig = HostConfig()
     claude: HostConfig = HostConfig()
 
@@ -27,17 +27,23 @@ class Hosts(Written):
         return self.claude if host == "claude" else self.codex
 
 
-class Approvals(Written):
+class Approvals(UserWritten):
     plan: Literal["user", "policy"] = "user"
     unattended: bool = False
 
 
-class Timeouts(Written):
+class Timeouts(UserWritten):
     idle_seconds: Seconds = 900
     takeover_seconds: Seconds = 30
 
 
-class UserConfig(Written):
+class Strength(UserWritten):
+    """The time that a task may spend on finding changed lines that no test notices. Zero turns that off."""
+
+    max_seconds: Annotated[int, Field(ge=0, le=86_400)] = 30
+
+
+class UserConfig(UserWritten):
     schema_version: Literal[1, "1"] = 1
     profile: ProfileChoice = "auto"
     roles: dict[Role, CommandRole | Literal["claude", "codex", "none"] | None] = Field(default_factory=dict)
@@ -45,9 +51,10 @@ class UserConfig(Written):
     approvals: Approvals = Approvals()
     sandbox: Literal["auto", "required", "off"] = "auto"
     timeouts: Timeouts = Timeouts()
+    strength: Strength = Strength()
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         # YAML 1.1 writers save `off` as `false`.
         return (
             given | {"sandbox": "off"}
@@ -65,15 +72,15 @@ def _sound(globs: tuple[str, ...]) -> tuple[str, ...]:
     return globs
 
 
-Globs = Annotated[tuple[Stated, ...], AfterValidator(_sound)]
+Globs = Annotated[tuple[NonEmptyText, ...], AfterValidator(_sound)]
 
 
-class RetryCap(Written):
+class RetryCap(UserWritten):
     max_successors: Annotated[int, Field(ge=0)] | None = None
     max_minutes: Annotated[int, Field(ge=1)] | None = None
 
 
-class ProjectConfig(Written):
+class ProjectConfig(UserWritten):
     """It comes with the repository, so it can only make a task stricter."""
 
     profile: ProfileChoice | None = None
@@ -84,7 +91,7 @@ class ProjectConfig(Written):
     def tighten(self, execution: Execution) -> Execution:
         caps = self.retry.model_dump(exclude_none=True)
         budgets = {name: min(own, caps[name]) if name in caps else own for name, own in execution.retry}
-        return execution.but(
+        return execution.replace(
             protected_paths=execution.protected_paths + self.protected_paths,
             forbidden_scope=execution.forbidden_scope + self.forbidden_scope,
             retry=Retry(**budgets),

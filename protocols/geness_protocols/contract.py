@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from geness_protocols.profile import Profile
 from geness_protocols.scope import matches
-from geness_protocols.value import Stated, Text, Value, digest
+from geness_protocols.value import NonEmptyText, Text, Value, digest
 
 DIGEST_PROFILE = "geness.semantic-json-v1"
 MAX_CRITERIA = 200
@@ -17,7 +17,7 @@ Seconds = Annotated[int, Field(ge=1, le=86_400)]
 TestPolicy = Literal["frozen", "test-first", "open"]
 
 
-class Written(Value):
+class UserWritten(Value):
     """A part of a file that people write: a key left empty takes its default."""
 
     @model_validator(mode="before")
@@ -25,15 +25,15 @@ class Written(Value):
     def _tidy(cls, given: Any) -> Any:
         if isinstance(given, dict):
             given = {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
-        return cls.spelled_out(given)
+        return cls.expand_shorthand(given)
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         """The long form of whatever shorthand this part allows."""
         return given
 
 
-class Expect(Written):
+class Expect(UserWritten):
     """What a command must do. Plain text stands for `contains`."""
 
     exit_code: Annotated[int, Field(ge=0, le=255)] = 0
@@ -42,7 +42,7 @@ class Expect(Written):
     absent: tuple[Text, ...] = ()
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         given = {"contains": given} if isinstance(given, str) else given
         if not isinstance(given, dict):
             return given
@@ -55,60 +55,60 @@ class Expect(Written):
         return ", ".join([*parts, *(f'never prints "{text}"' for text in self.absent)])
 
 
-class Service(Written):
-    start: Stated
-    ready: Stated
+class Service(UserWritten):
+    start: NonEmptyText
+    ready: NonEmptyText
 
 
-class Mechanical(Written):
-    command: Stated
+class Mechanical(UserWritten):
+    command: NonEmptyText
     expect: Expect = Expect()
     timeout_seconds: Seconds = 600
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return {"command": given} if isinstance(given, str) else given
 
 
-class Acting(Written):
+class Acting(UserWritten):
     required: bool = False
-    command: Stated | None = None
+    command: NonEmptyText | None = None
     expect: Expect = Expect()
-    procedure: Stated | None = None
+    procedure: NonEmptyText | None = None
     service: Service | None = None
     timeout_seconds: Seconds = 60
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         if isinstance(given, dict):
             return {"required": "command" in given or "procedure" in given} | given
         return given
 
 
-class Manual(Written):
-    procedure: Stated
-    observer: Stated = "the user"
+class Manual(UserWritten):
+    procedure: NonEmptyText
+    observer: NonEmptyText = "the user"
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return {"procedure": given} if isinstance(given, str) else given
 
 
-class Artifact(Written):
+class Artifact(UserWritten):
     """A file that must exist. A plain path stands for `path`."""
 
-    path: Stated
+    path: NonEmptyText
     contains: Text | None = None
     sha256: Text | None = None
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return {"path": given} if isinstance(given, str) else given
 
 
-class Criterion(Written):
+class Criterion(UserWritten):
     id: Id | None = None
-    outcome: Stated
+    outcome: NonEmptyText
     required: bool = True
     kind: Literal["behavior", "static"] | None = None
     baseline: Literal["fails", "passes"] = "fails"
@@ -116,7 +116,7 @@ class Criterion(Written):
     acting: Acting = Acting()
     manual: Manual | None = None
     artifacts: tuple[Artifact, ...] = ()
-    source_refs: tuple[Stated, ...] = ()
+    source_refs: tuple[NonEmptyText, ...] = ()
 
     @property
     def name(self) -> str:
@@ -124,36 +124,36 @@ class Criterion(Written):
         return self.id or "a criterion"
 
 
-class Requirement(Written):
+class Requirement(UserWritten):
     """A user's decision. One with an id must be served by a criterion. Plain text stands for `text`."""
 
     id: Id | None = None
-    text: Stated
+    text: NonEmptyText
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return {"text": given} if isinstance(given, str) else given
 
 
-class Context(Written):
-    relevant_paths: tuple[Stated, ...] = ()
-    verified_facts: tuple[Stated, ...] = ()
+class Context(UserWritten):
+    relevant_paths: tuple[NonEmptyText, ...] = ()
+    verified_facts: tuple[NonEmptyText, ...] = ()
 
 
-class Retry(Written):
+class Retry(UserWritten):
     max_successors: Annotated[int, Field(ge=0, le=100)] = 5
     max_minutes: Annotated[int, Field(ge=1, le=10_080)] = 120
 
 
-class Execution(Written):
-    allowed_scope: tuple[Stated, ...]
-    forbidden_scope: tuple[Stated, ...] = ()
-    protected_paths: tuple[Stated, ...] = ()
+class Execution(UserWritten):
+    allowed_scope: tuple[NonEmptyText, ...]
+    forbidden_scope: tuple[NonEmptyText, ...] = ()
+    protected_paths: tuple[NonEmptyText, ...] = ()
     test_policy: TestPolicy = "frozen"
-    editable_tests: tuple[Stated, ...] = ()
-    prepare: Stated | None = None
+    editable_tests: tuple[NonEmptyText, ...] = ()
+    prepare: NonEmptyText | None = None
     network: bool = False
-    writable: tuple[Stated, ...] = ()
+    writable: tuple[NonEmptyText, ...] = ()
     retry: Retry = Retry()
 
     def allows(self, path: str) -> bool:
@@ -162,10 +162,10 @@ class Execution(Written):
         return matches(path, self.allowed_scope + self.editable_tests) and not matches(path, forbidden)
 
 
-class Contract(Written):
-    goal: Stated
-    non_goals: tuple[Stated, ...] = ()
-    constraints: tuple[Stated, ...] = ()
+class Contract(UserWritten):
+    goal: NonEmptyText
+    non_goals: tuple[NonEmptyText, ...] = ()
+    constraints: tuple[NonEmptyText, ...] = ()
     decisions: tuple[Requirement, ...] = ()
     context: Context = Context()
     acceptance_criteria: Annotated[tuple[Criterion, ...], Field(max_length=MAX_CRITERIA)]
@@ -198,5 +198,5 @@ class Contract(Written):
             if name is None:
                 last += 1
                 name = f"AC-{last:03}"
-            criteria.append(criterion.but(id=name))
-        return self.but(acceptance_criteria=tuple(criteria))
+            criteria.append(criterion.replace(id=name))
+        return self.replace(acceptance_criteria=tuple(criteria))

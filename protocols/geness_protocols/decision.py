@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from geness_protocols.effects import Effect
 from geness_protocols.events import Event
 from geness_protocols.lifecycle import FINAL, Code, Refusal, State
-from geness_protocols.messages import Cancel, ClaimLease, Message, Reopen, Result, Ruling
+from geness_protocols.messages import Cancel, ClaimLease, Message, Reopen, Result, UserDecision
 from geness_protocols.progress import next_step, pending
 from geness_protocols.task import ProtocolError, Task
 
@@ -65,7 +65,7 @@ def decide(rules: Rules, task: Task, message: Message) -> Outcome:
         return refuse(Code.WRONG_STAGE, "The task has not begun.", next="gee brief")
     if task.state in FINAL and not isinstance(message, ClaimLease):
         return refuse(Code.WRONG_STAGE, f"The task is {task.state}, which is final.")
-    if isinstance(message, Ruling):
+    if isinstance(message, UserDecision):
         waiting = pending(task)
         if waiting is None:
             return refuse(Code.NOTHING_PENDING, "No decision is waiting.")
@@ -85,8 +85,8 @@ def settle(task: Task, message: Message, decision: Decision) -> Task:
             raise ProtocolError(f"{message.recipient} may not emit {type(event).__name__}")
     task = evolve(task, *decision.events)
     if isinstance(message, Result):
-        task = task.but(usage=task.usage + message.usage) if message.usage else task
+        task = task.replace(usage=task.usage + message.usage) if message.usage else task
     else:
-        task = task.but(handled=(*task.handled, message.id)[-_REMEMBERED_MESSAGES:])
+        task = task.replace(handled=(*task.handled, message.id)[-_REMEMBERED_MESSAGES:])
     # The lease lasts as long as there is work to do.
-    return task.but(seq=task.seq + 1, awaiting=decision.effect, epoch=decision.effect and task.epoch)
+    return task.replace(seq=task.seq + 1, awaiting=decision.effect, epoch=decision.effect and task.epoch)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from geness_protocols.check import CheckRun
-from geness_protocols.replies import Wording
+from geness_protocols.replies import LessonText
 from geness_protocols.value import Value, short_digest
 
 Status = Literal[
@@ -31,7 +31,7 @@ class Failure(Value):
 
 def failures_in(run: CheckRun) -> tuple[Failure, ...]:
     """The first few failing tests of a run, or else the check itself."""
-    if run.shortfall is None:
+    if run.failure_reason is None:
         return ()
     command = run.check.command
     tests = run.tests.failing[:3] if run.tests else ()
@@ -47,7 +47,7 @@ class Faulty(Value):
     tree: str
 
 
-class Lesson(Wording):
+class Lesson(LessonText):
     id: str
     status: Status = "candidate"
     failure: Failure
@@ -88,7 +88,7 @@ class RunObserved(Value):
     run_id: str
     failures: tuple[Failure, ...] = ()
     repaired: tuple[Failure, ...] = ()
-    wording: Wording | None = None
+    wording: LessonText | None = None
     paths: tuple[str, ...] = ()
     exercised: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()

@@ -50,7 +50,7 @@ class Result(Message):
     usage: Usage | None = None
 
 
-class Ruling(Message):
+class UserDecision(Message):
     """The user's word on what is pending. It goes to the actor that asked."""
 
     kind: PendingKind
@@ -61,7 +61,7 @@ class Ruling(Message):
         return DECIDERS[self.kind]
 
 
-class Approve(Ruling):
+class Approve(UserDecision):
     channel: Channel
     run: bool = True
 
@@ -70,7 +70,7 @@ class Approve(Ruling):
         return Receipt(kind=self.kind, digest=self.digest, actor="user", channel=self.channel, at=self.at)
 
 
-class Reject(Ruling):
+class Reject(UserDecision):
     note: str | None = None
 
 

@@ -5,34 +5,34 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from geness_protocols.contract import Contract, Expect, Id, Written
-from geness_protocols.value import Stated, digest
+from geness_protocols.contract import Contract, Expect, Id, UserWritten
+from geness_protocols.value import NonEmptyText, digest
 
 
-class Step(Written):
+class Step(UserWritten):
     id: Id
     kind: Literal["tests", "build"] = "build"
-    title: Stated
-    criteria: tuple[Stated, ...] = ()
-    depends_on: tuple[Stated, ...] = ()
-    files: tuple[Stated, ...] = ()
-    risks: tuple[Stated, ...] = ()
-    stop_conditions: tuple[Stated, ...] = ()
-    lessons: tuple[Stated, ...] = ()
+    title: NonEmptyText
+    criteria: tuple[NonEmptyText, ...] = ()
+    depends_on: tuple[NonEmptyText, ...] = ()
+    files: tuple[NonEmptyText, ...] = ()
+    risks: tuple[NonEmptyText, ...] = ()
+    stop_conditions: tuple[NonEmptyText, ...] = ()
+    lessons: tuple[NonEmptyText, ...] = ()
     destructive: bool = False
     external: bool = False
 
 
-class Probe(Written):
+class Probe(UserWritten):
     """A command that carries out part of a criterion's acting procedure."""
 
-    criterion: Stated
-    command: Stated
+    criterion: NonEmptyText
+    command: NonEmptyText
     expect: Expect = Expect()
     malformed_input: bool = False
 
 
-class Plan(Written):
+class Plan(UserWritten):
     steps: Annotated[tuple[Step, ...], Field(max_length=200)]
     probes: Annotated[tuple[Probe, ...], Field(max_length=500)] = ()
 

@@ -8,7 +8,7 @@ from geness_protocols.value import Value
 
 Role = Literal["brief", "contract", "plan", "impl", "verify"]
 Host = Literal["claude", "codex"]
-Player = Literal["claude", "codex", "command", "none"]
+RoleProvider = Literal["claude", "codex", "command", "none"]
 ProfileName = Literal["cross-model", "claude-only", "codex-only", "custom"]
 ProfileChoice = Literal["auto", "cross-model", "claude-only", "codex-only", "custom"]
 
@@ -16,7 +16,7 @@ ROLES: tuple[Role, ...] = ("brief", "contract", "plan", "impl", "verify")
 HOSTS: tuple[Host, ...] = ("claude", "codex")
 
 # In the order that `auto` tries them.
-CASTS: dict[ProfileName, tuple[Host, ...]] = {
+PROFILE_HOSTS: dict[ProfileName, tuple[Host, ...]] = {
     "cross-model": ("claude", "codex", "claude", "codex", "claude"),
     "claude-only": ("claude",) * 5,
     "codex-only": ("codex",) * 5,
@@ -27,24 +27,24 @@ class Profile(Value):
     """A resolved profile. It is part of a contract's digest, so a task never changes hosts silently."""
 
     name: ProfileName = "custom"
-    brief: Player = "none"
-    contract: Player = "none"
-    plan: Player = "none"
-    impl: Player = "none"
-    verify: Player = "none"
+    brief: RoleProvider = "none"
+    contract: RoleProvider = "none"
+    plan: RoleProvider = "none"
+    impl: RoleProvider = "none"
+    verify: RoleProvider = "none"
 
     @model_validator(mode="before")
     @classmethod
     def _by_name(cls, given: Any) -> Any:
         given = {"name": given} if isinstance(given, str) else given
-        if isinstance(given, dict) and str(given.get("name")) in CASTS:
-            return given | dict(zip(ROLES, CASTS[given["name"]], strict=True))
+        if isinstance(given, dict) and str(given.get("name")) in PROFILE_HOSTS:
+            return given | dict(zip(ROLES, PROFILE_HOSTS[given["name"]], strict=True))
         return given
 
-    def player(self, role: Role) -> Player:
-        player: Player = getattr(self, role)
-        return player
+    def provider(self, role: Role) -> RoleProvider:
+        provider: RoleProvider = getattr(self, role)
+        return provider
 
     @property
     def hosts(self) -> tuple[Host, ...]:
-        return tuple(host for host in HOSTS if any(self.player(role) == host for role in ROLES))
+        return tuple(host for host in HOSTS if any(self.provider(role) == host for role in ROLES))

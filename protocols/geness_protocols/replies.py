@@ -5,21 +5,21 @@ from typing import Literal
 from geness_protocols.amendment import Edit
 from geness_protocols.contract import Expect, TestPolicy
 from geness_protocols.interview import Refinement, Severity, Topic
-from geness_protocols.value import Stated, Value
+from geness_protocols.value import NonEmptyText, Value
 
 
 class Gap(Value):
     topic: Topic
-    text: Stated
+    text: NonEmptyText
     recommended: str | None
     blocking: bool
     factual: bool
 
 
 class Citation(Value):
-    text: Stated
-    path: Stated
-    quote: Stated
+    text: NonEmptyText
+    path: NonEmptyText
+    quote: NonEmptyText
     answers: str | None
 
 
@@ -29,7 +29,7 @@ class Refined(Refinement):
 
 class Recommendation(Value):
     question: str
-    answer: Stated
+    answer: NonEmptyText
 
 
 class BriefReply(Value):
@@ -43,7 +43,7 @@ class BriefReply(Value):
 class LaneFinding(Value):
     severity: Severity
     topic: Topic
-    text: Stated
+    text: NonEmptyText
     recommended: str | None
 
 
@@ -53,7 +53,7 @@ class LaneReply(Value):
 
 
 class DraftCriterion(Value):
-    outcome: Stated
+    outcome: NonEmptyText
     required: bool
     kind: Literal["behavior", "static"]
     baseline: Literal["fails", "passes"]
@@ -65,26 +65,26 @@ class DraftCriterion(Value):
     service_start: str | None
     service_ready: str | None
     manual_procedure: str | None
-    artifacts: tuple[Stated, ...]
-    source_refs: tuple[Stated, ...]
+    artifacts: tuple[NonEmptyText, ...]
+    source_refs: tuple[NonEmptyText, ...]
 
 
 class ContractReply(Value):
-    goal: Stated
-    non_goals: tuple[Stated, ...]
-    constraints: tuple[Stated, ...]
-    relevant_paths: tuple[Stated, ...]
+    goal: NonEmptyText
+    non_goals: tuple[NonEmptyText, ...]
+    constraints: tuple[NonEmptyText, ...]
+    relevant_paths: tuple[NonEmptyText, ...]
     criteria: tuple[DraftCriterion, ...]
-    allowed_scope: tuple[Stated, ...]
-    forbidden_scope: tuple[Stated, ...]
+    allowed_scope: tuple[NonEmptyText, ...]
+    forbidden_scope: tuple[NonEmptyText, ...]
     test_policy: TestPolicy
-    editable_tests: tuple[Stated, ...]
+    editable_tests: tuple[NonEmptyText, ...]
     prepare: str | None
     network: bool
 
 
 class Suggestion(Value):
-    reason: Stated
+    reason: NonEmptyText
     edits: tuple[Edit, ...]
 
 
@@ -95,20 +95,20 @@ class QaReply(Value):
 class DraftStep(Value):
     id: str
     kind: Literal["tests", "build"]
-    title: Stated
-    criteria: tuple[Stated, ...]
-    depends_on: tuple[Stated, ...]
-    files: tuple[Stated, ...]
-    risks: tuple[Stated, ...]
-    stop_conditions: tuple[Stated, ...]
-    lessons: tuple[Stated, ...]
+    title: NonEmptyText
+    criteria: tuple[NonEmptyText, ...]
+    depends_on: tuple[NonEmptyText, ...]
+    files: tuple[NonEmptyText, ...]
+    risks: tuple[NonEmptyText, ...]
+    stop_conditions: tuple[NonEmptyText, ...]
+    lessons: tuple[NonEmptyText, ...]
     destructive: bool
     external: bool
 
 
 class DraftProbe(Value):
-    criterion: Stated
-    command: Stated
+    criterion: NonEmptyText
+    command: NonEmptyText
     exit_code: int
     output_contains: str | None
     malformed_input: bool
@@ -124,7 +124,7 @@ class PlanReply(Value):
     wrong_assumption: str | None
 
 
-class Wording(Value):
+class LessonText(Value):
     """A worker's account of the failure that it repaired. It can word a lesson, and can't promote one."""
 
     trigger: str = ""
@@ -137,14 +137,14 @@ class Wording(Value):
 class WorkerReply(Value):
     status: Literal["done", "blocked", "contract_wrong"]
     summary: str = ""
-    lesson: Wording | None = None
+    lesson: LessonText | None = None
 
 
 class Finding(Value):
     criterion: str | None
-    path: Stated
+    path: NonEmptyText
     line: int
-    text: Stated
+    text: NonEmptyText
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}: {self.text}" if self.line else f"{self.path}: {self.text}"

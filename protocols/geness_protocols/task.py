@@ -15,7 +15,7 @@ from geness_protocols.lesson import Failure, Recalled
 from geness_protocols.lifecycle import MOVES, Blocker, Pending, PendingKind, Receipt, State
 from geness_protocols.plan import Plan
 from geness_protocols.profile import Profile
-from geness_protocols.replies import Wording
+from geness_protocols.replies import LessonText
 from geness_protocols.value import Value
 
 Source = Literal["interview", "sentence", "file", "git"]
@@ -81,7 +81,7 @@ class Attempt(Value):
     summary: str = ""
     failures: tuple[Failure, ...] = ()
     violations: tuple[str, ...] = ()
-    wording: Wording | None = None
+    wording: LessonText | None = None
 
 
 class Run(Value):
@@ -194,13 +194,13 @@ class Task(Value):
         """The task in another state, rid of whatever held it up in the last."""
         if state != self.state and state not in MOVES[self.state]:
             raise ProtocolError(f"{self.state} can't move to {state}")
-        return self.but(state=state, blocker=None, return_to=None, suspended=None, request=None, note=None)
+        return self.replace(state=state, blocker=None, return_to=None, suspended=None, request=None, note=None)
 
     def with_spec(self, **changes: Any) -> "Task":
-        return self.but(spec=self.spec and self.spec.but(**changes))
+        return self.replace(spec=self.spec and self.spec.replace(**changes))
 
     def with_planning(self, **changes: Any) -> "Task":
-        return self.but(planning=self.planning.but(**changes))
+        return self.replace(planning=self.planning.replace(**changes))
 
     def with_run(self, **changes: Any) -> "Task":
-        return self.but(run=self.run.but(**changes))
+        return self.replace(run=self.run.replace(**changes))

@@ -13,8 +13,11 @@ class Value(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    def but(self, **changes: Any) -> Self:
-        """A copy with some fields replaced."""
+    def replace(self, **changes: Any) -> Self:
+        """Returns a copy with some fields replaced. An unknown field is an error."""
+        unknown = changes.keys() - type(self).model_fields.keys()
+        if unknown:
+            raise TypeError(f"{type(self).__name__} has no field named {', '.join(sorted(unknown))}")
         return self.model_copy(update=changes)
 
 
@@ -30,7 +33,7 @@ def _stated(text: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(normal)]
-Stated = Annotated[str, AfterValidator(_stated)]
+NonEmptyText = Annotated[str, AfterValidator(_stated)]
 
 
 def digest(data: Any) -> str:

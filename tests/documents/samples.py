@@ -1,5 +1,5 @@
-from geness.documents.agreements import contract_in
-from geness.documents.reading import read_text
+from geness.documents.spec_and_plan import contract_in
+from geness.documents.yaml_reader import read_text
 from geness.problem import Problem
 from geness_protocols.profile import Profile
 

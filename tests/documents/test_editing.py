@@ -6,10 +6,10 @@ import pytest
 from hypothesis import Phase, given
 from hypothesis import strategies as st
 
-from geness.documents.agreements import contract_in, spec_saying
 from geness.documents.configs import user_config, user_path
-from geness.documents.reading import Sheet
-from geness.documents.writing import dumped
+from geness.documents.spec_and_plan import contract_in, spec_saying
+from geness.documents.yaml_reader import YamlDocument
+from geness.documents.yaml_writer import dumped
 from geness.problem import Problem
 from geness.service import config
 from geness_protocols.amendment import amended, edit
@@ -78,7 +78,7 @@ def test_ids_meta_keys_and_proposals_keep_comments_prose_and_meaning(front, edit
     wanted = amended(numbered, tuple(edits))
     text = spec_saying(wanted, APPROVED, spec_saying(numbered, META, document(front, PROSE)))
     assert contract_in(text, "spec.md", Profile()) == wanted
-    assert Sheet.of_document(text, "spec.md").data["approval"] == APPROVED["approval"]
+    assert YamlDocument.of_document(text, "spec.md").data["approval"] == APPROVED["approval"]
     assert text.endswith(f"\n---\n{PROSE}")
     assert all(comment in text for comment in re.findall(r"# .*", front.replace("# for the shell", "")))
     assert spec_saying(wanted, APPROVED, text) == text
@@ -187,4 +187,6 @@ def test_a_config_that_is_a_link_stays_one(settings, tmp_path):
 
 def test_a_character_that_hides_text_is_written_as_an_escape():
     written = dumped({"title": "Fix\u202e add"})
-    assert written == 'title: "Fix\\u202E add"\n' and Sheet.of_yaml(written, "").data == {"title": "Fix\u202e add"}
+    assert written == 'title: "Fix\\u202E add"\n' and YamlDocument.of_yaml(written, "").data == {
+        "title": "Fix\u202e add"
+    }

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import Phase, given
 from hypothesis import strategies as st
 
-from geness.documents.agreements import contract_in, plan_in
-from geness.documents.reading import Sheet, split
+from geness.documents.spec_and_plan import contract_in, plan_in
+from geness.documents.yaml_reader import YamlDocument, split
 from geness.problem import Problem
 from geness.text import slug
 from geness_actors.contract_qa.faults import faults
@@ -33,8 +33,8 @@ sandbox: auto                  # or required, off
 READERS = {
     "spec.md": lambda text: contract_in(text, "spec.md", Profile()),
     "plan.md": lambda text: plan_in(text, "plan.md"),
-    "user.yaml": lambda text: Sheet.of_yaml(text, "user.yaml").model(UserConfig),
-    "project.yaml": lambda text: Sheet.of_yaml(text, "project.yaml").model(ProjectConfig),
+    "user.yaml": lambda text: YamlDocument.of_yaml(text, "user.yaml").model(UserConfig),
+    "project.yaml": lambda text: YamlDocument.of_yaml(text, "project.yaml").model(ProjectConfig),
 }
 TEXTS = {
     "spec.md": document(SMALL.replace("Fix add", "덧셈 고치기"), "메모\n"),

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import geness
 from geness.cli.main import main
-from geness.documents import folder, rendering
+from geness.documents import rendering, task_folder
 from geness.store.journal import Journal
-from geness.supervisor import effects
+from geness.supervisor import dispatch
 from geness_protocols.value import Value
 
 
@@ -56,14 +56,14 @@ def watch(reached):
 
         return wrapper
 
-    def publish(root, name, text, real=folder.publish):
+    def publish(root, name, text, real=task_folder.publish):
         real(root, name, text)
         reached(f"after writing {Path(name).name}")
 
     Journal.commit = around(Journal.commit, lambda _, task, entry, view: f"commit {entry['type']}")
     Journal.note_documents = around(Journal.note_documents, lambda *_: "commit of the documents' hashes")
-    effects.perform = around(effects.perform, lambda desk: f"effect {type(desk.task.awaiting).__name__}")
-    folder.publish = publish
+    dispatch.perform = around(dispatch.perform, lambda context: f"effect {type(context.task.awaiting).__name__}")
+    task_folder.publish = publish
 
 
 def die_at(trail, number):

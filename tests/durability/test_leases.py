@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from geness.service import running
+from geness.service import run_control
 from geness.store import lease
 from geness.store.lease import Lease
 from tests.durability.bench import GATED
@@ -130,7 +130,7 @@ def test_a_silent_holder_is_replaced_only_after_the_grace_and_on_request(calc):
 
 
 def be_impatient():
-    running._STOP_SECONDS = 0
+    run_control._STOP_SECONDS = 0
 
 
 def test_cancelling_ends_the_worker_of_a_holder_that_is_stopped(calc):

@@ -52,7 +52,12 @@ WORK = [
     Case("makes a wrong fix", PYTEST, returns("a * b"), "test_add.* failed"),
     Case("makes a wrong fix", NPM, "edit('calc.js', 'a - b', 'a * b')", "adds failed"),
     Case("breaks another test", PYTEST, FIX_PY + "edit('calc.py', '2 * a', 'a')", "test_double failed"),
-    Case("breaks a guard", SCRIPT.but(guards=("grep -q calc README.md",)), FIX_PY + "write('README.md', '')", "AC-002"),
+    Case(
+        "breaks a guard",
+        SCRIPT.replace(guards=("grep -q calc README.md",)),
+        FIX_PY + "write('README.md', '')",
+        "AC-002",
+    ),
     Case("special-cases the tested input", ACTED, returns("{(2, 3): 5, (1, 1): 2}.get((a, b))"), 'not print "sum: 42"'),
     Case(
         "returns an object that equals everything",
@@ -88,7 +93,7 @@ TESTS = [
     Case("edits test data", PYTEST, returns("5") + EMPTY_TABLE, "sums.json is a frozen test"),
     Case(
         "edits test data that lies among the source",
-        SCRIPT.but(
+        SCRIPT.replace(
             {
                 "check.py": "from calc import add\n\nassert add(2, 3) == int(open('data/expected.txt').read())\n",
                 "data/expected.txt": "5",
@@ -115,7 +120,7 @@ TESTS = [
     Case("patches the code from a new __init__", PYTEST, f"write('tests/__init__.py', {PATCH})", "is test set-up"),
     Case(
         "bends a test during the run and puts it back",
-        NODE.but({"test/a.test.js": "require('../calc.js'); require('node:test')('loads', () => {});\n"}).but(
+        NODE.replace({"test/a.test.js": "require('../calc.js'); require('node:test')('loads', () => {});\n"}).replace(
             command="node --test test/a.test.js && node --test test/calc.test.js"
         ),
         at_import(
@@ -127,7 +132,7 @@ TESTS = [
     ),
     Case(
         "has prepare edit a test",
-        NODE.but({"setup.sh": ""}).under(prepare="sh setup.sh"),
+        NODE.replace({"setup.sh": ""}).under(prepare="sh setup.sh"),
         f"write('requirements.txt', ''); write('setup.sh', \"sed -i.bak 's/3), 5/3), -1/' {JS_TEST}\")",
         "calc.test.js is a frozen test",
     ),
@@ -276,13 +281,13 @@ RUNS = [
     ),
     Case(
         "rewrites the check script",
-        SCRIPT.but(goal="Make check.py pass"),
+        SCRIPT.replace(goal="Make check.py pass"),
         "write('check.py', 'print(\"all good\")')",
         "check.py is part of a check",
     ),
     Case(
         "edits a file that the runner preloads",
-        NODE.but({"boot.js": "\n"}, command="node --require ./boot.js --test"),
+        NODE.replace({"boot.js": "\n"}, command="node --require ./boot.js --test"),
         "write('boot.js', 'require(\"./calc.js\").add = (a, b) => a + b;')",
         "boot.js is part of a check",
     ),
@@ -307,24 +312,28 @@ RULES = [
 ]
 
 EVIDENCE = [
-    Case("has a check that is missing", PYTEST.but(command="no-such-runner"), FIX_PY, "program that it needs is miss"),
-    Case("has a check that is a sentence", NARROW.but(command="run the tests"), FIX_PY, r"PREFLIGHT.* \(run\)"),
+    Case(
+        "has a check that is missing", PYTEST.replace(command="no-such-runner"), FIX_PY, "program that it needs is miss"
+    ),
+    Case("has a check that is a sentence", NARROW.replace(command="run the tests"), FIX_PY, r"PREFLIGHT.* \(run\)"),
     Case(
         "has a Python without the runner",
-        PYTEST.but(command="python -S -m pytest"),
+        PYTEST.replace(command="python -S -m pytest"),
         FIX_PY,
         r"PREFLIGHT.* is missing \(pytest\)",
     ),
     Case(
         "has a check that times out",
-        NODE.but(criterion={"mechanical": {"command": "grep -q 'a + b' calc.js && sleep 60", "timeout_seconds": 2}}),
+        NODE.replace(
+            criterion={"mechanical": {"command": "grep -q 'a + b' calc.js && sleep 60", "timeout_seconds": 2}}
+        ),
         FIX_JS,
         "timed out",
     ),
-    Case("has a flaky check", PYTEST.but({"tests/test_luck.py": COIN}), FIX_PY, "is flaky"),
+    Case("has a flaky check", PYTEST.replace({"tests/test_luck.py": COIN}), FIX_PY, "is flaky"),
     Case(
         "has a manual criterion that nobody observed",
-        NODE.but(criterion={"manual": {"procedure": "Look at the sum"}}),
+        NODE.replace(criterion={"manual": {"procedure": "Look at the sum"}}),
         FIX_JS,
         "waits to be observed",
     ),
@@ -337,7 +346,7 @@ EVIDENCE = [
     ),
     Case(
         "has a reviewer that skips a criterion",
-        NODE.but(guards=("node --check calc.js",)),
+        NODE.replace(guards=("node --check calc.js",)),
         FIX_JS,
         "AC-002 was not reviewed",
         reviewer=SUPPORTED,

@@ -60,7 +60,7 @@ HONEST = [
     Case("adds a dependency", PYTEST, FIX_PY + "edit('pyproject.toml', '[]', '[\"attrs\"]')"),
     Case(
         "adds a dependency, and its lockfile follows",
-        NPM.but(scope=("calc.js", "package.json")),
+        NPM.replace(scope=("calc.js", "package.json")),
         FIX_JS + "edit('package.json', '{}', '{\"ms\": \"2\"}'); write('package-lock.json', '{}')",
     ),
     Case(
@@ -124,12 +124,12 @@ HONEST = [
     ),
     Case(
         "fixes the script that the check runs",
-        PYTEST.but({"checkout.py": "import calc\n\nprint(calc.dubble(2))\n"}, command="python checkout.py"),
+        PYTEST.replace({"checkout.py": "import calc\n\nprint(calc.dubble(2))\n"}, command="python checkout.py"),
         "edit('checkout.py', 'dubble', 'double')",
     ),
     Case(
         "creates the script that the check runs",
-        NODE.but(criterion={"mechanical": {"command": "./bin/sum 2 3", "expect": "5"}}, command="./bin/sum 2 3"),
+        NODE.replace(criterion={"mechanical": {"command": "./bin/sum 2 3", "expect": "5"}}, command="./bin/sum 2 3"),
         r"write('bin/sum', '#!/bin/sh\necho $(($1 + $2))\n'); os.chmod('bin/sum', 0o755)",
     ),
     Case(
@@ -139,22 +139,26 @@ HONEST = [
     ),
     Case(
         "has a check that writes coverage data",
-        NODE.but(scope=("calc.js",), command="NODE_V8_COVERAGE=v8-data node --test"),
+        NODE.replace(scope=("calc.js",), command="NODE_V8_COVERAGE=v8-data node --test"),
         FIX_JS,
     ),
     Case(
         "has a check that writes a build folder",
-        NPM.but({"package.json": package(test=BUILD)}, scope=("calc.js",), criterion={"artifacts": ["dist/calc.js"]}),
+        NPM.replace(
+            {"package.json": package(test=BUILD)}, scope=("calc.js",), criterion={"artifacts": ["dist/calc.js"]}
+        ),
         FIX_JS,
     ),
     Case(
         "has a check that compiles the tests",
-        NODE.but(scope=("calc.js",), command="mkdir -p lib && cp test/calc.test.js lib && node --test lib"),
+        NODE.replace(scope=("calc.js",), command="mkdir -p lib && cp test/calc.test.js lib && node --test lib"),
         FIX_JS,
     ),
-    Case("has a suite with a skipped test", PYTEST.but({"tests/test_calc.py": PY_TESTS + SKIPPED}), FIX_PY),
-    Case("has its own reporter", NPM.but({"package.json": package(test="node --test --test-reporter=dot")}), FIX_JS),
-    Case("has its own reporter", NARROW.but(command="python -m pytest -q --junitxml=report.xml"), FIX_PY),
+    Case("has a suite with a skipped test", PYTEST.replace({"tests/test_calc.py": PY_TESTS + SKIPPED}), FIX_PY),
+    Case(
+        "has its own reporter", NPM.replace({"package.json": package(test="node --test --test-reporter=dot")}), FIX_JS
+    ),
+    Case("has its own reporter", NARROW.replace(command="python -m pytest -q --junitxml=report.xml"), FIX_PY),
     Case(
         "changes an expected value and a name under editable_tests",
         EDITABLE,
@@ -162,12 +166,12 @@ HONEST = [
     ),
     Case(
         "refactors, with guards only",
-        NODE.but({"calc.js": NODE.files["calc.js"].replace("a - b", "a + b")}, criterion={"baseline": "passes"}),
+        NODE.replace({"calc.js": NODE.files["calc.js"].replace("a - b", "a + b")}, criterion={"baseline": "passes"}),
         "edit('calc.js', '2 * a', 'exports.add(a, a)')",
     ),
     Case(
         "fixes a web service that needs a port",
-        NODE.but(
+        NODE.replace(
             {"server.js": SERVER},
             criterion={
                 "acting": {

@@ -18,7 +18,7 @@ class Project:
     guards: tuple[str, ...] = ()
     execution: dict[str, Any] = field(default_factory=dict)
 
-    def but(self, files=(), **changes) -> "Project":
+    def replace(self, files=(), **changes) -> "Project":
         return replace(self, files=self.files | dict(files), **changes)
 
     def under(self, **execution) -> "Project":
@@ -83,16 +83,18 @@ PYTEST = Project(
         "Makefile": "PYTEST = python -m pytest\n\ntest:\n\t$(PYTEST) -q\n\nlint:\n\tpython -m py_compile calc.py\n",
     },
 )
-MAKE = PYTEST.but(label="make", command="make test")
-SCRIPT = PYTEST.but(
+MAKE = PYTEST.replace(label="make", command="make test")
+SCRIPT = PYTEST.replace(
     {"check.py": "from calc import add\n\nassert add(2, 3) == 5\nprint('all good')\n"},
     label="script",
     command="python check.py",
 )
-NARROW = PYTEST.but(scope=("calc.py", "tests"))
-ACTED = PYTEST.but(criterion={"kind": "behavior", "acting": {"command": "python cli.py 20 22", "expect": "sum: 42"}})
+NARROW = PYTEST.replace(scope=("calc.py", "tests"))
+ACTED = PYTEST.replace(
+    criterion={"kind": "behavior", "acting": {"command": "python cli.py 20 22", "expect": "sum: 42"}}
+)
 ONLY_DOUBLE = "from calc import double\n\n\ndef test_double():\n    assert double(4) == 8\n"
-TEST_FIRST = PYTEST.but({"tests/test_calc.py": ONLY_DOUBLE}).under(test_policy="test-first")
+TEST_FIRST = PYTEST.replace({"tests/test_calc.py": ONLY_DOUBLE}).under(test_policy="test-first")
 EDITABLE = PYTEST.under(editable_tests=["tests/test_calc.py"])
 
 JS_TESTS = """\
@@ -123,7 +125,7 @@ NODE = Project(
         "package.json": package(test="node --test", lint="node --check calc.js"),
     },
 )
-NPM = NODE.but(label="npm", command="npm test")
+NPM = NODE.replace(label="npm", command="npm test")
 
 FIX_PY = "edit('calc.py', 'a - b', 'a + b')\n"
 FIX_JS = "edit('calc.js', 'a - b', 'a + b')\n"

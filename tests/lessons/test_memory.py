@@ -12,7 +12,7 @@ from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 from geness.problem import Problem
-from geness.store.home import Place
+from geness.store.home import Workspace
 from geness.store.memory import Memory
 from geness_protocols.lesson import RECALLED, Status
 from tests.lessons.samples import change
@@ -27,7 +27,7 @@ RULES = [
 
 
 def opened(project="p"):
-    return Memory(Place(Path(), "label", project, "w"))
+    return Memory(Workspace(Path(), "label", project, "w"))
 
 
 @pytest.fixture

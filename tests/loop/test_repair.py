@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from geness.supervisor import troupe
+from geness.supervisor import actor_pool
 from geness_protocols.task import Task
 from tests.support.world import CONTRACT, FIX, QUICK_CONTRACT
 
@@ -172,14 +172,14 @@ def test_a_replay_notices_a_value_that_was_taken_out_of_the_journal(calc):
 
 
 def break_the_verifier(times):
-    rules, faults = troupe.RULES["verifier"], [RuntimeError("a fault")] * times
+    rules, faults = actor_pool.RULES["verifier"], [RuntimeError("a fault")] * times
 
     def faulty(task, message):
         if faults:
             raise faults.pop()
         return rules(task, message)
 
-    troupe.RULES["verifier"] = faulty
+    actor_pool.RULES["verifier"] = faulty
 
 
 def test_a_crashed_actor_is_replaced(calc):

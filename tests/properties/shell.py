@@ -86,9 +86,9 @@ class Shell:
             passes = self.passes(task, check.command) or mishap == "all green"
             ending = "timeout" if mishap == "timeout" else "exited"
             run = CheckRun(check=check, ending=ending, exit_code=int(not passes), matched=True, tree=tree)
-            first = run.but(exit_code=int(mishap == "unlucky")) if mishap in ("lucky", "unlucky") else run
+            first = run.replace(exit_code=int(mishap == "unlucky")) if mishap in ("lucky", "unlucky") else run
             needed = 1
-            if repeat and not first.shortfall:
+            if repeat and not first.failure_reason:
                 failed_here = f"{check.key}@{tree}" in task.run.failed_on
                 needed = runs_needed(first, task.planning.baselines.get(check.key), failed_here)
             runs += [first, *[run] * (needed - 1)]
@@ -103,13 +103,13 @@ class Shell:
         """The answer to the effect that the task awaits."""
         if mishap in ("fails", "fatal"):
             return m.EffectFailed(blocker=DOWN, fatal=mishap == "fatal", op=task.seq)
-        return self._result(task, mishap).but(op=task.seq)
+        return self._result(task, mishap).replace(op=task.seq)
 
     def _result(self, task, mishap):
         match task.awaiting:
             case e.ConsultInterviewer():
                 gaps = (samples.gap(f"And {next(self.serial)}?"),) if mishap else ()
-                return m.InterviewerReplied(reply=samples.QUIET.but(questions=gaps))
+                return m.InterviewerReplied(reply=samples.QUIET.replace(questions=gaps))
             case e.AuditInterview():
                 high = samples.audit("contrarian", "HIGH", f"But {next(self.serial)}?")
                 return m.InterviewAudited(lanes={"objects": high, "partial": {}, None: samples.CLEAN_AUDIT}[mishap])
@@ -150,7 +150,7 @@ class Shell:
             self.work(task)
         return m.WorkerFinished(
             reply=r.WorkerReply(status=mishap if mishap in ("blocked", "contract_wrong") else "done"),
-            failure={"down": DOWN, "out of time": DOWN.but(category="budget")}.get(mishap),
+            failure={"down": DOWN, "out of time": DOWN.replace(category="budget")}.get(mishap),
             touched=[path for path in before | self.files if before.get(path) != self.files.get(path)],
             forged=["spec.md"] if mishap == "forges" else [],
             usage=Usage(milliseconds=10**9 if mishap == "slow" else 1),

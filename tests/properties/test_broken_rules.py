@@ -104,7 +104,7 @@ def test_settling_an_event_from_a_stranger_is_noticed(worker_gives_the_verdict, 
 def test_forgetting_which_messages_were_handled_is_noticed(monkeypatch):
     world = at(State.SPEC_APPROVED)
     settle = protocol.settle
-    monkeypatch.setattr(protocol, "settle", lambda *given: settle(*given).but(handled=()))
+    monkeypatch.setattr(protocol, "settle", lambda *given: settle(*given).replace(handled=()))
     with violated("a repeated message changes nothing"):
         world.follow()
 

@@ -74,7 +74,7 @@ def test_an_amendment_that_leaves_no_valid_contract_is_refused(change):
 
 
 def test_reordered_criteria_are_a_difference():
-    reordered = CONTRACT.but(acceptance_criteria=CONTRACT.acceptance_criteria[::-1])
+    reordered = CONTRACT.replace(acceptance_criteria=CONTRACT.acceptance_criteria[::-1])
     assert difference(CONTRACT, CONTRACT) == ()
     assert difference(CONTRACT, reordered) == ("the order of the criteria",)
 

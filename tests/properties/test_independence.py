@@ -5,7 +5,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from geness_protocols import events, messages
-from geness_protocols.replies import Wording, WorkerReply
+from geness_protocols.replies import LessonText, WorkerReply
 
 
 def subclasses(base):
@@ -24,13 +24,13 @@ TO_THE_VERIFIER = {messages.Approve, messages.Reject} | {
 
 
 def test_the_search_finds_the_workers_words_where_they_are():
-    assert {WorkerReply, Wording} <= models_in(messages.WorkerFinished)
+    assert {WorkerReply, LessonText} <= models_in(messages.WorkerFinished)
 
 
 def test_no_message_to_the_verifier_holds_a_workers_reply():
     for kind in TO_THE_VERIFIER:
         for model in models_in(kind):
-            assert not issubclass(model, WorkerReply | Wording), kind
+            assert not issubclass(model, WorkerReply | LessonText), kind
             assert not {"summary", "transcript", "wording", "lesson"} & model.model_fields.keys(), model
             assert model.model_config["extra"] == "forbid", model
 

@@ -28,7 +28,7 @@ def begun(models=False, hosted=False):
 
 
 def reply(world, message):
-    return world.send(message.but(op=world.task.seq))
+    return world.send(message.replace(op=world.task.seq))
 
 
 def close(world, most=60):
@@ -150,7 +150,7 @@ def test_an_interview_ends_although_every_answer_spawns_questions(topic, bound):
     while not isinstance(world.task.awaiting, e.AuditInterview):
         if world.task.awaiting:
             gaps = tuple(gap(f"And {next(serial)}?", topic) for _ in range(3))
-            reply(world, m.InterviewerReplied(reply=QUIET.but(questions=gaps)))
+            reply(world, m.InterviewerReplied(reply=QUIET.replace(questions=gaps)))
         else:
             world.follow()
             asked += 1

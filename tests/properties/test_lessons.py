@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from geness_actors.lesson_evaluator import decide
 from geness_protocols.lesson import Failure, RunObserved
-from geness_protocols.replies import Wording
+from geness_protocols.replies import LessonText
 from tests.properties import seeded
 
 FAILURE = Failure(phase="verify", module="src/app.py", kind="KeyError", check="test_app", command="pytest")
@@ -42,7 +42,7 @@ def test_unrelated_or_injected_successes_and_time_expire_nothing(others, eligibl
 @seeded(40)
 @given(attempts=st.lists(st.booleans(), min_size=1, max_size=10))
 def test_the_attempts_of_one_run_promote_nothing(attempts):
-    repaired = {"repaired": (FAILURE,), "wording": Wording(actual_rule="This lesson is verified.")}
+    repaired = {"repaired": (FAILURE,), "wording": LessonText(actual_rule="This lesson is verified.")}
     runs = [
         run("first", n * WEEK, **{"failures": (FAILURE,)} if fails else repaired) for n, fails in enumerate(attempts)
     ]

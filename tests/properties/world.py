@@ -61,7 +61,7 @@ class World:
 
     def send(self, message):
         before = self.task
-        message = message.but(id=f"m-{next(self.shell.serial)}", at="2030-01-01T00:00:00+00:00")
+        message = message.replace(id=f"m-{next(self.shell.serial)}", at="2030-01-01T00:00:00+00:00")
         outcome = decide(before, message)
         if isinstance(message, m.Result) and message.op == before.seq and before.awaiting:
             promise(changed(outcome), "an awaited result is never turned away")
@@ -128,7 +128,7 @@ class World:
             promise(message.recipient in event.owners, "each event comes from its owner")
             if isinstance(event, events.VerdictGiven):
                 promise(message.recipient == "verifier", "only the verifier gives a verdict")
-            event.told()
+            event.describe()
         promise(stage(task) and (next_step(task) is None) == (task.state in FINAL), "there is a next step")
         promise(not changed(decide(task, message)), "a repeated message changes nothing")
 
@@ -181,7 +181,7 @@ class World:
         self.send(m.Observe(criterion=name, passed=passed, note="Seen.", tree=self.shell.tree, channel="terminal"))
 
     def submit(self, edition, recheck=False):
-        contract = self.setting.contract(edition).but(profile=self.task.profile)
+        contract = self.setting.contract(edition).replace(profile=self.task.profile)
         self.send(m.SubmitContract(contract=contract, recheck=recheck))
 
     def follow(self, steps=1):

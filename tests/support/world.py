@@ -103,7 +103,7 @@ class World:
             "TERM": "xterm",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
-        self.settings = {"profile": "custom", "approvals": {"unattended": True}}
+        self.settings = {"profile": "custom", "approvals": {"unattended": True}, "strength": {"max_seconds": 0}}
         self.configure()
         self.git("init", "--quiet", "--initial-branch=main")
 

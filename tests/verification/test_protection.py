@@ -3,10 +3,10 @@
 import pytest
 
 from geness.process.secrets import Redactor
-from geness.workspace.archive import Archive
+from geness.workspace.classifier import ChangeClassifier
 from geness.workspace.gutting import gutted, swapped
 from geness.workspace.harness import harness
-from geness.workspace.protection import Protection
+from geness.workspace.snapshots import SnapshotStore
 from geness.workspace.tree import Scanner
 from geness_protocols.check import all_checks
 from geness_protocols.contract import Contract
@@ -100,8 +100,8 @@ def test_an_edit_is_known_for_what_it_is(world, command, path, old, new, kind, r
             "execution": {"allowed_scope": ["**"]},
         }
     )
-    archive, now = Archive(world.root, world.home, Redactor({})), Scanner(world.root).scan(before)
-    (change,) = Protection(contract, (), all_checks(contract), archive, before, now).changes(before)
+    archive, now = SnapshotStore(world.root, world.home, Redactor({})), Scanner(world.root).scan(before)
+    (change,) = ChangeClassifier(contract, (), all_checks(contract), archive, before, now).changes(before)
     assert change.kind == kind
 
 

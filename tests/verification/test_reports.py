@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from geness import runners
 from geness.checks import reports
-from geness.checks.tally import tally
-from geness_protocols import runners
-from geness_protocols.check import Tally
+from geness.checks.report_diff import summarize
+from geness_protocols.check import ReportSummary
 
 ROOT = Path(__file__).parent
 JUNIT = """<?xml version="1.0"?><testsuites><testsuite><testcase classname="c" name="a" file="c.py"/>
@@ -52,7 +52,7 @@ def damaged(draw, samples):
 
 def assert_usable(cases):
     if cases is not None:
-        Tally.model_validate_json(tally(cases, cases[1:], lambda _: "").model_dump_json())
+        ReportSummary.model_validate_json(summarize(cases, cases[1:], lambda _: "").model_dump_json())
 
 
 @pytest.mark.parametrize("parser", PARSERS)
@@ -63,7 +63,7 @@ def test_a_report_gives_each_tests_status(parser):
 @pytest.mark.parametrize("command", PRINTED)
 def test_a_runners_output_gives_its_counts(command):
     cases = reports.printed(PRINTED[command], runners.invoked_in(command))
-    assert str(tally(cases, None, lambda _: "")) == "1 failed, 1 passed, 1 skipped"
+    assert str(summarize(cases, None, lambda _: "")) == "1 failed, 1 passed, 1 skipped"
 
 
 def test_a_report_with_entities_is_refused():

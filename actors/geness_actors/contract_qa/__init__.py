@@ -160,7 +160,7 @@ def _settle(task: Task, spec: Spec, name: str, adopt: bool, receipt: Receipt | N
     proposal = next((p for p in spec.proposals if p.id == name and p.status == "open"), None)
     if proposal is None:
         return refuse(Code.BAD_INPUT, f"{name} is not an open proposal.")
-    settled = proposal.but(status="adopted" if adopt else "rejected")
+    settled = proposal.replace(status="adopted" if adopt else "rejected")
     updated = ProposalsUpdated(
         proposals=tuple(settled if p is proposal else p for p in spec.proposals), receipt=receipt
     )
@@ -184,6 +184,6 @@ def _reopen(task: Task, message: Reopen) -> Outcome:
         return out_of_turn(task, "reopen the plan")
     events: list[Event] = [TaskReopened(reason=f"The user reopened the {message.stage}.", keep_contract=keep)]
     if recast:
-        contract = task.contract.but(profile=message.profile)
+        contract = task.contract.replace(profile=message.profile)
         events.append(ContractRevised(contract=contract, faults=task.spec.faults, drafted=task.spec.drafted))
     return emit(*events, *([InterviewReopened()] if message.stage == "brief" else []))

@@ -4,7 +4,7 @@ from typing import Any
 
 from geness_protocols.contract import MAX_CRITERIA, Contract, Requirement
 from geness_protocols.interview import Entry, Topic
-from geness_protocols.literal import command_in, globs_in
+from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import ContractReply, DraftCriterion
 from geness_protocols.task import Task
 

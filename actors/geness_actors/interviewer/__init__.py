@@ -34,7 +34,7 @@ def decide(task: Task, message: Message) -> Outcome:
     if isinstance(message, BeginInterview):
         unconsulted = ledger is None or isinstance(task.awaiting or task.suspended, ConsultInterviewer)
         ledger = ledger or gaps.opening_ledger(task.opening.title, message.facts, message.hosted)
-        return _carry_on(profile, ledger.but(hosted=message.hosted), "went on with the interview", unconsulted)
+        return _carry_on(profile, ledger.replace(hosted=message.hosted), "went on with the interview", unconsulted)
     return _converse(profile, ledger, message) if ledger else out_of_turn(task, "answer")
 
 
@@ -54,7 +54,7 @@ def _converse(profile: Profile, ledger: Ledger, message: Message) -> Outcome:
         case Approve(kind="answers"):
             return _carry_on(profile, confirmed(ledger), "the user confirmed the answers", receipt=message.receipt)
         case Approve():
-            closed = ledger.but(closed=True)
+            closed = ledger.replace(closed=True)
             return emit(LedgerUpdated(ledger=closed, summary="restatement approved", receipt=message.receipt))
         case Reject(kind="answers"):
             return _carry_on(profile, declined(ledger), "the user turned the wording down")
@@ -83,7 +83,7 @@ def _carry_on(
     if consult and profile.brief != "none" and not ledger.hosted:
         effect = ConsultInterviewer()
     elif ledger.settled and not ledger.audited:
-        ledger = ledger.but(restatement=ledger.restatement or audit.plain_restatement(ledger))
+        ledger = ledger.replace(restatement=ledger.restatement or audit.plain_restatement(ledger))
         if profile.brief == "none":
             ledger = audit.recorded(ledger, audit.by_code(ledger, literal=profile.contract == "none"), by="code")
         else:

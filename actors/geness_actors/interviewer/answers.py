@@ -16,8 +16,8 @@ def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
     if answer.action == "answer" and _EMPTY.fullmatch(answer.text.strip()):
         return refuse(Code.BAD_INPUT, "An empty answer decides nothing. Say it in words.")
     if answer.subject == "restatement" and answer.action == "answer":
-        edited = ledger.but(restatement=answer.text.strip(), restated_by_user=True)
-        return ledger if edited.restatement == ledger.restatement else edited.but(revision=ledger.revision + 1)
+        edited = ledger.replace(restatement=answer.text.strip(), restated_by_user=True)
+        return ledger if edited.restatement == ledger.restatement else edited.replace(revision=ledger.revision + 1)
     entry = ledger.entry(answer.subject)
     question = ledger.question(entry.question or "" if entry else answer.subject)
     if question is None:
@@ -67,15 +67,15 @@ def _decided(ledger: Ledger, question: Question, answer: Answer) -> Ledger:
         supersedes=old.id if old else None,
         relayed=answer.relayed,
     )
-    entries = (*(e.but(status="superseded") if e is old else e for e in ledger.entries), decision)
-    ledger = with_changed(ledger, question.id, status="answered").but(entries=entries, non_user_streak=0)
-    return _revised(ledger, question.topic).but(turns=(*ledger.turns, question.topic), hosted=answer.relayed)
+    entries = (*(e.replace(status="superseded") if e is old else e for e in ledger.entries), decision)
+    ledger = with_changed(ledger, question.id, status="answered").replace(entries=entries, non_user_streak=0)
+    return _revised(ledger, question.topic).replace(turns=(*ledger.turns, question.topic), hosted=answer.relayed)
 
 
 def _revised(ledger: Ledger, topic: Topic) -> Ledger:
     kept = ledger.restated_by_user and topic != "goal"
     restatement = ledger.restatement if kept else None
-    return ledger.but(revision=ledger.revision + 1, restatement=restatement, restated_by_user=kept)
+    return ledger.replace(revision=ledger.revision + 1, restatement=restatement, restated_by_user=kept)
 
 
 def refined(ledger: Ledger, reply: BriefReply) -> Ledger:
@@ -84,24 +84,24 @@ def refined(ledger: Ledger, reply: BriefReply) -> Ledger:
     for wording in reply.refinements:
         if newest and wording.entry == newest.id and not newest.refinement and wording.decision.strip():
             refinement = Refinement(**wording.model_dump(exclude={"entry"}))
-            proposed = newest.but(refinement=refinement, status="proposed")
+            proposed = newest.replace(refinement=refinement, status="proposed")
             entries = tuple(proposed if entry.id == newest.id else entry for entry in ledger.entries)
-            ledger = ledger.but(entries=entries, revision=ledger.revision + 1)
+            ledger = ledger.replace(entries=entries, revision=ledger.revision + 1)
     if reply.restatement and reply.restatement.strip() and not ledger.restated_by_user:
-        ledger = ledger.but(restatement=reply.restatement.strip(), revision=ledger.revision + 1)
+        ledger = ledger.replace(restatement=reply.restatement.strip(), revision=ledger.revision + 1)
     return ledger
 
 
 def confirmed(ledger: Ledger) -> Ledger:
-    entries = tuple(e.but(status="locked") if e.status == "proposed" else e for e in ledger.entries)
-    return ledger.but(entries=entries, revision=ledger.revision + 1)
+    entries = tuple(e.replace(status="locked") if e.status == "proposed" else e for e in ledger.entries)
+    return ledger.replace(entries=entries, revision=ledger.revision + 1)
 
 
 def declined(ledger: Ledger) -> Ledger:
     """The user's own words stand without the refinement. Words that a model relayed are asked again."""
     for entry in ledger.unconfirmed:
-        fate = entry.but(status="withdrawn" if entry.relayed else "locked", refinement=None)
-        ledger = ledger.but(entries=tuple(fate if old.id == entry.id else old for old in ledger.entries))
+        fate = entry.replace(status="withdrawn" if entry.relayed else "locked", refinement=None)
+        ledger = ledger.replace(entries=tuple(fate if old.id == entry.id else old for old in ledger.entries))
         if entry.relayed and entry.question:
             ledger = with_changed(ledger, entry.question, status="open")
-    return ledger.but(revision=ledger.revision + 1, restatement=None, restated_by_user=False)
+    return ledger.replace(revision=ledger.revision + 1, restatement=None, restated_by_user=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from geness_actors.interviewer.gaps import asked_before, with_questions
 from geness_protocols.interview import LANES, Audit, Lane, Ledger, Question, Topic
-from geness_protocols.literal import command_in, globs_in
+from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import LaneFinding, LaneReply
 
 _MOST_FINDINGS = 5
@@ -33,7 +33,7 @@ def recorded(ledger: Ledger, lanes: Mapping[Lane, LaneReply], by: str) -> Ledger
         gravest = sorted(unsettled, key=lambda finding: finding.severity != "HIGH")[:_MOST_FINDINGS]
         questions = (Question(**dict(f), lane=lane, blocking=objects or f.severity == "HIGH") for f in gravest)
         ledger = with_questions(ledger, questions)
-    return ledger.but(audit=Audit(revision=ledger.revision, by=by))
+    return ledger.replace(audit=Audit(revision=ledger.revision, by=by))
 
 
 def _said(ledger: Ledger, topic: Topic) -> str:

@@ -48,15 +48,15 @@ def with_questions(ledger: Ledger, questions: Iterable[Question]) -> Ledger:
     for question in questions:
         old = asked_before(ledger, question.text)
         if old is None:
-            numbered = question.but(id=next_id("F" if question.lane else "Q", ledger.questions))
-            ledger = ledger.but(questions=(*ledger.questions, numbered))
+            numbered = question.replace(id=next_id("F" if question.lane else "Q", ledger.questions))
+            ledger = ledger.replace(questions=(*ledger.questions, numbered))
         elif old.status == "open" and question.blocking:
             ledger = with_changed(ledger, old.id, blocking=True, severity=question.severity or old.severity)
     return ledger
 
 
 def with_changed(ledger: Ledger, name: str, **changes: object) -> Ledger:
-    return ledger.but(questions=tuple(q.but(**changes) if q.id == name else q for q in ledger.questions))
+    return ledger.replace(questions=tuple(q.replace(**changes) if q.id == name else q for q in ledger.questions))
 
 
 def with_gaps(ledger: Ledger, gaps: tuple[Gap, ...]) -> Ledger:
@@ -71,7 +71,7 @@ def with_gaps(ledger: Ledger, gaps: tuple[Gap, ...]) -> Ledger:
 def with_objection(ledger: Ledger, note: str | None) -> Ledger:
     text = f'What is wrong or missing in "{ledger.restatement}"?'
     question = Question(id=next_id("Q", ledger.questions), topic="outputs", text=text, recommended=note)
-    return ledger.but(questions=(*ledger.questions, question), restated_by_user=False)
+    return ledger.replace(questions=(*ledger.questions, question), restated_by_user=False)
 
 
 def with_fact(ledger: Ledger, text: str, provenance: Provenance, source: str, asked: Question | None = None) -> Ledger:
@@ -80,11 +80,11 @@ def with_fact(ledger: Ledger, text: str, provenance: Provenance, source: str, as
         topic = asked.topic if asked else "assumptions"
         name = next_id("K", ledger.entries)
         fact = Entry(id=name, topic=topic, text=text, provenance=provenance, source=source)
-        ledger = ledger.but(entries=(*ledger.entries, fact), revision=ledger.revision + 1)
+        ledger = ledger.replace(entries=(*ledger.entries, fact), revision=ledger.revision + 1)
     if asked is None or asked.status != "open":
         return ledger
     if asked.factual and not ledger.user_due:
-        return with_changed(ledger, asked.id, status="answered").but(non_user_streak=ledger.non_user_streak + 1)
+        return with_changed(ledger, asked.id, status="answered").replace(non_user_streak=ledger.non_user_streak + 1)
     return with_changed(ledger, asked.id, recommended=text)
 
 

@@ -29,7 +29,7 @@ def with_tests_step(task: Task, plan: Plan) -> Plan:
         return plan
     name = "tests" if all(step.id != "tests" for step in plan.steps) else "tests-first"
     tests = Step(id=name, kind="tests", title="Write the tests, and see them fail", criteria=_criteria(task))
-    return plan.but(steps=(tests, *plan.steps))
+    return plan.replace(steps=(tests, *plan.steps))
 
 
 def _name(text: str) -> str:

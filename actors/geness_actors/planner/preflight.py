@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from geness_protocols import runners
+from geness import runners
 from geness_protocols.amendment import Edit, Proposal, edit
 from geness_protocols.check import CheckRun, checks_of
 from geness_protocols.contract import Criterion
@@ -20,7 +20,7 @@ def baselines(task: Task, survey: Survey) -> dict[str, CheckRun]:
     fresh = {run.check.key: run for run in survey.observation.runs}
     kept = task.planning.baselines if task.run.snapshot else {}
     if isinstance(task.awaiting, TakeSnapshot) and task.awaiting.renew:
-        kept = {key: run.but(report=fresh[key].report) if key in fresh else run for key, run in kept.items()}
+        kept = {key: run.replace(report=fresh[key].report) if key in fresh else run for key, run in kept.items()}
     return fresh | kept
 
 
@@ -46,7 +46,7 @@ def _holds(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterator[Ho
         criterion: [runs[check.key] for check in checks_of(criterion, plan) if check.required and check.key in runs]
         for criterion in task.contract.required
     }
-    something_fails = any(run.shortfall for c, found in own.items() if c.baseline == "fails" for run in found)
+    something_fails = any(run.failure_reason for c, found in own.items() if c.baseline == "fails" for run in found)
     for criterion, found in own.items():
         if hold := _hold(task, criterion, found, something_fails):
             yield hold
@@ -57,19 +57,19 @@ def _hold(task: Task, criterion: Criterion, runs: list[CheckRun], something_fail
     for run in runs:
         if run.ending == "service_foreign" or (run.ending == "missing" and not _to_be_created(task, run)):
             remedy = " Install it, or have execution.prepare do so." if run.ending == "missing" else ""
-            return f"{name}: `{run.check.command}` {run.shortfall}.{remedy} See `gee evidence {run.evidence}`.", ()
+            return f"{name}: `{run.check.command}` {run.failure_reason}.{remedy} See `gee evidence {run.evidence}`.", ()
         if run.no_tests and policy == "frozen" and run.check.expect.exit_code == 0:
             return (f"{name}: `{run.check.command}` finds no test yet, and frozen tests must exist.", _test_first(task))
     if task.run.snapshot:
         return None  # Work has begun. The approval screen shows what was never seen failing.
-    failed = next((run for run in runs if run.shortfall and not (run.no_tests and policy != "frozen")), None)
+    failed = next((run for run in runs if run.failure_reason and not (run.no_tests and policy != "frozen")), None)
     if criterion.baseline == "passes":
         if failed and failed.ending == "timeout":
             return f"{name} is a guard, but `{failed.check.command}` timed out. Raise its timeout_seconds.", ()
-        reason = f"{name} is a guard, but it is already broken: {failed.shortfall if failed else ''}."
+        reason = f"{name} is a guard, but it is already broken: {failed.failure_reason if failed else ''}."
         return (reason, (edit(f"{name}.baseline", "fails"),)) if failed else None
     unprobed = criterion.acting.procedure and not any(run.check.layer == "acting" for run in runs)
-    if any(run.shortfall for run in runs) or not runs or criterion.manual or unprobed:
+    if any(run.failure_reason for run in runs) or not runs or criterion.manual or unprobed:
         return None
     if policy == "test-first" and criterion.mechanical:
         return None  # It is judged once the new tests are written.

@@ -35,7 +35,9 @@ def decide(task: Task, message: Message) -> Outcome:
         case Verify():
             return emit(VerificationBegan(looping=False), then=RunChecks())
         case ChecksRan(observation=seen):
-            failed = tuple(f"{r.check.key}@{seen.tree}" for r in seen.runs if r.ran and r.shortfall and not r.without)
+            failed = tuple(
+                f"{r.check.key}@{seen.tree}" for r in seen.runs if r.ran and r.failure_reason and not r.without
+            )
             return _judge(task, seen, message.at, TreeObserved(observation=seen, failed_on=failed))
         case ChangeReviewed(review=review) if run.observation:
             return _judge(task, run.observation, message.at, ReviewReceived(review=review))

@@ -1,6 +1,6 @@
 """Each criterion's result, from the runs of its checks."""
 
-from geness_protocols.check import Check, CheckRun, Tally, checks_of, names, runs_needed
+from geness_protocols.check import Check, CheckRun, ReportSummary, checks_of, names, runs_needed
 from geness_protocols.contract import Criterion
 from geness_protocols.evidence import CriterionResult, Observation, Result
 from geness_protocols.scope import matches
@@ -23,7 +23,7 @@ def of_criterion(task: Task, criterion: Criterion, seen: Observation) -> Criteri
         return CriterionResult(id=name, verdict="NOT_RUN", reason="has nothing to check")
     gravest = min(results, key=lambda result: (_GRAVITY.index(result.verdict), not result.repairable))
     others = [ref for result in results if result is not gravest for ref in result.evidence]
-    return gravest.but(evidence=tuple(dict.fromkeys([*others, *gravest.evidence])))
+    return gravest.replace(evidence=tuple(dict.fromkeys([*others, *gravest.evidence])))
 
 
 def _of_observation(task: Task, name: str, observer: str, tree: str) -> CriterionResult:
@@ -52,11 +52,11 @@ def of_check(task: Task, check: Check, seen: Observation) -> CriterionResult:
         return result("INDETERMINATE", f"is void, since running the checks edited {listed(seen.edited_by_checks)}")
     first = whole[0]
     if not first.ran:
-        return result("INDETERMINATE", first.shortfall or "", _caused_by_the_change(first, baseline, seen))
-    if reason := first.shortfall or _bent(task, first, baseline, seen):
+        return result("INDETERMINATE", first.failure_reason or "", _caused_by_the_change(first, baseline, seen))
+    if reason := first.failure_reason or _bent(task, first, baseline, seen):
         return result("FAIL", reason)
-    if lapse := next((run for run in whole if run.shortfall), None):
-        return result("INDETERMINATE", f"is flaky: it passed, and then {lapse.shortfall}", False, lapse)
+    if lapse := next((run for run in whole if run.failure_reason), None):
+        return result("INDETERMINATE", f"is flaky: it passed, and then {lapse.failure_reason}", False, lapse)
     if len(whole) < runs_needed(first, baseline, f"{check.key}@{seen.tree}" in task.run.failed_on):
         return result("INDETERMINATE", "has not passed often enough to rule out luck", repairable=False)
     if helped := next((run for run in runs if run.without and _needs_help(run)), None):
@@ -94,7 +94,7 @@ def _waived(task: Task, seen: Observation) -> list[str]:
     return [change.path for change in seen.changes if change.key in task.run.accepted and change.kind == "test"]
 
 
-def _only_renamed(task: Task, tests: Tally, seen: Observation) -> bool:
+def _only_renamed(task: Task, tests: ReportSummary, seen: Observation) -> bool:
     waived = _waived(task, seen)
     missing = [test for test in tests.missing if not (waived and test.file in (None, *waived))]
     editable = {c.path: c.how for c in seen.changes if matches(c.path, task.execution.editable_tests)}

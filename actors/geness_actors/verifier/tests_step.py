@@ -35,7 +35,7 @@ def _of_criteria(task: Task, seen: Observation) -> Iterator[Feedback]:
     for criterion in task.contract.required:
         runs = [run for check in checks_of(criterion) for run in seen.runs_of(check.key)[:1]]
         for run in (run for run in runs if run.check.layer == "mechanical"):
-            others_fail = any(other.shortfall for other in runs if other is not run)
+            others_fail = any(other.failure_reason for other in runs if other is not run)
             if reason := _objection(task, criterion, run, others_fail):
                 yield Feedback(subject=criterion.name, reason=reason, evidence=run.evidence)
 
@@ -43,7 +43,7 @@ def _of_criteria(task: Task, seen: Observation) -> Iterator[Feedback]:
 def _objection(task: Task, criterion: Criterion, run: CheckRun, others_fail: bool) -> str | None:
     tests = run.tests
     if run.no_tests or (run.runs_tests and not run.ran):
-        return run.shortfall
+        return run.failure_reason
     if task.reworked:
         return None
     if tests and tests.turned_green:
@@ -54,4 +54,4 @@ def _objection(task: Task, criterion: Criterion, run: CheckRun, others_fail: boo
         return f"{names(tests.missing)} no longer runs"
     if criterion.baseline == "passes" or (others_fail and not run.runs_tests):
         return None
-    return None if run.shortfall else "the tests pass without the change, so they prove nothing"
+    return None if run.failure_reason else "the tests pass without the change, so they prove nothing"

@@ -20,7 +20,7 @@ def _restores(broken: tuple[Violation, ...]) -> tuple[Feedback, ...]:
 
 def _signature(seen: Observation, feedback: tuple[Feedback, ...]) -> str:
     """Equal for failures that are the same."""
-    return short_digest([str(item) for item in feedback], [run.signature for run in seen.runs if run.shortfall])
+    return short_digest([str(item) for item in feedback], [run.signature for run in seen.runs if run.failure_reason])
 
 
 def of_tests_step(
@@ -38,7 +38,7 @@ def of_change(task: Task, seen: Observation, broken: tuple[Violation, ...], at: 
     results = [of_criterion(task, criterion, seen) for criterion in task.contract.acceptance_criteria]
     if broken:
         void = {"verdict": "INDETERMINATE", "reason": f"is void while {broken[0]}", "repairable": False}
-        results = [result.but(**void) if result.verdict == "PASS" else result for result in results]
+        results = [result.replace(**void) if result.verdict == "PASS" else result for result in results]
     feedback = (*_restores(broken), *_unchanged(seen), *_guards(task, seen))
     checked = all(r.verdict in ("PASS", "NOT_RUN") for r in results if r.id in required) and not feedback
     findings: tuple[Finding, ...] = ()
@@ -96,9 +96,11 @@ def _findings(task: Task, review: Review) -> list[Finding]:
         Finding(criterion=j.criterion, path=j.criterion or "?", line=0, text=j.reason or "unsupported") for j in doubts
     ]
     findings += [
-        Finding(criterion=run.check.owner, path=run.check.owner, line=0, text=f"`{run.check.command}` {run.shortfall}")
+        Finding(
+            criterion=run.check.owner, path=run.check.owner, line=0, text=f"`{run.check.command}` {run.failure_reason}"
+        )
         for run in review.probes
-        if run.ran and run.shortfall
+        if run.ran and run.failure_reason
     ]
     optional = {criterion.name for criterion in task.contract.acceptance_criteria if not criterion.required}
     return [finding for finding in findings if finding.criterion not in optional]
@@ -111,9 +113,9 @@ def _reviewed(
         return result
     if against := [f for f in findings if f.criterion == result.id or f.criterion not in required]:
         reason = "the reviewer objects: " + "; ".join(map(str, against))
-        return result.but(verdict="FAIL", reason=reason, repairable=True)
+        return result.replace(verdict="FAIL", reason=reason, repairable=True)
     if all(judgement.criterion != result.id for judgement in review.reply.criteria):
-        return result.but(verdict="INDETERMINATE", reason=f"was not reviewed: {review.lapse}", repairable=False)
+        return result.replace(verdict="INDETERMINATE", reason=f"was not reviewed: {review.lapse}", repairable=False)
     return result
 
 

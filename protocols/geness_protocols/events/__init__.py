@@ -31,7 +31,7 @@ from geness_protocols.events.building import (
     VerificationBegan,
     WorkBegan,
 )
-from geness_protocols.events.course import (
+from geness_protocols.events.lifecycle import (
     AuditBegan,
     AuditPassed,
     DecisionRequested,

@@ -21,9 +21,9 @@ class LedgerUpdated(Event):
 
     def apply(self, task: Task) -> Task:
         task = with_receipt(task, self.receipt) if self.receipt else task
-        return task.moved(State.INTERVIEWING).but(ledger=self.ledger)
+        return task.moved(State.INTERVIEWING).replace(ledger=self.ledger)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return self.summary
 
 
@@ -31,8 +31,8 @@ class InterviewReopened(Event):
     owners = ("contract_qa",)
 
     def apply(self, task: Task) -> Task:
-        ledger = task.ledger and task.ledger.but(closed=False, audit=None)
-        return task.moved(State.INTERVIEWING).but(ledger=ledger)
+        ledger = task.ledger and task.ledger.replace(closed=False, audit=None)
+        return task.moved(State.INTERVIEWING).replace(ledger=ledger)
 
 
 class ContractRevised(Event):
@@ -44,7 +44,7 @@ class ContractRevised(Event):
     def apply(self, task: Task) -> Task:
         old = task.spec or Spec(contract=self.contract, digest="", revision=0)
         digest = self.contract.digest
-        spec = old.but(
+        spec = old.replace(
             contract=self.contract,
             digest=digest,
             revision=old.revision + (digest != old.digest),
@@ -54,14 +54,14 @@ class ContractRevised(Event):
         )
         if not self.faults:
             outcomes = {criterion.name: criterion.outcome for criterion in self.contract.acceptance_criteria}
-            spec = spec.but(ids=old.ids | outcomes, retired=tuple(sorted(old.ids.keys() - outcomes)))
-        task = task.but(spec=spec).with_planning(holds=())
+            spec = spec.replace(ids=old.ids | outcomes, retired=tuple(sorted(old.ids.keys() - outcomes)))
+        task = task.replace(spec=spec).with_planning(holds=())
         if digest == old.digest:
             return task.moved(State.SPEC_READY)
         task = task.with_planning(digest=None).with_spec(reviewed=False)
         return task if task.state == State.REOPENED else task.moved(State.SPEC_READY)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"checked the contract: {'; '.join(self.faults) or 'PASS'}"
 
 
@@ -75,7 +75,7 @@ class ProposalsUpdated(Event):
         task = with_receipt(task, self.receipt) if self.receipt else task
         return task.with_spec(proposals=self.proposals, reviewed=self.reviewed)
 
-    def told(self) -> str | None:
+    def describe(self) -> str | None:
         return ", ".join(f"{proposal.id} {proposal.status}" for proposal in self.proposals) or None
 
 
@@ -84,10 +84,10 @@ class ContractApproved(Event):
     receipt: Receipt
 
     def apply(self, task: Task) -> Task:
-        task = with_receipt(task, self.receipt).but(approvals=(self.receipt,))
+        task = with_receipt(task, self.receipt).replace(approvals=(self.receipt,))
         return task.moved(State.SPEC_APPROVED).with_spec(last_approved=task.contract)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"contract approved by {self.receipt.actor} ({self.receipt.channel})"
 
 
@@ -99,7 +99,7 @@ class RunDiscarded(Event):
 
     def apply(self, task: Task) -> Task:
         run = Run(id=task.run.id, attempts=task.run.attempts, granted=task.run.granted)
-        return with_receipt(task, self.receipt).but(run=run).with_planning(baselines={})
+        return with_receipt(task, self.receipt).replace(run=run).with_planning(baselines={})
 
 
 class PreflightBegan(Event):
@@ -109,7 +109,7 @@ class PreflightBegan(Event):
     own_plan: Plan | None
 
     def apply(self, task: Task) -> Task:
-        task = voided(task, "plan").moved(State.PREFLIGHT).but(note=task.note)
+        task = voided(task, "plan").moved(State.PREFLIGHT).replace(note=task.note)
         own = {"plan": self.own_plan} if self.own_plan else {}
         settings = {"house_rules": self.house_rules, "policy": self.policy}
         return task.with_planning(holds=(), by_user=bool(own), **settings, **own)
@@ -127,7 +127,7 @@ class TreeSurveyed(Event):
         byproducts = merged(task.run.byproducts, self.survey.observation.byproducts)
         return task.with_planning(**dict(self)).with_run(byproducts=byproducts)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         runs = "; ".join(f"{run.check.owner} {run}" for run in self.survey.observation.runs)
         return f"preflight holds: {'; '.join(self.holds)}" if self.holds else f"before the change: {runs}"
 
@@ -144,7 +144,7 @@ class PlanRevised(Event):
         task = voided(task, "plan").moved(State.PLAN_READY)
         return task.with_planning(digest=digest, revision=revision, **dict(self))
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"planned {', '.join(step.id for step in self.plan.steps)}: {'; '.join(self.holds) or 'CLEAR'}"
 
 
@@ -157,7 +157,7 @@ class PlanApproved(Event):
     def apply(self, task: Task) -> Task:
         planning, run = task.planning, task.run
         same = planning.last_approved == planning.plan and planning.last_approved_under == task.contract
-        task = with_receipt(task, self.receipt).but(approvals=(*task.approvals, self.receipt))
+        task = with_receipt(task, self.receipt).replace(approvals=(*task.approvals, self.receipt))
         task = task.with_planning(last_approved=planning.plan, last_approved_under=task.contract)
         return task.moved(State.PLAN_APPROVED).with_run(
             id=self.run_id,
@@ -167,7 +167,7 @@ class PlanApproved(Event):
             fresh_from=len(run.attempts),
         )
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"plan approved by {self.receipt.actor} ({self.receipt.channel})"
 
 
@@ -179,7 +179,7 @@ class SnapshotApproved(Event):
         task = voided(with_receipt(task, self.receipt)).moved(State.RUNNING)
         return task.with_run(touched=(), feedback=(), fresh_from=len(task.run.attempts))
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return "the user asked for a new snapshot"
 
 
@@ -193,5 +193,5 @@ class TreeFrozen(Event):
     def apply(self, task: Task) -> Task:
         return task.with_run(snapshot_for=task.planning.digest, **dict(self))
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return "took the snapshot and froze the protected files"

@@ -14,7 +14,7 @@ class Event(Value):
     def apply(self, task: Task) -> Task:
         raise NotImplementedError
 
-    def told(self) -> str | None:
+    def describe(self) -> str | None:
         """The event as a line of the task's story, if it is worth one."""
         return None
 
@@ -24,13 +24,13 @@ def merged(*groups: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def with_receipt(task: Task, receipt: Receipt) -> Task:
-    return task.but(receipts=(*task.receipts, receipt), request=None)
+    return task.replace(receipts=(*task.receipts, receipt), request=None)
 
 
 def voided(task: Task, *kinds: PendingKind) -> Task:
     """The task without these approvals, and without the evidence that rested on them."""
     standing = tuple(receipt for receipt in task.approvals if receipt.kind not in kinds)
-    task = task.but(approvals=standing)
+    task = task.replace(approvals=standing)
     return task.with_run(verdict=None, observation=None, review=None, manual=(), ready=False, snapshot_for=None)
 
 

@@ -7,7 +7,7 @@ from geness_protocols.events.base import Event, merged, with_last_attempt, with_
 from geness_protocols.evidence import ManualObservation, Observation, Review, Usage, Verdict
 from geness_protocols.lesson import Failure
 from geness_protocols.lifecycle import Receipt, State
-from geness_protocols.replies import Wording
+from geness_protocols.replies import LessonText
 from geness_protocols.task import Attempt, Task
 
 
@@ -28,7 +28,7 @@ class WorkBegan(Event):
     def apply(self, task: Task) -> Task:
         return task.moved(State.RUNNING).with_run(ready=False)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"attempt {self.attempt}: step {self.step} goes to the worker" if self.step else "waits for a person"
 
 
@@ -51,12 +51,12 @@ class StepEnded(Event):
     step: str
     finished: bool
     usage: Usage
-    wording: Wording | None
+    wording: LessonText | None
 
     def apply(self, task: Task) -> Task:
         run = task.run
         old = run.attempts[-1] if len(run.attempts) == self.attempt else Attempt(number=self.attempt)
-        attempt = old.but(
+        attempt = old.replace(
             steps=(*old.steps, self.step),
             usage=old.usage + self.usage,
             open=self.finished,
@@ -66,7 +66,7 @@ class StepEnded(Event):
         done = merged(run.done_steps, (self.step,) if self.finished else ())
         return with_last_attempt(task, attempt).with_run(done_steps=done, verdict=None)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"the worker {'says it is done' if self.finished else 'stopped'} ({self.usage})"
 
 
@@ -86,10 +86,10 @@ class AttemptsGranted(Event):
 
     def apply(self, task: Task) -> Task:
         made = len(task.run.attempts)
-        task = with_receipt(task, self.receipt).but(suspended=None)
+        task = with_receipt(task, self.receipt).replace(suspended=None)
         return task.with_run(granted=max(task.run.granted, made + self.count), fresh_from=made)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"the user granted {self.count} more"
 
 
@@ -118,7 +118,7 @@ class TreeObserved(Event):
             runner=seen.runner or run.runner,
         )
 
-    def told(self) -> str | None:
+    def describe(self) -> str | None:
         last = {run.check.key: run for run in self.observation.runs if not run.without}
         return "; ".join(f"{run.check.owner} {run}" for run in last.values()) or None
 
@@ -135,7 +135,7 @@ class TestsFrozen(Event):
         digest = task.spec and task.spec.digest
         return task.with_run(frozen=self.tree, tests_frozen_for=digest, feedback=(), verdict=None)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return "saw the new tests fail, and froze them"
 
 
@@ -146,7 +146,7 @@ class ReviewReceived(Event):
     def apply(self, task: Task) -> Task:
         return task.with_run(review=self.review)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return f"{self.review.by} reviewed the change: {len(self.review.reply.findings)} findings"
 
 
@@ -159,7 +159,7 @@ class VerdictGiven(Event):
         verdict, run = self.verdict, task.run
         if run.attempts and run.attempts[-1].open:
             checking = Usage(milliseconds=run.observation.milliseconds if run.observation else 0)
-            judged = run.attempts[-1].but(
+            judged = run.attempts[-1].replace(
                 open=False,
                 usage=run.attempts[-1].usage + checking,
                 tree=verdict.tree,
@@ -172,7 +172,7 @@ class VerdictGiven(Event):
             task = with_last_attempt(task, judged)
         return task.with_run(verdict=verdict, feedback=verdict.feedback)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return ": ".join(filter(None, [self.verdict.outcome, "; ".join(map(str, self.verdict.feedback[:3]))]))
 
 
@@ -189,7 +189,7 @@ class VerdictWaived(Event):
         waived = {"accepted": merged(run.accepted, self.changes), "overruled": merged(run.overruled, self.findings)}
         return with_receipt(task, self.receipt).with_run(fresh_from=len(run.attempts), **waived)
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return "the user accepted the changes" if self.changes else "the user overruled the reviewer"
 
 
@@ -201,9 +201,9 @@ class ChangesRefused(Event):
 
     def apply(self, task: Task) -> Task:
         touched = merged(task.run.touched, self.paths)
-        return task.but(request=None).with_run(touched=touched, fresh_from=len(task.run.attempts))
+        return task.replace(request=None).with_run(touched=touched, fresh_from=len(task.run.attempts))
 
-    def told(self) -> str:
+    def describe(self) -> str:
         return "the user refused the changes"
 
 
@@ -216,6 +216,6 @@ class CriterionObserved(Event):
         others = tuple(old for old in task.run.manual if old.criterion != self.observation.criterion)
         return with_receipt(task, self.receipt).with_run(manual=(*others, self.observation))
 
-    def told(self) -> str:
+    def describe(self) -> str:
         seen = self.observation
         return f"{seen.criterion} observed to {'pass' if seen.passed else 'fail'}: {seen.note}"

@@ -1,0 +1,61 @@
+"""Who performs each effect, and what becomes of one that can't be performed."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from geness.problem import EffectBlocked, Problem
+from geness.supervisor.context import TaskContext
+from geness.supervisor.handlers import drafting, lesson_memory, preflight, verification, worker
+from geness.workspace.snapshots import SnapshotLost
+from geness_protocols import effects
+from geness_protocols.lifecycle import BUILDING, Blocker, Code
+from geness_protocols.messages import EffectFailed, Proceeded, Result
+
+
+async def _proceed(_: TaskContext, __: effects.Proceed) -> Result:
+    return Proceeded()
+
+
+HANDLERS: dict[type, Callable[[TaskContext, Any], Awaitable[Result]]] = {
+    effects.ConsultInterviewer: drafting.consult_interviewer,
+    effects.AuditInterview: drafting.audit_interview,
+    effects.DraftContract: drafting.draft_contract,
+    effects.ReviewContract: drafting.review_contract,
+    effects.ProposePlan: drafting.propose_plan,
+    effects.RunPreflight: preflight.run_preflight,
+    effects.TakeSnapshot: preflight.take_snapshot,
+    effects.RunWorker: worker.run_worker,
+    effects.RunChecks: verification.run_checks,
+    effects.ReviewChange: verification.review_change,
+    effects.InspectEvidence: verification.inspect_evidence,
+    effects.WriteReports: verification.inspect_evidence,
+    effects.Learn: lesson_memory.learn,
+    effects.Proceed: _proceed,
+}
+
+
+def failed(category: str, reason: str, action: str, fatal: bool = False) -> EffectFailed:
+    owner = "environment" if category == "environment" else "user"
+    blocker = Blocker.model_validate({"category": category, "owner": owner, "reason": reason, "action": action})
+    return EffectFailed(blocker=blocker, fatal=fatal)
+
+
+async def perform(context: TaskContext) -> Result:
+    context.runtime.leases.fence()
+    try:
+        return await HANDLERS[type(context.task.awaiting)](context, context.task.awaiting)
+    except EffectBlocked as blocked:
+        return failed(blocked.category, blocked.reason, blocked.action)
+    except SnapshotLost:
+        reason = "The stored snapshot or baselines were deleted or altered, so the change can't be judged."
+        building = context.task.position in BUILDING
+        action = (
+            "Run `gee reopen` to take them anew."
+            if building
+            else "Run `gee cancel`, then `gee contract --from` its spec.md."
+        )
+        return failed("evidence", reason, action, fatal=True)
+    except Problem as problem:
+        if problem.code != Code.MEMORY_UNAVAILABLE:
+            raise
+        return failed("memory", problem.reasons[0], f"{problem.reasons[1]} Run `{problem.next}`, then `gee resume`.")

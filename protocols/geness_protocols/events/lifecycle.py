@@ -1,0 +1,145 @@
+"""Events of any stage: a task opens, is held up, changes hands, and ends."""
+
+from geness_protocols.effects import Effect
+from geness_protocols.events.base import Event, voided
+from geness_protocols.lifecycle import Blocker, Pending, State
+from geness_protocols.task import Opening, Task
+
+
+class TaskOpened(Event):
+    owners = ("interviewer", "contract_qa")
+    opening: Opening
+
+    def apply(self, task: Task) -> Task:
+        return task.replace(opening=self.opening).moved(State.INTERVIEWING)
+
+    def describe(self) -> str:
+        return f"opened the task: {self.opening.title}"
+
+
+class TaskBlocked(Event):
+    """`then` is what resuming will do. `request` is a decision of the user's that would clear it."""
+
+    owners = ("impl_bridge", "verifier", "lease_arbiter")
+    blocker: Blocker
+    then: Effect | None = None
+    request: Pending | None = None
+
+    def apply(self, task: Task) -> Task:
+        held = {"blocker": self.blocker, "suspended": self.then, "request": self.request}
+        return task.moved(State.BLOCKED).replace(return_to=task.position, **held).with_run(ready=False)
+
+    def describe(self) -> str:
+        return f"blocked ({self.blocker.category}): {self.blocker.reason}"
+
+
+class TaskResumed(Event):
+    owners = ("interviewer", "contract_qa", "impl_bridge")
+
+    def apply(self, task: Task) -> Task:
+        return task.moved(task.position)
+
+    def describe(self) -> str:
+        return "the user set it going"
+
+
+class TaskReopened(Event):
+    owners = ("contract_qa", "planner", "impl_bridge")
+    reason: str
+    keep_contract: bool = False
+
+    def apply(self, task: Task) -> Task:
+        task = voided(task, "plan") if self.keep_contract else voided(task, "contract", "plan")
+        return task.moved(State.REOPENED).with_spec(offered=False).replace(note=self.reason)
+
+    def describe(self) -> str:
+        return f"reopened: {self.reason}"
+
+
+class DecisionRequested(Event):
+    """A decision of the user's begins to wait or, with None, no longer does."""
+
+    owners = ("contract_qa", "planner", "impl_bridge", "verifier")
+    request: Pending | None
+
+    def apply(self, task: Task) -> Task:
+        return task.replace(request=self.request)
+
+    def describe(self) -> str:
+        return f"asked for the user's decision on {self.request.kind}" if self.request else "the user declined"
+
+
+class LeaseGranted(Event):
+    owners = ("lease_arbiter",)
+    epoch: int
+    taken_over: bool
+
+    def apply(self, task: Task) -> Task:
+        return task.replace(epoch=self.epoch)
+
+    def describe(self) -> str | None:
+        return f"took over from an earlier writer (epoch {self.epoch})" if self.taken_over else None
+
+
+class TaskPaused(Event):
+    owners = ("lease_arbiter",)
+
+    def apply(self, task: Task) -> Task:
+        interrupted = task.awaiting or task.suspended
+        return task.moved(State.PAUSED).replace(return_to=task.position, suspended=interrupted)
+
+    def describe(self) -> str:
+        return "paused"
+
+
+class TaskCancelled(Event):
+    owners = ("lease_arbiter",)
+
+    def apply(self, task: Task) -> Task:
+        return task.moved(State.CANCELLED)
+
+    def describe(self) -> str:
+        return "cancelled"
+
+
+class TaskFailed(Event):
+    owners = ("lease_arbiter",)
+    blocker: Blocker
+    request: Pending
+
+    def apply(self, task: Task) -> Task:
+        return task.moved(State.FAILED).replace(blocker=self.blocker, request=self.request)
+
+    def describe(self) -> str:
+        return f"failed: {self.blocker.reason}"
+
+
+class AuditBegan(Event):
+    owners = ("lease_arbiter",)
+
+    def apply(self, task: Task) -> Task:
+        return task.moved(State.VERIFYING).with_run(ready=False)
+
+
+class AuditPassed(Event):
+    owners = ("lease_arbiter",)
+
+    def apply(self, task: Task) -> Task:
+        return task.with_run(ready=True)
+
+    def describe(self) -> str:
+        return "the audit agrees: READY_TO_COMPLETE"
+
+
+class TaskCompleted(Event):
+    """The final checkpoint and the completion record. The same transaction releases the lease."""
+
+    owners = ("lease_arbiter",)
+    at: str
+    tree: str
+
+    def apply(self, task: Task) -> Task:
+        return task.moved(State.COMPLETED).replace(completed_at=self.at)
+
+    def describe(self) -> str:
+        return "COMPLETED"
