@@ -1,29 +1,52 @@
-"""Redaction: secrets of a known shape, and the values of secret-named variables."""
+"""Redacts tokens of a known shape, and the values of variables whose names say that they are secret."""
 
+import copy
+import io
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-MARK = "(REDACTED)"  # It can stand anywhere in YAML or Markdown.
+from geness.process.project_names import find_project_names
 
-_NAME = r"(?:api_?key|key|token|secret|password|passwd|pass|passphrase|credentials?|auth)"
-_SECRET_NAME = re.compile(rf"(?:^|_){_NAME}(?:$|_)|(?:password|token|secret)$", re.I)
-# `AUTH_URL` and `KEY_FILE` say where a secret is used or lies, and are none themselves.
-_ABOUT_A_SECRET = re.compile(r"_(?:url|uri|host|domain|path|file|dir|sock|name|user|username|type|header)$", re.I)
+MARK = "(REDACTED)"  # It has no special meaning anywhere in YAML or Markdown.
+
+_SECRET_WORD = r"(?:api_?key|key|token|secret|password|passwd|pass|passphrase|credentials?|auth)"
+_SECRET_NAME = re.compile(rf"(?:^|_){_SECRET_WORD}(?:$|_)|(?:password|token|secret)$", re.I)
+# `AUTH_URL` and `KEY_FILE` say where a secret is used or stored. Their own values are not secret.
+_SETTING_NAME = re.compile(r"_(?:url|uri|host|domain|path|file|dir|sock|name|user|username|type|header)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{3,200})@")
-_SHAPES = re.compile(
+_EXAMPLE_SUFFIXES = (".example", ".sample", ".template")
+
+# Shorter values would be found in text that has nothing to do with them.
+_MIN_SECRET_LENGTH = 8
+_MIN_SECRET_WORD_LENGTH = 12
+
+_PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:(?:(?!-----BEGIN).){0,20000}?-----END [A-Z ]*PRIVATE KEY-----|[\w+/=\s]*)"
-    # At the start of a word, which an escape such as `\n` or `%20` may stand before.
-    r"|(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-    r"(?:sk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{20,}"
-    r"|github_pat_\w{20,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}"
-    r"|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-Ag[\w-]{20,}|(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"
 )
-# In output only: in a contract, `password=...` is as likely to be a test's input.
-_IN_CONTEXT = (
+# A word also starts after an escape such as `\n` or `%20`.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_TOKENS = (
+    r"sk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}",  # Anthropic and OpenAI
+    r"[sr]k_(?:live|test)_\w{16,}",  # Stripe
+    r"gh[pousr]_\w{20,}",  # GitHub
+    r"github_pat_\w{20,}",
+    r"glpat-[\w-]{20,}",  # GitLab
+    r"xox[abeprs]-[\w-]{10,}",  # Slack
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}",  # AWS
+    r"AIza[\w-]{35}",  # Google
+    r"(?:npm|hf)_[A-Za-z0-9]{30,}",  # npm and Hugging Face
+    r"pypi-Ag[\w-]{20,}",
+    r"(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",  # JSON Web Tokens
+)
+_KNOWN_SHAPES = re.compile(rf"{_PRIVATE_KEY}|{_WORD_START}(?:{'|'.join(_TOKENS)})")
+
+# Each pattern matches a label, as group 1, and the secret after it. They apply only to the output of commands,
+# because in a contract `password=...` is as likely to be a test's input.
+_LABELLED_SECRETS = (
     re.compile(r"(://[^\s/:@]{0,100}:)[^\s/@]{3,200}(?=@)"),
     re.compile(r"((?:Bearer|Authorization: Basic) )[\w.~+/=-]{16,}"),
     re.compile(
@@ -31,47 +54,111 @@ _IN_CONTEXT = (
         re.I,
     ),
 )
-_DOTENV_LINE = re.compile(r"""^(?:export )?(\w+) *= *["']?(.*?)["']?(?: +#.*)?\s*$""", re.M)
-
-
-def _worth_hiding(name: str, value: str) -> bool:
-    """A short value or a plain word would be found in text that has nothing to do with it."""
-    plain = len(value) < 8 or (len(value) < 12 and value.isalpha()) or (value[0] == "/" and os.path.exists(value))
-    return bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name) and not plain
 
 
 class Redactor:
+    """Replaces secrets with `MARK`. It knows the secret values among the variables that it is given."""
+
     def __init__(self, variables: Mapping[str, str]) -> None:
-        passwords = [("password", found) for value in variables.values() for found in _URL_PASSWORD.findall(value)]
-        values = {value for name, value in (*variables.items(), *passwords) if _worth_hiding(name, value)}
-        values |= {json.dumps(value, ensure_ascii=plain)[1:-1] for value in values for plain in (True, False)}
-        self._values = sorted(values, key=len, reverse=True)
+        self._remember(_secret_values(variables))
 
     @classmethod
     def of(cls, root: Path) -> "Redactor":
-        """Knows the environment and the project's `.env` files."""
-        variables = dict(os.environ)
-        for path in root.glob(".env*"):
-            if path.is_file() and os.access(path, os.R_OK) and path.suffix not in (".example", ".sample", ".template"):
-                pairs = _DOTENV_LINE.findall(path.read_text("utf-8-sig", errors="replace"))
-                variables |= {f"{path.name}_{name}": value for name, value in pairs}
-        return cls(variables)
+        """Returns a redactor for the environment and the project's `.env` files.
+
+        A value that is also the name of one of the project's files or folders is not treated as a secret.
+        """
+        redactor = cls({**os.environ, **_read_dotenv_files(root)})
+        return redactor._without(find_project_names(root, redactor._values))
+
+    def ignoring(self, names: Iterable[str]) -> "Redactor":
+        """Returns a redactor that leaves alone the variable values that occur in these paths or globs.
+
+        Tokens of a known shape are still redacted.
+        """
+        ignored: set[str] = set()
+        for name in names:
+            ignored.update(value for value in self._values if value in name)
+        return self._without(ignored)
 
     def text(self, text: str) -> str:
-        for value in self._values:
-            text = text.replace(value, MARK)
-        return _SHAPES.sub(MARK, text)
+        """Redacts the known values and the tokens of a known shape."""
+        for spelling in self._spellings:
+            text = text.replace(spelling, MARK)
+        return _KNOWN_SHAPES.sub(MARK, text)
 
     def output(self, text: str) -> str:
+        """Redacts what `text` does, and also what follows a label such as `password=` or `Bearer`."""
         text = self.text(text)
-        for pattern in _IN_CONTEXT:
+        for pattern in _LABELLED_SECRETS:
             text = pattern.sub(rf"\1{MARK}", text)
         return text
 
     def data(self, data: Any) -> Any:
-        """Every string of some JSON data. Bytes that were never text become `?`."""
-        if isinstance(data, dict):
-            return {key: self.data(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.data(item) for item in data]
-        return self.text(data.encode(errors="replace").decode()) if isinstance(data, str) else data
+        """Redacts every string in JSON data. A character that UTF-8 cannot encode becomes `?`."""
+        match data:
+            case dict():
+                return {key: self.data(value) for key, value in data.items()}
+            case list() | tuple():
+                return [self.data(item) for item in data]
+            case str():
+                return self.text(data.encode(errors="replace").decode())
+            case _:
+                return data
+
+    def first_secret_line(self, text: str) -> int | None:
+        """Returns the number, from 1, of the first line that `text` would change, or None if it would change none."""
+        offsets = [text.index(spelling) for spelling in self._spellings if spelling in text]
+        token = _KNOWN_SHAPES.search(text)
+        if token is not None:
+            offsets.append(token.start())
+        if not offsets:
+            return None
+        return text.count("\n", 0, min(offsets)) + 1
+
+    def _remember(self, values: set[str]) -> None:
+        spellings = set(values)
+        for value in values:
+            spellings.add(json.dumps(value, ensure_ascii=True)[1:-1])
+            spellings.add(json.dumps(value, ensure_ascii=False)[1:-1])
+        self._values = values
+        # The longest comes first, so that a secret which contains another is replaced whole.
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def _without(self, values: set[str]) -> "Redactor":
+        redactor = copy.copy(self)
+        redactor._remember(self._values - values)
+        return redactor
+
+
+def _secret_values(variables: Mapping[str, str]) -> set[str]:
+    candidates: list[str] = []
+    for name, value in variables.items():
+        if _SECRET_NAME.search(name) and not _SETTING_NAME.search(name):
+            candidates.append(value)
+        candidates.extend(_URL_PASSWORD.findall(value))
+    return {value for value in candidates if not _is_ordinary_text(value)}
+
+
+def _is_ordinary_text(value: str) -> bool:
+    if len(value) < _MIN_SECRET_LENGTH:
+        return True
+    if len(value) < _MIN_SECRET_WORD_LENGTH and value.isalpha():
+        return True
+    return value.startswith("/") and os.path.exists(value)
+
+
+def _read_dotenv_files(root: Path) -> dict[str, str]:
+    """Returns the variables of the `.env*` files. Each name starts with its file and line, so none is lost."""
+    variables: dict[str, str] = {}
+    for path in root.glob(".env*"):
+        if path.suffix in _EXAMPLE_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
+            continue
+        # The import is late to keep start-up quick. Unlike `dotenv_values`, the parser prints no warnings.
+        from dotenv.parser import parse_stream
+
+        text = path.read_text("utf-8-sig", errors="replace")
+        for binding in parse_stream(io.StringIO(text)):
+            if binding.key and binding.value:
+                variables[f"{path.name}_{binding.original.line}_{binding.key}"] = binding.value
+    return variables
