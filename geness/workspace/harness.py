@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from geness import runners
 from geness.workspace import config_sections
 from geness_protocols.check import Check
-from geness_protocols.contract import Contract
+from geness_protocols.contract import Contract, Execution
 from geness_protocols.scope import filtered, matches
 
 Reader = Callable[[str], str]
@@ -30,11 +30,6 @@ _ASSERTS = re.compile(
     r"""^assert\b|["'](node:)?assert(/strict)?["']|\b(diff|cmp) |\bgrep -\w*q|(\[|\btest) "?\$\(""", re.M
 )
 _PRELOADS = runners.any_of(lambda runner: runner.preloads)
-_TO_BE_MET = re.compile(
-    r"\b(pass(es|ing)?|green|succeeds?|satisf\w+|happy|exits? (with )?(0|zero))\b|통과|성공|"
-    r"\b(by|with|see|per|using|under) `?[\w./-]+\.\w",
-    re.I,
-)
 _SHELLS = ("", ".sh", ".bash")
 
 
@@ -159,8 +154,8 @@ def _preloaded(text: str, read: Reader, files: Collection[str]) -> list[str]:
     return [path for path in map(posixpath.normpath, paths) if path in files and not config_sections.sections(path)]
 
 
-def _of_check(contract: Contract, check: Check, read: Reader, files: Collection[str]) -> set[str]:
-    scope = contract.execution.allowed_scope
+def _of_check(execution: Execution, check: Check, read: Reader, files: Collection[str]) -> set[str]:
+    scope = execution.allowed_scope
 
     def named_in(text: str) -> list[str]:
         return [p for p in paths_in(text) if p in files and not matches(p, (*runners.TESTS, *runners.MANIFESTS))]
@@ -173,16 +168,18 @@ def _of_check(contract: Contract, check: Check, read: Reader, files: Collection[
     text = ExpandedCommand.of(check.command, lambda path: "" if path in subjects else read(path)).text
     data = [path for path in named_in(text) if path not in (*programs, *scope) and not config_sections.sections(path)]
     # Data is an input or an expectation where the check runs the program under test. Otherwise it is the subject.
-    subject_runs = any(map(contract.execution.allows, subjects))
+    subject_runs = any(map(execution.allows, subjects))
     data = [path for path in data if subject_runs or re.search("expect|golden", path)]
     return {*set(programs).difference(subjects), *data, *_preloaded(text, read, files)}
 
 
-def harness(contract: Contract, checks: Iterable[Check], read: Reader, files: Collection[str]) -> tuple[str, ...]:
-    """The files that the checks name in order to judge, as against the program that they judge.
+def harness_files(
+    execution: Execution, checks: Iterable[Check], read: Reader, files: Collection[str]
+) -> tuple[str, ...]:
+    """Returns the files that the checks use in order to judge, as against the program that they judge."""
+    found = {path for check in checks if not check.artifact for path in _of_check(execution, check, read, files)}
+    return tuple(sorted(path for path in found if not matches(path, execution.editable_tests)))
 
-    A goal that names such a file makes it the subject, unless the goal is to satisfy it or cites it as the measure.
-    """
-    found = {path for check in checks if not check.artifact for path in _of_check(contract, check, read, files)}
-    subjects = "" if _TO_BE_MET.search(contract.goal) else contract.goal
-    return tuple(sorted(path for path in found if PurePosixPath(path).name not in subjects))
+
+def harness(contract: Contract, checks: Iterable[Check], read: Reader, files: Collection[str]) -> tuple[str, ...]:
+    return harness_files(contract.execution, checks, read, files)
