@@ -1,26 +1,44 @@
-"""The one exception that reaches a user. It says what happened, and what to type next."""
+"""The two ways in which a command ends: with a CLEAR answer, or with a `Problem` that becomes a HOLD."""
 
-from typing import Any
+from typing import Unpack, cast
+
+from geness.answer import Answer, CodeName, SectionArguments
 
 
 class Problem(Exception):
-    """`code` is a `geness_protocols.lifecycle.Code`, spelled as text so that quick commands needn't load pydantic."""
+    """The one exception that reaches a user. It says what happened, and what to type next.
 
-    def __init__(self, code: str, *reasons: str, next: str | None = None, **more: Any) -> None:
+    `code` is a `geness_protocols.lifecycle.Code`, or its name in modules that must not load pydantic.
+    """
+
+    def __init__(self, code: str, *reasons: str, next: str | None = None, **sections: Unpack[SectionArguments]) -> None:
         super().__init__(" ".join(reasons))
-        self.code, self.reasons, self.next, self.more = str(code), reasons, next, more
+        self.code = cast(CodeName, str(code))
+        self.reasons = reasons
+        self.next = next
+        self.sections = sections
 
-    def answer(self) -> dict[str, Any]:
-        return {"decision": "HOLD", "code": self.code, "reasons": list(self.reasons), "next": self.next} | self.more
+    def answer(self) -> Answer:
+        return {
+            "decision": "HOLD",
+            "code": self.code,
+            "reasons": list(self.reasons),
+            "next": self.next,
+            **self.sections,
+        }
+
+    def with_reasons(self, *reasons: str) -> "Problem":
+        """Returns the same problem with another explanation."""
+        return Problem(self.code, *reasons, next=self.next, **self.sections)
 
 
 def bad_input(*reasons: str, next: str | None = None) -> Problem:
     return Problem("BAD_INPUT", *reasons, next=next)
 
 
-def clear(*reasons: str, next: str | None = None, **more: Any) -> dict[str, Any]:
-    """The answer of a command that did its job."""
-    return {"decision": "CLEAR", "code": None, "reasons": list(reasons), "next": next} | more
+def clear(*reasons: str, next: str | None = None, **sections: Unpack[SectionArguments]) -> Answer:
+    """Returns the answer of a command that did its job."""
+    return {"decision": "CLEAR", "code": None, "reasons": list(reasons), "next": next, **sections}
 
 
 class EffectBlocked(Exception):
@@ -28,4 +46,6 @@ class EffectBlocked(Exception):
 
     def __init__(self, reason: str, action: str, category: str = "environment") -> None:
         super().__init__(reason)
-        self.reason, self.action, self.category = reason, action, category
+        self.reason = reason
+        self.action = action
+        self.category = category

@@ -38,7 +38,7 @@ def _user_needed(reason: str) -> Iterator[None]:
     except Problem as problem:
         if problem.code != Code.USER_APPROVAL_REQUIRED:
             raise
-        raise Problem(problem.code, reason, next=problem.next, **problem.more) from None
+        raise Problem(problem.code, reason, next=problem.next, **problem.sections) from None
 
 
 def look(caller: Caller, task: str | None, wait_seconds: int, show: str) -> Answer:
@@ -87,7 +87,7 @@ def answer(
             given = stages.answer(caller, task, subject, text, action, source, provenance)
         except Problem as problem:
             so_far = [f"Recorded: {', '.join(ids[:done])}. Not recorded: {', '.join(ids[done:])}."] if done else []
-            raise Problem(problem.code, *problem.reasons, *so_far, next=problem.next, **problem.more) from None
+            raise Problem(problem.code, *problem.reasons, *so_far, next=problem.next, **problem.sections) from None
     return given
 
 
@@ -113,7 +113,8 @@ def run(caller: Caller, task: str | None, action: str, takeover: bool) -> Answer
     except Problem as problem:
         if (
             problem.code == Code.WRITER_ACTIVE
-            and problem.more.get("task", {}).get("running")
+            and (running_task := problem.sections.get("task"))
+            and running_task["running"]
             and len(problem.reasons) == 1
         ):
             return status.status(caller.root, task)  # The call is a repeat, and its run is under way.

@@ -2,14 +2,14 @@
 
 import errno
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from geness.problem import Problem, bad_input, clear
 from geness.store import lease, views
 from geness.store.home import Workspace, home
 from geness.store.views import View
 
-Answer = dict[str, Any]
+Answer: TypeAlias = Any
 # What a command sets out to do: only to show or to act, to clear its stage, or to complete the task.
 Goal = Literal["act", "stage", "complete"]
 
@@ -53,7 +53,7 @@ def guarded(use_case: Callable[[], Answer]) -> Answer:
         return Problem("SYSTEM_FAULT", said, _remedy(fault), "Nothing that was committed is lost.").answer()
 
 
-def line(view: View) -> dict[str, str]:
+def line(view: View) -> Any:
     return {key: view["task"][key] for key in ("id", "title", "state", "dir")}
 
 
@@ -100,7 +100,7 @@ def about(workspace: Workspace, task_id: str, goal: Goal = "act") -> Answer:
         task["running"], hold = True, None
     elif task["doing"]:
         step, reasons = "gee resume", [f"Its process ended before it could {task['doing']}."]
-    answer = clear(*reasons, next=addressed(workspace, task_id, step), task=task, pending=view["pending"])
+    answer: Any = clear(*reasons, next=addressed(workspace, task_id, step), task=task, pending=view["pending"])
     answer |= {key: view[key] for key in ("interview", "proposals") if view[key]}
     if goal == "act" or task["running"] or task["state"] == "COMPLETED":
         return answer

@@ -35,7 +35,7 @@ def route(sentence: str) -> Answer:
     if not sentence.strip():
         raise bad_input("Say what you want, in a sentence.", next="gee --help")
     found = intents.route(sentence)
-    shown = {"intent": found.intent, "candidates": list(found.candidates), "matched": list(found.matched)}
+    shown: Answer = {"intent": found.intent, "candidates": list(found.candidates), "matched": list(found.matched)}
     if found.intent is None:
         choices = [f"gee {name}: {_DESCRIPTIONS[name]}" for name in found.candidates]
         raise Problem(
@@ -47,7 +47,7 @@ def route(sentence: str) -> Answer:
 def obey(caller: Caller, sentence: str, chosen: str | None = None) -> Answer:
     """`chosen` is the user's pick among the candidates."""
     found = intents.route(sentence)
-    shown = (
+    shown: Answer = (
         {"intent": chosen, "candidates": list(found.candidates), "matched": []} if chosen else route(sentence)["route"]
     )
     intent, record = str(shown["intent"]), f"{shown['intent']}: {', '.join(found.matched) or 'chosen by the user'}"

@@ -114,7 +114,7 @@ def _placed(workspace: Workspace, task_id: str, problem: Problem) -> Problem:
     with suppress(Problem):
         known = answers.about(workspace, task_id)
         step = answers.addressed(workspace, task_id, problem.next) or known["next"]
-        more = {key: known[key] for key in ("task", "pending", "interview") if key in known} | problem.more
+        more: Answer = {key: known[key] for key in ("task", "pending", "interview") if key in known} | problem.sections
         return Problem(problem.code, *problem.reasons, next=step, **more)
     return problem
 
