@@ -1,0 +1,114 @@
+"""A task that a released Geness left at any stage still opens, keeps its digests, and can be finished."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from geness.documents.spec_and_plan import contract_in, plan_in
+from geness_protocols.profile import Profile
+from geness_protocols.task import Task
+from tests.samples.make_release import PLACEHOLDER, UNCOMMITTED_LINE, commit_project
+
+SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("release-*/*/sample.json"))
+each_sample = pytest.mark.parametrize("folder", SAMPLES, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+
+
+def read_sample(folder):
+    return json.loads((folder / "sample.json").read_text())
+
+
+def unpack(world, folder):
+    """Puts a sample's project and state into the world, and returns the status that the release reported."""
+    sample = read_sample(folder)
+    assert commit_project(world, sample["committed"]) == sample["head"]
+    for name, text in sample["files"].items():
+        path = world.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace(f"{PLACEHOLDER}/", f"{world.folder}/"))
+    with closing(sqlite3.connect(world.folder / sample["database"])) as database:
+        database.executescript((folder / "runtime.sql").read_text())
+    return sample["status"]
+
+
+def assert_trace_reads(world, task_id):
+    entries = world.clear("trace", task_id, "--replay")["trace"]
+    assert [entry["seq"] for entry in entries] == list(range(1, len(world.journal()) + 1))
+
+    lines = world.clear("trace", task_id, "--format", "jsonl")["text"].splitlines()
+    assert [json.loads(line) for line in lines] == entries
+    assert world.clear("trace", task_id, "--format", "mermaid")["text"].startswith("sequenceDiagram")
+    assert entries[0]["events"][0]["told"] in world.screen("trace", task_id)
+
+
+def finish(world, answer):
+    if answer["pending"] and answer["pending"]["kind"] == "contract":
+        world.approve(answer)
+        answer = world.clear("plan")
+    if answer["pending"]:
+        return world.approve(answer)
+    return world.gee("impl")
+
+
+def test_the_samples_cover_every_stage():
+    stages = set()
+    for folder in SAMPLES:
+        status = read_sample(folder)["status"]
+        pending = status["pending"] or {"kind": None}
+        stages.add((status["task"]["state"], pending["kind"]))
+
+    assert stages >= {
+        ("SPEC_READY", "contract"),
+        ("PLAN_READY", "plan"),
+        ("PLAN_APPROVED", None),
+        ("BLOCKED", "changes"),
+        ("COMPLETED", None),
+    }
+
+
+@each_sample
+def test_the_stored_state_and_the_documents_give_the_released_digests(folder):
+    sample = read_sample(folder)
+    released = sample["status"]["task"]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript((folder / "runtime.sql").read_text())
+        ((_, state),) = database.execute("SELECT * FROM states")
+    task = Task.model_validate_json(state)
+    contract = contract_in(sample["files"][f"repo/{released['dir']}/spec.md"], "spec.md", Profile())
+
+    assert task.contract.digest == contract.digest == released["contract_digest"]
+    if released["plan_digest"]:
+        plan = plan_in(sample["files"][f"repo/{released['dir']}/plan.md"], "plan.md")
+        assert task.planning.plan.digest_under(contract) == plan.digest_under(contract) == released["plan_digest"]
+
+
+@each_sample
+def test_a_task_opens_as_it_was_left_and_ends_with_a_proof_that_holds(world, folder):
+    released = unpack(world, folder)
+    task_id = released["task"]["id"]
+
+    answer = world.gee("status", task_id, "--verbose")
+    assert answer["pending"] == released["pending"]
+    for key in ("state", "contract_digest", "plan_digest", "attempts"):
+        assert answer["task"][key] == released["task"][key]
+    if answer.state == "BLOCKED":
+        assert f"-{UNCOMMITTED_LINE}" in answer["text"]
+    assert_trace_reads(world, task_id)
+
+    if answer.state != "COMPLETED":
+        answer = finish(world, answer)
+    assert answer.state == "COMPLETED", answer
+    assert answer["task"]["contract_digest"] == released["task"]["contract_digest"]
+    assert released["task"]["plan_digest"] in (None, answer["task"]["plan_digest"])
+    assert {line["verdict"] for line in world.clear("check")["checks"]} == {"PASS"}
+
+
+@pytest.mark.parametrize("folder", [folder for folder in SAMPLES if folder.name == "completed"], ids=lambda f: f.name)
+def test_a_released_proof_covers_its_own_diff_and_still_notices_a_fault(world, folder):
+    unpack(world, folder)
+    assert {line["verdict"] for line in world.clear("check", "--base", "HEAD")["checks"]} == {"PASS"}
+
+    world.write({"calc.py": read_sample(folder)["committed"]["calc.py"]})
+    assert world.gee("check")["code"] == "CHECK_FAILED"
