@@ -1,48 +1,93 @@
-"""What a World borrows from the real machine in order to install packages or to compile."""
+"""What tests borrow from the real machine in order to install packages or to compile."""
 
+import fcntl
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from tests.support.world import World
 
-_NETWORK = re.compile(r"(?i)(https?|all|no)_proxy$|ssl_cert_|.*_ca_(bundle|certs)$|(pip|uv|npm_config)_")
+NODE_RUNNERS = {"vitest": "3.2.4", "jest": "29.7.0"}
+
+_NETWORK_VARIABLE = re.compile(r"(?i)(https?|all|no)_proxy$|ssl_cert_|.*_ca_(bundle|certs)$|(pip|uv|npm_config)_")
+# Tests replace HOME and TMPDIR, so the real values are taken when this module is imported.
+_REAL_ENVIRONMENT = dict(os.environ)
+_REAL_HOME = Path.home()
+_PACKAGE_CACHE = Path(tempfile.gettempdir()) / f"geness-test-packages-{os.getuid()}"
 
 
-def _setting(*argv: str) -> str:
+def _setting(*argv):
+    """Returns what a tool prints for one of its settings, or an empty string if the tool can't say."""
     try:
-        done = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=_REAL_ENVIRONMENT)
     except FileNotFoundError:
         return ""
-    return done.stdout.strip() if done.returncode == 0 else ""
+    if done.returncode != 0:
+        return ""
+    return done.stdout.strip()
+
+
+def _uv_index_variables():
+    config = Path(_REAL_ENVIRONMENT.get("XDG_CONFIG_HOME") or _REAL_HOME / ".config") / "uv" / "uv.toml"
+    if config.is_file():
+        return {"UV_CONFIG_FILE": str(config)}
+    if "UV_INDEX_URL" in _REAL_ENVIRONMENT:
+        return {}
+    index = _REAL_ENVIRONMENT.get("PIP_INDEX_URL")
+    return {"UV_DEFAULT_INDEX": index or _setting(sys.executable, "-m", "pip", "config", "get", "global.index-url")}
 
 
 def lend_registries(world: World) -> World:
-    """The package indexes, proxies and certificates that the real user has, and their download caches."""
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "uv" / "uv.toml"
-    index = os.environ.get("PIP_INDEX_URL") or _setting(
-        sys.executable, "-m", "pip", "config", "get", "global.index-url"
-    )
-    found = {
-        "UV_CONFIG_FILE": str(config) if config.is_file() else "",
-        "UV_DEFAULT_INDEX": "" if config.is_file() or "UV_INDEX_URL" in os.environ else index,
+    """Gives a World the real user's package indexes, proxies, certificates and download caches."""
+    settings = _uv_index_variables() | {
         "UV_CACHE_DIR": _setting(str(Path(sys.executable).with_name("uv")), "cache", "dir"),
         "UV_PYTHON": sys.executable,
         "npm_config_userconfig": _setting("npm", "config", "get", "userconfig"),
         "npm_config_cache": _setting("npm", "config", "get", "cache"),
     }
-    world.env |= {name: value for name, value in found.items() if value}
-    world.env |= {name: value for name, value in os.environ.items() if _NETWORK.match(name)}
+    world.env |= {name: value for name, value in settings.items() if value}
+    world.env |= {name: value for name, value in _REAL_ENVIRONMENT.items() if _NETWORK_VARIABLE.match(name)}
     return world
 
 
 def lend_toolchains(world: World) -> World:
-    """rustup keeps its compilers under the real home folder, and Go its compiled standard library."""
-    world.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
-    if (rustdoc := shutil.which("rustdoc")) and not (world.folder / "bin/rustdoc").exists():
-        (world.folder / "bin/rustdoc").symlink_to(rustdoc)
-    world.env |= {"GOCACHE": cache} if (cache := _setting("go", "env", "GOCACHE")) else {}
+    """Gives a World rustup's compilers and Go's compiled standard library, which lie under the real home folder."""
+    world.env["RUSTUP_HOME"] = _REAL_ENVIRONMENT.get("RUSTUP_HOME") or str(_REAL_HOME / ".rustup")
+    rustdoc = shutil.which("rustdoc", path=_REAL_ENVIRONMENT["PATH"])
+    link = world.folder / "bin/rustdoc"
+    if rustdoc and not link.exists():
+        link.symlink_to(rustdoc)
+    go_cache = _setting("go", "env", "GOCACHE")
+    if go_cache:
+        world.env["GOCACHE"] = go_cache
     return world
+
+
+def node_modules_with_runners(versions=NODE_RUNNERS) -> Path:
+    """Returns a shared `node_modules` folder with vitest and jest, which is installed the first time it is needed."""
+    folder = _PACKAGE_CACHE / "-".join(f"{name}-{version}" for name, version in versions.items())
+    _PACKAGE_CACHE.mkdir(mode=0o700, exist_ok=True)
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "installed").exists():
+            (folder / "package.json").write_text(json.dumps({"private": True, "dependencies": versions}))
+            command = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--ignore-scripts"]
+            done = subprocess.run(
+                command, cwd=folder, env=_REAL_ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            )
+            assert done.returncode == 0, done.stderr
+            (folder / "installed").touch()
+    return folder / "node_modules"
+
+
+def lend_node_runners(root: Path, versions=NODE_RUNNERS) -> None:
+    """Gives a project a `node_modules` folder of its own, whose packages are links to the shared ones."""
+    (root / "node_modules").mkdir()
+    for package in node_modules_with_runners(versions).iterdir():
+        (root / "node_modules" / package.name).symlink_to(package)
