@@ -1,1 +1,1 @@
-"""What Geness keeps under GENESS_HOME."""
+"""The state that Geness stores under GENESS_HOME."""

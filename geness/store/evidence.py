@@ -1,6 +1,6 @@
-"""Evidence: files that are named by their own hash, so that one that was altered is one that is missing."""
+"""Stores evidence in files that are named by their own hash, so that an altered file counts as missing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,34 +13,52 @@ from geness_protocols.check import CheckRun
 MOST_OUTPUT = 64_000
 
 
-def _name(data: bytes) -> str:
+def _name_for(data: bytes) -> str:
     return f"ev-{sha256(data)[:16]}"
 
 
 class Evidence:
-    """One task's evidence."""
+    """One task's evidence. `fence` is called before each write, and raises if this process has lost its lease."""
 
     def __init__(self, folder: Path, fence: Callable[[], None] = lambda: None) -> None:
-        self.folder, self._fence = folder, fence
+        self.folder = folder
+        self._check_lease = fence
 
-    def put(self, record: dict[str, Any]) -> str:
-        data = orjson.dumps({"schema_version": 1} | record)
-        self._fence()
-        keep(self.folder / f"{_name(data)}.json", data)
-        return _name(data)
+    def put(self, record: Mapping[str, Any]) -> str:
+        """Stores a record and returns its name."""
+        data = orjson.dumps({"schema_version": 1, **record})
+        name = _name_for(data)
+        self._check_lease()
+        keep(self._path(name), data)
+        return name
 
     def get(self, name: str | None) -> dict[str, Any] | None:
-        path = self.folder / f"{name}.json"
-        data = path.read_bytes() if path.is_file() else b""
-        if _name(data) != name:
+        """Returns a record, or None if it is missing or was altered."""
+        if name is None:
+            return None
+        path = self._path(name)
+        if not path.is_file():
+            return None
+        data = path.read_bytes()
+        if _name_for(data) != name:
             return None
         record: dict[str, Any] = orjson.loads(data)
         refuse_newer(path, record["schema_version"])
         return record
 
     def run(self, name: str) -> CheckRun | None:
+        """Returns the run of a check that a record describes."""
         record = self.get(name)
-        return CheckRun.model_validate(record["run"] | {"evidence": name}) if record else None
+        if record is None:
+            return None
+        return CheckRun.model_validate(record["run"] | {"evidence": name})
 
     def output(self, name: str | None) -> str:
-        return str((self.get(name) or {}).get("output", ""))
+        """Returns the command's output that a record holds, or an empty string."""
+        record = self.get(name)
+        if record is None:
+            return ""
+        return str(record.get("output", ""))
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{name}.json"

@@ -1,20 +1,13 @@
-"""Files that are replaced whole or not at all, and the lock that lets one process at a time do so."""
+"""Hashes files, and writes them so that each is replaced whole or not at all."""
 
-import errno
-import fcntl
 import hashlib
 import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from geness.problem import bad_input
 from geness.store.home import private
 
-DRAFT = ".geness-draft"
-_LOCK_SECONDS = 60
+DRAFT = ".geness-draft"  # The suffix of a file that is still being written.
 
 
 def sha256(data: bytes) -> str:
@@ -22,7 +15,7 @@ def sha256(data: bytes) -> str:
 
 
 def sha256_of(path: Path) -> str | None:
-    """None if there is no such file."""
+    """Returns the hash of a file's content, or None if there is no such file."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -30,36 +23,40 @@ def sha256_of(path: Path) -> str | None:
 
 
 def owner_only(path: str, flags: int) -> int:
+    """An `opener` for `open` that makes a new file readable by its owner only."""
     return os.open(path, flags, 0o600)
 
 
 def replace(path: Path, data: bytes, mode: int = 0o600, durable: bool = True) -> None:
-    draft = path.with_name(f".{os.urandom(6).hex()}{DRAFT}")
+    """Writes a file atomically. If `durable` is true, the data is on the disk before the file gets its name."""
+    temporary = path.with_name(f".{os.urandom(6).hex()}{DRAFT}")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with open(descriptor, "wb") as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def keep(path: Path, data: bytes, durable: bool = True) -> None:
-    """Writes under GENESS_HOME."""
+    """Writes a file under GENESS_HOME atomically. Only the owner can read it and any folder made for it."""
     private(path.parent)
     replace(path, data, durable=durable)
 
 
 def append(path: Path, text: str) -> None:
-    """Adds to a file under GENESS_HOME."""
+    """Adds text to a file under GENESS_HOME."""
     private(path.parent)
     with open(path, "a", encoding="utf-8", errors="replace", opener=owner_only) as file:
         file.write(text)
 
 
 def inside(root: Path, relative: str) -> Path:
+    """Returns a path in the project, and refuses one that a symbolic link leads out of it."""
     path = root / relative
     if not path.resolve().is_relative_to(root):
         raise bad_input(f"{relative} leads out of the project, through a link. Replace the link with the real thing.")
@@ -67,27 +64,7 @@ def inside(root: Path, relative: str) -> Path:
 
 
 def publish(root: Path, relative: str, text: str) -> None:
-    """Writes in the user's repository."""
+    """Writes a file in the user's project atomically, with the permissions that their umask gives."""
     path = inside(root, relative)
     path.parent.mkdir(parents=True, exist_ok=True)
     replace(path, text.encode(), mode=0o666)
-
-
-def _took(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    private(path.parent)
-    with open(path, "ab", opener=owner_only) as file:
-        deadline = time.monotonic() + _LOCK_SECONDS
-        while not _took(file):
-            if time.monotonic() > deadline:
-                raise TimeoutError(errno.ETIMEDOUT, f"{path} is locked")
-            time.sleep(0.01)
-        yield

@@ -1,4 +1,4 @@
-"""Where things lie under GENESS_HOME. Folders are found by id, and the slug before it is only a label."""
+"""The layout of GENESS_HOME."""
 
 import os
 from pathlib import Path
@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 
 def home() -> Path:
-    return Path(os.environ.get("GENESS_HOME") or "~/.geness").expanduser().absolute()
+    configured = os.environ.get("GENESS_HOME") or "~/.geness"
+    return Path(configured).expanduser().absolute()
 
 
 def private(folder: Path) -> Path:
-    """The folder, made if need be, with every new level for its owner only."""
+    """Creates a folder and its missing parents, each for its owner only, and returns it."""
     if not folder.is_dir():
         private(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -18,25 +19,33 @@ def private(folder: Path) -> Path:
 
 
 class Workspace(NamedTuple):
-    """One workspace of one project."""
+    """One working tree of a project, and the places where its state is stored.
+
+    `project` is the id that all of the project's clones and worktrees share, and `id` is this one's own.
+    """
 
     root: Path
     label: str
     project: str
     id: str
 
-    def _folder(self, kind: str) -> Path:
-        known = min((home() / kind).glob(f"*--{self.project}"), default=None)
-        return known or home() / kind / f"{self.label}--{self.project}"
+    def _project_folder(self, area: str) -> Path:
+        """Finds the folder by the project's id, because the label before it changes when the project is renamed."""
+        parent = home() / area
+        existing = sorted(parent.glob(f"*--{self.project}"))
+        if existing:
+            return existing[0]
+        return parent / f"{self.label}--{self.project}"
 
     @property
     def shared(self) -> Path:
-        """What the project's workspaces have in common."""
-        return self._folder("runtime")
+        """The folder of the state that all of the project's workspaces have in common."""
+        return self._project_folder("runtime")
 
     @property
     def memory(self) -> Path:
-        return self._folder("memory")
+        """The folder of the project's proven lessons."""
+        return self._project_folder("memory")
 
     @property
     def state_folder(self) -> Path:
@@ -48,6 +57,7 @@ class Workspace(NamedTuple):
 
     @property
     def receipt(self) -> Path:
+        """The file in which `gee setup` records its result."""
         return self.state_folder / "setup.json"
 
     @property

@@ -1,4 +1,4 @@
-"""The one writer of the runtime database."""
+"""The only code that writes to the runtime database."""
 
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -10,115 +10,153 @@ import aiosqlite
 import orjson
 
 from geness.problem import Problem
-from geness.store.files import locked
 from geness.store.home import private
+from geness.store.locks import locked_async
 from geness.store.migrations import MIGRATIONS, naming_damage, refuse_newer
 from geness_protocols.lifecycle import FINAL, Code
 from geness_protocols.task import Task
 
+_BUSY_TIMEOUT_SECONDS = 30
+_UPSERT_TASK = """
+INSERT INTO tasks (id, slug, finished, seq, view) VALUES (?, ?, ?, ?, ?)
+ON CONFLICT (id) DO UPDATE SET finished = excluded.finished, seq = excluded.seq, view = excluded.view
+"""
+
 
 class Journal:
-    """`fence` raises if this process may no longer write. It is asked last, with the database's lock held."""
+    """Each task's messages and events, its current state, and the hashes of its documents.
+
+    `fence` raises if this process has lost its lease. It is called just before each commit, while the database is
+    locked, so a process that has been replaced cannot write.
+    """
 
     def __init__(self, connection: aiosqlite.Connection, path: Path, fence: Callable[[], None]) -> None:
-        self._db, self._path, self._fence = connection, path, fence
+        self._connection = connection
+        self._path = path
+        self._check_lease = fence
 
     @classmethod
     @asynccontextmanager
     async def open(cls, path: Path, fence: Callable[[], None] = lambda: None) -> AsyncIterator["Journal"]:
+        """Opens the database, and creates or migrates it if necessary."""
         private(path.parent)
         if not path.exists():
             path.touch(mode=0o600)
-        async with aiosqlite.connect(path, timeout=30, isolation_level=None) as connection:
+        async with aiosqlite.connect(path, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None) as connection:
             journal = cls(connection, path, fence)
-            await journal._prepare(path)
+            await journal._prepare()
             yield journal
 
-    async def _rows(self, query: str, *values: Any) -> list[Any]:
-        with naming_damage(self._path):
-            return list(await self._db.execute_fetchall(query, values))
-
-    async def _one(self, query: str, *values: Any) -> Any:
-        rows = await self._rows(query, *values)
-        return rows[0][0] if rows else None
-
-    async def _prepare(self, path: Path) -> None:
-        await self._rows("PRAGMA synchronous = FULL")
-        found = await self._one("PRAGMA user_version"), await self._one("PRAGMA journal_mode")
-        if found == (len(MIGRATIONS), "wal"):
-            return
-        # Switching to WAL ignores the busy timeout, so only one process at a time may try it.
-        with locked(path.parent / "locks" / "open"):
-            version = await self._one("PRAGMA user_version")
-            refuse_newer(path, version, len(MIGRATIONS))
-            if await self._one("PRAGMA journal_mode = WAL") != "wal":
-                raise Problem(
-                    Code.SYSTEM_FAULT, f"SQLite can't use WAL in {path.parent}.", "Put GENESS_HOME on a local disk."
-                )
-            if 0 < version < len(MIGRATIONS):
-                backup = path.with_name(f"{path.name}.v{version}.backup")
-                backup.unlink(missing_ok=True)
-                backup.touch(mode=0o600)
-                await self._db.execute("VACUUM INTO ?", (str(backup),))
-            if version < len(MIGRATIONS):
-                async with self._transaction():
-                    for statements in list(MIGRATIONS.values())[version:]:
-                        for statement in statements:
-                            await self._db.execute(statement)
-                    await self._db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-    @asynccontextmanager
-    async def _transaction(self) -> AsyncIterator[None]:
-        try:
-            with naming_damage(self._path):
-                await self._db.execute("BEGIN IMMEDIATE")
-                yield
-                self._fence()
-                await self._db.commit()
-        except BaseException:
-            await self._db.rollback()
-            raise
-
     async def task(self, task_id: str) -> Task:
-        """The stored state, which for a new id is that of a task about to open."""
-        state = await self._one("SELECT state FROM states WHERE task = ?", task_id)
+        """Returns a task's stored state. For an unknown id, it returns a task that has not been opened yet."""
+        state = await self._fetch_value("SELECT state FROM states WHERE task = ?", task_id)
+        if not state:
+            return Task(id=task_id)
         with naming_damage(self._path):
-            return Task.model_validate_json(state) if state else Task(id=task_id)
+            return Task.model_validate_json(state)
 
     async def seq(self, task_id: str) -> int:
-        return await self._one("SELECT seq FROM tasks WHERE id = ?", task_id) or 0
+        """Returns the sequence number of a task's latest entry, or 0."""
+        return await self._fetch_value("SELECT seq FROM tasks WHERE id = ?", task_id) or 0
 
     async def commit(self, task: Task, entry: Mapping[str, Any], view: Mapping[str, Any]) -> bool:
-        """Message, events and new state, in one transaction. False if another process took this sequence number."""
+        """Stores an entry and the state after it in one transaction.
+
+        It returns False, and stores nothing, if another process has already used the task's sequence number.
+        """
+        entry_row = (task.id, task.seq, orjson.dumps(entry))
+        state_row = (task.id, task.model_dump_json())
+        task_row = (task.id, task.opening.slug, task.state in FINAL, task.seq, orjson.dumps(view))
         try:
             async with self._transaction():
-                await self._db.execute("INSERT INTO journal VALUES (?, ?, ?)", (task.id, task.seq, orjson.dumps(entry)))
-                await self._db.execute("REPLACE INTO states VALUES (?, ?)", (task.id, task.model_dump_json()))
-                await self._db.execute(
-                    "INSERT INTO tasks (id, slug, finished, seq, view) VALUES (?, ?, ?, ?, ?) ON CONFLICT (id)"
-                    " DO UPDATE SET finished = excluded.finished, seq = excluded.seq, view = excluded.view",
-                    (task.id, task.opening.slug, task.state in FINAL, task.seq, orjson.dumps(view)),
-                )
+                await self._connection.execute("INSERT INTO journal VALUES (?, ?, ?)", entry_row)
+                await self._connection.execute("REPLACE INTO states VALUES (?, ?)", state_row)
+                await self._connection.execute(_UPSERT_TASK, task_row)
         except sqlite3.IntegrityError:
             return False
         return True
 
     async def entries(self, task_id: str) -> list[dict[str, Any]]:
-        rows = await self._rows("SELECT entry FROM journal WHERE task = ? ORDER BY seq", task_id)
+        """Returns a task's entries in order, as they were stored by whichever version of Geness wrote them."""
+        rows = await self._fetch_rows("SELECT entry FROM journal WHERE task = ? ORDER BY seq", task_id)
         with naming_damage(self._path):
             return [orjson.loads(row[0]) for row in rows]
 
     async def documents(self, task_id: str) -> dict[str, str]:
-        """The hash of each document as Geness last wrote or read it."""
-        rows = await self._rows("SELECT name, sha256 FROM documents WHERE task = ?", task_id)
-        return {row[0]: row[1] for row in rows}
+        """Returns the hash of each document as Geness last wrote or read it."""
+        rows = await self._fetch_rows("SELECT name, sha256 FROM documents WHERE task = ?", task_id)
+        return dict(rows)
 
     async def documented(self, task_id: str) -> int:
-        """The sequence number that the documents show."""
-        return await self._one("SELECT documented FROM tasks WHERE id = ?", task_id) or 0
+        """Returns the sequence number at which the task's documents were last written, or 0."""
+        return await self._fetch_value("SELECT documented FROM tasks WHERE id = ?", task_id) or 0
 
     async def note_documents(self, task_id: str, hashes: Mapping[str, str], seq: int = 0) -> None:
+        """Records the hashes of some documents, and that the documents are current up to `seq`."""
+        rows = [(task_id, name, sha256) for name, sha256 in hashes.items()]
         async with self._transaction():
-            rows = [(task_id, name, sha256) for name, sha256 in hashes.items()]
-            await self._db.executemany("REPLACE INTO documents VALUES (?, ?, ?)", rows)
-            await self._db.execute("UPDATE tasks SET documented = max(documented, ?) WHERE id = ?", (seq, task_id))
+            await self._connection.executemany("REPLACE INTO documents VALUES (?, ?, ?)", rows)
+            await self._connection.execute(
+                "UPDATE tasks SET documented = max(documented, ?) WHERE id = ?", (seq, task_id)
+            )
+
+    async def _prepare(self) -> None:
+        await self._fetch_rows("PRAGMA synchronous = FULL")
+        version = await self._fetch_value("PRAGMA user_version")
+        journal_mode = await self._fetch_value("PRAGMA journal_mode")
+        if version == len(MIGRATIONS) and journal_mode == "wal":
+            return
+        # Switching to WAL ignores the busy timeout, so only one process at a time may try it.
+        async with locked_async(self._path.parent / "locks" / "open"):
+            # Another process may have migrated the database while this one waited.
+            version = await self._fetch_value("PRAGMA user_version")
+            refuse_newer(self._path, version, len(MIGRATIONS))
+            await self._enable_wal()
+            if version < len(MIGRATIONS):
+                await self._migrate_from(version)
+
+    async def _enable_wal(self) -> None:
+        journal_mode = await self._fetch_value("PRAGMA journal_mode = WAL")
+        if journal_mode != "wal":
+            reason = f"SQLite can't use WAL in {self._path.parent}."
+            raise Problem(Code.SYSTEM_FAULT, reason, "Put GENESS_HOME on a local disk.")
+
+    async def _migrate_from(self, version: int) -> None:
+        if version > 0:
+            await self._back_up(version)
+        pending = list(MIGRATIONS.values())[version:]
+        async with self._transaction():
+            for statements in pending:
+                for statement in statements:
+                    await self._connection.execute(statement)
+            await self._connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    async def _back_up(self, version: int) -> None:
+        backup = self._path.with_name(f"{self._path.name}.v{version}.backup")
+        backup.unlink(missing_ok=True)
+        backup.touch(mode=0o600)
+        await self._connection.execute("VACUUM INTO ?", (str(backup),))
+
+    @asynccontextmanager
+    async def _transaction(self) -> AsyncIterator[None]:
+        try:
+            with naming_damage(self._path):
+                # BEGIN is inside the `try`, because a cancellation during it would otherwise leave the lock held.
+                await self._connection.execute("BEGIN IMMEDIATE")
+                yield
+                self._check_lease()
+                await self._connection.commit()
+        except BaseException:
+            await self._connection.rollback()
+            raise
+
+    async def _fetch_rows(self, query: str, *parameters: object) -> list[Any]:
+        with naming_damage(self._path):
+            return list(await self._connection.execute_fetchall(query, parameters))
+
+    async def _fetch_value(self, query: str, *parameters: object) -> Any:
+        """Returns the first column of the first row, or None if there is no row."""
+        rows = await self._fetch_rows(query, *parameters)
+        if not rows:
+            return None
+        return rows[0][0]

@@ -1,180 +1,186 @@
-"""A shelf of lessons: `events.jsonl` is the record, and `memory.sqlite3` an index that can be rebuilt from it."""
+"""An append-only log of changes to lessons.
+
+`events.jsonl` is the source of truth. `memory.sqlite3` is an index of it, and is rebuilt whenever it does not match.
+"""
 
 import json
 import os
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from geness.problem import Problem
-from geness.store import search_terms
-from geness.store.files import keep, locked, owner_only
+from geness.store.files import keep, owner_only
+from geness.store.lesson_index import LessonIndex, LogState, can_index
+from geness.store.lesson_records import ChangeRecord, LessonRecord
+from geness.store.locks import locked
 from geness.store.migrations import refuse_newer
 
-Record = dict[str, Any]
+T = TypeVar("T")
 
-RECALLED = ("verified", "enforced")
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS lessons (id TEXT PRIMARY KEY, status TEXT, command TEXT, lesson TEXT);
-CREATE INDEX IF NOT EXISTS lessons_by_status ON lessons (status, command);
-CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5 (words, folders, tokenize = 'porter unicode61', prefix = 1);
-CREATE TABLE IF NOT EXISTS indexed (stamp TEXT, lines INTEGER);
-"""
-# A search reads a bounded number of matches for a bounded number of terms, whatever the shelf's size.
-_MOST_TERMS, _MOST_MATCHES = 24, 20
+_LINE_START = b'{"schema_version"'
 
 
-def _parsed(line: bytes) -> Record | None:
-    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        change: Record = json.loads(line)
-        refuse_newer("The lesson log", change["schema_version"])
-        lesson = change["lesson"]
-        "".join([*_row(lesson), lesson["id"], lesson["status"], lesson["failure"]["command"] or ""])
-        return change
-    return None
-
-
-def _row(lesson: Record) -> tuple[str, str]:
-    failure = lesson["failure"]
-    told = [lesson[key] for key in ("actual_rule", "trigger", "wrong_assumption", "root_cause")]
-    text = " ".join([*told, failure["check"], failure["module"], *lesson["scope"]])
-    return " ".join(search_terms.words(text)), " ".join(search_terms.folders(lesson["scope"]))
+class _LogContent(NamedTuple):
+    lines: list[bytes]
+    partial_line: bytes  # What a crash in the middle of a write left at the end of the file.
 
 
 class LessonLog:
     def __init__(self, folder: Path) -> None:
-        self.log, self._index, self._lock = folder / "events.jsonl", folder / "memory.sqlite3", folder / "index.lock"
+        self.log = folder / "events.jsonl"
+        self._index = LessonIndex(folder / "memory.sqlite3")
+        self._lock = folder / "index.lock"
 
-    def _unavailable(self, reason: str) -> Problem:
-        remedy = "Restore it from a backup, or go on with the lines that can be read."
-        return Problem("MEMORY_UNAVAILABLE", f"{self.log} {reason}.", remedy, next="gee lessons rebuild --salvage")
-
-    def _stamp(self) -> str:
-        stat = self.log.stat() if self.log.exists() else None
-        return f"{stat.st_size}:{stat.st_mtime_ns}" if stat else ""
-
-    def _lines(self) -> tuple[list[bytes], bytes]:
-        """The whole lines, and what a crash may have left of one more."""
-        try:
-            *lines, torn = (self.log.read_bytes() if self.log.exists() else b"").split(b"\n")
-        except OSError as error:
-            raise self._unavailable(f"can't be read ({error.strerror})") from None
-        if _parsed(torn):
-            lines, torn = [*lines, torn], b""
-        elif torn and not b'{"schema_version"'.startswith(torn[:17]) and not lines:
-            raise self._unavailable("is damaged at line 1")
-        return [line for line in lines if line.strip()], torn
-
-    def changes(self) -> list[Record]:
-        changes = [_parsed(line) for line in self._lines()[0]]
-        if None in changes:
-            raise self._unavailable(f"is damaged at line {changes.index(None) + 1}")
-        return [change for change in changes if change]
-
-    def _connect(self) -> sqlite3.Connection:
-        if not self._index.exists():
-            self._index.touch(mode=0o600)
-        return sqlite3.connect(self._index, timeout=30)
-
-    def _indexed(self) -> tuple[str | None, int]:
-        with suppress(sqlite3.DatabaseError), closing(self._connect()) as db:
-            return db.execute("SELECT stamp, lines FROM indexed").fetchone() or (None, 0)
-        return None, 0
-
-    def _add(self, changes: Sequence[Record], lines: int) -> None:
-        with closing(self._connect()) as db, db:
-            db.executescript(_SCHEMA)
-            for lesson in (change["lesson"] for change in changes):
-                db.execute("DELETE FROM search WHERE rowid = (SELECT rowid FROM lessons WHERE id = ?)", [lesson["id"]])
-                row = (lesson["id"], lesson["status"], lesson["failure"]["command"] or "", json.dumps(lesson))
-                number = db.execute("REPLACE INTO lessons VALUES (?, ?, ?, ?)", row).lastrowid
-                if lesson["status"] in RECALLED:
-                    db.execute("INSERT INTO search (rowid, words, folders) VALUES (?, ?, ?)", (number, *_row(lesson)))
-            db.execute("DELETE FROM indexed")
-            db.execute("INSERT INTO indexed VALUES (?, ?)", (self._stamp(), lines))
-
-    def _reindex(self, known_lines: int) -> None:
-        changes = self.changes()
-        if len(changes) + bool(self._lines()[1]) < known_lines:
-            raise self._unavailable(f"has lost lines: it had {known_lines}, and has {len(changes)}")
-        self._index.unlink(missing_ok=True)
-        self._add(changes, len(changes))
-
-    def _refresh(self) -> int:
-        stamp, lines = self._indexed()
-        if stamp != self._stamp():
-            self._reindex(lines)
-        return self._indexed()[1]
-
-    def rebuild(self, salvage: bool = False) -> None:
-        """Salvage keeps the damaged log beside the one that takes its place."""
-        with locked(self._lock):
-            if salvage and self.log.exists():
-                whole = self.log.read_bytes()
-                keep(self.log.with_name(f"events.damaged-{self.log.stat().st_mtime_ns}.jsonl"), whole)
-                keep(self.log, b"".join(line + b"\n" for line in whole.split(b"\n") if _parsed(line)))
-            self._reindex(0 if salvage else self._indexed()[1])
-
-    def append(self, changes: Sequence[Record]) -> None:
-        with locked(self._lock):
-            lines = self._refresh()
-            with open(self.log, "a+b", opener=owner_only) as log:
-                if log.tell() and os.pread(log.fileno(), 1, log.tell() - 1) != b"\n":
-                    torn = self._lines()[1]
-                    _ = log.truncate(log.tell() - len(torn)) if torn else log.write(b"\n")
-                log.write(b"".join(json.dumps(change, ensure_ascii=False).encode() + b"\n" for change in changes))
-                log.flush()
-                os.fsync(log.fileno())
-            try:
-                self._add(changes, lines + len(changes))
-            except sqlite3.DatabaseError:
-                self._reindex(lines)
-
-    def _query(self, queries: Iterable[tuple[str, Sequence[object]]]) -> list[list[Any]]:
-        if not (self.log.exists() or self._index.exists()):
-            return [[] for _ in queries]
-
-        def rows() -> list[list[Any]]:
-            with closing(self._connect()) as db:
-                return [[row[0] for row in db.execute(query, values)] for query, values in queries]
-
-        with locked(self._lock):
-            lines = self._refresh()
-            try:
-                return rows()
-            except sqlite3.DatabaseError:
-                self._reindex(lines)
-                return rows()
+    def changes(self) -> list[ChangeRecord]:
+        """Returns every change in the log, oldest first."""
+        return self._parse_lines(self._read().lines)
 
     def count(self) -> int:
-        return sum(self._query([("SELECT lines FROM indexed", [])])[0])
+        """Returns the number of changes in the log."""
+        if not self._exists():
+            return 0
+        with locked(self._lock):
+            return self._refresh_index()
 
-    def where(self, **wanted: Sequence[object]) -> list[Record]:
-        """The lessons whose `id`, `status`, `command` or `rowid` is among those given."""
-        conditions = "".join(f" AND {column} IN (SELECT value FROM json_each(?))" for column in wanted)
-        query = f"SELECT lesson FROM lessons WHERE true {conditions} ORDER BY rowid"
-        return [json.loads(row) for row in self._query([(query, [json.dumps(each) for each in wanted.values()])])[0]]
+    def where(self, **wanted: Sequence[object]) -> list[LessonRecord]:
+        """Returns the lessons whose `id`, `status` or `command` is among the given values."""
+        if not self._exists():
+            return []
+        return self._query(lambda: self._index.select(wanted))
 
-    def search(self, text: str, within: Sequence[str] = ("",), most: int = 3) -> list[Record]:
-        """Recallable lessons under these folders: those with every term, then those with the rarest."""
-        scope = " OR ".join(search_terms.folder(path) for path in within)
-        words = [
-            f'words: "{word}"{"*" if "가" <= word <= "힣" and len(word) == 1 else ""}'
-            for word in search_terms.words(text)
-        ]
-        words = words[:_MOST_TERMS]
-        matches = [" AND ".join(words), *words] if words else []
-        narrow = "" not in within
-        matches = (
-            [f"folders: ({scope}) AND {match}" for match in matches] + [f"folders: ({scope})"] if narrow else matches
-        )
-        query = f"SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT {_MOST_MATCHES}"
-        scores: Counter[int] = Counter()
-        for position, found in enumerate(self._query([(query, [match]) for match in matches])):
-            scores.update({number: 100_000 if position == 0 else 1000 // len(found) for number in found})
-        best = [number for number, _ in scores.most_common(most)]
-        rows = self._query([("SELECT lesson FROM lessons WHERE rowid = ?", [number]) for number in best])
-        return [json.loads(row[0]) for row in rows if row]
+    def search(self, text: str, within: Sequence[str] = ("",), most: int = 3) -> list[LessonRecord]:
+        """Returns the verified or enforced lessons under these folders that match the text best."""
+        if not self._exists():
+            return []
+        return self._query(lambda: self._index.search(text, within, most))
+
+    def append(self, changes: Sequence[Mapping[str, Any]]) -> None:
+        """Adds `LessonChanged` events, given as JSON data, to the log and then to the index."""
+        data = b"".join(json.dumps(change, ensure_ascii=False).encode() + b"\n" for change in changes)
+        lessons = [change["lesson"] for change in changes]
+        with locked(self._lock):
+            line_count = self._refresh_index()
+            with open(self.log, "a+b", opener=owner_only) as file:
+                self._repair_last_line(file)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            try:
+                self._index.add(lessons, LogState(self._stamp(), line_count + len(changes)))
+            except sqlite3.DatabaseError:
+                self._rebuild_index(expected_lines=line_count)
+
+    def rebuild(self, salvage: bool = False) -> None:
+        """Rebuilds the index. With `salvage`, it first backs the log up and drops the lines that cannot be read."""
+        with locked(self._lock):
+            if salvage:
+                self._drop_damaged_lines()
+                self._rebuild_index(expected_lines=0)
+            else:
+                self._rebuild_index(expected_lines=self._index.log_state().lines)
+
+    def _exists(self) -> bool:
+        """An index without its log counts, so that a deleted log is reported and not taken for an empty one."""
+        return self.log.exists() or self._index.path.exists()
+
+    def _stamp(self) -> str:
+        """Returns a text that changes whenever the log does."""
+        if not self.log.exists():
+            return ""
+        stat = self.log.stat()
+        return f"{stat.st_size}:{stat.st_mtime_ns}"
+
+    def _read(self) -> _LogContent:
+        try:
+            data = self.log.read_bytes()
+        except FileNotFoundError:
+            data = b""
+        except OSError as error:
+            raise _unavailable(f"{self.log} can't be read ({error.strerror}).") from None
+        *lines, last = data.split(b"\n")
+        if _parse_line(last) is not None:
+            lines.append(last)
+            last = b""
+        if not lines and not _LINE_START.startswith(last[: len(_LINE_START)]):
+            raise _unavailable(f"{self.log} is damaged at line 1.")
+        return _LogContent(lines=[line for line in lines if line.strip()], partial_line=last)
+
+    def _parse_lines(self, lines: Sequence[bytes]) -> list[ChangeRecord]:
+        changes = []
+        for number, line in enumerate(lines, start=1):
+            change = _parse_line(line)
+            if change is None:
+                raise _unavailable(f"{self.log} is damaged at line {number}.")
+            changes.append(change)
+        return changes
+
+    def _repair_last_line(self, file: BinaryIO) -> None:
+        """Makes the log end with a newline, by ending a complete last line or removing a partial one."""
+        size = file.tell()
+        if size == 0 or os.pread(file.fileno(), 1, size - 1) == b"\n":
+            return
+        partial_line = self._read().partial_line
+        if partial_line:
+            file.truncate(size - len(partial_line))
+        else:
+            file.write(b"\n")
+
+    def _drop_damaged_lines(self) -> None:
+        if not self.log.exists():
+            return
+        data = self.log.read_bytes()
+        backup = self.log.with_name(f"events.damaged-{self.log.stat().st_mtime_ns}.jsonl")
+        keep(backup, data)
+        readable = [line + b"\n" for line in data.split(b"\n") if _parse_line(line) is not None]
+        keep(self.log, b"".join(readable))
+
+    def _query(self, read_index: Callable[[], T]) -> T:
+        """Reads from an index that is up to date, and rebuilds it once if it turns out to be damaged."""
+        with locked(self._lock):
+            line_count = self._refresh_index()
+            try:
+                return read_index()
+            except sqlite3.DatabaseError:
+                self._rebuild_index(expected_lines=line_count)
+                return read_index()
+
+    def _refresh_index(self) -> int:
+        """Rebuilds the index if the log has changed, and returns the number of lines in the log."""
+        indexed = self._index.log_state()
+        if indexed.stamp == self._stamp():
+            return indexed.lines
+        return self._rebuild_index(expected_lines=indexed.lines)
+
+    def _rebuild_index(self, expected_lines: int) -> int:
+        """Returns the number of lines indexed. It refuses a log that has fewer lines than it is known to have had."""
+        content = self._read()
+        changes = self._parse_lines(content.lines)
+        found_lines = len(changes)
+        if content.partial_line:
+            found_lines += 1
+        if found_lines < expected_lines:
+            raise _unavailable(f"{self.log} has lost lines: it had {expected_lines}, and has {len(changes)}.")
+        self._index.delete()
+        lessons = [change["lesson"] for change in changes]
+        self._index.add(lessons, LogState(self._stamp(), len(changes)))
+        return len(changes)
+
+
+def _parse_line(line: bytes) -> ChangeRecord | None:
+    """Returns the change on a line, or None if the line is damaged."""
+    try:
+        change: ChangeRecord = json.loads(line)
+        refuse_newer("The lesson log", change["schema_version"])
+        lesson = change["lesson"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    if not can_index(lesson):
+        return None
+    return change
+
+
+def _unavailable(reason: str) -> Problem:
+    remedy = "Restore it from a backup, or go on with the lines that can be read."
+    return Problem("MEMORY_UNAVAILABLE", reason, remedy, next="gee lessons rebuild --salvage")

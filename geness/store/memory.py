@@ -1,58 +1,99 @@
-"""A project's lessons: the proven ones in its memory, and the candidates in its runtime store."""
+"""A project's lessons. Proven lessons are stored in its memory folder, and candidates with its runtime state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from typing import Any, Literal
 
-from geness.store.files import locked
 from geness.store.home import Workspace
-from geness.store.lesson_log import RECALLED, LessonLog, Record
+from geness.store.lesson_log import LessonLog
+from geness.store.lesson_records import RECALLED, LessonRecord, LessonSummary
+from geness.store.locks import locked
 from geness.text import clipped
 
 MOST_RECALLED = 3
-_MOST_CHARACTERS = 400
-_MOST_BYTES = 2048  # About 512 tokens, in any script.
-
-
-def brief(lesson: Record) -> Record:
-    return {key: lesson[key] for key in ("id", "status", "actual_rule", "guard")}
-
-
-def within_budget(lessons: Iterable[Record]) -> list[Record]:
-    shown, room = [], _MOST_BYTES
-    for lesson in list({lesson["id"]: lesson for lesson in lessons}.values())[:MOST_RECALLED]:
-        guard = lesson["guard"] if len(lesson["guard"] or "") <= _MOST_CHARACTERS // 2 else None
-        rule = clipped(lesson["actual_rule"], _MOST_CHARACTERS - len(guard or ""))
-        room -= len(f"{rule}{guard or ''}".encode())
-        shown += [brief(lesson) | {"actual_rule": rule, "guard": guard}] if room >= 0 else []
-    return shown
+_MAX_LESSON_CHARACTERS = 400
+_MAX_GUARD_CHARACTERS = 200
+_MAX_RECALLED_BYTES = 2048  # This is about 512 tokens, in any script.
 
 
 class Memory:
     def __init__(self, workspace: Workspace) -> None:
+        self.proven = LessonLog(workspace.memory)
+        self.candidates = LessonLog(workspace.shared / "candidates")
         self._lock = workspace.shared / "locks" / "lessons"
-        self.proven, self.candidates = LessonLog(workspace.memory), LessonLog(workspace.shared / "candidates")
 
     def writing(self) -> AbstractContextManager[None]:
-        """One process at a time reads, decides and appends, across all of the project's workspaces."""
+        """Returns the lock that a process holds while it reads lessons, decides on changes and appends them.
+
+        All of the project's workspaces share it.
+        """
         return locked(self._lock)
 
-    def where(self, **wanted: Sequence[object]) -> list[Record]:
-        """A lesson that was ever proven lives in memory from then on."""
+    def where(self, **wanted: Sequence[object]) -> list[LessonRecord]:
+        """Returns the matching lessons of both logs. Once a lesson is proven, its time as a candidate is ignored."""
         candidates = self.candidates.where(**wanted)
-        moved = {lesson["id"] for lesson in self.proven.where(id=[each["id"] for each in candidates])}
-        return [*self.proven.where(**wanted), *(lesson for lesson in candidates if lesson["id"] not in moved)]
+        promoted = self.proven.where(id=[lesson["id"] for lesson in candidates])
+        promoted_ids = {lesson["id"] for lesson in promoted}
+        unproven = [lesson for lesson in candidates if lesson["id"] not in promoted_ids]
+        return self.proven.where(**wanted) + unproven
 
-    def append(self, changes: Sequence[Record]) -> None:
-        for lesson_log, remembered in ((self.proven, True), (self.candidates, False)):
-            if own := [change for change in changes if change["lesson"]["remembered"] == remembered]:
-                lesson_log.append(own)
+    def append(self, changes: Sequence[Mapping[str, Any]]) -> None:
+        """Adds `LessonChanged` events, given as JSON data, each to the log that its lesson belongs in."""
+        to_proven = []
+        to_candidates = []
+        for change in changes:
+            if change["lesson"]["remembered"]:
+                to_proven.append(change)
+            else:
+                to_candidates.append(change)
+        if to_proven:
+            self.proven.append(to_proven)
+        if to_candidates:
+            self.candidates.append(to_candidates)
 
-    def recall(self, text: str, within: Sequence[str] = ("",), fingerprints: Sequence[str] = ()) -> list[Record]:
-        """Exact fingerprints, then the best matches in scope."""
-        exact = self.proven.where(id=fingerprints, status=RECALLED) if fingerprints else []
-        return within_budget([*exact, *self.proven.search(text, within, MOST_RECALLED)])
+    def recall(self, text: str, within: Sequence[str] = ("",), fingerprints: Sequence[str] = ()) -> list[LessonSummary]:
+        """Returns the lessons to show a model: those with these fingerprints, then the best matches in the folders."""
+        lessons = []
+        if fingerprints:
+            lessons += self.proven.where(id=fingerprints, status=RECALLED)
+        lessons += self.proven.search(text, within, MOST_RECALLED)
+        return _fit_to_budget(lessons)
 
-    def state(self) -> str:
-        if self.proven.count():
+    def state(self) -> Literal["AVAILABLE", "EMPTY", "UNINITIALIZED"]:
+        if self.proven.count() > 0:
             return "AVAILABLE"
-        return "EMPTY" if self.proven.log.exists() else "UNINITIALIZED"
+        if self.proven.log.exists():
+            return "EMPTY"
+        return "UNINITIALIZED"
+
+
+def brief(lesson: Mapping[str, Any]) -> LessonSummary:
+    """Returns the part of a lesson that is listed, or shown to a model."""
+    return LessonSummary(
+        id=lesson["id"], status=lesson["status"], actual_rule=lesson["actual_rule"], guard=lesson["guard"]
+    )
+
+
+def _fit_to_budget(lessons: Iterable[LessonRecord]) -> list[LessonSummary]:
+    distinct = {lesson["id"]: lesson for lesson in lessons}
+    summaries = []
+    used_bytes = 0
+    for lesson in list(distinct.values())[:MOST_RECALLED]:
+        summary = _shortened(lesson)
+        text = summary["actual_rule"] + (summary["guard"] or "")
+        used_bytes += len(text.encode())
+        if used_bytes > _MAX_RECALLED_BYTES:
+            break
+        summaries.append(summary)
+    return summaries
+
+
+def _shortened(lesson: LessonRecord) -> LessonSummary:
+    """Cuts a long rule short. A long guard is left out instead, because part of a command is of no use."""
+    summary = brief(lesson)
+    guard_length = len(lesson["guard"] or "")
+    if guard_length > _MAX_GUARD_CHARACTERS:
+        summary["guard"] = None
+        guard_length = 0
+    summary["actual_rule"] = clipped(lesson["actual_rule"], _MAX_LESSON_CHARACTERS - guard_length)
+    return summary

@@ -22,21 +22,32 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
 
 
 def refuse_newer(what: str | Path, found: object, known: int = 1) -> None:
-    """For any stored format, since each carries its version."""
-    if str(found).isdigit() and int(str(found)) > known:
+    """Raises a `Problem` if the format version `found` in a stored file is newer than the `known` one."""
+    version = str(found)
+    if version.isdecimal() and int(version) > known:
         reason = f"{what} has format {found}, and this Geness reads up to format {known}."
         raise Problem("BAD_INPUT", reason, "Upgrade Geness. The file is untouched.")
 
 
 @contextmanager
 def naming_damage(database: Path) -> Iterator[None]:
-    """Around a use of the database, or the decoding of what it holds."""
+    """Turns the errors of a corrupt database, or of a row that cannot be decoded, into a `Problem` that names it."""
     try:
         yield
-    except (sqlite3.DatabaseError, ValueError) as fault:
-        # SQLite raises the base class itself for a file that is corrupt, or is no database.
-        if type(fault) is not sqlite3.DatabaseError and not isinstance(fault, ValueError):
-            raise
-        reason = f"{database} is damaged ({str(fault).splitlines()[0]})."
-        remedy = "Restore it from a backup, or move it aside and take each task up again with `gee contract TASK`."
-        raise Problem("SYSTEM_FAULT", reason, remedy, "The documents and the work in the project are safe.") from None
+    except ValueError as error:
+        raise _damage_problem(database, error) from None
+    except sqlite3.DatabaseError as error:
+        # SQLite raises the base class itself for a file that is corrupt or is not a database.
+        if type(error) is sqlite3.DatabaseError:
+            raise _damage_problem(database, error) from None
+        raise
+
+
+def _damage_problem(database: Path, error: Exception) -> Problem:
+    cause = str(error).partition("\n")[0]
+    return Problem(
+        "SYSTEM_FAULT",
+        f"{database} is damaged ({cause}).",
+        "Restore it from a backup, or move it aside and take each task up again with `gee contract TASK`.",
+        "The documents and the work in the project are safe.",
+    )

@@ -1,5 +1,6 @@
-"""The leases that this process holds: one on a task, across workspaces, and one on the working tree."""
+"""The leases that this process holds: one on a task, across all workspaces, and one on the working tree."""
 
+import asyncio
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -17,55 +18,80 @@ from geness_protocols.value import short_digest
 
 
 def refused(refusal: Refusal) -> Problem:
+    """Turns an actor's refusal into the exception that reaches the user."""
     return Problem(refusal.code, *refusal.reasons, next=refusal.next)
 
 
 class Leases:
-    def __init__(self, workspace: Workspace, actor_pool: ActorPool, grace_seconds: int) -> None:
-        self._workspace, self._actor_pool, self._grace = workspace, actor_pool, grace_seconds
-        self.held: dict[Path, Lease] = {}
-        self.takeover = self.handed_over = False
-        self._released = threading.Event()
-        self._heart = threading.Thread(target=self._beat, daemon=True)
-        self._heart.start()
+    """Claims leases, and writes their heartbeats from a thread until `release` is called."""
 
-    def _beat(self) -> None:
-        while not self._released.wait(lease.HEARTBEAT_SECONDS):
-            for held in list(self.held.values()):
-                with suppress(OSError):  # A full disk must not end the heartbeat for good.
-                    held.beat()
+    def __init__(self, workspace: Workspace, actor_pool: ActorPool, grace_seconds: int) -> None:
+        self.held: dict[Path, Lease] = {}
+        self.takeover = False  # Whether the user asked to replace a holder that has stopped responding.
+        self.handed_over = False  # Whether a background process has inherited the leases.
+        self._workspace = workspace
+        self._actor_pool = actor_pool
+        self._grace_seconds = grace_seconds
+        self._released = threading.Event()
+        self._heartbeat_thread = threading.Thread(target=self._write_heartbeats, daemon=True)
+        self._heartbeat_thread.start()
 
     def family(self, task_id: str) -> str:
-        """The mark on every process that is started for a task."""
+        """Returns the tag that is put in the environment of every process started for a task."""
         return short_digest(self._workspace.task_lease(task_id).as_uri())
 
     def on_task(self, task_id: str) -> Lease | None:
+        """Returns the lease on a task, if this process holds it."""
         return self.held.get(self._workspace.task_lease(task_id))
 
     async def claim(self, task: Task, tree: bool = False) -> None:
-        """The arbiter says whether the holder may be replaced. Whoever then makes the next epoch's file has won."""
-        folder = self._workspace.tree_lease if tree else self._workspace.task_lease(task.id)
+        """Takes the lease on a task, or with `tree` the lease on the working tree.
+
+        The lease arbiter decides whether the last holder may be replaced, and its refusal is raised. If several
+        processes get its consent, the first to create the next epoch's file wins, and the others ask again.
+        """
+        if tree:
+            await self._claim_folder(self._workspace.tree_lease, task)
+        else:
+            await self._claim_folder(self._workspace.task_lease(task.id), task)
+
+    async def _claim_folder(self, folder: Path, task: Task) -> None:
         while folder not in self.held:
             holder = Holder(**lease.holder(folder))
-            claim = ClaimLease(id="claim", holder=holder, takeover=self.takeover, grace_seconds=self._grace)
-            if isinstance(outcome := await self._actor_pool.ask(claim.recipient, task, claim), Refusal):
-                raise refused(outcome)
-            if won := Lease.claim(folder, holder.epoch + 1, task.id, self._workspace.root):
-                self.held[folder] = won
-                if holder.task:
-                    end_process_tree(self.family(holder.task))
+            await self._ask_to_replace(holder, task)
+            claimed = Lease.claim(folder, holder.epoch + 1, task.id, self._workspace.root)
+            if claimed is None:
+                continue
+            self.held[folder] = claimed
+            if holder.task:
+                # The last holder did not release the lease, so its processes may still be running.
+                await asyncio.to_thread(end_process_tree, self.family(holder.task))
 
     @property
     def current(self) -> bool:
+        """Whether this process still has every lease that it claimed."""
         return all(held.current for held in self.held.values())
 
     def fence(self) -> None:
-        """Called before every write."""
+        """Raises a `Problem` if another process has taken a lease over. It is called before every write."""
         if not self.current:
             raise Problem(Code.WRITER_ACTIVE, "Another process took this task over, so this one has stopped.")
 
     def release(self) -> None:
         self._released.set()
-        self._heart.join()
+        self._heartbeat_thread.join()
         while self.held:
-            self.held.popitem()[1].release(tidy=not self.handed_over)
+            _, held = self.held.popitem()
+            held.release(tidy=not self.handed_over)
+
+    async def _ask_to_replace(self, holder: Holder, task: Task) -> None:
+        message = ClaimLease(id="claim", holder=holder, takeover=self.takeover, grace_seconds=self._grace_seconds)
+        outcome = await self._actor_pool.ask(message.recipient, task, message)
+        if isinstance(outcome, Refusal):
+            raise refused(outcome)
+
+    def _write_heartbeats(self) -> None:
+        while not self._released.wait(lease.HEARTBEAT_SECONDS):
+            for held in list(self.held.values()):
+                with suppress(OSError):  # The heartbeat must come back when a full disk has room again.
+                    held.beat()

@@ -1,8 +1,8 @@
-"""The log file. Nothing is ever logged to a terminal, or to the MCP stream."""
+"""Sends log messages to a daily file in the workspace's state, and never to a terminal or the MCP stream."""
 
 import logging
 from contextlib import AbstractContextManager, suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 from loguru import logger
 
@@ -10,17 +10,26 @@ from geness.process.secrets import Redactor
 from geness.store.files import append
 from geness.store.home import Workspace
 
-
-def _write(line: Any) -> None:
-    if "workspace" in (extra := line.record["extra"]):
-        with suppress(OSError):
-            path = extra["workspace"].state_folder / "logs" / f"{line.record['time']:%Y-%m-%d}.log"
-            append(path, extra["redactor"].output(str(line)))
-
-
-logger.configure(handlers=[{"sink": _write, "backtrace": False, "diagnose": False, "colorize": False}])
-logging.getLogger("pykka").addHandler(logging.NullHandler())
+if TYPE_CHECKING:
+    from loguru import Message
 
 
 def logging_to(workspace: Workspace, redactor: Redactor) -> AbstractContextManager[object]:
+    """Returns a context in which log messages are redacted and written to this workspace's log."""
     return logger.contextualize(workspace=workspace, redactor=redactor)
+
+
+def _write_to_log_file(message: "Message") -> None:
+    context = message.record["extra"]
+    if "workspace" not in context:
+        return
+    workspace: Workspace = context["workspace"]
+    redactor: Redactor = context["redactor"]
+    date = message.record["time"].date()
+    with suppress(OSError):  # A log that cannot be written must not stop the task.
+        path = workspace.state_folder / "logs" / f"{date.isoformat()}.log"
+        append(path, redactor.output(str(message)))
+
+
+logger.configure(handlers=[{"sink": _write_to_log_file, "backtrace": False, "diagnose": False, "colorize": False}])
+logging.getLogger("pykka").addHandler(logging.NullHandler())

@@ -161,10 +161,10 @@ def test_a_damaged_log_is_never_taken_for_an_empty_one(full, damage, left):
 
 WRITER = """
 import json, sys
-from geness.store.home import Place
+from geness.store.home import Workspace
 from geness.store.memory import Memory
 
-memory, first = Memory(Place(None, "label", "p", sys.argv[1])), json.loads(sys.argv[2])
+memory, first = Memory(Workspace(None, "label", "p", sys.argv[1])), json.loads(sys.argv[2])
 for number in range(10):
     with memory.writing():
         (lesson,) = memory.where()
