@@ -1,172 +1,250 @@
-"""The parts of a file that run tests, in files that also hold much else."""
+"""Finds the parts that run tests in files that also hold much else, and says which of those parts differ."""
 
 import configparser
 import json
-import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Literal
 
 from geness import runners
+from geness.workspace.command_expansion import DEFAULT_TARGET, package_scripts
+from geness.workspace.js_config import JS_ENDINGS, find_settings
+from geness.workspace.makefiles import MAKEFILES, Makefile, parse_makefile
+from geness.workspace.shell_syntax import parse_shell
+from geness.workspace.task_names import judges
 
-Parts = dict[str, Any]
+__all__ = ["changed", "changed_sections", "judges", "make_rules", "sections"]
 
-_TEST_NAME = re.compile(r"(?<![a-z])(pre|post)?(tests?|e2e)(?![a-z])", re.I)
-_JUDGING = re.compile(
-    r"(?<![a-z])(tests?|checks?|verify|validate|lint|typecheck|ci|e2e|smoke|spec|accept(ance)?|assert|diff|cmp|grep)"
-    r"(?![a-z])",
-    re.I,
-)
-_EXCUSE = re.compile(r"(?:\|\||;) *(?:true|:|exit 0)\s*$|^\t@?-", re.M)
-_ONLY_TALK = re.compile(r"(?:\s*@?(?:echo|printf|true|exit 0|:)[^\n;&|>]*+[\n;&]*+)*+\s*")
-_COMPILED = re.compile(r" +(?![\w/.-]*test)[\w/.-]+\.(?:c|cc|cpp|h|hpp|o)\b")
-_RULE = re.compile(r"^([^\s#=:][^#=:\n]*)::?(?!=)(.*(?:\n(?:\t.*|#.*|))*)", re.M)
-_ASSIGNMENT = re.compile(r"^(?:override +|export +|define +)*([\w.]+) *(?:[:?+!]*=.*|\n(?s:.*?)^endef)", re.M)
-_MAKE_SETTING = re.compile(
-    r"^(?:(?:[-s]?include|ifn?eq|ifn?def|\.IGNORE|\.ONESHELL|\.DEFAULT)\b|% *:"
-    r"|(?:un)?export *(?:$|PY|NODE|GO|CARGO|npm)).*",
-    re.M,
-)
-_MAKE_VARIABLES = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".DEFAULT_GOAL", ".RECIPEPREFIX", "PATH")
+_C_ENDINGS = (".c", ".cc", ".cpp", ".h", ".hpp", ".o")
+
+
+@dataclass(frozen=True)
+class _Section:
+    """One part of a file. Changing or removing it always counts, and its kind says whether adding it does.
+
+    A `setting` takes effect as soon as it is there. A `task` is a target or script that judges, and does nothing until
+    it is called. A `step` is something that a check relies on being done, so it can only be lost.
+    """
+
+    kind: Literal["setting", "task", "step"]
+    description: str
+    task_name: str = ""
+
+
+_Contents = dict[_Section, object]
 
 
 def sections(path: str) -> tuple[str, ...]:
+    """Returns the keys that run tests in a file of this name, or nothing if it is not such a file."""
     name = PurePosixPath(path).name
-    known = runners.every(lambda runner: runner.sections.items())
-    return tuple(key for pattern, keys in known if fnmatchcase(name, pattern) for key in keys)
+    keys: list[str] = []
+    for pattern, pattern_keys in runners.every(lambda runner: runner.sections.items()):
+        if fnmatchcase(name, pattern) and not name.endswith(".rs"):
+            keys.extend(pattern_keys)
+    return tuple(keys)
 
 
-def make_rules(text: str) -> dict[str, str]:
-    """Each target's prerequisites and recipe, without comments."""
-    rules: dict[str, str] = {}
-    for targets, body in _RULE.findall(text.replace("\r\n", "\n").replace("\\\n", " ")):
-        recipe = "\n".join(line.rstrip() for line in body.split("\n") if line.strip() and not line.startswith("#"))
-        for target in targets.split():
-            rules[target] = rules.get(target, "") + recipe.partition(" ##")[0] + "\n" + recipe.partition("\n")[2]
-    return rules
+def changed_sections(path: str, old: str, new: str, called: Collection[str]) -> tuple[str, ...]:
+    """Names the parts that run tests and that differ between two versions of a file, such as "the `test` script".
 
-
-def make_variables(text: str, used_in: str) -> dict[str, str]:
-    """The assignments that some recipes rest on, however indirectly."""
-    lines: dict[str, str] = {}
-    for found in _ASSIGNMENT.finditer(text.replace("\r\n", "\n").replace("\\\n", " ")):
-        lines[found[1]] = lines.get(found[1], "") + found[0] + "\n"
-    names = [*_MAKE_VARIABLES, *re.findall(r"\$[({](\w+)", used_in)]
-    for name in names:
-        names += [inner for inner in re.findall(r"\$[({](\w+)", lines.get(name, "")) if inner not in names]
-    return {name: lines[name] for name in names if name in lines}
-
-
-def judges(name: str, body: str, called: Collection[str]) -> bool:
-    """Whether a target or script runs tests, or does the judging for a check that calls it."""
-    runs_tests = _TEST_NAME.search(name) or (runners.invoked_in(body) and "install" not in body)
-    return bool(runs_tests or (name in called and _JUDGING.search(f"{name} {body}")))
-
-
-def _recipes(bodies: dict[str, str], judging: Collection[str], called: Collection[str]) -> Parts:
-    """Any other recipe that a check calls is the program under test, and only has to keep doing something."""
-    working = [
-        name
-        for name, body in bodies.items()
-        if name in called and name not in judging and not (_EXCUSE.search(body) or _ONLY_TALK.fullmatch(body))
-    ]
-    return {f"run.{name}": _COMPILED.sub("", bodies[name]) for name in judging} | {f"does.{n}": True for n in working}
-
-
-def _of_makefile(text: str, _: tuple[str, ...], called: Collection[str]) -> Parts:
-    rules = {target: body for target, body in make_rules(text).items() if not target.startswith(".")}
-    spelled = {target: body + "".join(make_variables(text, body).values()) for target, body in rules.items()}
-    judging = [target for target in rules if judges(target, spelled[target], called)]
-    found = _recipes(rules, judging, called)
-    needs = {target: rules[target].partition("\n")[0].split() for target in rules if target in called}
-    leading = {*judging, *(target for target in needs if set(needs[target]) & set(judging))}
-    found |= {f"does.{target}.{need}": True for target in needs for need in needs[target] if need in leading}
-    used = [name for name in called if name.startswith("$")]
-    if used:
-        variables = make_variables(text, " ".join(used))
-        found |= {f"variable.{name}": _COMPILED.sub("", value) for name, value in variables.items()}
-        found |= {f"setting.{line}": True for line in _MAKE_SETTING.findall(text)}
-    return found | ({"first": next(iter(rules))} if used and rules and "" in called else {})
-
-
-def _flat(data: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(data, dict) and data:
-        for key, value in data.items():
-            yield from _flat(value, f"{path}.{key}" if path else key)
-    else:
-        yield path, data
-
-
-def _chosen(data: Any, keys: tuple[str, ...]) -> Parts:
-    return {
-        key: value for key, value in _flat(data) if any(fnmatchcase(key, k) or fnmatchcase(key, f"{k}.*") for k in keys)
-    }
-
-
-def _of_ini(text: str, keys: tuple[str, ...], _: Collection[str]) -> Parts:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    parser.read_string(text)
-    return _chosen({name: dict(parser[name]) for name in parser.sections()}, keys)
-
-
-def _of_package(text: str, keys: tuple[str, ...], called: Collection[str]) -> Parts:
-    data = json.loads(text or "{}")
-    scripts = {name: str(body) for name, body in dict(data.get("scripts") or {}).items()}
-    judging = [name for name, body in scripts.items() if judges(name, body, called)]
-    return _chosen(data, keys) | _recipes(scripts, judging, called)
-
-
-def _block(text: str, start: int) -> str:
-    """From `start` to the brace that closes the first one after it."""
-    depth = 0
-    for brace in re.finditer(r"[{}]", text[start:]):
-        depth += 1 if brace[0] == "{" else -1
-        if depth <= 0:
-            return "".join(text[start : start + brace.end()].split())
-    return text[start:]
-
-
-def _of_rust(text: str, *_: Collection[str]) -> Parts:
-    tests = re.finditer(r"(?:#\[[^\]\n]*\]\s*)*#\[(?:\w+::)?test\b[^{]*?fn (\w+)", text)
-    return {f"run.{test[1]}": _block(text, test.start()) for test in tests}
-
-
-def _of_script(text: str, keys: tuple[str, ...], _: Collection[str]) -> Parts:
-    blocks = (found for key in (*keys, "alias") for found in re.finditer(rf"\b{key}\s*[:,]", text))
-    return {f"{number}": _block(text, found.start()) for number, found in enumerate(blocks) if "test" in text}
-
-
-_READERS: dict[str, Callable[[str, tuple[str, ...], Collection[str]], Parts]] = {
-    ".toml": lambda text, keys, _: _chosen(tomllib.loads(text), keys),
-    ".cfg": _of_ini,
-    ".ini": _of_ini,
-    ".json": _of_package,
-    ".rs": _of_rust,
-    ".mk": _of_makefile,
-    "": _of_makefile,
-}
-
-
-def parts(path: str, text: str, called: Collection[str] = ()) -> Parts:
-    """A key that begins with `run.` is a target, script or test, which does nothing until it is called."""
-    try:
-        return _READERS.get(PurePosixPath(path).suffix, _of_script)(text, sections(path), called)
-    except (ValueError, TypeError, AttributeError, RecursionError, configparser.Error):
-        return {"run.unreadable": text}
+    `called` is this file's entry in `ExpandedCommand.called`: the targets and scripts that the checks reach in it.
+    """
+    before = _contents(path, old, called)
+    after = _contents(path, new, called)
+    different = []
+    for section, content in before.items():
+        if section not in after or after[section] != content:
+            different.append(section.description)
+    for section, content in after.items():
+        if section not in before and _addition_counts(section, content, called):
+            different.append(section.description)
+    return tuple(dict.fromkeys(different))
 
 
 def changed(path: str, old: str, new: str, called: Collection[str]) -> bool:
-    """`called` holds the targets and scripts that the checks reach in this file, and the variables of those."""
-    before, after = parts(path, old, called), parts(path, new, called)
-    before.pop("run.unreadable", None)
+    if path.endswith(".rs"):
+        before = _rust_tests(old)
+        after = _rust_tests(new)
+        return any(after.get(name) != before[name] for name in before)
+    return bool(changed_sections(path, old, new, called))
 
-    def matters(key: str) -> bool:
-        kind, _, name = key.partition(".")
-        if kind != "run":
-            return kind != "does"
-        # The task may supply the very target that its check calls, if that target does run tests.
-        return name in called and (name.startswith(("pre", "post")) or not runners.invoked_in(after[key]))
 
-    return any(map(matters, after.keys() - before.keys())) or any(after.get(key) != before[key] for key in before)
+def make_rules(text: str) -> dict[str, str]:
+    """Returns each target's prerequisites on one line, followed by its recipe."""
+    return {target: rule.text for target, rule in parse_makefile(text).rules.items()}
+
+
+def _addition_counts(section: _Section, content: object, called: Collection[str]) -> bool:
+    match section.kind:
+        case "setting":
+            return True
+        case "step":
+            return False
+        case "task":
+            if section.task_name not in called:
+                return False
+            # The work may supply the very target that its check calls, provided that the target does run tests.
+            is_hook = section.task_name.startswith(("pre", "post"))
+            return is_hook or not runners.invoked_in(str(content))
+
+
+def _contents(path: str, text: str, called: Collection[str]) -> _Contents:
+    """A file that can't be parsed has no sections, so breaking a file counts as removing all of them."""
+    file = PurePosixPath(path)
+    keys = sections(path)
+    try:
+        if file.suffix == ".toml":
+            return _settings(tomllib.loads(text), keys)
+        if file.suffix in (".cfg", ".ini"):
+            return _settings(_parse_ini(text), keys)
+        if file.suffix == ".json":
+            return _settings(json.loads(text), keys) | _script_sections(package_scripts(text), called)
+    except (ValueError, RecursionError, configparser.Error):
+        return {}
+    if file.suffix in JS_ENDINGS:
+        return _js_sections(text, keys)
+    # A file of any name is a Makefile if make includes it.
+    if called or file.name in MAKEFILES or file.suffix == ".mk":
+        return _makefile_sections(parse_makefile(text), called)
+    if keys:
+        return {_Section("setting", "the whole file"): text}
+    return {}
+
+
+def _parse_ini(text: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def _flattened(data: object, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Yields each value in nested tables, under its dotted key."""
+    if not isinstance(data, dict) or not data:
+        yield prefix.removesuffix("."), data
+        return
+    for key, value in data.items():
+        yield from _flattened(value, f"{prefix}{key}.")
+
+
+def _settings(data: object, keys: tuple[str, ...]) -> _Contents:
+    patterns = [*keys, *(f"{key}.*" for key in keys)]
+    contents: _Contents = {}
+    for key, value in _flattened(data):
+        if any(fnmatchcase(key, pattern) for pattern in patterns):
+            contents[_Section("setting", f"the `{key}` setting")] = value
+    return contents
+
+
+def _js_sections(text: str, keys: tuple[str, ...]) -> _Contents:
+    # An alias can swap the code under test, but only matters in a config that the tests use.
+    if "test" not in text:
+        return {}
+    tokens: dict[str, list[tuple[str, ...]]] = {}
+    for setting in find_settings(text, (*keys, "alias")):
+        tokens.setdefault(setting.name, []).append(setting.tokens)
+    return {_Section("setting", f"the `{name}` setting"): content for name, content in tokens.items()}
+
+
+def _script_sections(scripts: Mapping[str, str], called: Collection[str]) -> _Contents:
+    contents: _Contents = {}
+    for name, body in scripts.items():
+        description = f"the `{name}` script"
+        if judges(name, body, called):
+            contents[_Section("task", description, name)] = _without_c_sources(body)
+        elif name in called and _does_work([body]):
+            contents[_Section("step", description)] = True
+    return contents
+
+
+def _makefile_sections(makefile: Makefile, called: Collection[str]) -> _Contents:
+    contents: _Contents = {}
+    judging = [target for target in makefile.targets if judges(target, makefile.with_definitions(target), called)]
+    for target in makefile.targets:
+        rule = makefile.rules[target]
+        description = f"the `{target}` target"
+        if target in judging:
+            contents[_Section("task", description, target)] = _without_c_sources(rule.text)
+        elif target in called and _target_does_work(makefile, target):
+            contents[_Section("step", description)] = True
+    for target, prerequisite in _routes_to(judging, makefile, called):
+        contents[_Section("step", f"the `{prerequisite}` prerequisite of the `{target}` target")] = True
+    return contents | _makefile_settings(makefile, called)
+
+
+def _routes_to(judging: Collection[str], makefile: Makefile, called: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yields each called target with those of its prerequisites that judge, or that depend on a target that does."""
+    prerequisites = {}
+    for target in makefile.targets:
+        if target in called:
+            written = makefile.rules[target].prerequisites
+            prerequisites[target] = [*written, *makefile.expand(" ".join(written))]
+    leading = list(judging)
+    for reached in leading:
+        for target, needed in prerequisites.items():
+            if reached not in needed:
+                continue
+            yield target, reached
+            if target not in leading:
+                leading.append(target)
+
+
+def _makefile_settings(makefile: Makefile, called: Collection[str]) -> _Contents:
+    """Variables and directives matter only where a check calls a recipe that judges."""
+    references = [name for name in called if name.startswith("$")]
+    if not references:
+        return {}
+    contents: _Contents = {}
+    for name in makefile.variables_used(" ".join(sorted(references))):
+        if definition := makefile.definition(name):
+            contents[_Section("setting", f"the `{name}` variable")] = _without_c_sources(definition)
+    for line in makefile.global_lines:
+        contents[_Section("setting", f"the line `{line}`")] = True
+    if DEFAULT_TARGET in called and makefile.targets:
+        contents[_Section("setting", "the default target")] = makefile.targets[0]
+    return contents
+
+
+def _target_does_work(makefile: Makefile, target: str) -> bool:
+    rule = makefile.rules[target]
+    return not rule.ignores_errors and _does_work(makefile.shell_lines(target), bool(rule.prerequisites))
+
+
+def _does_work(lines: list[str], has_prerequisites: bool = False) -> bool:
+    """A called target or script that doesn't judge is under test. It may change, but must stay able to fail."""
+    scripts = [parse_shell(line) for line in lines]
+    if any(script.ignores_failure for script in scripts):
+        return False
+    return has_prerequisites or not all(script.only_prints for script in scripts)
+
+
+def _without_c_sources(text: str) -> str:
+    """A C project lists its sources in the recipe that builds its tests, and adding one there is ordinary work."""
+    lines = []
+    for line in text.split("\n"):
+        kept = [word for word in line.split(" ") if word and not _is_c_source(word)]
+        lines.append(" ".join(kept))
+    return "\n".join(lines)
+
+
+def _is_c_source(word: str) -> bool:
+    is_plain_path = all(character.isalnum() or character in "_/.-" for character in word)
+    return is_plain_path and word.endswith(_C_ENDINGS) and "test" not in word
+
+
+def _rust_tests(text: str) -> dict[str, str]:
+    import re
+
+    tests = {}
+    for test in re.finditer(r"(?:#\[[^\]\n]*\]\s*)*#\[(?:\w+::)?test\b[^{]*?fn (\w+)", text):
+        rest = text[test.start() :]
+        depth = 0
+        for brace in re.finditer(r"[{}]", rest):
+            depth += 1 if brace[0] == "{" else -1
+            if depth <= 0:
+                rest = rest[: brace.end()]
+                break
+        tests[test[1]] = "".join(rest.split())
+    return tests

@@ -1,81 +1,145 @@
-"""Look first: the literal facts that a repository states about itself."""
+"""Facts that a repository states about itself, and checks of what others claim that it holds."""
 
 import glob
 import os
-import re
+import posixpath
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+import bracex
+
+from geness.workspace.file_names import os_name, stored_name
+from geness.workspace.project_commands import detect_toolchains
+from geness.workspace.toolchains.base import Toolchain, read_text
 from geness_protocols.interview import Fact
-from geness_protocols.scope import stays_inside
+from geness_protocols.scope import fixed_part, flaw, stays_inside
 
-# A file, what to find in it, what that says, and the test command that it suggests.
-_SIGNS: tuple[tuple[str, str, str, str | None], ...] = (
-    ("Makefile", r"^test *:", "`make test` runs the tests", "make test"),
-    ("Makefile", r"^lint *:", "`make lint` lints", None),
-    ("Makefile", r"^build *:", "`make build` builds", None),
-    ("pyproject.toml", r"^requires-python *=.*|^\[project\]|^\[tool\.poetry\]", "The project is in Python", None),
-    ("uv.lock", r'^name = "pytest"', "uv manages it, and pytest runs the tests", "uv run pytest -q"),
-    ("pyproject.toml", r"\bpytest\b", "pytest is configured", "python -m pytest -q"),
-    ("pytest.ini", r"^\[pytest\]", "pytest is configured", "python -m pytest -q"),
-    ("requirements.txt", r"^pytest\b", "pytest is configured", "python -m pytest -q"),
-    ("pyproject.toml", r"^\[tool\.ruff", "ruff lints", None),
-    ("pyproject.toml", r"^\[tool\.mypy", "mypy checks types", None),
-    ("package.json", r'"name": *"[^"]*"|"scripts"', "The project is in JavaScript or TypeScript", None),
-    ("package.json", r'"test": *"(?!echo)[^"]*"', "`npm test` runs the tests", "npm test"),
-    ("package.json", r'"lint": *"[^"]*"', "`npm run lint` lints", None),
-    ("package.json", r'"build": *"[^"]*"', "`npm run build` builds", None),
-    ("go.mod", r"^module .*", "The project is in Go", "go test ./..."),
-    ("Cargo.toml", r"^\[(package|workspace)\]", "The project is in Rust", "cargo test"),
-)
 _SOURCE_FOLDERS = ("src", "lib", "app", "cmd", "internal", "pkg", "tests", "test")
+_LOOSE_SOURCE_GLOBS = ("*.py", "*.js", "*.go")
+_MOST_LOOSE_FILES = 5
+_LONGEST_PATH = 250
+_LONGEST_QUOTE = 200
 
 
-def _text(root: Path, path: str) -> str:
-    file = root / path
-    readable = os.path.isfile(file) and file.resolve().is_relative_to(root) and file.stat().st_size < 5_000_000
-    return file.read_text("utf-8-sig", errors="replace") if readable else ""
+@dataclass(frozen=True)
+class LinkedGlob:
+    """A glob that leads through a symbolic link to a folder. It matches nothing, because a tree holds real paths."""
+
+    glob: str
+    link: str
+    # The glob that names the same files by their real path, or None if the link leads out of the project.
+    real_glob: str | None
 
 
 def holds(root: Path, path: str, quote: str) -> bool:
-    """Whether a file of the project has this literal."""
-    return bool(quote.strip()) and len(path) < 250 and "\0" not in path and quote.strip() in _text(root, path)
+    """Whether a file of the project contains this text."""
+    quote = quote.strip()
+    if not quote or len(path) >= _LONGEST_PATH or "\0" in path:
+        return False
+    return quote in read_text(root, os_name(path))
 
 
 def cited(root: Path, source: str | None) -> bool:
-    """For a source of the form `path: literal`."""
+    """Whether a source of the form `path: text` quotes its file correctly."""
     path, _, quote = (source or "").partition(":")
-    return holds(root, path.strip(), quote) or holds(root, path.strip(), quote.strip(" \"'`"))
+    path = path.strip()
+    return holds(root, path, quote) or holds(root, path, quote.strip(" \"'`"))
 
 
 def absent(root: Path, paths: Iterable[str]) -> tuple[str, ...]:
-    """Of some paths, globs and `path::symbol`s, those that name nothing."""
+    """Returns those of some paths, globs and `path::symbol` references that name nothing."""
+    return tuple(path for path in paths if stays_inside(path) and not _exists(root, path))
 
-    def exists(named: str) -> bool:
-        path, _, symbol = named.partition("::")
-        found = os.path.lexists(root / path) or next(glob.iglob(path, root_dir=root, recursive=True), None)
-        return bool(found) and symbol in (_text(root, path) if symbol else "")
 
-    return tuple(path for path in paths if stays_inside(path) and not exists(path))
+def _exists(root: Path, reference: str) -> bool:
+    name, _, symbol = reference.partition("::")
+    path = os_name(name)
+    if symbol:
+        return symbol in read_text(root, path)
+    return os.path.lexists(root / path) or any(glob.iglob(path, root_dir=root, recursive=True))
+
+
+def linked_globs(root: Path, globs: Iterable[str]) -> tuple[LinkedGlob, ...]:
+    """Returns the globs that lead through a symbolic link to a folder, each with what to write instead."""
+    found = []
+    for pattern in globs:
+        if flaw(pattern) or not stays_inside(pattern):
+            continue
+        for alternative in bracex.expand(pattern):
+            if linked := _through_link(root, pattern, posixpath.normpath(alternative)):
+                found.append(linked)
+    return tuple(dict.fromkeys(found))
+
+
+def _through_link(root: Path, pattern: str, alternative: str) -> LinkedGlob | None:
+    fixed = fixed_part(alternative)
+    parts = fixed.split("/")
+    for length in range(1, len(parts) + 1):
+        link = "/".join(parts[:length])
+        path = root / os_name(link)
+        if not (link and os.path.islink(path) and os.path.isdir(path)):
+            continue
+        # Only folders are resolved, since a link to a file is itself a file of the tree.
+        folder = fixed if os.path.isdir(root / os_name(fixed)) else posixpath.dirname(fixed)
+        real = Path(os.path.realpath(root / os_name(folder)))
+        if not real.is_relative_to(root.resolve()):
+            return LinkedGlob(pattern, link, None)
+        real_folder = stored_name(os.fsencode(real.relative_to(root.resolve())))
+        return LinkedGlob(pattern, link, posixpath.normpath(real_folder + alternative.removeprefix(folder)))
+    return None
 
 
 def facts(root: Path) -> tuple[Fact, ...]:
-    return (*_stated(root), *_laid_out(root))
+    found: list[Fact] = []
+    for toolchain in detect_toolchains(root):
+        found.extend(_toolchain_facts(root, toolchain))
+    found.extend(_layout_facts(root))
+    return tuple(found)
 
 
-def _stated(root: Path) -> Iterator[Fact]:
-    for path, pattern, text, command in _SIGNS:
-        if found := re.search(pattern, _text(root, path), re.M):
-            if command and command.startswith("python ") and os.path.exists(root / ".venv/bin/pytest"):
-                command = f".venv/bin/{command}"
-            suggests = {"suggests": "verification", "suggestion": command} if command else {}
-            yield Fact.model_validate({"text": text, "path": path, "quote": found[0].strip()[:200]} | suggests)
+def _toolchain_facts(root: Path, toolchain: Toolchain) -> Iterator[Fact]:
+    path = toolchain.manifest
+    manifest = read_text(root, path)
+    if toolchain.language:
+        yield Fact(text=f"The project is in {toolchain.language}", path=path, quote=_quote(manifest, "name"))
+    if toolchain.test:
+        text = f"`{toolchain.test}` runs the tests"
+        if toolchain.prepare:
+            text = f"`{toolchain.test}` runs the tests, if `{toolchain.prepare}` is the `prepare` command"
+        # An answer in the interview is one command, with no `prepare` beside it.
+        suggestion = toolchain.test_without_prepare or toolchain.test
+        yield Fact(text=text, path=path, quote=_quote(manifest, "test"), suggests="verification", suggestion=suggestion)
+    if toolchain.lint:
+        yield Fact(text=f"`{toolchain.lint}` lints", path=path, quote=_quote(manifest, "lint", "ruff", "flake8"))
+    if toolchain.type_check:
+        quote = _quote(manifest, "mypy", "pyright", "typescript", "check")
+        yield Fact(text=f"`{toolchain.type_check}` checks types", path=path, quote=quote)
+    if toolchain.build:
+        yield Fact(text=f"`{toolchain.build}` builds", path=path, quote=_quote(manifest, "build"))
 
 
-def _laid_out(root: Path) -> Iterator[Fact]:
+def _quote(text: str, *words: str) -> str:
+    """Returns the line that best shows a fact: one that starts with one of the words, or has one, or else the first."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    starting = [line for line in lines if line.lstrip('"').startswith(words)]
+    containing = [line for line in lines if any(word in line for word in words)]
+    return [*starting, *containing, *lines, ""][0][:_LONGEST_QUOTE]
+
+
+def _layout_facts(root: Path) -> Iterator[Fact]:
     packages = [file.parent.name for file in sorted(root.glob("*/__init__.py"))]
-    if folders := [name for name in dict.fromkeys([*packages, *_SOURCE_FOLDERS]) if (root / name).is_dir()]:
-        loose = [file.name for ending in ("py", "js", "go") for file in sorted(root.glob(f"*.{ending}"))]
-        scope = ", ".join([*(f"{name}/**" for name in folders), *(loose if len(loose) <= 5 else [])])
-        text = f"Code and tests lie in {', '.join(folders)}"
-        yield Fact(text=text, path=".", quote=f"{folders[0]}/", suggests="scope", suggestion=scope)
+    folders = []
+    for name in dict.fromkeys([*packages, *_SOURCE_FOLDERS]):
+        if (root / name).is_dir() and not (root / name).is_symlink() and name.isprintable():
+            folders.append(name)
+    if not folders:
+        return
+    scope = [f"{name}/**" for name in folders]
+    loose_files: list[str] = []
+    for pattern in _LOOSE_SOURCE_GLOBS:
+        loose_files.extend(file.name for file in sorted(root.glob(pattern)) if file.name.isprintable())
+    if len(loose_files) <= _MOST_LOOSE_FILES:
+        scope.extend(loose_files)
+    text = f"Code and tests lie in {', '.join(folders)}"
+    yield Fact(text=text, path=".", quote=f"{folders[0]}/", suggests="scope", suggestion=", ".join(scope))
