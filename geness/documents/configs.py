@@ -1,10 +1,13 @@
-"""The two config files."""
+"""Reads and edits the user's config file and the project's."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from geness.documents.yaml_reader import YamlDocument, read_text
-from geness.documents.yaml_writer import dumped, patched, rewritten
+from geness.documents.text_files import read_text
+from geness.documents.yaml_editor import patch_yaml, rewrite_yaml
+from geness.documents.yaml_reader import YamlDocument
+from geness.documents.yaml_writer import dumped
 from geness.store.files import inside
 from geness.store.home import home
 from geness_protocols.config import ProjectConfig, UserConfig
@@ -16,33 +19,43 @@ def user_path() -> Path:
     return home() / "config.yaml"
 
 
-def text_of(path: Path, name: str) -> str:
-    return read_text(path, name) if path.exists() else ""
-
-
 def user_config(text: str | None = None) -> UserConfig:
-    name = str(user_path())
-    return YamlDocument.of_yaml(text_of(user_path(), name) if text is None else text, name).model(UserConfig)
+    """Returns the user's config, from their file or else from the `text` that is about to replace it."""
+    path = user_path()
+    if text is None:
+        text = _read_if_present(path, str(path))
+    return YamlDocument.of_yaml(text, str(path)).model(UserConfig)
 
 
 def project_config(root: Path) -> ProjectConfig:
-    return YamlDocument.of_yaml(text_of(inside(root, PROJECT_CONFIG), PROJECT_CONFIG), PROJECT_CONFIG).model(
-        ProjectConfig
-    )
-
-
-def _with(data: Any, keys: list[str], value: Any) -> Any:
-    if not keys:
-        return value
-    data = data if isinstance(data, dict) else {}
-    return data | {keys[0]: _with(data.get(keys[0]), keys[1:], value)}
+    text = _read_if_present(inside(root, PROJECT_CONFIG), PROJECT_CONFIG)
+    return YamlDocument.of_yaml(text, PROJECT_CONFIG).model(ProjectConfig)
 
 
 def with_setting(path: Path, key: str, value: Any) -> str:
-    """A config file's text with one dotted key set."""
-    text = text_of(path, str(path))
-    old = YamlDocument.of_yaml(text, str(path)).data
-    new = _with(old, key.split("."), value)
-    edited = patched(text, old, new)
-    same = YamlDocument.of_yaml(edited, str(path)).data == YamlDocument.of_yaml(dumped(new), str(path)).data
-    return edited if same else rewritten(text, new)
+    """Returns the text of a config file with one dotted key set. The file itself is not changed."""
+    name = str(path)
+    text = _read_if_present(path, name)
+    old = YamlDocument.of_yaml(text, name).data
+    new = _with_value(old, key.split("."), value)
+    patched = patch_yaml(text, old, new)
+    expected = YamlDocument.of_yaml(dumped(new), name).data
+    if YamlDocument.of_yaml(patched, name).data == expected:
+        return patched
+    return rewrite_yaml(text, new)
+
+
+def _read_if_present(path: Path, name: str) -> str:
+    if not path.exists():
+        return ""
+    return read_text(path, name)
+
+
+def _with_value(data: Any, keys: Sequence[str], value: Any) -> Any:
+    """Returns a copy of nested dictionaries, with `value` at the end of the path `keys`."""
+    if not keys:
+        return value
+    if not isinstance(data, dict):
+        data = {}
+    first_key = keys[0]
+    return data | {first_key: _with_value(data.get(first_key), keys[1:], value)}

@@ -1,62 +1,68 @@
-"""Templates, and the filters that keep a text from being read as Markdown, Mermaid or an instruction."""
+"""Renders the templates of documents and prompts."""
 
-import json
-import re
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
-from pydantic import BaseModel
+from jinja2.bccache import Bucket
 
-from geness.text import clipped, visible
+from geness import __version__
+from geness.documents.escaping import block, cell, code, data, label, prose
+from geness.store.files import keep, sha256
+from geness.store.home import home
 
-
-def prose(text: object) -> str:
-    return re.sub(r"([\\`*\[\]<>|])", r"\\\1", visible(" ".join(str(text).split())))
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+__all__ = ["block", "code", "label", "prose", "render"]
 
 
-def code(text: object) -> str:
-    shown = visible(str(text))
-    pad = " " if "`" in shown else ""
-    return f"{_fence(shown, 1)}{pad}{shown}{pad}{_fence(shown, 1)}"
-
-
-def block(text: str, language: str = "") -> str:
-    shown = visible(text, keep="\n\t").rstrip("\n")
-    return f"{_fence(shown, 3)}{language}\n{shown}\n{_fence(shown, 3)}"
-
-
-def label(text: object, most: int = 48) -> str:
-    """For Mermaid."""
-    short = clipped(visible(" ".join(str(text).split())), most)
-    return re.sub(r'[#"<>`;&%]', lambda sign: f"#{ord(sign[0])};", short)
-
-
-def _plain(value: object) -> object:
-    return value.model_dump(mode="json", exclude_defaults=True) if isinstance(value, BaseModel) else str(value)
-
-
-def data(value: object) -> str:
-    return block(json.dumps(value, ensure_ascii=False, default=_plain), "json")
+def render(template: str, **context: Any) -> str:
+    """Renders a template of `geness_templates`, named without its `.j2`."""
+    return _environment().get_template(f"{template}.j2").render(context)
 
 
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("geness_templates", ""),
+        bytecode_cache=_CompiledTemplateCache(),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"prose": prose, "code": code, "block": block, "label": label, "data": data}
-    environment.filters["cell"] = lambda text: code(text).replace("|", r"\|")
+    environment.filters.update(prose=prose, code=code, cell=cell, block=block, label=label, data=data)
     return environment
 
 
-def render(template: str, **context: Any) -> str:
-    return _environment().get_template(f"{template}.j2").render(context)
+class _CompiledTemplateCache(jinja2.BytecodeCache):
+    """Keeps compiled templates under GENESS_HOME, because compiling them costs more than rendering them.
+
+    It never creates GENESS_HOME. A file that is stale, damaged or cannot be written only costs a compilation.
+    """
+
+    def get_cache_key(self, name: str, filename: str | None = None) -> str:
+        """Names the file after the template alone, so that an upgrade replaces it and leaves nothing behind."""
+        return name.replace("/", "-") + ".cache"
+
+    def get_source_checksum(self, source: str) -> str:
+        return sha256(f"{__version__} {jinja2.__version__} {source}".encode())
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        try:
+            stored = self._path(bucket).read_bytes()
+        except OSError:
+            return
+        # Jinja runs the bytecode without checking it, so each file begins with the hash of the rest.
+        stored_hash, _, bytecode = stored.partition(b"\n")
+        if stored_hash == sha256(bytecode).encode():
+            bucket.bytecode_from_string(bytecode)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        bytecode = bucket.bytecode_to_string()
+        with suppress(OSError):
+            if home().is_dir():
+                keep(self._path(bucket), sha256(bytecode).encode() + b"\n" + bytecode, durable=False)
+
+    def _path(self, bucket: Bucket) -> Path:
+        return home() / "cache" / "templates" / bucket.key

@@ -1,10 +1,12 @@
-"""`spec.md` and `plan.md`: the two documents that both the user and Geness write."""
+"""Reads and writes `spec.md` and `plan.md`, the two documents that both the user and Geness edit."""
 
 from contextlib import suppress
 from typing import Any
 
-from geness.documents.yaml_reader import YamlDocument, split
-from geness.documents.yaml_writer import dumped, patched, rewritten
+from geness.documents.front_matter import join_document, split_document
+from geness.documents.yaml_editor import patch_yaml, rewrite_yaml
+from geness.documents.yaml_reader import YamlDocument
+from geness.documents.yaml_writer import dumped
 from geness.problem import Problem
 from geness_protocols.contract import DIGEST_PROFILE, Contract
 from geness_protocols.lifecycle import FINAL, PendingKind
@@ -12,95 +14,128 @@ from geness_protocols.plan import Plan
 from geness_protocols.profile import Profile
 from geness_protocols.task import Task
 
-_SPEC_META = (
-    "schema_version", "task_id", "contract_revision", "status", "source", "digest_profile", "contract_digest",
-    "approval",
-)  # fmt: skip
-_PLAN_META = ("schema_version", "task_id", "plan_revision", "status", "contract_digest", "plan_digest", "approval")
+# Geness adds these keys to the front matter. They are not part of the contract or the plan.
+_COMMON_METADATA_KEYS = ("schema_version", "task_id", "status", "contract_digest", "approval")
+_SPEC_METADATA_KEYS = (*_COMMON_METADATA_KEYS, "contract_revision", "source", "digest_profile")
+_PLAN_METADATA_KEYS = (*_COMMON_METADATA_KEYS, "plan_revision", "plan_digest")
+
+_OUTDATED = object()  # It stands for a written value that equals no new value.
+_UNNAMED = ""  # The file's name, where errors in it are never shown.
 
 
 def contract_in(text: str, name: str, profile: Profile) -> Contract:
-    """`profile` stands if the text names none."""
+    """Reads the contract in a document. It gets `profile` if the document names none."""
     document = YamlDocument.of_document(text, name)
     if document.data.get("profile") == "auto":
         del document.data["profile"]
-    return document.model(Contract, _SPEC_META, profile=profile)
+    return document.model(Contract, _SPEC_METADATA_KEYS, profile=profile)
 
 
 def plan_in(text: str, name: str) -> Plan:
-    return YamlDocument.of_document(text, name).model(Plan, _PLAN_META)
+    """Reads the plan in a document."""
+    return YamlDocument.of_document(text, name).model(Plan, _PLAN_METADATA_KEYS)
 
 
 def brief(value: Contract | Plan) -> dict[str, Any]:
-    """As a person would write it, with the defaults left out."""
+    """Returns a contract or plan as a person would write it, with the defaults left out."""
     data = value.model_dump(mode="json", exclude_defaults=True)
-    if isinstance(value, Contract):
-        for written, criterion in zip(data["acceptance_criteria"], value.acceptance_criteria, strict=True):
-            if "acting" in written and not criterion.acting.required:
-                written["acting"]["required"] = False
-        profile = value.profile
-        data["profile"] = profile.model_dump() if profile.name == "custom" else profile.name
-        data["completion_policy"] = value.completion_policy
+    if isinstance(value, Plan):
+        return data
+    for written, criterion in zip(data["acceptance_criteria"], value.acceptance_criteria, strict=True):
+        # An acting check that has a command or a procedure is read as required unless it says otherwise.
+        if "acting" in written and not criterion.acting.required:
+            written["acting"]["required"] = False
+    if value.profile.name == "custom":
+        data["profile"] = value.profile.model_dump()
+    else:
+        data["profile"] = value.profile.name
+    data["completion_policy"] = value.completion_policy
     return data
 
 
-def _standing(task: Task, kind: PendingKind) -> dict[str, Any]:
-    receipt = task.approval(kind)
-    status = task.state.lower() if task.state in FINAL else "approved" if receipt else "draft"
-    approval = receipt and receipt.model_dump(include={"actor", "channel", "at", "digest"})
-    return {"status": status, "approval": approval}
-
-
-def _document(front: str, prose: str) -> str:
-    return f"---\n{front}---\n{prose}"
-
-
-def _as_text(data: Any) -> Any:
-    return {key: _as_text(value) for key, value in data.items()} if isinstance(data, dict) else data and str(data)
-
-
-def _edited(text: str, old: dict[str, Any], new: dict[str, Any], meta: dict[str, Any]) -> str:
-    front, prose, _ = split(text, "")
-    given = YamlDocument.of_yaml(front, "").data
-    had = {key: meta[key] if given[key] == _as_text(meta[key]) else ... for key in meta if key in given}
-    old = {key: value for key, value in old.items() if given.get(key) not in (None, "auto")}
-    return _document(patched(front, old | had, new | meta), prose)
-
-
 def spec_text(task: Task, current: str | None, prose: str) -> str:
-    """The contract, in the user's own text where there is one."""
-    contract = task.contract
-    meta = {
+    """Returns `spec.md`. It is an edit of the `current` text if there is one, and otherwise ends with `prose`."""
+    revision = None
+    if task.spec is not None:
+        revision = task.spec.revision
+    metadata = {
         "schema_version": 1,
         "task_id": task.id,
-        "contract_revision": task.spec and task.spec.revision,
+        "contract_revision": revision,
         "source": task.opening.source,
         "digest_profile": DIGEST_PROFILE,
-        "contract_digest": contract.digest,
-    } | _standing(task, "contract")
-    return spec_saying(contract, meta, current) if current else _document(dumped(brief(contract) | meta), prose)
+        "contract_digest": task.contract.digest,
+        **_approval_metadata(task, "contract"),
+    }
+    if current:
+        return update_spec(task.contract, metadata, current)
+    return join_document(dumped(brief(task.contract) | metadata), prose)
 
 
-def spec_saying(contract: Contract, meta: dict[str, Any], current: str) -> str:
-    """An edit that would not read back as this contract, as one under a YAML anchor, gives way to a rewrite."""
+def update_spec(contract: Contract, metadata: dict[str, Any], current: str) -> str:
+    """Makes the `current` text state this contract, and keeps as much of that text as it can."""
+    wanted = brief(contract)
     with suppress(Problem):
-        edited = _edited(current, brief(contract_in(current, "", contract.profile)), brief(contract), meta)
-        if contract_in(edited, "", Profile()).digest == contract.digest:
-            return edited
-    with suppress(Problem):
-        YamlDocument.of_document(current, "")
-        front, prose, _ = split(current, "")
-        return _document(rewritten(front, brief(contract) | meta), prose)
-    return _document(dumped(brief(contract) | meta), current)
+        written = brief(contract_in(current, _UNNAMED, contract.profile))
+        patched = _patch_document(current, written, wanted, metadata)
+        # A patch under a YAML anchor also changes the aliases, and then reads back as another contract.
+        if contract_in(patched, _UNNAMED, Profile()).digest == contract.digest:
+            return patched
+    try:
+        parts = split_document(current, _UNNAMED)
+        YamlDocument.of_yaml(parts.yaml, _UNNAMED)
+    except Problem:
+        # The text cannot be parsed, so all of it is kept as prose.
+        return join_document(dumped(wanted | metadata), current)
+    return join_document(rewrite_yaml(parts.yaml, wanted | metadata), parts.prose)
 
 
 def plan_text(task: Task, plan: Plan, current: str | None, prose: str) -> str:
-    """`current` is the text of this very plan, if the folder has it."""
-    meta = {
+    """Returns `plan.md`. If `current` is given it must already state this plan, and only its metadata is updated."""
+    metadata = {
         "schema_version": 1,
         "task_id": task.id,
         "plan_revision": task.planning.revision,
         "contract_digest": task.contract.digest,
         "plan_digest": task.planning.digest,
-    } | _standing(task, "plan")
-    return _edited(current, {}, {}, meta) if current else _document(dumped(brief(plan) | meta), prose)
+        **_approval_metadata(task, "plan"),
+    }
+    if current:
+        return _patch_document(current, {}, {}, metadata)
+    return join_document(dumped(brief(plan) | metadata), prose)
+
+
+def _approval_metadata(task: Task, kind: PendingKind) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"status": "draft", "approval": None}
+    receipt = task.approval(kind)
+    if receipt is not None:
+        metadata["status"] = "approved"
+        metadata["approval"] = receipt.model_dump(include={"actor", "channel", "at", "digest"})
+    if task.state in FINAL:
+        metadata["status"] = task.state.lower()
+    return metadata
+
+
+def _patch_document(text: str, old: dict[str, Any], new: dict[str, Any], metadata: dict[str, Any]) -> str:
+    """Changes the content of a document from `old` to `new`, and brings its metadata up to date."""
+    parts = split_document(text, _UNNAMED)
+    written = YamlDocument.of_yaml(parts.yaml, _UNNAMED).data
+    # What the text leaves out, leaves empty or sets to `auto` counts as absent, so that it gets written.
+    stated = {key: value for key, value in old.items() if written.get(key) not in (None, "auto")}
+    for key, value in metadata.items():
+        if key not in written:
+            continue
+        if written[key] == _as_parsed(value):
+            stated[key] = value
+        else:
+            stated[key] = _OUTDATED
+    return join_document(patch_yaml(parts.yaml, stated, new | metadata), parts.prose)
+
+
+def _as_parsed(value: Any) -> Any:
+    """Returns a metadata value as the YAML parser would give it back, with its scalars as text."""
+    if value is None:
+        return None
+    if isinstance(value, dict):
+        return {key: _as_parsed(item) for key, item in value.items()}
+    return str(value)

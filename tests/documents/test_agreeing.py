@@ -31,6 +31,26 @@ def test_a_faulty_file_makes_no_task(calc):
     assert not list(calc.root.glob(".geness/tasks/*"))
 
 
+def test_a_pasted_contract_and_a_plain_plan_become_proper_documents(calc):
+    (calc.folder / "pasted.txt").write_text(f"From the chat:\n```yaml\n# mine\n{QUICK_CONTRACT}```\nGood luck.\n")
+    submitted = calc.clear("contract", "--from", calc.folder / "pasted.txt")
+    spec = calc.document(submitted, "spec.md").read_text()
+    assert spec.startswith("---\n# mine\ngoal: Fix add\n")
+    assert spec.endswith("\n---\nFrom the chat:\nGood luck.\n")
+
+    calc.approve(submitted)
+    (calc.folder / "plan.yaml").write_text(STEPS)
+    planned = calc.clear("plan", "--from", calc.folder / "plan.yaml")
+    plan = calc.document(planned, "plan.md")
+    assert planned.state == "PLAN_READY"
+    assert plan.read_text().startswith("---\nsteps:\n")
+
+    plan.write_text(STEPS.replace("Tidy", "Tidy up") + "# by hand\n")
+    calc.clear("plan")
+    assert plan.read_text().startswith("---\n" + STEPS.replace("Tidy", "Tidy up"))
+    assert "# by hand\n---\n" in plan.read_text()
+
+
 def test_saving_again_or_editing_prose_keeps_the_approval(calc):
     approved = calc.approve(calc.submit(QUICK_CONTRACT.replace("Fix add", "덧셈 오류 수정  # 급함")))
     spec = calc.document(approved, "spec.md")

@@ -7,7 +7,7 @@ from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 from geness.documents.configs import user_config, user_path
-from geness.documents.spec_and_plan import contract_in, spec_saying
+from geness.documents.spec_and_plan import contract_in, update_spec
 from geness.documents.yaml_reader import YamlDocument
 from geness.documents.yaml_writer import dumped
 from geness.problem import Problem
@@ -76,12 +76,12 @@ def commented(draw):
 def test_ids_meta_keys_and_proposals_keep_comments_prose_and_meaning(front, edits):
     numbered = contract(front).numbered({})
     wanted = amended(numbered, tuple(edits))
-    text = spec_saying(wanted, APPROVED, spec_saying(numbered, META, document(front, PROSE)))
+    text = update_spec(wanted, APPROVED, update_spec(numbered, META, document(front, PROSE)))
     assert contract_in(text, "spec.md", Profile()) == wanted
     assert YamlDocument.of_document(text, "spec.md").data["approval"] == APPROVED["approval"]
     assert text.endswith(f"\n---\n{PROSE}")
     assert all(comment in text for comment in re.findall(r"# .*", front.replace("# for the shell", "")))
-    assert spec_saying(wanted, APPROVED, text) == text
+    assert update_spec(wanted, APPROVED, text) == text
     untouched = [line for line in front.splitlines() if re.match(r"\s*(acceptance_criteria|execution):", line)]
     assert all(f"\n{line}\n" in text for line in untouched) and ("outcome: 'no'" in text) == ("'no'" in front)
 
@@ -89,7 +89,7 @@ def test_ids_meta_keys_and_proposals_keep_comments_prose_and_meaning(front, edit
 def test_an_edit_touches_only_its_own_lines():
     front = SMALL.replace("tests]", "tests]   # no more").replace("  - out", "  # the point\n  - out")
     edits = edit("execution.test_policy", "test-first"), edit("execution.allowed_scope", ["calc.py", "tests", "*.md"])
-    assert spec_saying(amended(contract(front).numbered({}), edits), META, document(front)).startswith("""\
+    assert update_spec(amended(contract(front).numbered({}), edits), META, document(front)).startswith("""\
 ---
 goal: Fix add
 acceptance_criteria:
@@ -109,7 +109,7 @@ def test_an_edit_under_an_anchor_leaves_its_alias_as_it_was():
         "{command: pytest}", "&check {command: pytest}  # shared\n  - {outcome: b, mechanical: *check}"
     )
     wanted = amended(contract(front).numbered({}), (edit("AC-001.mechanical.command", "make"),))
-    text = spec_saying(wanted, META, document(front, PROSE))
+    text = update_spec(wanted, META, document(front, PROSE))
     commands = [each.mechanical.command for each in contract_in(text, "", Profile()).acceptance_criteria]
     assert commands == ["make", "pytest"] and "# shared" in text and text.endswith(PROSE)
 

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import Phase, given
 from hypothesis import strategies as st
 
+from geness.documents.front_matter import split_document
 from geness.documents.spec_and_plan import contract_in, plan_in
-from geness.documents.yaml_reader import YamlDocument, split
+from geness.documents.yaml_reader import YamlDocument
 from geness.problem import Problem
 from geness.text import slug
 from geness_actors.contract_qa.faults import faults
@@ -76,7 +77,13 @@ def test_another_encoding_is_named(tmp_path, name, encoding):
     [
         ("", "spec.md:1: the file is empty"),
         ("\n---\n" + SMALL, "spec.md:2: the front matter that opens here has no closing"),
-        (SMALL, "spec.md:1: the file must open with a `---` line"),
+        (SMALL + "---\nconstraints: [fast]\n", "spec.md:1: the file must open with a `---` line, since line 7"),
+        (f"# Title\n{document(SMALL)}```yaml\n{SMALL}```\n", "spec.md:1: the file must open with a `---` line"),
+        (f"Here:\n```yaml\n{SMALL}", "spec.md:2: the Markdown fence that opens here is never closed"),
+        (f"```yaml\n{SMALL}```\n" * 2, "spec.md:9: this code block and the one at line 1 could each"),
+        ("```yaml\n```\n", "spec.md:2: goal is missing"),
+        ("Please fix add.\n", "spec.md:1: expected lines of the form"),
+        ("# Notes\n", "spec.md:1: goal is missing"),
         (document(""), "spec.md:2: goal is missing"),
         (document("- a\n"), "spec.md:2: expected lines of the form"),
         (document(SMALL + "schema_version: 2\n"), "spec.md has format 2"),
@@ -107,6 +114,7 @@ SCOPE, CHECK = "[calc.py, tests]", " {command: pytest}"
         ("Fix add", "`add` adds", 2, "Put the text in quotes"),
         ("Fix add", '"Fix add', 2, "Close the quote"),
         ("Fix add", "Fix issue #42", 2, "drops `#42`"),
+        ("Fix add", "&mut is rejected", 2, "drops `&mut`"),
         ("Fix add", "Fix \x1b[1madd", 2, "control character"),
         ("Fix add", '" "', 2, "goal must not be empty"),
         (CHECK, "\n      command: ! grep TODO calc.py", 6, "starts with ! in quotes"),
@@ -161,7 +169,7 @@ def test_a_scalar_stays_the_text_that_was_typed(typed):
 def test_a_fence_in_the_prose_or_in_a_block_string_loses_nothing():
     text = document(SMALL.replace("Fix add", "|\n  above\n  ---\n  below"), "one\n---\ntwo\n")
     assert READERS["spec.md"](text).goal == "above\n---\nbelow\n"
-    assert split(text, "spec.md")[1] == "one\n---\ntwo\n"
+    assert split_document(text, "spec.md").prose == "one\n---\ntwo\n"
 
 
 def test_shorthands_and_aliases_mean_their_long_forms():
@@ -202,21 +210,39 @@ def test_each_limit_is_refused_by_name(tmp_path, text, said):
     assert said in refusal(read, tmp_path, "spec.md", text.encode())
 
 
+@pytest.mark.parametrize(
+    "flat",
+    ["".join(f"key{n}: value\n" for n in range(11_000)), "x:\n" + "- a\n" * 45_000, "x: [" + "a, " * 60_000],
+    ids=["keys", "items", "items in brackets"],
+)
+def test_a_large_flat_file_is_refused_before_its_end_is_parsed(flat):
+    """A parser that reached the last line would report the syntax error there."""
+    assert "limit of 1,000 keys or list items" in refusal(contract, flat + "\n@ not YAML\n")
+
+
+def test_changing_parsed_data_does_not_change_the_next_reading():
+    YamlDocument.of_yaml(SMALL, "").data["execution"]["allowed_scope"].clear()
+    assert YamlDocument.of_yaml(SMALL, "").data["execution"]["allowed_scope"] == ["calc.py", "tests"]
+
+
 PIECES = st.sampled_from(
-    [*"\n\t :-#&*!|>'\"%@`[]{},?~\\\x85\u2028\ufeff²", "---\n", "...\n", "<<: ", "&a ", "*a", "!!set ", "!!", "!<",
+    [*"\n\t :-#&*!|>'\"%@`[]{},?~\\\x85\u2028\ufeff²", "---\n", "...\n", "\n```\n", "<<: ", "&a ", "*a",
+     "!!set ", "!!", "!<",
      '"\\U99999999"', '"\\ud800"', "%YAML 9.9\n", "? ", "\n  ", "\nprofile: ", "\nschema_version: ",
      "null", "{1..99999}", "9" * 5000]
 )  # fmt: skip
+FORMS = st.sampled_from([document, str, "```yaml\n{}```".format])
+SLIPS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 20), PIECES), max_size=4)
 
 
-@seeded(400, phases=[Phase.generate])
-@given(st.sampled_from([SMALL, FULL]), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 20), PIECES), max_size=4))
-def test_the_parser_answers_or_refuses_and_never_crashes(front, slips):
+@seeded(500, phases=[Phase.generate])
+@given(FORMS, st.sampled_from([SMALL, FULL]), SLIPS)
+def test_the_parser_answers_or_refuses_and_never_crashes(wrap, front, slips):
     for where, cut, piece in slips:
         position = int(where * len(front))
         front = front[:position] + piece + front[position + cut :]
     try:
-        found = contract(front).numbered({})
+        found = READERS["spec.md"](wrap(front)).numbered({})
     except Problem as problem:
         assert re.match(r"spec\.md(:\d+: | has format)", problem.reasons[0])
     else:
