@@ -64,6 +64,7 @@ class Branch:
     keys: frozenset[Constant]
     results: frozenset[Constant]
     # The keys of each other entry in the same table, switch, or chain of conditions on the same expression.
+    # In a larger table, these are the nearest 100.
     sibling_keys: tuple[frozenset[Constant], ...] = ()
 
 
@@ -81,6 +82,7 @@ class Exit:
 
     line: int
     # The function that holds it, or None if it runs when the file is loaded or when the process ends.
+    # A callback that no named function holds is "<anonymous>".
     function: str | None
 
 
@@ -120,3 +122,5 @@ class ParsedFile:
     runner_hooks: tuple[CodeSite, ...]
     # Exits that run only when the file is the main program are left out.
     exits: tuple[Exit, ...]
+    # The names of its functions, if loading it does nothing but offer fixtures that a test has to ask for by name.
+    offered_fixtures: frozenset[str] | None = None

@@ -1,0 +1,93 @@
+"""The list of languages, and the functions through which the rest of Geness reads source files."""
+
+import posixpath
+from collections.abc import Collection
+from functools import lru_cache
+
+from geness.languages.analysis import analyse
+from geness.languages.base import Language
+from geness.languages.facts import Mutation, ParsedFile
+from geness.languages.javascript import JavaScript, TypeScript
+from geness.languages.mutating import choose_mutations
+from geness.languages.python import Python
+from geness.languages.syntax import Node
+
+LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), TypeScript())
+
+MAX_FILE_BYTES = 1_000_000
+
+_BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions}
+
+
+def is_supported(path: str) -> bool:
+    return _extension(path) in _BY_EXTENSION
+
+
+def keeps_tests_in_source(path: str) -> bool:
+    language = _BY_EXTENSION.get(_extension(path))
+    return language is not None and language.keeps_tests_in_source
+
+
+def parse(path: str, content: bytes) -> ParsedFile | None:
+    """Returns the facts about a file.
+
+    Returns None if its language is unknown, or if it has a syntax error, is larger than `MAX_FILE_BYTES`, or is
+    nested too deeply.
+    """
+    if not is_supported(path) or len(content) > MAX_FILE_BYTES:
+        return None
+    return _parse(_extension(path), content)
+
+
+def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes | None:
+    """Returns the code of one version of a file with the tests of another, or None if they can't be combined."""
+    if not keeps_tests_in_source(path):
+        return None
+    extension = _extension(path)
+    code = _read_tree(extension, code_from)
+    tests = _read_tree(extension, tests_from)
+    if code is None or tests is None:
+        return None
+    spliced = _BY_EXTENSION[extension].splice_tests(code, tests)
+    if spliced is None or _read_tree(extension, spliced) is None:
+        return None
+    return spliced
+
+
+def mutations(path: str, content: bytes, lines: Collection[int]) -> tuple[Mutation, ...]:
+    """Returns at most one change for each of the lines, in the order of the lines."""
+    extension = _extension(path)
+    root = _read_tree(extension, content)
+    if root is None:
+        return ()
+    try:
+        return choose_mutations(_BY_EXTENSION[extension], root, lines)
+    except RecursionError:
+        return ()
+
+
+@lru_cache(maxsize=32)
+def _parse(extension: str, content: bytes) -> ParsedFile | None:
+    root = _read_tree(extension, content)
+    if root is None:
+        return None
+    try:
+        return analyse(_BY_EXTENSION[extension], root)
+    except RecursionError:
+        return None
+
+
+def _read_tree(extension: str, content: bytes) -> Node | None:
+    if extension not in _BY_EXTENSION or len(content) > MAX_FILE_BYTES:
+        return None
+    # Importing tree-sitter takes time, and most commands never read a source file.
+    from geness.languages.parsing import parse_tree
+
+    try:
+        return parse_tree(_BY_EXTENSION[extension], extension, content)
+    except RecursionError:
+        return None
+
+
+def _extension(path: str) -> str:
+    return posixpath.splitext(path)[1]
