@@ -1,8 +1,9 @@
-"""What running the checks did to the tree: by-products, or edits that void the result."""
+"""Sorts what running the checks did to the tree into harmless by-products and edits that void the result."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Collection, Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from geness import runners
 from geness.workspace.classifier import shadows_python
@@ -12,64 +13,92 @@ from geness.workspace.listing import LOADED_UNASKED
 from geness.workspace.tree import Tree
 from geness_protocols.scope import matches
 
-_OUTPUT = tuple(f"**/{folder}/**" for folder in runners.OUTPUT_FOLDERS)
-_MANY = 20
+_OUTPUT_GLOBS = tuple(f"**/{folder}/**" for folder in runners.OUTPUT_FOLDERS)
+# A new folder with more by-products than this is taken for an output folder, whatever its name.
+_MOST_SINGLE_FILES = 20
+
+
+def without_caches(root: Path, tree: Tree, start: Tree | None) -> Tree:
+    """Leaves out new caches, even committed ones. A file that the project began with stays, whatever its name."""
+    new = [path for path in tree.files if start is None or path not in start.files]
+    caches = [path for path in new if "__pycache__/" in path]
+    if start is not None:
+        caches += committed_caches(root, [path for path in new if not shadows_python(path)])
+    return tree.dropping(caches)
+
+
+def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | None) -> tuple[list[str], list[str]]:
+    """Returns the by-products and the edits that a run of the checks made between two trees.
+
+    `touched` holds the files that were written again with the same content. `start` is the tree as it was when the
+    task began. It is None until then, when nothing that a check writes can be a worker's doing.
+    """
+    byproducts = []
+    edits = []
+    changed = set(before.differences(after))
+    for path in sorted(changed.union(touched)):
+        if posixpath.basename(path) in runners.LOCKFILES:
+            continue
+        if _is_byproduct(path, before, start):
+            byproducts.append(path)
+        elif path in changed:
+            edits.append(path)
+        elif matches(path, runners.TEST_FILES) and _is_code(path):
+            # A test with its old content may have been altered, run and then put back.
+            edits.append(path)
+    return _with_whole_folders(byproducts, before.files), edits
 
 
 def _is_code(path: str) -> bool:
     return path.endswith(runners.SOURCE_ENDINGS) or bool(sections(path))
 
 
-def without_caches(root: Path, tree: Tree, start: Tree | None) -> Tree:
-    """A cache is no change even when it is committed. A folder that the project began with only looks like one."""
-    known = start.files if start else {}
-    new = [path for path in tree.files if path not in known]
-    caches = [path for path in new if "__pycache__/" in path]
-    caches += committed_caches(root, [path for path in new if not shadows_python(path)] if start else [])
-    return tree.taking(caches, Tree({}, "")) if caches else tree
+def _is_byproduct(path: str, before: Tree, start: Tree | None) -> bool:
+    if matches(path, LOADED_UNASKED) or shadows_python(path):
+        return False
+    is_new = path not in before.files
+    is_original = start is not None and path in start.files
+    in_output_folder = matches(path, _OUTPUT_GLOBS)
+    if matches(path, runners.TEST_FILES):
+        # A compiler copies the tests along with the rest of the code.
+        is_copy = in_output_folder or (is_new and not path.endswith(".py"))
+        return is_copy and not is_original
+    if is_new:
+        is_root_config = "/" not in path and bool(sections(path))
+        return in_output_folder or not is_root_config
+    is_test_data = matches(path, runners.TESTS)
+    if start is None:
+        return in_output_folder or not (_is_code(path) or is_test_data)
+    if in_output_folder and not is_test_data:
+        return True
+    return not (is_original or _is_code(path))
 
 
-def sort_out(before: Tree, after: Tree, touched: Iterable[str], start: Tree | None) -> tuple[list[str], list[str]]:
-    """By-products and edits. `touched` holds the files that were written again with the same content.
-
-    `start` is the tree as it was frozen. With none the tree is still untouched, so whatever a check writes now
-    it wrote before there was a worker to make it.
-    """
-    byproducts, edits = [], []
-    changed = set(before.differences(after))
-    for path in sorted({*changed, *touched}):
-        if PurePosixPath(path).name in runners.LOCKFILES:
-            continue
-        output = matches(path, _OUTPUT)
-        test_file = matches(path, runners.TEST_FILES)
-        if matches(path, LOADED_UNASKED) or shadows_python(path):
-            harmless = False
-        elif test_file:  # A compiler copies the tests along with the rest.
-            copied = output or not (path in before.files or path.endswith(".py"))
-            harmless = copied and not (start and path in start.files)
-        elif path not in before.files:
-            harmless = output or not (sections(path) and path.count("/") == 0)
-        elif start is None:
-            harmless = output or not (_is_code(path) or matches(path, runners.TESTS))
-        else:
-            harmless = (output and not matches(path, runners.TESTS)) or not (path in start.files or _is_code(path))
-        if harmless:
-            byproducts.append(path)
-        elif path in changed or (test_file and _is_code(path)):  # A test may have been bent, run and put back.
-            edits.append(path)
-    return _collapsed(byproducts, before.files), edits
-
-
-def _collapsed(paths: list[str], existing: Collection[str]) -> list[str]:
-    """A new folder of output stands for all that will ever be written there."""
+def _with_whole_folders(paths: list[str], existing: Collection[str]) -> list[str]:
+    """Replaces the files of a new output folder with that folder, which then covers whatever is written there later."""
     if not paths:
         return []
-    taken = {str(folder) for path in set(existing).difference(paths) for folder in _folders(path)}
-    tops = {path: next((folder for folder in _folders(path) if folder not in taken), None) for path in paths}
-    sizes = Counter(tops.values())
-    whole = {top for top in sizes if top and (sizes[top] > _MANY or top.rpartition("/")[2] in runners.OUTPUT_FOLDERS)}
-    return sorted({f"{top}/" if top in whole else path for path, top in tops.items()})
+    project_folders: set[str] = set()
+    for path in set(existing).difference(paths):
+        project_folders.update(_parents(path))
+    new_folders = {path: _outermost_new_folder(path, project_folders) for path in paths}
+    sizes = Counter(new_folders.values())
+    byproducts = set()
+    for path, folder in new_folders.items():
+        if folder and (sizes[folder] > _MOST_SINGLE_FILES or posixpath.basename(folder) in runners.OUTPUT_FOLDERS):
+            byproducts.add(f"{folder}/")
+        else:
+            byproducts.add(path)
+    return sorted(byproducts)
 
 
-def _folders(path: str) -> list[str]:
-    return [path[:position] for position, char in enumerate(path) if char == "/"]
+def _outermost_new_folder(path: str, project_folders: Collection[str]) -> str | None:
+    for folder in _parents(path):
+        if folder not in project_folders:
+            return folder
+    return None
+
+
+def _parents(path: str) -> list[str]:
+    """Returns the folders above a path, outermost first."""
+    return [path[:position] for position, character in enumerate(path) if character == "/"]

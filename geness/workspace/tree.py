@@ -1,8 +1,7 @@
-"""The working tree as Geness sees it: names from Git, and content from the files themselves."""
+"""The working tree as Geness sees it. Git supplies the names, and the files themselves supply the content."""
 
 import os
 import posixpath
-import re
 import stat
 import time
 from collections.abc import Collection, Iterable
@@ -16,10 +15,17 @@ import orjson
 from geness import runners
 from geness.store.files import keep, sha256
 from geness.workspace import git, ignores, listing
+from geness.workspace.file_names import os_name, stored_name, stored_names
 from geness.workspace.hashing import file_hash
 from geness.workspace.identity import git_top
 from geness.workspace.listing import LOADED_UNASKED
 from geness_protocols.scope import matches
+
+_SECOND_NS = 1_000_000_000
+# How far apart two writes must be to get different times, on file systems with and without fractions of a second.
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2 * _SECOND_NS
+_MOST_UNSAVED_HASHES = 100
 
 
 @dataclass(frozen=True)
@@ -35,115 +41,154 @@ class Tree:
         return "sha256:" + sha256(orjson.dumps(self.files, option=orjson.OPT_SORT_KEYS))
 
     def differences(self, other: "Tree") -> list[str]:
+        """Returns the paths that were added, removed or changed between the two trees."""
         theirs = other.files
         if self.files == theirs:
             return []
-        changed = [path for path, hashed in self.files.items() if theirs.get(path) != hashed]
-        kept = len(self.files) - sum(path not in theirs for path in changed)
-        return sorted([*changed, *(theirs.keys() - self.files.keys() if len(theirs) > kept else ())])
+        different = [path for path, hashed in self.files.items() if theirs.get(path) != hashed]
+        only_ours = [path for path in different if path not in theirs]
+        # Counting shows whether the other tree has paths of its own, which saves a pass over a large tree.
+        shared_count = len(self.files) - len(only_ours)
+        if len(theirs) > shared_count:
+            different.extend(theirs.keys() - self.files.keys())
+        return sorted(different)
 
     def taking(self, paths: Iterable[str], other: "Tree") -> "Tree":
-        """This tree, with some paths as they are in another."""
+        """Returns this tree with some paths as they are in another."""
         files = dict(self.files)
         for path in paths:
-            files.pop(path, None)
-            files |= {path: other.files[path]} if path in other.files else {}
+            if path in other.files:
+                files[path] = other.files[path]
+            else:
+                files.pop(path, None)
         return replace(self, files=files)
 
+    def dropping(self, paths: Collection[str]) -> "Tree":
+        """Returns this tree without some paths."""
+        if not paths:
+            return self
+        return self.taking(paths, Tree({}, ""))
+
     def without(self, byproducts: Iterable[str]) -> "Tree":
-        """A by-product that ends in a slash is a folder."""
-        byproducts = tuple(byproducts)
-        folders = tuple(name for name in byproducts if name.endswith("/"))
-        inside = [path for path in self.files if path.startswith(folders)] if folders else []
-        dropped = [path for path in (*byproducts, *inside) if path in self.files and not matches(path, LOADED_UNASKED)]
-        return self.taking(dropped, Tree({}, "")) if dropped else self
+        """Leaves out by-products, but never a file that a runner loads by itself. A folder's name ends in a slash."""
+        paths = list(byproducts)
+        folders = tuple(name for name in paths if name.endswith("/"))
+        if folders:
+            paths.extend(path for path in self.files if path.startswith(folders))
+        return self.dropping([path for path in paths if path in self.files and not matches(path, LOADED_UNASKED)])
 
 
 class Scanner:
-    """Hashes a file again only if its size, times or inode moved."""
+    """Reads the working tree. It hashes a file again only if its size, times or inode have changed."""
 
     def __init__(self, root: Path, cache: Path | None = None) -> None:
-        self.root, self.top, self._cache_path = root, git_top(root) or root, cache
-        self._prefix = "" if root == self.top else f"{root.relative_to(self.top)}/"
-        self._known: tuple[Tree, listing.Layout] | None = None
-        self._unsaved = 0
-        # Each file's stamp at the last scan, and its hash where that stamp can be trusted.
+        self.root = root
+        self.top = git_top(root) or root
+        # The root's path from the top of the repository, ending in a slash, or empty if they are the same.
+        self._prefix = ""
+        if root != self.top:
+            self._prefix = stored_name(os.fsencode(root.relative_to(self.top))) + "/"
+        self._cache_path = cache
+        self._last_layout: tuple[Tree, listing.Layout] | None = None
+        self._unsaved_count = 0
+        # A stamp sums up a file's size, times and inode at the last scan. The hash is empty if it can't be reused.
         self.stamps: dict[str, int] = {}
         self._hashes: dict[str, str] = {}
-        with suppress(OSError, ValueError):
-            self.stamps, self._hashes = orjson.loads(cache.read_bytes()) if cache else ({}, {})
+        if cache is not None:
+            with suppress(OSError, ValueError):
+                self.stamps, self._hashes = orjson.loads(cache.read_bytes())
 
     def scan(self, since: Tree | None = None) -> Tree:
-        """Under the ignore rules of an earlier tree, all of whose files are looked at again."""
-        rules = since.ignores if since else ignores.pinned(self.top, self.root)
-        found = self._from_root(listing.names(self.top, rules, self._layout(since) if since else None))
-        found = [path for path in found if not self._is_own(path)]
-        files = dict.fromkeys([*since.files, *found] if since else found, "")
-        self._hash(files, list(files))
-        for path in [path for path in found if path in files and self._is_placeholder(path)]:
-            del files[path]
-        self._save(files)
-        return Tree(files, rules, since.head if since else git.head(self.top))
+        """Reads the tree. Given an earlier one, it keeps that one's ignore rules and looks at all its files again."""
+        if since is None:
+            since = Tree({}, ignores.pinned(self.top, self.root), git.head(self.top))
+            listed = listing.names(self.top, since.ignores)
+        else:
+            listed = listing.names(self.top, since.ignores, self._layout(since))
+        found = [path for path in self._paths_from_root(listed) if not _belongs_to_geness(path)]
+        files = dict.fromkeys([*since.files, *found], "")
+        self._hash_into(files, list(files))
+        for path in found:
+            if path in files and self._is_placeholder(path):
+                del files[path]
+        self._save_cache(files)
+        return Tree(files, since.ignores, since.head)
 
     def _layout(self, tree: Tree) -> listing.Layout:
-        if self._known is None or self._known[0] is not tree:
-            from_top = (posixpath.normpath(self._prefix + path) for path in tree.files) if self._prefix else tree.files
-            self._known = tree, listing.layout(from_top)
-        return self._known[1]
+        if self._last_layout is None or self._last_layout[0] is not tree:
+            paths: Iterable[str] = tree.files
+            if self._prefix:
+                paths = [posixpath.normpath(self._prefix + path) for path in paths]
+            self._last_layout = (tree, listing.layout(paths))
+        return self._last_layout[1]
 
-    def _from_root(self, names: list[bytes]) -> list[str]:
-        # A name that isn't UTF-8 can't be stored, so it is known by its escapes.
-        paths = b"\0".join(names).decode(errors="backslashreplace").split("\0") if names else []
-        if not (prefix := self._prefix):
-            return paths
-        return [
-            p.removeprefix(prefix) if p.startswith(prefix) else posixpath.relpath(f"/{p}", f"/{prefix}") for p in paths
-        ]
-
-    def _is_own(self, path: str) -> bool:
-        """Geness's files, of this project or of another in the same repository."""
-        others = "/.geness/" in path and path.endswith((".md", "/project.json", "/config.yaml"))
-        return others or path.startswith(".geness/")
+    def _paths_from_root(self, names_from_top: list[bytes]) -> list[str]:
+        names = stored_names(names_from_top)
+        if not self._prefix:
+            return names
+        paths = []
+        for name in names:
+            if name.startswith(self._prefix):
+                paths.append(name.removeprefix(self._prefix))
+            else:
+                paths.append(posixpath.relpath(f"/{name}", f"/{self._prefix}"))
+        return paths
 
     def _is_placeholder(self, path: str) -> bool:
-        return path.partition("/")[0] in runners.PLACEHOLDERS and not os.lstat(self.root / path).st_size
+        """Whether it is one of the empty files that a host's sandbox leaves behind."""
+        if path.partition("/")[0] not in runners.PLACEHOLDERS:
+            return False
+        return os.lstat(self.root / os_name(path)).st_size == 0
 
-    def _hash(self, files: dict[str, str], names: list[str]) -> None:
-        """Gives each of the names its hash in `files`, or takes it out. This loop is most of a scan's time."""
-        stamps, hashes, lstat = self.stamps, self._hashes, os.lstat
+    def _hash_into(self, files: dict[str, str], names: list[str]) -> None:
+        """Gives each name its hash in `files`, or removes it if there is no such file."""
+        # This loop takes most of a scan's time, so what it uses is looked up only once.
+        stamps = self.stamps
+        hashes = self._hashes
+        lstat = os.lstat
         root = os.open(self.root, os.O_RDONLY)
         try:
             for name in names:
                 try:
-                    seen = lstat(name if "\\" not in name else _unescaped(name), dir_fd=root)
-                    stamp = hash((seen.st_ctime_ns, seen.st_mtime_ns, seen.st_size, seen.st_ino))
-                    if stamps.get(name) == stamp and (hashed := hashes.get(name)):
-                        files[name] = hashed
-                    elif stat.S_ISDIR(seen.st_mode):
+                    status = lstat(os_name(name), dir_fd=root)
+                    stamp = hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+                    known_hash = hashes.get(name)
+                    if known_hash and stamps.get(name) == stamp:
+                        files[name] = known_hash
+                    elif stat.S_ISDIR(status.st_mode):
                         files.pop(name, None)
-                        self._hash(files, [posixpath.join(name, inner) for inner in listing.nested(self.root / name)])
+                        self._hash_into(files, self._nested_names(name))
                     else:
-                        files[name] = self._hash_anew(name, seen, stamp)
+                        files[name] = self._hash_file(name, status, stamp)
                 except (FileNotFoundError, NotADirectoryError):
                     files.pop(name, None)
         finally:
             os.close(root)
 
-    def _hash_anew(self, name: str, seen: os.stat_result, stamp: int) -> str:
-        # Within one tick of the file system's clock, a second write would leave the same stamp.
-        tick = 20_000_000 if seen.st_ctime_ns % 1_000_000_000 else 2_000_000_000
-        settled = time.time_ns() - seen.st_ctime_ns > tick
-        hashed = file_hash(f"{self.root}/{_unescaped(name)}", seen.st_mode)
-        self.stamps[name], self._hashes[name] = stamp, hashed if settled else ""
-        self._unsaved += 1
+    def _nested_names(self, folder: str) -> list[str]:
+        return [posixpath.join(folder, name) for name in listing.nested(self.root / os_name(folder))]
+
+    def _hash_file(self, name: str, status: os.stat_result, stamp: int) -> str:
+        # A second write within one tick of the file system's clock would leave the same stamp.
+        tick = _FINE_TICK_NS if status.st_ctime_ns % _SECOND_NS else _COARSE_TICK_NS
+        reusable = time.time_ns() - status.st_ctime_ns > tick
+        hashed = file_hash(f"{self.root}/{os_name(name)}", status.st_mode)
+        self.stamps[name] = stamp
+        self._hashes[name] = hashed if reusable else ""
+        self._unsaved_count += 1
         return hashed
 
-    def _save(self, files: Collection[str]) -> None:
-        if self._cache_path and self._unsaved > 100:
-            cache = [{name: known[name] for name in files} for known in (self.stamps, self._hashes)]
-            keep(self._cache_path, orjson.dumps(cache), durable=False)
-            self._unsaved = 0
+    def _save_cache(self, files: Collection[str]) -> None:
+        if self._cache_path is None or self._unsaved_count <= _MOST_UNSAVED_HASHES:
+            return
+        stamps = {name: self.stamps[name] for name in files}
+        hashes = {name: self._hashes[name] for name in files}
+        keep(self._cache_path, orjson.dumps([stamps, hashes]), durable=False)
+        self._unsaved_count = 0
 
 
-def _unescaped(name: str) -> str:
-    return re.sub(r"\\x([89a-f][0-9a-f])", lambda escape: chr(0xDC00 + int(escape[1], 16)), name)
+def _belongs_to_geness(path: str) -> bool:
+    """Whether Geness keeps the file, for this project or for another in the same repository."""
+    if path.startswith(".geness/"):
+        return True
+    return "/.geness/" in path and path.endswith((".md", "/project.json", "/config.yaml"))
