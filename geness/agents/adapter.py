@@ -1,6 +1,5 @@
-"""One call of a role, and what is heard back. Each kind of player implements `HostAdapter`."""
+"""One call of a role, and the base class that turns it into a process and reads that process's output."""
 
-import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,34 +7,40 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from pydantic import BaseModel
 
+from geness.agents.activity import ActivityRecorder
+from geness.agents.failures import AgentFailure
+from geness.agents.reply_schema import Schema
+from geness.agents.reply_schema import strict_schema as strict_schema
 from geness.process.capture import Capture, Lines
 from geness.process.run import Ended
+from geness_protocols.contract import Execution
 from geness_protocols.evidence import Usage
 from geness_protocols.lifecycle import Blocker
 from geness_protocols.profile import Role
 
-_REMEDIES = {
-    r"log ?in|logged|401|403|auth|api.key|environment variable": "Log in to {host}, then run `gee resume`.",
-    r"429|limit|quota|credit": "Wait until the limit of {host} resets, then run `gee resume`.",
-    r"sandbox|bwrap|socat": "Install bubblewrap and socat, check with `gee setup`, then run `gee resume`.",
-    r"denied": "Check the permission settings of {host}, then run `gee resume`.",
-    r"No such file": "Install {host} or correct its path in the config, then run `gee resume`.",
-}
-
 
 @dataclass(frozen=True)
 class AgentCall:
+    """A request to the agent that plays a role. The limits apply to a host, and never to a command of the user's.
+
+    `hidden` names files and folders that neither the host's file tools nor its commands can read, and
+    `hidden_variables` are left out of its commands' environment. `execution` is the approved contract's section of
+    that name. With `sandboxed` off, a worker's commands run without the host's sandbox.
+    """
+
     role: Role
     prompt: str
-    schema: dict[str, Any]
+    schema: Schema
     root: Path
     envelope: dict[str, Any] = field(default_factory=dict)
     writable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     network: bool = False
     seconds: float = 1800
+    hidden_variables: tuple[str, ...] = ()
+    execution: Execution | None = None
+    sandboxed: bool = True
 
     @property
     def writes(self) -> bool:
@@ -50,68 +55,44 @@ class Launch:
 
 
 class HostAdapter(ABC):
-    """Starts a program for a call, and reads its output a line at a time."""
+    """Describes the process for one call, and reads that process's output a line at a time."""
 
     def __init__(self, name: str, call: AgentCall) -> None:
-        self.name, self.call = name, call
+        self.name = name
+        self.call = call
         self.reply: Any = None
         self.usage = Usage()
         self.finished = False
-        self.output, self.lines = Capture(), Lines(self.take)
+        self.activity = ActivityRecorder(call.root)
+        self.output = Capture()
+        self.lines = Lines(self.read_line)
+
+    @abstractmethod
+    def launch(self, scratch: Path) -> Launch:
+        """Returns the process to start. Files that it needs go in the temporary folder `scratch`."""
+
+    @abstractmethod
+    def handle_event(self, event: dict[str, Any]) -> None:
+        """Updates `reply`, `usage`, `finished` and `activity` from one JSON line of the output."""
+
+    @abstractmethod
+    def diagnose(self, ended: Ended, stderr: str) -> AgentFailure | None:
+        """Returns why the process failed, or None if it did its job."""
 
     def read(self, chunk: bytes) -> None:
         self.output(chunk)
         self.lines(chunk)
 
-    @abstractmethod
-    def launch(self, scratch: Path) -> Launch: ...
+    def read_line(self, line: bytes) -> None:
+        """Handles one line. A line that is cut short, or doesn't have the documented shape, is ignored."""
+        if not line.lstrip().startswith(b"{"):
+            return
+        with suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
+            self.handle_event(orjson.loads(line))
 
-    @abstractmethod
-    def hear(self, event: dict[str, Any]) -> None: ...
-
-    @abstractmethod
-    def failure(self, ended: Ended, stderr: str) -> Blocker | None: ...
-
-    def take(self, line: bytes) -> None:
-        """A line that is cut, or is not what the host documents, is passed over."""
-        if line.lstrip()[:1] == b"{":
-            with suppress(ValueError, TypeError, KeyError, AttributeError, OverflowError):
-                self.hear(orjson.loads(line))
-
-    def unavailable(self, said: str) -> Blocker:
-        """The host failed, and so no attempt was made."""
-        said = " ".join(said.split())[-400:] or "no reason given"
-        remedy = next((text for sign, text in _REMEDIES.items() if re.search(sign, said, re.I)), None)
-        action = (remedy or "Once {host} works again, run `gee resume`.").format(host=self.name)
-        return Blocker(category="environment", owner="environment", reason=f"{self.name} failed: {said}", action=action)
-
-    def broke_off(self, said: str) -> Blocker:
-        """It may have done its work first, which the checks can tell."""
-        return self.unavailable(said).replace(category="worker")
-
-
-def json_in(text: str) -> Any:
-    """The object in a reply that may have words or a code fence around it."""
-    with suppress(ValueError):
-        return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
-    return None
-
-
-def strict_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """The subset that both hosts accept: no references or defaults, and every key required."""
-    whole = model.model_json_schema()
-
-    def strict(node: dict[str, Any]) -> dict[str, Any]:
-        node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-        if "anyOf" in node:
-            kind = strict(next(option for option in node["anyOf"] if option.get("type") != "null"))
-            return kind | {"type": [kind["type"], "null"]}
-        kept = {key: node[key] for key in ("type", "enum") if key in node}
-        if "items" in node:
-            kept["items"] = strict(node["items"])
-        if "properties" in node:
-            properties = {name: strict(inner) for name, inner in node["properties"].items()}
-            kept |= {"properties": properties, "required": list(properties), "additionalProperties": False}
-        return kept
-
-    return strict(whole)
+    def failure(self, ended: Ended, stderr: str) -> Blocker | None:
+        """Returns the result of `diagnose` as a task's blocker."""
+        failure = self.diagnose(ended, stderr)
+        if failure is None:
+            return None
+        return failure.blocker(self.name)

@@ -1,4 +1,4 @@
-"""Any command of the user's."""
+"""A command of the user's that plays a role."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,40 +6,46 @@ from typing import Any
 
 import orjson
 
-from geness.agents.adapter import AgentCall, HostAdapter, Launch, json_in
+from geness.agents.adapter import AgentCall, HostAdapter, Launch
+from geness.agents.failures import AgentFailure, guess_cause
+from geness.agents.reply_schema import find_json_object
 from geness.process.run import Ended
-from geness_protocols.lifecycle import Blocker
 
-_STATUSES = ("done", "blocked", "contract_wrong")
+_WORKER_STATUSES = ("done", "blocked", "contract_wrong")
 
 
 class Command(HostAdapter):
-    """Its reply is its last line of JSON. A role other than the worker may spread it over its whole output."""
+    """The reply is the last line of JSON. A role other than the worker may also spread it over its whole output."""
 
     def __init__(self, call: AgentCall, argv: Sequence[str]) -> None:
         super().__init__(f"the {call.role} command", call)
         self._argv = list(argv)
 
     def launch(self, scratch: Path) -> Launch:
-        prompt = scratch / "prompt.md"
-        prompt.write_text(self.call.prompt, "utf-8")
+        prompt_file = scratch / "prompt.md"
+        prompt_file.write_text(self.call.prompt, "utf-8")
         envelope = self.call.envelope | {"prompt": self.call.prompt, "reply_schema": self.call.schema}
-        return Launch(self._argv, orjson.dumps(envelope) + b"\n", {"GENESS_PROMPT_FILE": str(prompt)})
+        return Launch(self._argv, orjson.dumps(envelope) + b"\n", {"GENESS_PROMPT_FILE": str(prompt_file)})
 
-    def take(self, line: bytes) -> None:
+    def read_line(self, line: bytes) -> None:
+        # Only a worker's very last line is its reply, so any later output discards an earlier one.
         if self.call.writes and line.strip():
-            self.reply, self.finished = None, False
-        super().take(line)
+            self.reply = None
+            self.finished = False
+        super().read_line(line)
 
-    def hear(self, event: dict[str, Any]) -> None:
+    def handle_event(self, event: dict[str, Any]) -> None:
         self.reply = event
-        whole = event.keys() >= set(self.call.schema["required"])
-        self.finished = event.get("status") in _STATUSES if self.call.writes else whole
+        if self.call.writes:
+            self.finished = event.get("status") in _WORKER_STATUSES
+        else:
+            self.finished = event.keys() >= set(self.call.schema["required"])
 
-    def failure(self, ended: Ended, stderr: str) -> Blocker | None:
+    def diagnose(self, ended: Ended, stderr: str) -> AgentFailure | None:
         if not self.finished and not self.call.writes:
-            self.reply = json_in(self.output.text) or self.reply
+            self.reply = find_json_object(self.output.text) or self.reply
+
         gave_up = self.call.writes and self.finished and self.reply["status"] != "done"
         if ended.code == 0 or gave_up or ended.stopped == "lingered":
             return None
-        return self.broke_off(f"exit {ended.code} {stderr}")
+        return AgentFailure(guess_cause(stderr), f"exit {ended.code} {stderr}", may_have_worked=True)

@@ -1,94 +1,48 @@
-"""The plugin in a host, through that host's own commands."""
+"""The programs that the plugin starts, and a check that its MCP server answers."""
 
-import json
+import asyncio
+import os
 import shutil
-import subprocess
 import sysconfig
-import threading
-from contextlib import suppress
+import tempfile
 from pathlib import Path
+from typing import TextIO
 
-from geness import __version__
-from geness.agents import hosts
-from geness_protocols.answer import SetupCheck
-from geness_protocols.config import UserConfig
-from geness_protocols.profile import Host
+from geness.agents.failures import shorten
 
-PLUGIN = "geness@geness"
-_HELLO = {
-    "protocolVersion": "2025-06-18",
-    "capabilities": {},
-    "clientInfo": {"name": "gee setup", "version": __version__},
-}
-_HANDSHAKE = (
-    {"id": 1, "method": "initialize", "params": _HELLO},
-    {"method": "notifications/initialized"},
-    {"id": 2, "method": "tools/list"},
-)
+SERVER_PROGRAM = "geness-controller"
+_HANDSHAKE_SECONDS = 30
 
 
-def script(name: str) -> str:
-    """One of Geness's programs, as this very installation has it."""
+class HandshakeError(Exception):
+    """The MCP server didn't start, or didn't answer."""
+
+
+def script_path(name: str) -> str:
+    """Returns the path of one of Geness's programs, preferring the one from this installation."""
     own = Path(sysconfig.get_path("scripts")) / name
-    return str(own) if own.exists() else shutil.which(name) or name
+    if own.exists():
+        return str(own)
+    return shutil.which(name) or name
 
 
-def installing(host: Host, marketplace: Path) -> list[tuple[str, ...]]:
-    add = ("plugin", "marketplace", "add", str(marketplace))
-    if host == "codex":
-        return [add, ("plugin", "add", PLUGIN)]
-    return [
-        add,
-        ("plugin", "marketplace", "update", "geness"),
-        ("plugin", "install", PLUGIN),
-        ("plugin", "update", PLUGIN),
-    ]
-
-
-def removing(host: Host) -> list[tuple[str, ...]]:
-    return [
-        ("plugin", "remove" if host == "codex" else "uninstall", PLUGIN),
-        ("plugin", "marketplace", "remove", "geness"),
-    ]
-
-
-def installed_version(path: str) -> str | None:
-    with suppress(ValueError, TypeError, AttributeError):
-        said = json.loads(hosts.say(path, "plugin", "list", "--json")[1])
-        listed = said.get("installed", []) if isinstance(said, dict) else said
-        return next(
-            (str(each.get("version")) for each in listed if PLUGIN in (each.get("id"), each.get("pluginId"))), None
-        )
-    return None
-
-
-def _tools() -> int:
-    """How many tools the MCP server offers in a real handshake."""
-    pipe = subprocess.PIPE
-    with (
-        suppress(OSError, ValueError, KeyError),
-        subprocess.Popen([script("geness-controller")], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as server,
-    ):
-        assert server.stdin and server.stdout
-        alarm = threading.Timer(30, server.kill)
-        alarm.start()
+def count_server_tools() -> int:
+    """Starts the MCP server as a host would, and returns how many tools it offers."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as server_stderr:
         try:
-            for message in _HANDSHAKE:
-                server.stdin.write(json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n")
-                server.stdin.flush()
-                reply = json.loads(server.stdout.readline()) if "id" in message else {}
-            return len(reply["result"]["tools"])
-        finally:
-            alarm.cancel()
-    return 0
+            return asyncio.run(_count_tools(server_stderr))
+        except Exception as error:  # The client wraps errors of many types in exception groups.
+            server_stderr.seek(0)
+            cause = server_stderr.read().strip() or repr(error)
+            raise HandshakeError(shorten(cause)) from error
 
 
-def examine(host: Host, config: UserConfig) -> SetupCheck | None:
-    path = hosts.program(host, config)
-    if (version := path and installed_version(path)) is None:
-        return None
-    tools = _tools()
-    detail = f"{version} in {host}, and its server {f'offers {tools} tools' if tools else 'does not answer'}"
-    return SetupCheck(
-        name="plugin", ok=version == __version__ and bool(tools), detail=detail, remedy=f"Run `gee install {host}`."
-    )
+async def _count_tools(server_stderr: TextIO) -> int:
+    # Importing `mcp` takes over half a second, which no other command should pay.
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+
+    server = StdioServerParameters(command=script_path(SERVER_PROGRAM), env=dict(os.environ))
+    async with asyncio.timeout(_HANDSHAKE_SECONDS), Client(stdio_client(server, server_stderr)) as client:
+        listing = await client.list_tools()
+    return len(listing.tools)

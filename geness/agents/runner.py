@@ -1,6 +1,9 @@
-"""Calls whoever plays a role for a task, and holds the reply to its schema."""
+"""Calls the agent that plays a role for a task, and checks its reply against the role's schema."""
 
+import asyncio
 import tempfile
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,32 +12,27 @@ from loguru import logger
 from pydantic import BaseModel, ValidationError
 
 from geness.agents import hosts
-from geness.agents.adapter import AgentCall, HostAdapter, strict_schema
-from geness.agents.claude import Claude
-from geness.agents.codex import Codex
+from geness.agents.activity import AgentActivity as AgentActivity
+from geness.agents.adapter import AgentCall, HostAdapter
 from geness.agents.command import Command
+from geness.agents.failures import AgentFailure, Cause
+from geness.agents.reply_schema import reply_schema, with_original_names
 from geness.problem import EffectBlocked
 from geness.process import process_tree
 from geness.process.capture import Capture, ends_of
-from geness.process.run import Limits, run
+from geness.process.run import Ended, Limits, run
 from geness.process.secrets import Redactor
 from geness.store.evidence import MOST_OUTPUT, Evidence
 from geness_protocols.config import CommandRole, UserConfig
 from geness_protocols.evidence import Usage
 from geness_protocols.lifecycle import Blocker
-from geness_protocols.profile import Role
+from geness_protocols.profile import Host, Role
 from geness_protocols.task import Task
 
-M = TypeVar("M", bound=BaseModel)
+Reply = TypeVar("Reply", bound=BaseModel)
 PROTOCOL_VERSION = 1
-
-
-@dataclass(frozen=True)
-class AgentActivity:
-    """What a host's own events show that its agent did. Paths are relative to the project's root."""
-
-    edited_paths: frozenset[str]
-    commands: tuple[str, ...]
+_REPLY_TRIES = 2
+_MAX_REPORTED_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,15 @@ class AgentResult:
 
 
 @dataclass(frozen=True)
+class _ProcessOutcome:
+    result: AgentResult
+    worth_retrying: bool
+
+
+@dataclass(frozen=True)
 class AgentRunner:
+    """`family` marks every process that an agent starts, so that strays can be found and ended."""
+
     task: Task
     root: Path
     config: UserConfig
@@ -57,61 +63,160 @@ class AgentRunner:
     family: str
 
     def call(self, role: Role, job: str, prompt: str, reply: type[BaseModel], **envelope: Any) -> AgentCall:
-        task = self.task
-        usual: dict[str, Any] = {"protocol_version": PROTOCOL_VERSION, "role": role, "job": job, "root": str(self.root)}
-        usual |= {"task_id": task.id, "run_id": task.run.id or None, "attempt": max(1, len(task.run.attempts))}
-        envelope = self.redactor.data(usual | {"step": None, "feedback": [], "lessons": []} | envelope)
-        return AgentCall(role, self.redactor.data(prompt), strict_schema(reply), self.root, envelope)
+        """Builds a call with a redacted prompt and envelope."""
+        defaults: dict[str, Any] = {
+            "protocol_version": PROTOCOL_VERSION,
+            "role": role,
+            "job": job,
+            "root": str(self.root),
+            "task_id": self.task.id,
+            "run_id": self.task.run.id or None,
+            "attempt": max(1, len(self.task.run.attempts)),
+            "step": None,
+            "feedback": [],
+            "lessons": [],
+        }
+        call = AgentCall(
+            role=role,
+            prompt=self.redactor.data(prompt),
+            schema=reply_schema(reply),
+            root=self.root,
+            envelope=self.redactor.data(defaults | envelope),
+        )
+        if call.writes:
+            return replace(call, execution=self.task.execution)
+        return call
 
-    def _player(self, call: AgentCall) -> HostAdapter:
-        player, chosen = self.task.profile.provider(call.role), self.config.roles.get(call.role)
-        if player in ("claude", "codex"):
-            if path := hosts.program(player, self.config):
-                return (Claude if player == "claude" else Codex)(call, path, self.config.hosts.of(player).model)
-            action = f"Install it or set hosts.{player}.path, then run `gee resume`. Or: `gee reopen --profile P`."
-            raise EffectBlocked(f"{player} plays the {call.role} role, and is not installed.", action)
-        if not isinstance(chosen, CommandRole):
-            raise EffectBlocked(
-                f"The config names no command for the {call.role} role.", "Add it, then run `gee resume`."
-            )
-        return Command(call, chosen.command)
+    async def ask(self, role: Role, job: str, prompt: str, reply: type[Reply], **envelope: Any) -> tuple[Reply, Usage]:
+        """Returns a role's validated reply. An invalid reply gets one retry, whose prompt names the error."""
+        call = self.call(role, job, prompt, reply, **envelope)
+        usage = Usage()
+        error = ""
+        for _ in range(_REPLY_TRIES):
+            result = await self.invoke(call)
+            usage += result.usage
+            if result.failure:
+                raise EffectBlocked(result.failure.reason, result.failure.action)
+            try:
+                return reply.model_validate(result.reply), usage
+            except ValidationError as invalid:
+                error = _describe_invalid_reply(result.reply, invalid)
+                call = replace(call, prompt=f"{call.prompt}\nYour last reply was refused ({error}). Reply again.\n")
+        reason = f"The {role} role gave no valid reply, twice ({error})."
+        raise EffectBlocked(reason, "Run `gee resume` to ask again.", "reply")
 
     async def invoke(self, call: AgentCall) -> AgentResult:
-        player, stderr = self._player(call), Capture()
-        limits = Limits(call.seconds, self.config.timeouts.idle_seconds, lambda: player.finished)
-        with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
-            launch = player.launch(Path(scratch))
-            env = process_tree.environment(call.role, self.family) | launch.env
-            ended = await run(launch.argv, self.root, env, limits, player.read, stderr, launch.stdin)
-        player.lines.flush()
-        failure = player.failure(ended, self.redactor.output(stderr.text))
-        if ended.stopped == "idle":
-            failure = player.broke_off(f"it was silent for {self.config.timeouts.idle_seconds} seconds")
-        elif ended.stopped == "timeout":
-            failure = Blocker(category="budget", reason=f"{player.name} ran out of time.", action="Run `gee resume`.")
-        output = ends_of(self.redactor.output(player.output.text + stderr.text), MOST_OUTPUT)
-        log = self.evidence.put({"role": call.role, "player": player.name, "exit_code": ended.code, "output": output})
-        logger.info("{} ended with {} after {} ms; its output is {}", player.name, ended.code, ended.milliseconds, log)
-        return AgentResult(
-            player.reply,
-            player.usage.replace(milliseconds=ended.milliseconds),
-            failure and failure.replace(evidence=log),
-        )
+        """Runs the call's agent to its end. The reply is not validated."""
+        provider = self.task.profile.provider(call.role)
+        if provider == "command" or provider == "none":
+            return await self._invoke_command(call)
+        return await self._invoke_host(provider, call)
 
-    async def ask(self, role: Role, job: str, prompt: str, reply: type[M], **envelope: Any) -> tuple[M, Usage]:
-        """A bad reply gets one retry, with the error."""
-        call, usage, error = self.call(role, job, prompt, reply, **envelope), Usage(), ""
-        for _ in range(2):
-            heard = await self.invoke(call)
-            usage += heard.usage
-            if heard.failure:
-                raise EffectBlocked(heard.failure.reason, heard.failure.action)
-            try:
-                return reply.model_validate(heard.reply), usage
-            except ValidationError as invalid:
-                faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors()[:3]]
-                error = "it held no JSON object" if heard.reply is None else "; ".join(faults)
-                call = replace(call, prompt=f"{call.prompt}\nYour last reply was refused ({error}). Reply again.\n")
-        raise EffectBlocked(
-            f"The {role} role gave no valid reply, twice ({error}).", "Run `gee resume` to ask again.", "reply"
+    async def _invoke_command(self, call: AgentCall) -> AgentResult:
+        configured = self.config.roles.get(call.role)
+        if not isinstance(configured, CommandRole):
+            reason = f"The config names no command for the {call.role} role."
+            raise EffectBlocked(reason, "Add it, then run `gee resume`.")
+        outcome = await self._run_process(Command(call, configured.command))
+        return replace(outcome.result, activity=None)
+
+    async def _invoke_host(self, host: Host, call: AgentCall) -> AgentResult:
+        """Runs a host, and runs it again after growing pauses while its service has a passing fault."""
+        program = hosts.program(host, self.config)
+        if program is None:
+            reason = f"{host} plays the {call.role} role, and is not installed."
+            action = f"Install it or set hosts.{host}.path, then run `gee resume`. Or: `gee reopen --profile P`."
+            raise EffectBlocked(reason, action)
+
+        call = await asyncio.to_thread(self._with_confinement, call, host, program)
+        model = self.config.hosts.of(host).model
+        deadline = time.monotonic() + call.seconds
+        outcome = await self._run_process(hosts.REGISTRY[host].create_adapter(call, program, model))
+        usage = outcome.result.usage
+
+        for pause in backoff_pauses(self.config.timeouts.retry_seconds):
+            seconds_left = deadline - time.monotonic() - pause
+            if not outcome.worth_retrying or seconds_left <= 0:
+                break
+            logger.info("The service of {} failed. Trying again in {} seconds.", host, pause)
+            await asyncio.sleep(pause)
+            adapter = hosts.REGISTRY[host].create_adapter(replace(call, seconds=seconds_left), program, model)
+            if outcome.result.activity:
+                adapter.activity.include(outcome.result.activity)
+            outcome = await self._run_process(adapter)
+            usage += outcome.result.usage
+        return replace(outcome.result, usage=usage)
+
+    def _with_confinement(self, call: AgentCall, host: Host, program: str) -> AgentCall:
+        """Hides every host's credentials, and drops a sandbox that can't start if the user has set `sandbox: off`."""
+        call = replace(
+            call,
+            hidden=call.hidden + hosts.login_files(),
+            hidden_variables=call.hidden_variables + hosts.model_key_variables(),
         )
+        if self.config.sandbox == "off" and call.writes and hosts.REGISTRY[host].sandbox_error(program):
+            return replace(call, sandboxed=False)
+        return call
+
+    async def _run_process(self, adapter: HostAdapter) -> _ProcessOutcome:
+        call = adapter.call
+        stderr = Capture()
+        limits = Limits(call.seconds, self.config.timeouts.idle_seconds, lambda: adapter.finished)
+        with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
+            launch = adapter.launch(Path(scratch))
+            env = process_tree.environment(call.role, self.family) | launch.env
+            ended = await run(launch.argv, self.root, env, limits, adapter.read, stderr, launch.stdin)
+        adapter.lines.flush()
+
+        failure = adapter.diagnose(ended, stderr.text)
+        blocker = self._blocker(adapter.name, ended, failure)
+        evidence_id = self._store_output(adapter, ended, stderr.text)
+        if blocker:
+            blocker = blocker.replace(evidence=evidence_id)
+        result = AgentResult(
+            reply=with_original_names(adapter.reply, call.schema),
+            usage=adapter.usage.replace(milliseconds=ended.milliseconds),
+            failure=blocker,
+            activity=adapter.activity.result(),
+        )
+        return _ProcessOutcome(result, worth_retrying=failure is not None and failure.cause is Cause.SERVER_ERROR)
+
+    def _blocker(self, agent: str, ended: Ended, failure: AgentFailure | None) -> Blocker | None:
+        if ended.stopped == "timeout":
+            return Blocker(category="budget", reason=f"{agent} ran out of time.", action="Run `gee resume`.")
+        if ended.stopped == "idle":
+            message = f"it was silent for {self.config.timeouts.idle_seconds} seconds"
+            failure = AgentFailure(Cause.UNKNOWN, message, may_have_worked=True)
+        if failure is None:
+            return None
+        return replace(failure, message=self.redactor.output(failure.message)).blocker(agent)
+
+    def _store_output(self, adapter: HostAdapter, ended: Ended, stderr: str) -> str:
+        """Stores the process's redacted output as evidence, and returns the evidence's id."""
+        output = ends_of(self.redactor.output(adapter.output.text + stderr), MOST_OUTPUT)
+        record = {"role": adapter.call.role, "player": adapter.name, "exit_code": ended.code, "output": output}
+        evidence_id = self.evidence.put(record)
+        logger.info(
+            "{} ended with {} after {} ms; its output is {}", adapter.name, ended.code, ended.milliseconds, evidence_id
+        )
+        return evidence_id
+
+
+def backoff_pauses(total_seconds: int) -> Iterator[int]:
+    """Yields pauses that double in length and add up to `total_seconds`."""
+    pause = 2
+    seconds_left = total_seconds
+    while seconds_left > 0:
+        yield min(pause, seconds_left)
+        seconds_left -= pause
+        pause *= 2
+
+
+def _describe_invalid_reply(reply: Any, invalid: ValidationError) -> str:
+    if reply is None:
+        return "it held no JSON object"
+    descriptions = []
+    for error in invalid.errors()[:_MAX_REPORTED_ERRORS]:
+        location = ".".join(str(part) for part in error["loc"])
+        descriptions.append(f"{location}: {error['msg']}")
+    return "; ".join(descriptions)

@@ -1,4 +1,4 @@
-"""`gee install` and `gee uninstall`."""
+"""`gee install` and `gee uninstall`, which manage the plugin through each host's own commands."""
 
 import json
 import shlex
@@ -7,9 +7,11 @@ from pathlib import Path
 
 import geness_plugin
 from geness.agents import hosts, plugins
+from geness.agents.failures import shorten
+from geness.agents.host import run_host_command
+from geness.answer import Answer
 from geness.documents.configs import user_config
 from geness.problem import Problem, clear
-from geness.service.answers import Answer
 from geness.service.setup import refuse_workers
 from geness.store.files import keep
 from geness.store.home import home
@@ -17,74 +19,80 @@ from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, Host
 
 _DESCRIPTION = "A contract that you approve, and a done that rests on evidence"
-_IN_THE_REPOSITORY = "./host_plugins/geness_plugin"
-
-
-def marketplaces(source: str = _IN_THE_REPOSITORY) -> dict[str, object]:
-    """Each host's marketplace file, for a plugin at `source`."""
-    claude = {"name": "geness", "source": source, "description": _DESCRIPTION}
-    return {
-        ".claude-plugin/marketplace.json": {
-            "name": "geness",
-            "owner": {"name": "Geness"},
-            "description": _DESCRIPTION,
-            "plugins": [claude],
-        },
-        ".agents/plugins/marketplace.json": {
-            "name": "geness",
-            "plugins": [{"name": "geness", "source": {"source": "local", "path": source}}],
-        },
-    }
-
-
-def _staged() -> Path:
-    """A copy that names this installation's programs in full, since a host's PATH may not have them."""
-    source, marketplace = Path(geness_plugin.__file__).parent, home() / "marketplace"
-    shutil.rmtree(marketplace, ignore_errors=True)
-    server, hook = (
-        json.dumps(plugins.script("geness-controller")),
-        json.dumps(f"{shlex.quote(plugins.script('geness'))} hook "),
-    )
-    for file in (file for pattern in ("*.json", "*.md") for file in source.rglob(pattern)):
-        text = file.read_text("utf-8").replace('"geness-controller"', server).replace('"geness hook ', hook[:-1])
-        keep(marketplace / "plugin" / file.relative_to(source), text.encode(), durable=False)
-    for name, content in marketplaces("./plugin").items():
-        keep(marketplace / name, json.dumps(content).encode(), durable=False)
-    return marketplace
-
-
-def _found(chosen: Host | None) -> dict[Host, str]:
-    refuse_workers()
-    found = {host: path for host in ([chosen] if chosen else HOSTS) if (path := hosts.program(host, user_config()))}
-    if not found:
-        lack = f"{chosen} is not installed" if chosen else "Neither claude nor codex is installed"
-        raise Problem(
-            Code.SETUP_ATTENTION, f"{lack}. Install it, or set hosts.{chosen or 'NAME'}.path.", next="gee config"
-        )
-    return found
+_SOURCE_IN_REPOSITORY = "./host_plugins/geness_plugin"
 
 
 def install(chosen: Host | None) -> Answer:
-    found, marketplace = _found(chosen), _staged()
-    for host, path in found.items():
-        for command in plugins.installing(host, marketplace):
-            worked, said = hosts.say(path, *command)
-            if not worked:
-                raise Problem(
-                    Code.SETUP_ATTENTION,
-                    f"`{host} {' '.join(command[:3])}` failed: {said[-400:]}",
-                    next=f"gee uninstall {host}",
-                )
-    notes = [f"The plugin is installed in {host}. Start a new session there, and say what you want." for host in found]
-    return clear(
-        *notes, *["Codex runs its optional hooks only once you trust them."] * ("codex" in found), next="gee setup"
-    )
+    """Installs or updates the plugin in one host, or in each host that is installed."""
+    refuse_workers()
+    programs = _installed_programs(chosen)
+    marketplace_folder = _stage_marketplace()
+    notes = []
+    for host, program in programs.items():
+        for arguments in hosts.REGISTRY[host].install_commands(marketplace_folder):
+            result = run_host_command(program, *arguments)
+            if not result.succeeded:
+                reason = f"`{host} {' '.join(arguments[:3])}` failed: {shorten(result.output)}"
+                raise Problem(Code.SETUP_ATTENTION, reason, next=f"gee uninstall {host}")
+        notes.append(f"The plugin is installed in {host}. Start a new session there, and say what you want.")
+        notes += hosts.REGISTRY[host].FACTS.install_notes
+    return clear(*notes, next="gee setup")
 
 
 def uninstall(chosen: Host | None) -> Answer:
-    found = _found(chosen)
-    for host, path in found.items():
-        said = [hosts.say(path, *command)[1] for command in plugins.removing(host)]
-        if plugins.installed_version(path):
-            raise Problem(Code.SETUP_ATTENTION, f"{host} still has the plugin: {said[0][-400:]}")
-    return clear(f"The plugin is not in {' or '.join(found)}. Your tasks and lessons are kept.")
+    refuse_workers()
+    programs = _installed_programs(chosen)
+    for host, program in programs.items():
+        # These commands fail when the plugin is already gone, so the host's list of plugins decides.
+        results = [run_host_command(program, *arguments) for arguments in hosts.REGISTRY[host].uninstall_commands()]
+        if hosts.REGISTRY[host].installed_plugin_version(program):
+            raise Problem(Code.SETUP_ATTENTION, f"{host} still has the plugin: {shorten(results[0].output)}")
+    return clear(f"The plugin is not in {' or '.join(programs)}. Your tasks and lessons are kept.")
+
+
+def marketplaces(source: str = _SOURCE_IN_REPOSITORY) -> dict[str, object]:
+    """Returns the path and content of each host's marketplace file, for a plugin in the folder `source`."""
+    return {host.FACTS.marketplace_file: host.marketplace(source, _DESCRIPTION) for host in hosts.REGISTRY.values()}
+
+
+def _installed_programs(chosen: Host | None) -> dict[Host, str]:
+    config = user_config()
+    programs = {}
+    for host in HOSTS:
+        program = hosts.program(host, config)
+        if program and chosen in (None, host):
+            programs[host] = program
+    if programs:
+        return programs
+
+    if chosen:
+        reason = f"{chosen} is not installed. Install it, or set hosts.{chosen}.path."
+    else:
+        reason = f"Neither {' nor '.join(HOSTS)} is installed. Install one, or set hosts.NAME.path."
+    raise Problem(Code.SETUP_ATTENTION, reason, next="gee config")
+
+
+def _stage_marketplace() -> Path:
+    """Copies the plugin to a marketplace in the state folder, and returns that marketplace's folder."""
+    source = Path(geness_plugin.__file__).parent
+    folder = home() / "marketplace"
+    shutil.rmtree(folder, ignore_errors=True)
+    for file in [*source.rglob("*.json"), *source.rglob("*.md")]:
+        text = file.read_text("utf-8")
+        if file.suffix == ".json":
+            text = json.dumps(json.loads(text, object_hook=_with_full_command_path), indent=2)
+        keep(folder / "plugin" / file.relative_to(source), text.encode(), durable=False)
+    for name, content in marketplaces("./plugin").items():
+        keep(folder / name, json.dumps(content).encode(), durable=False)
+    return folder
+
+
+def _with_full_command_path(entry: dict[str, object]) -> dict[str, object]:
+    """Names Geness's program in full in a server's or hook's entry, since a host's PATH may not have it."""
+    match entry.get("command"):
+        case plugins.SERVER_PROGRAM:
+            return entry | {"command": plugins.script_path(plugins.SERVER_PROGRAM)}
+        case str(command) if command.startswith("geness "):
+            program = shlex.quote(plugins.script_path("geness"))
+            return entry | {"command": program + command.removeprefix("geness")}
+    return entry

@@ -1,167 +1,50 @@
-"""Making a project ready, and choosing who plays each role."""
+"""`gee setup`, which gives a project its identity and checks that this machine can work on it."""
 
 import json
-import os
-import sqlite3
-import stat
-from collections.abc import Iterator
-from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, cast
 
 from ulid import ULID
 
-from geness import __version__, runners
-from geness.agents import hosts, plugins
-from geness.agents.hosts import HostState
+from geness import __version__
+from geness.agents import hosts
+from geness.answer import Answer, SetupData
 from geness.documents.configs import PROJECT_CONFIG, project_config, user_config, with_setting
-from geness.problem import Problem, bad_input, clear
-from geness.process import process_tree, sandbox
-from geness.service.answers import Answer
+from geness.problem import Problem, clear
+from geness.process import process_tree
+from geness.service import profiles, setup_checks
+from geness.service.profiles import HostStates
+from geness.service.profiles import profile_for as profile_for
 from geness.store.files import keep, publish
-from geness.store.home import Workspace, home, private
+from geness.store.home import Workspace
 from geness.text import slug
 from geness.workspace import identity
 from geness_protocols.answer import SetupCheck, SetupView
-from geness_protocols.config import CommandRole, UserConfig
+from geness_protocols.config import UserConfig
 from geness_protocols.lifecycle import Code
-from geness_protocols.profile import HOSTS, PROFILE_HOSTS, Host, Profile
 from geness_protocols.value import short_digest
 
-Hosts = dict[Host, HostState]
-PROFILES = ("auto", *PROFILE_HOSTS, "custom")
+SetupState = Literal["SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
+
+
+@dataclass(frozen=True)
+class _Inspection:
+    """`failures` are the checks that keep the project from being ready. Other failed checks are only advice."""
+
+    state: SetupState
+    profile: str | None
+    checks: list[SetupCheck]
+    failures: list[SetupCheck]
+    host_states: HostStates
 
 
 def refuse_workers() -> None:
-    if role := process_tree.caller_role():
-        raise Problem(
-            Code.WORKER_REFUSED, f"This process runs as a task's {role} role, which can't change Geness's state."
-        )
-
-
-def named_profile(name: str, config: UserConfig) -> Profile:
-    if name not in PROFILES[1:]:
-        raise bad_input(f"{name} is no profile. Choose from {', '.join(PROFILES)}.")
-    players = {role: "command" if isinstance(who, CommandRole) else who for role, who in config.roles.items() if who}
-    return Profile.model_validate({"name": name} | (players if name == "custom" else {}))
-
-
-def _choice(workspace: Workspace, config: UserConfig) -> str:
-    return project_config(workspace.root).profile or config.profile
-
-
-def _lack(profile: Profile, states: Hosts) -> str | None:
-    for host in profile.hosts:
-        if states[host].version is None:
-            return f"{host} is not installed"
-        if profile.impl == host and not states[host].sandboxed:
-            return f"the sandbox of {host} doesn't work here"
-    return None
-
-
-def _resolved(choice: str, config: UserConfig, states: Hosts) -> tuple[Profile | None, str | None]:
-    """The profile, and what `auto` had to pass over."""
-    tried = [named_profile(name, config) for name in (PROFILE_HOSTS if choice == "auto" else [choice])]
-    ready = next((profile for profile in tried if not _lack(profile, states)), None)
-    lacks = dict.fromkeys(_lack(profile, states) for profile in tried[: tried.index(ready) if ready else None])
-    return ready, " and ".join(filter(None, lacks)) or None
-
-
-def _stamp(workspace: Workspace, config: UserConfig) -> str:
-    stamps = [hosts.stamp(host, config) for host in _wanted(_choice(workspace, config), config)]
-    return short_digest(
-        __version__, workspace.root.as_uri(), _choice(workspace, config), config.model_dump_json(), stamps
-    )
-
-
-def _wanted(choice: str, config: UserConfig) -> tuple[Host, ...]:
-    return HOSTS if choice == "auto" else named_profile(choice, config).hosts
-
-
-def _foundations(workspace: Workspace) -> Iterator[SetupCheck]:
-    """Without these nothing can work."""
-    outside = not home().resolve().is_relative_to(identity.git_top(workspace.root) or workspace.root)
-    if stat.S_IMODE(private(home()).stat().st_mode) & 0o077 and home().stat().st_uid == os.getuid():
-        home().chmod(stat.S_IMODE(home().stat().st_mode) & 0o700)
-    writable = os.access(home(), os.W_OK)
-    remedy = "Set GENESS_HOME to a folder of your own, outside the repository."
-    yield SetupCheck(
-        name="home",
-        ok=writable and (outside or identity.git_top(workspace.root) == Path.home()),
-        detail=str(home()),
-        remedy=remedy,
-    )
-    with closing(sqlite3.connect(":memory:")) as db:
-        fts5 = db.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()[0]
-    remedy = "Use a Python whose SQLite has FTS5."
-    yield SetupCheck(
-        name="sqlite", ok=fts5, detail=f"{sqlite3.sqlite_version}, {'with' if fts5 else 'no'} FTS5", remedy=remedy
-    )
-
-
-def _advice(workspace: Workspace, config: UserConfig, states: Hosts) -> Iterator[SetupCheck]:
-    kind = None if config.sandbox == "off" else sandbox.available()
-    detail = kind or "none, so checks run unconfined"
-    yield SetupCheck(
-        name="sandbox", ok=bool(kind) or config.sandbox == "off", detail=detail, remedy="Install bubblewrap."
-    )
-    for host, state in states.items():
-        login = "" if state.logged_in else ", reports no login"
-        detail = f"{state.version}{login}{'' if state.sandboxed else ', no sandbox'}" if state.version else "not found"
-        remedy = "Install bubblewrap and socat." if state.version else f"Install it, or set hosts.{host}.path."
-        yield SetupCheck(name=host, ok=state.sandboxed, detail=detail, remedy=remedy)
-    top = identity.git_top(workspace.root) or workspace.root
-    above = [
-        folder / name for folder in workspace.root.parents if folder.is_relative_to(top) for name in runners.LOCKFILES
-    ]
-    for lockfile in filter(Path.is_file, above):
-        detail = f"{os.path.relpath(lockfile, workspace.root)} lies above the root, so no task can change it"
-        yield SetupCheck(name="lockfile", ok=False, detail=detail, remedy="To change dependencies, set up at the top.")
-
-
-def _examine(workspace: Workspace, with_plugins: bool) -> Answer:
-    config = user_config()
-    choice = _choice(workspace, config)
-    states = {host: hosts.probe(host, config) for host in _wanted(choice, config)}
-    foundations, advice = list(_foundations(workspace)), list(_advice(workspace, config, states))
-    profile, lack = _resolved(choice, config, states)
-    remedy = "Install it, or work with no model or your own command: gee setup --profile custom"
-    detail = f"{profile.name}{f', since {lack}' if lack else ''}" if profile else f"{choice}, but {lack}"
-    needs = [SetupCheck(name="profile", ok=profile is not None, detail=detail, remedy=remedy)]
-    needs += advice[:1] if config.sandbox == "required" else []
-    advice += [check for host in states if with_plugins and (check := plugins.examine(host, config))]
-    failed = [check for check in foundations if not check.ok] or [check for check in needs if not check.ok]
-    state = "SETUP_READY" if not failed else "SETUP_BLOCKED" if failed[0] in foundations else "SETUP_ATTENTION"
-    checks = [check.replace(remedy=None) if check.ok else check for check in (*foundations, *advice, needs[0])]
-    ids = {"project_id": workspace.project, "workspace_id": workspace.id}
-    shown = SetupView.model_validate({"state": state, "profile": profile and profile.name, "checks": checks} | ids)
-    if state != "SETUP_BLOCKED":
-        receipt = {"schema_version": 1, "state": state, "stamp": _stamp(workspace, config), "root": str(workspace.root)}
-        keep(workspace.receipt, json.dumps(receipt | {"hosts": {host: dict(s) for host, s in states.items()}}).encode())
-    if failed:
-        step = "gee setup" if profile else "gee setup --profile custom"
-        reasons = [f"{check.name}: {check.detail}. {check.remedy}" for check in failed]
-        raise Problem(state, *reasons, next=step, setup=shown.model_dump())
-    return clear(next='gee brief "what you want"', setup=shown.model_dump())
-
-
-def ensure_ready(workspace: Workspace) -> None:
-    """A stale receipt is rechecked silently."""
-    receipt = identity.read_receipt(workspace)
-    if (receipt.get("state"), receipt.get("stamp")) != ("SETUP_READY", _stamp(workspace, user_config())):
-        _examine(workspace, with_plugins=False)
-
-
-def profile_for(workspace: Workspace, choice: str | None = None) -> tuple[Profile, str | None]:
-    """For a new task, or one that is reopened to change hosts. The text tells of a fallback."""
-    config = user_config()
-    choice = choice or _choice(workspace, config)
-    stored = identity.read_receipt(workspace).get("hosts", {})
-    known = {h: stored[h] for h in HOSTS if h in stored and stored[h].get("stamp") == hosts.stamp(h, config)}
-    states = {h: HostState(**known[h]) if h in known else hosts.probe(h, config) for h in _wanted(choice, config)}
-    profile, lack = _resolved(choice, config, states)
-    if profile is None:
-        raise Problem(Code.SETUP_ATTENTION, f"The profile {choice} can't be used: {lack}.", next="gee setup")
-    return profile, lack and f"auto fell back to {profile.name}, since {lack}"
+    """Raises if this process was started by an agent that plays a role in a task."""
+    role = process_tree.caller_role()
+    if role:
+        reason = f"This process runs as a task's {role} role, which can't change Geness's state."
+        raise Problem(Code.WORKER_REFUSED, reason)
 
 
 def setup(
@@ -171,29 +54,135 @@ def setup(
     new_id: bool = False,
     adopt_id: bool = False,
 ) -> Answer:
+    """Sets up the project at the root `given`. A `profile` is stored in the project's config only if it can be used."""
     refuse_workers()
     root = identity.find_root(given)
-    if profile not in (None, *PROFILES):
-        raise bad_input(f"{profile} is no profile. Choose from {', '.join(PROFILES)}.")
+    if profile is not None:
+        profiles.validate_choice(profile)
     if identity.git_top(root) is None:
         raise Problem(Code.SETUP_BLOCKED, f"{root} is not in a Git repository.", next="git init")
-    project, marker = None if new_id else identity.read_project(root), identity.own_marker(root)
     if not (root / ".geness").exists() and not yes:
         reason = f"This will create {root / '.geness'}, for the project's id and its tasks' documents."
         raise Problem(Code.SETUP_REQUIRED, reason, next="gee setup --yes")
+
+    workspace = _register_workspace(root, new_id, adopt_id)
+    config = user_config()
+    choice = profile or profiles.configured_choice(workspace, config)
+    inspection = _inspect(workspace, config, choice, with_plugins=True)
+    if profile and inspection.profile and profile != project_config(root).profile:
+        publish(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))
+    _write_receipt(workspace, config, choice, inspection)
+    _raise_unless_ready(workspace, inspection)
+    return clear(next='gee brief "what you want"', setup=_setup_data(workspace, inspection))
+
+
+def ensure_ready(workspace: Workspace) -> None:
+    """Repeats setup's checks if anything that they depend on has changed, and raises if they now fail."""
+    config = user_config()
+    choice = profiles.configured_choice(workspace, config)
+    receipt = identity.read_receipt(workspace)
+    if receipt.get("state") == "SETUP_READY" and receipt.get("stamp") == _stamp(workspace, config, choice):
+        return
+    inspection = _inspect(workspace, config, choice, with_plugins=False)
+    _write_receipt(workspace, config, choice, inspection)
+    _raise_unless_ready(workspace, inspection)
+
+
+def _register_workspace(root: Path, new_id: bool, adopt_id: bool) -> Workspace:
+    """Gives the project and this working tree their ids, keeping those that they already have."""
+    project = None
+    if not new_id:
+        project = identity.read_project(root)
+    marker = identity.own_marker(root)
     if project and marker and marker["project"] != project["project"] and not adopt_id:
         raise identity.changed_id(marker["project"])
+
     if project is None:
-        # A `.geness/` that was deleted leaves its id behind, and with it the project's tasks and lessons.
-        project = {"label": slug(root.name), "project": marker["project"] if marker and not new_id else str(ULID())}
+        project = {"label": slug(root.name), "project": str(ULID())}
+        # The marker outlives a deleted `.geness/`. Its id leads back to the project's tasks and lessons.
+        if marker and not new_id:
+            project["project"] = marker["project"]
         record = {"schema_version": 1, "project_id": project["project"], "name": project["label"]}
         publish(root, identity.PROJECT_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
-    same = marker and marker["project"] == project["project"]
-    workspace = Workspace(
-        root, project["label"], project["project"], marker["workspace"] if marker and same else str(ULID())
-    )
-    identity.read_receipt(workspace)  # A newer one is refused, and not written over.
+
+    workspace_id = str(ULID())
+    if marker and marker["project"] == project["project"]:
+        workspace_id = marker["workspace"]
+    workspace = Workspace(root, project["label"], project["project"], workspace_id)
+    identity.read_receipt(workspace)  # This refuses a receipt from a newer Geness before anything overwrites it.
     identity.write_marker(root, workspace.project, workspace.id)
-    if profile and profile != project_config(root).profile:
-        publish(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))
-    return _examine(workspace, with_plugins=True)
+    return workspace
+
+
+def _inspect(workspace: Workspace, config: UserConfig, choice: str, *, with_plugins: bool) -> _Inspection:
+    states = {host: hosts.probe(host, config) for host in profiles.candidate_hosts(choice, config)}
+    resolution = profiles.resolve(choice, config, states)
+    essential_checks = [setup_checks.check_home(workspace), setup_checks.check_sqlite()]
+    sandbox_check = setup_checks.check_sandbox(config)
+    profile_check = setup_checks.check_profile(choice, resolution, states, config)
+
+    checks = [setup_checks.check_project(workspace), *essential_checks, sandbox_check]
+    checks += [setup_checks.check_host(host, state, config) for host, state in states.items()]
+    checks += setup_checks.check_lockfiles(workspace)
+    if with_plugins:
+        for host in states:
+            plugin_check = setup_checks.check_plugin(host, config)
+            if plugin_check:
+                checks.append(plugin_check)
+    checks.append(profile_check)
+
+    required_checks = [profile_check]
+    if config.sandbox == "required":
+        required_checks.append(sandbox_check)
+    state, failures = _judge(essential_checks, required_checks)
+    profile_name = resolution.profile.name if resolution.profile else None
+    return _Inspection(state, profile_name, checks, failures, states)
+
+
+def _judge(essential: list[SetupCheck], required: list[SetupCheck]) -> tuple[SetupState, list[SetupCheck]]:
+    """Returns the state, and the failed checks that caused it."""
+    failures = [check for check in essential if not check.ok]
+    if failures:
+        return "SETUP_BLOCKED", failures
+    failures = [check for check in required if not check.ok]
+    if failures:
+        return "SETUP_ATTENTION", failures
+    return "SETUP_READY", []
+
+
+def _stamp(workspace: Workspace, config: UserConfig, choice: str) -> str:
+    """Returns a digest of everything that setup's result depends on."""
+    host_stamps = [hosts.stamp(host, config) for host in profiles.candidate_hosts(choice, config)]
+    return short_digest(__version__, workspace.root.as_uri(), choice, config.model_dump_json(), host_stamps)
+
+
+def _write_receipt(workspace: Workspace, config: UserConfig, choice: str, inspection: _Inspection) -> None:
+    if inspection.state == "SETUP_BLOCKED":
+        return  # The state folder itself may be unusable.
+    receipt = {
+        "schema_version": 1,
+        "state": inspection.state,
+        "stamp": _stamp(workspace, config, choice),
+        "root": str(workspace.root),
+        "hosts": {host: state.model_dump() for host, state in inspection.host_states.items()},
+    }
+    keep(workspace.receipt, json.dumps(receipt).encode())
+
+
+def _raise_unless_ready(workspace: Workspace, inspection: _Inspection) -> None:
+    if not inspection.failures:
+        return
+    reasons = [f"{check.name}: {check.detail}. {check.remedy}" for check in inspection.failures]
+    next_step = "gee setup" if inspection.profile else "gee setup --profile custom"
+    raise Problem(inspection.state, *reasons, next=next_step, setup=_setup_data(workspace, inspection))
+
+
+def _setup_data(workspace: Workspace, inspection: _Inspection) -> SetupData:
+    view = SetupView(
+        state=inspection.state,
+        project_id=workspace.project,
+        workspace_id=workspace.id,
+        profile=inspection.profile,
+        checks=inspection.checks,
+    )
+    return cast(SetupData, view.model_dump())

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, create_model
 
 from geness_protocols.contract import Execution, Retry, Seconds, UserWritten
-from geness_protocols.profile import Host, ProfileChoice, Role
+from geness_protocols.profile import HOSTS, Host, ProfileChoice, Role
 from geness_protocols.scope import MOST_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import NonEmptyText
 
@@ -19,12 +19,16 @@ class HostConfig(UserWritten):
     model: NonEmptyText | None = None
 
 
-class Hosts(UserWritten):
-    codex: HostConfig = HostConfig()
-    claude: HostConfig = HostConfig()
+_HOST_FIELDS: dict[str, Any] = {host: (HostConfig, HostConfig()) for host in HOSTS}
+_HostFields = create_model("_HostFields", __base__=UserWritten, **_HOST_FIELDS)
+
+
+class Hosts(_HostFields):
+    """The settings of each host, under its name."""
 
     def of(self, host: Host) -> HostConfig:
-        return self.claude if host == "claude" else self.codex
+        host_config: HostConfig = getattr(self, host)
+        return host_config
 
 
 class Approvals(UserWritten):
@@ -33,8 +37,11 @@ class Approvals(UserWritten):
 
 
 class Timeouts(UserWritten):
+    """`retry_seconds` is how long Geness waits, in all, for a host's failing service before it blocks the task."""
+
     idle_seconds: Seconds = 900
     takeover_seconds: Seconds = 30
+    retry_seconds: Annotated[int, Field(ge=0, le=3600)] = 60
 
 
 class Strength(UserWritten):
@@ -46,7 +53,7 @@ class Strength(UserWritten):
 class UserConfig(UserWritten):
     schema_version: Literal[1, "1"] = 1
     profile: ProfileChoice = "auto"
-    roles: dict[Role, CommandRole | Literal["claude", "codex", "none"] | None] = Field(default_factory=dict)
+    roles: dict[Role, CommandRole | Literal[Host, "none"] | None] = Field(default_factory=dict)
     hosts: Hosts = Hosts()
     approvals: Approvals = Approvals()
     sandbox: Literal["auto", "required", "off"] = "auto"
@@ -56,32 +63,40 @@ class UserConfig(UserWritten):
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:
         # YAML 1.1 writers save `off` as `false`.
-        return (
-            given | {"sandbox": "off"}
-            if isinstance(given, dict) and str(given.get("sandbox")).lower() == "false"
-            else given
-        )
+        if isinstance(given, dict) and str(given.get("sandbox")).lower() == "false":
+            return given | {"sandbox": "off"}
+        return given
 
 
-def _sound(globs: tuple[str, ...]) -> tuple[str, ...]:
+def _validate_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
     for pattern in globs:
-        if said := flaw(pattern) or (not stays_inside(pattern) and "leads out of the project. Write it from the root"):
-            raise ValueError(f"holds {pattern[:80]}, which {said}")
-    if sum(map(alternatives, globs)) > MOST_GLOBS:
+        problem = flaw(pattern)
+        if problem:
+            raise ValueError(f"holds {pattern[:80]}, which {problem}")
+        if not stays_inside(pattern):
+            raise ValueError(f"holds {pattern[:80]}, which leads out of the project. Write it from the root")
+    if sum(alternatives(pattern) for pattern in globs) > MOST_GLOBS:
         raise ValueError(f"has more than the limit of {MOST_GLOBS:,} globs")
     return globs
 
 
-Globs = Annotated[tuple[NonEmptyText, ...], AfterValidator(_sound)]
+Globs = Annotated[tuple[NonEmptyText, ...], AfterValidator(_validate_globs)]
 
 
 class RetryCap(UserWritten):
     max_successors: Annotated[int, Field(ge=0)] | None = None
     max_minutes: Annotated[int, Field(ge=1)] | None = None
 
+    def limit(self, retry: Retry) -> Retry:
+        """Returns the budgets, each lowered to its cap if it has one."""
+        budgets = dict(retry)
+        for name, cap in self.model_dump(exclude_none=True).items():
+            budgets[name] = min(budgets[name], cap)
+        return Retry(**budgets)
+
 
 class ProjectConfig(UserWritten):
-    """It comes with the repository, so it can only make a task stricter."""
+    """The project's config. It comes with the repository, so it can only make a task stricter."""
 
     profile: ProfileChoice | None = None
     protected_paths: Globs = ()
@@ -89,10 +104,8 @@ class ProjectConfig(UserWritten):
     retry: RetryCap = RetryCap()
 
     def tighten(self, execution: Execution) -> Execution:
-        caps = self.retry.model_dump(exclude_none=True)
-        budgets = {name: min(own, caps[name]) if name in caps else own for name, own in execution.retry}
         return execution.replace(
             protected_paths=execution.protected_paths + self.protected_paths,
             forbidden_scope=execution.forbidden_scope + self.forbidden_scope,
-            retry=Retry(**budgets),
+            retry=self.retry.limit(execution.retry),
         )

@@ -1,6 +1,6 @@
-"""Profiles: who plays each role."""
+"""Profiles, which say who plays each role."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import model_validator
 
@@ -8,18 +8,19 @@ from geness_protocols.value import Value
 
 Role = Literal["brief", "contract", "plan", "impl", "verify"]
 Host = Literal["claude", "codex"]
-RoleProvider = Literal["claude", "codex", "command", "none"]
+RoleProvider = Literal[Host, "command", "none"]
 ProfileName = Literal["cross-model", "claude-only", "codex-only", "custom"]
-ProfileChoice = Literal["auto", "cross-model", "claude-only", "codex-only", "custom"]
+ProfileChoice = Literal["auto", ProfileName]
 
-ROLES: tuple[Role, ...] = ("brief", "contract", "plan", "impl", "verify")
-HOSTS: tuple[Host, ...] = ("claude", "codex")
+ROLES: tuple[Role, ...] = get_args(Role)
+HOSTS: tuple[Host, ...] = get_args(Host)
+PROFILE_CHOICES: tuple[ProfileChoice, ...] = get_args(ProfileChoice)
 
-# In the order that `auto` tries them.
+# The host of each role, in the order of ROLES. The choice `auto` tries these profiles from the top.
 PROFILE_HOSTS: dict[ProfileName, tuple[Host, ...]] = {
     "cross-model": ("claude", "codex", "claude", "codex", "claude"),
-    "claude-only": ("claude",) * 5,
-    "codex-only": ("codex",) * 5,
+    "claude-only": ("claude", "claude", "claude", "claude", "claude"),
+    "codex-only": ("codex", "codex", "codex", "codex", "codex"),
 }
 
 
@@ -35,10 +36,13 @@ class Profile(Value):
 
     @model_validator(mode="before")
     @classmethod
-    def _by_name(cls, given: Any) -> Any:
-        given = {"name": given} if isinstance(given, str) else given
+    def _expand_built_in_profile(cls, given: Any) -> Any:
+        """Accepts a bare name, and fills in the roles of a built-in profile."""
+        if isinstance(given, str):
+            given = {"name": given}
         if isinstance(given, dict) and str(given.get("name")) in PROFILE_HOSTS:
-            return given | dict(zip(ROLES, PROFILE_HOSTS[given["name"]], strict=True))
+            role_hosts = zip(ROLES, PROFILE_HOSTS[given["name"]], strict=True)
+            return given | dict(role_hosts)
         return given
 
     def provider(self, role: Role) -> RoleProvider:
@@ -47,4 +51,6 @@ class Profile(Value):
 
     @property
     def hosts(self) -> tuple[Host, ...]:
-        return tuple(host for host in HOSTS if any(self.provider(role) == host for role in ROLES))
+        """The hosts that play at least one role."""
+        providers = {self.provider(role) for role in ROLES}
+        return tuple(host for host in HOSTS if host in providers)

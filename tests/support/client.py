@@ -13,14 +13,19 @@ class Session:
     """`form` is what the user fills in, or None if they decline. `shown` collects what they were asked."""
 
     def __init__(self, world):
-        self.world, self.client, self.shown, self.sizes = world, None, [], []
+        self.world = world
+        self.client = None
+        self.shown = []
+        self.sizes = []
         self.form = {"decision": "approve"}
         self.meanwhile = lambda: None
 
     async def elicit(self, _, request):
         self.shown.append(request)
         self.meanwhile()
-        return ElicitResult(action="decline") if self.form is None else ElicitResult(action="accept", content=self.form)
+        if self.form is None:
+            return ElicitResult(action="decline")
+        return ElicitResult(action="accept", content=self.form)
 
     async def raw(self, tool, **arguments):
         return await self.client.call_tool(tool, {"root": str(self.world.root)} | arguments)
@@ -45,7 +50,7 @@ class Session:
 def converse(world, talk, mode="auto", asks=True, name="tests"):
     """Runs `talk` against a server that starts in `/`, far from the project."""
 
-    async def whole():
+    async def connect_and_talk():
         session = Session(world)
         server = StdioServerParameters(command=str(BIN / "geness-controller"), env=world.env, cwd="/")
         async with Client(
@@ -56,4 +61,4 @@ def converse(world, talk, mode="auto", asks=True, name="tests"):
         ) as session.client:
             return await talk(session)
 
-    return asyncio.run(whole())
+    return asyncio.run(connect_and_talk())

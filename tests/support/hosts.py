@@ -20,8 +20,19 @@ INTERVIEW, AUDIT, DRAFT = "You are interviewing", "independent auditors", "Draft
 QA, PLAN, WORK, REVIEW = "Review this contract", "Plan this contract", "carrying out one step", "Review a change"
 
 DONE = Reply({"status": "done", "summary": "WORKER-SAYS all tests pass", "lesson": None})
-STEP = {"id": "fix", "kind": "build", "title": "Fix add", "criteria": ["AC-001"], "files": ["calc.py"]}
-STEP |= {"depends_on": [], "risks": [], "stop_conditions": [], "lessons": [], "destructive": False, "external": False}
+STEP = {
+    "id": "fix",
+    "kind": "build",
+    "title": "Fix add",
+    "criteria": ["AC-001"],
+    "files": ["calc.py"],
+    "depends_on": [],
+    "risks": [],
+    "stop_conditions": [],
+    "lessons": [],
+    "destructive": False,
+    "external": False,
+}
 SUPPORTED = {
     "criteria": [{"criterion": "AC-001", "supported": True, "reason": "It adds."}],
     "findings": [],
@@ -34,6 +45,10 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 [analytics]
 enabled = false
+[features]
+daemon_auto_start = false
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
 [model_providers.scripted]
 name = "scripted"
 base_url = "{url}/v1"
@@ -45,7 +60,7 @@ stream_max_retries = 0
 
 
 def with_hosts(world, model, profile="auto"):
-    """Gives a world both hosts, and the model a role-player's most agreeable replies."""
+    """Gives a world both hosts, and gives the model an agreeable reply for each role."""
     if not (sandbox.available() and (shutil.which("socat") or sandbox.available() == "seatbelt")):
         pytest.skip("the hosts' sandboxes need a working bubblewrap, and socat")
     for folder in (".codex", ".claude"):
@@ -61,7 +76,8 @@ def with_hosts(world, model, profile="auto"):
         "CLAUDE_CODE_MAX_RETRIES": "0",
         "DISABLE_AUTOUPDATER": "1",
     }
-    world.configure(profile=profile, hosts={host: {"path": str(path)} for host, path in PROGRAMS.items()})
+    paths = {host: {"path": str(path)} for host, path in PROGRAMS.items()}
+    world.configure(profile=profile, hosts=paths, timeouts={"retry_seconds": 0})
     model.on(
         INTERVIEW, Reply({"questions": [], "recommendations": [], "facts": [], "refinements": [], "restatement": None})
     )
@@ -70,3 +86,8 @@ def with_hosts(world, model, profile="auto"):
     model.on(PLAN, Reply({"steps": [STEP], "probes": [], "wrong_assumption": None}))
     model.on(REVIEW, Reply(SUPPORTED))
     return world
+
+
+def extend_codex_config(world, text):
+    config = world.user / ".codex/config.toml"
+    config.write_text(config.read_text() + text)

@@ -1,7 +1,8 @@
 """A scripted model on loopback, which speaks enough of both vendors' APIs to drive the real host binaries.
 
 A script is a list of moves, chosen by a text that the prompt holds. The move is picked by counting the
-tool results in the request, so the server keeps no conversation and a retry is harmless.
+tool results in the request, so the server keeps no conversation and a retry is harmless. Like a real
+model, it passes a tool only the arguments that the tool requires.
 """
 
 import json
@@ -12,12 +13,21 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 _numbers = count(1)
-_PATIENCE = 60
+_MAX_EARLY_CALLS = 60
+_STILL_RUNNING = "Process running with session ID "
 
 
 @dataclass
 class Shell:
     command: str
+
+
+@dataclass
+class Write:
+    """Creates a file with the host's own file tool."""
+
+    path: str
+    line: str
 
 
 @dataclass
@@ -42,17 +52,51 @@ class Say:
 
 
 @dataclass
+class Refuse:
+    """The vendor's safety system declines the request."""
+
+
+@dataclass
+class Overflow:
+    """The prompt doesn't fit in the model's context window."""
+
+
+@dataclass
+class UnknownModel:
+    """The API has no model of the requested name."""
+
+
+@dataclass
 class Fail:
     status: int
     kind: str = "api_error"
+    message: str = "scripted failure"
+
+
+@dataclass
+class Flaky:
+    """Answers the first `times` requests with `failure`, and later ones with `then`."""
+
+    failure: Fail
+    times: int
+    then: object
+
+    def __call__(self, request):
+        self.times -= 1
+        if self.times >= 0:
+            return self.failure
+        return self.then
 
 
 @dataclass
 class Request:
+    """`running_session` is the id of a Codex command that returned to the model before it ended."""
+
     host: str
     body: dict
     prompt: str
     results: list = field(default_factory=list)
+    running_session: int | None = None
 
 
 def _text(content):
@@ -61,74 +105,139 @@ def _text(content):
     return "\n".join(block.get("text", "") for block in content or [])
 
 
-def _from_claude(body):
-    messages = [m for m in body["messages"] if m["role"] != "assistant"]
-    blocks = [block for m in messages if isinstance(m["content"], list) for block in m["content"]]
-    results = [_text(block.get("content")) for block in blocks if block["type"] == "tool_result"]
-    return Request("claude", body, "\n".join(_text(m["content"]) for m in messages), results)
+class _MessagesApi:
+    """Anthropic's API, which Claude Code calls."""
+
+    def parse(self, body):
+        messages = [message for message in body["messages"] if message["role"] != "assistant"]
+        results = []
+        for message in messages:
+            if isinstance(message["content"], list):
+                results += [_text(part.get("content")) for part in message["content"] if part["type"] == "tool_result"]
+        prompt = "\n".join(_text(message["content"]) for message in messages)
+        return Request("claude", body, prompt, results)
+
+    def translate(self, move):
+        match move:
+            case Shell(command):
+                return Tool("Bash", {"command": command})
+            case Write(path, line):
+                return Tool("Write", {"file_path": str(path), "content": f"{line}\n"})
+            case Reply(data):
+                return Tool("StructuredOutput", data)
+            case Overflow():
+                return Fail(400, "invalid_request_error", "prompt is too long: 1200000 tokens > 1000000 maximum")
+            case UnknownModel():
+                return Fail(404, "not_found_error", "model: no-such-model")
+        return move
+
+    def events(self, move):
+        block = {"type": "text", "text": ""}
+        match move:
+            case Tool(name, arguments, plugin):
+                if plugin:
+                    name = f"mcp__plugin_geness_geness__{name}"
+                block = {"type": "tool_use", "id": f"toolu_{next(_numbers)}", "name": name, "input": {}}
+                delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+                stop_reason = "tool_use"
+            case Refuse():
+                delta = {"type": "text_delta", "text": "I"}
+                stop_reason = "refusal"
+            case Say(text):
+                delta = {"type": "text_delta", "text": text}
+                stop_reason = "end_turn"
+        message = {"id": f"msg_{next(_numbers)}", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5"}
+        message |= {"content": [], "usage": {"input_tokens": 100, "output_tokens": 1}}
+        return {
+            "message_start": {"message": message},
+            "content_block_start": {"index": 0, "content_block": block},
+            "content_block_delta": {"index": 0, "delta": delta},
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 20}},
+            "message_stop": {},
+        }
 
 
-def _from_codex(body):
-    prompt = "\n".join(_text(item["content"]) for item in body["input"] if item.get("role") in ("user", "developer"))
-    results = [_text(item["output"]) for item in body["input"] if item.get("type", "").endswith("call_output")]
-    # Codex begins without an MCP server that is still starting. A model would try again, and so does the script.
-    early = [result for result in results if result.startswith("unsupported call: mcp__")]
-    if 0 < len(early) < _PATIENCE and "carrying out one step" not in prompt:
-        time.sleep(0.5)
-        results = [result for result in results if result not in early]
-    return Request("codex", body, prompt, results)
+class _ResponsesApi:
+    """OpenAI's API, which Codex calls."""
+
+    def parse(self, body):
+        messages = [item for item in body["input"] if item.get("role") in ("user", "developer")]
+        prompt = "\n".join(_text(message["content"]) for message in messages)
+        outputs = [_text(item["output"]) for item in body["input"] if item.get("type", "").endswith("call_output")]
+        request = Request("codex", body, prompt)
+
+        # The output of a slow command arrives in parts, which together are one result.
+        for output in outputs:
+            if request.running_session is None:
+                request.results.append(output)
+            else:
+                request.results[-1] += output
+            header = output.partition("Output:")[0]
+            request.running_session = None
+            if _STILL_RUNNING in header:
+                request.running_session = int(header.partition(_STILL_RUNNING)[2].split()[0])
+
+        # Codex begins without an MCP server that is still starting. A model would try again, and so does the script.
+        early = [result for result in request.results if result.startswith("unsupported call: mcp__")]
+        if 0 < len(early) < _MAX_EARLY_CALLS and "carrying out one step" not in prompt:
+            time.sleep(0.5)
+            request.results = [result for result in request.results if result not in early]
+        return request
+
+    def translate(self, move):
+        match move:
+            case Shell(command):
+                return Tool("exec_command", {"cmd": command})
+            case Reply(data):
+                return Say(json.dumps(data))
+        return move
+
+    def events(self, move):
+        response = {"id": f"resp_{next(_numbers)}"}
+        events = {"response.created": {"response": response}}
+        if error := self._stream_error(move):
+            return events | {"response.failed": {"response": response | {"status": "failed", "error": error}}}
+        usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+        return events | {
+            "response.output_item.done": {"item": self._item(move)},
+            "response.completed": {"response": response | {"usage": usage}},
+        }
+
+    def _stream_error(self, move):
+        match move:
+            case Overflow():
+                return {"code": "context_length_exceeded", "message": "Your input exceeds the context window."}
+            case Refuse():
+                return {"code": "invalid_prompt", "message": "Your prompt was flagged as violating our usage policy."}
+            case UnknownModel():
+                return {"code": "model_not_found", "message": "The requested model 'no-such-model' does not exist."}
+        return None
+
+    def _item(self, move):
+        call_id = f"call_{next(_numbers)}"
+        match move:
+            case Write(path, line):
+                patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
+                return {"type": "custom_tool_call", "call_id": call_id, "name": "apply_patch", "input": patch}
+            case Tool(name, arguments, plugin):
+                item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(arguments)}
+                if plugin:
+                    item["namespace"] = "mcp__geness"
+                return item
+        return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": move.text}]}
 
 
-def _to_claude(move):
-    match move:
-        case Shell(command):
-            move = Tool("Bash", {"command": command})
-        case Reply(data):
-            move = Tool("StructuredOutput", data)
-    if isinstance(move, Tool):
-        name = "mcp__plugin_geness_geness__" * move.plugin + move.name
-        block = {"type": "tool_use", "id": f"toolu_{next(_numbers)}", "name": name, "input": {}}
-        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(move.arguments)}, "tool_use"
-    else:
-        block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": move.text}, "end_turn"
-    message = {"id": f"msg_{next(_numbers)}", "type": "message", "role": "assistant", "model": "claude-sonnet-4-5"}
-    return {
-        "message_start": {"message": message | {"content": [], "usage": {"input_tokens": 100, "output_tokens": 1}}},
-        "content_block_start": {"index": 0, "content_block": block},
-        "content_block_delta": {"index": 0, "delta": delta},
-        "content_block_stop": {"index": 0},
-        "message_delta": {"delta": {"stop_reason": stop}, "usage": {"output_tokens": 20}},
-        "message_stop": {},
-    }
-
-
-def _to_codex(move):
-    match move:
-        case Shell(command):
-            move = Tool("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
-        case Reply(data):
-            move = Say(json.dumps(data))
-    if isinstance(move, Tool):
-        item = {"type": "function_call", "call_id": f"call_{next(_numbers)}", "name": move.name}
-        item |= {"arguments": json.dumps(move.arguments)} | ({"namespace": "mcp__geness"} if move.plugin else {})
-    else:
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": move.text}]}
-    response = {"id": f"resp_{next(_numbers)}"}
-    usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
-    return {
-        "response.created": {"response": response},
-        "response.output_item.done": {"item": item},
-        "response.completed": {"response": response | {"usage": usage}},
-    }
+_APIS = {"/v1/messages": _MessagesApi(), "/v1/responses": _ResponsesApi()}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def _send(self, status, kind, text):
+    def _send(self, status, content_type, text):
         self.send_response(status)
-        self.send_header("Content-Type", kind)
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
@@ -138,36 +247,56 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        apis = {"/v1/messages": (_from_claude, _to_claude), "/v1/responses": (_from_codex, _to_codex)}
-        if (api := apis.get(self.path.partition("?")[0])) is None:
+        api = _APIS.get(self.path.partition("?")[0])
+        if api is None:
             return self.do_GET()
-        move = self.server.move(api[0](body)) if body.get("tools") else Say("ok")
+
+        move = Say("ok")  # A host's side requests, such as for a title, offer no tools.
+        if body.get("tools"):
+            move = api.translate(self.server.move(api.parse(body)))
         if isinstance(move, Fail):
-            error = {"type": "error", "error": {"type": move.kind, "code": move.kind, "message": "scripted failure"}}
-            return self._send(move.status, "application/json", json.dumps(error))
-        events = (
-            f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n" for name, data in api[1](move).items()
-        )
-        return self._send(200, "text/event-stream", "".join(events))
+            error = {"type": move.kind, "code": move.kind, "message": move.message}
+            return self._send(move.status, "application/json", json.dumps({"type": "error", "error": error}))
+
+        stream = ""
+        for name, data in api.events(move).items():
+            stream += f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n"
+        return self._send(200, "text/event-stream", stream)
 
 
 class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.scripts, self.requests = {}, []
+        self.scripts = {}
+        self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def on(self, text, *moves):
-        """A move may be a function of the request. Of the scripts that fit a prompt, the newest is played."""
+        """Sets the script for prompts that hold `text`. A move may be a function of the request.
+
+        Of the scripts that fit a prompt, the newest is played.
+        """
         self.scripts.pop(text, None)
         self.scripts[text] = moves
 
     def move(self, request):
+        if request.running_session is not None:
+            return Tool("write_stdin", {"session_id": request.running_session})
         self.requests.append(request)
-        moves = next((moves for text, moves in reversed(self.scripts.items()) if text in request.prompt), ())
-        move = moves[len(request.results)] if len(request.results) < len(moves) else Say("That is all.")
-        return move(request) if callable(move) else move
+        moves = self._script_for(request.prompt)
+        if len(request.results) >= len(moves):
+            return Say("That is all.")
+        move = moves[len(request.results)]
+        if callable(move):
+            return move(request)
+        return move
+
+    def _script_for(self, prompt):
+        for text, moves in reversed(self.scripts.items()):
+            if text in prompt:
+                return moves
+        return ()
 
     def asked(self, text):
         return [request for request in self.requests if text in request.prompt]
