@@ -43,7 +43,10 @@ def split_document(text: str, name: str) -> DocumentParts:
     if _DELIMITER.fullmatch(lines[first]):
         closing = _find_delimiter(lines, first + 1)
         if closing is None:
-            raise bad_input(f"{name}:{first + 1}: the front matter that opens here has no closing `---` line.")
+            raise bad_input(
+                f"{name}:{first + 1}: the front matter that opens here has no closing `---` line."
+                " Add one where the YAML ends."
+            )
         return _split_at(lines, first, closing)
 
     block = _choose_code_block(_code_blocks(lines, name), name)

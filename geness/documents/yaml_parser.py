@@ -13,7 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from geness.documents.yaml_syntax_errors import explain_syntax_error
+from geness.documents.yaml_syntax_errors import explain_syntax_error, has_special_space_at_an_end
 
 KeyPath = tuple[str | int, ...]
 
@@ -122,7 +122,7 @@ class _NodeConverter:
             if str(node.tag).endswith(":null"):
                 return None
             return text
-        return [self.convert(item, (*path, index)) for index, item in enumerate(node.value)]
+        return self._convert_list(node, path)
 
     def _starts_with_tag(self, node: Node) -> bool:
         is_empty = node.end_mark.index <= node.start_mark.index
@@ -150,6 +150,17 @@ class _NodeConverter:
         if node.anchor is not None and f"*{node.anchor}" not in self._text:
             cause = f"YAML drops `&{node.anchor}` as an anchor, and no alias uses it. Put the text in quotes"
             raise InvalidYaml(node.start_mark.line, cause)
+
+    def _convert_list(self, node: Node, path: KeyPath) -> list[Any]:
+        items = []
+        for index, item in enumerate(node.value):
+            is_unquoted_text = isinstance(item, ScalarNode) and not item.style
+            if is_unquoted_text and has_special_space_at_an_end(item.value):
+                # YAML keeps such a space, so a pasted path in `forbidden_scope` would match nothing.
+                cause = "an item starts or ends with a special space. Remove it, or put the item in quotes"
+                raise InvalidYaml(item.start_mark.line, cause)
+            items.append(self.convert(item, (*path, index)))
+        return items
 
     def _convert_mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
         data: dict[str, Any] = {}

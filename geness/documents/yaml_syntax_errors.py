@@ -30,6 +30,10 @@ _HINTS_BY_MESSAGE = {
 }
 
 
+def has_special_space_at_an_end(text: str) -> bool:
+    return SPECIAL_SPACE.search(text[:1] + text[-1:]) is not None
+
+
 def explain_syntax_error(error: MarkedYAMLError, text: str) -> tuple[int, str]:
     """Returns the index of the line to look at, and the cause followed by a hint if there is one."""
     message = error.problem or error.context or "this is not YAML"

@@ -7,6 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import RoundTripRepresenter
 
+from geness.documents.yaml_syntax_errors import has_special_space_at_an_end
+
 # These characters would hide or reorder the text that a reviewer reads.
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069]")
 _UNLIMITED_WIDTH = 1 << 20
@@ -18,8 +20,8 @@ class _Representer(RoundTripRepresenter):
         return True
 
     def represent_text(self, text: str) -> Any:
-        if _INVISIBLE.search(text):
-            # Only double quotes allow the escapes that `dumped` puts in place of these characters.
+        # Only double quotes allow the escapes that `dumped` puts in place of invisible characters.
+        if _INVISIBLE.search(text) or has_special_space_at_an_end(text):
             return self.represent_scalar("tag:yaml.org,2002:str", text, style='"')
         return self.represent_scalar("tag:yaml.org,2002:str", text)
 

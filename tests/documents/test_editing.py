@@ -190,3 +190,9 @@ def test_a_character_that_hides_text_is_written_as_an_escape():
     assert written == 'title: "Fix\\u202E add"\n' and YamlDocument.of_yaml(written, "").data == {
         "title": "Fix\u202e add"
     }
+
+
+@pytest.mark.parametrize("flow", [False, True])
+def test_what_the_reader_refuses_without_quotes_is_written_with_them(flow):
+    data = {"items": ["\u00a0a", "b\u3000", "&mut c", "! d", "fix #42"]}
+    assert YamlDocument.of_yaml(dumped(data, flow), "").data == data

@@ -107,6 +107,8 @@ SCOPE, CHECK = "[calc.py, tests]", " {command: pytest}"
         ("goal: ", "```yaml\ngoal: ", 2, "Markdown fence"),
         ("    mech", "   mech", 5, "indentation"),
         (SCOPE, "calc.py, tests", 7, "execution.allowed_scope should be a list"),
+        (SCOPE, "[calc.py,\u00a0tests]", 7, "starts or ends with a special space"),
+        (SCOPE, "\n    - calc.py\u00a0", 8, "starts or ends with a special space"),
         (SCOPE, "[**/*.py]", 7, "starts with * in quotes"),
         (SCOPE, "[app/[id]/page.tsx]", 7, "holds a bracket or a brace in quotes"),
         (SCOPE, "\n    -", 8, "allowed_scope.1 is empty"),
