@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint gauntlet bench schemas
+.PHONY: demo test quick lint gauntlet bench schemas
 
 demo: .venv/installed
 	@$(BIN)/gee demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal --quick
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
