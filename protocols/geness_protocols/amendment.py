@@ -1,4 +1,4 @@
-"""Differences between contracts, and proposals that would make one."""
+"""Differences between contracts, and proposals to change a contract."""
 
 import json
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from geness_protocols.value import Value, digest
 
 
 class Edit(Value):
-    """Sets one field. `path` is such as `execution.test_policy` or `AC-001.acting.command`."""
+    """Sets one field. The `path` looks like `execution.test_policy` or `AC-001.acting.command`."""
 
     path: str
     value_json: str
@@ -18,6 +18,8 @@ class Edit(Value):
 
 
 class Proposal(Value):
+    """A suggested change. If `holds` is set, the user must decide on it before they can approve the contract."""
+
     id: str = ""
     reason: str
     edits: tuple[Edit, ...]
@@ -33,43 +35,76 @@ def edit(path: str, value: Any) -> Edit:
     return Edit(path=path, value_json=json.dumps(value, ensure_ascii=False))
 
 
-def _by_id(contract: Contract) -> dict[str, Any]:
+def _editable_form(contract: Contract) -> dict[str, Any]:
+    """Returns the contract as data in which each criterion is a top-level key, named by its id."""
     data = contract.model_dump(mode="json")
-    criteria = data.pop("acceptance_criteria")
-    return data | {criterion["id"]: criterion for criterion in criteria}
+    for criterion in data.pop("acceptance_criteria"):
+        data[criterion["id"]] = criterion
+    return data
+
+
+def _apply(change: Edit, data: dict[str, Any]) -> None:
+    *parent_keys, key = change.path.split(".")
+    parent = data
+    for parent_key in parent_keys:
+        if not parent.get(parent_key):
+            parent[parent_key] = {}
+        parent = parent[parent_key]
+        if not isinstance(parent, dict):
+            raise ValueError(f"{change.path} names no field")
+    parent[key] = json.loads(change.value_json)
+
+    # As in a contract file, an acting check is required once it has a command or a procedure.
+    if parent_keys[-1:] == ["acting"] and key in ("command", "procedure"):
+        parent["required"] = True
 
 
 def amended(contract: Contract, edits: tuple[Edit, ...]) -> Contract:
-    """The contract after the edits. Raises ValueError if they don't leave a valid one."""
-    data = _by_id(contract)
+    """Returns the contract after the edits. Raises ValueError if the result is not a valid contract.
+
+    Setting a criterion to null removes it. No edit can change the profile.
+    """
+    data = _editable_form(contract)
     for change in edits:
-        *parents, key = change.path.split(".")
-        holder = data
-        for parent in parents:
-            holder[parent] = holder.get(parent) or {}
-            holder = holder[parent]
-            if not isinstance(holder, dict):
-                raise ValueError(f"{change.path} names no field")
-        holder[key] = json.loads(change.value_json)
-        if parents[-1:] == ["acting"] and key in ("command", "procedure"):
-            holder["required"] = True
-    criteria = {name: data.pop(name) for name in list(data) if name not in Contract.model_fields}
-    if not all(isinstance(body, dict | None) for body in criteria.values()):
-        raise ValueError("an edit names no field")
-    kept = [body | {"id": name} for name, body in criteria.items() if body]
-    return Contract.model_validate(data | {"acceptance_criteria": kept, "profile": contract.profile})
+        _apply(change, data)
+
+    fields = {}
+    criteria = []
+    for key, value in data.items():
+        if key in Contract.model_fields:
+            fields[key] = value
+        elif not isinstance(value, dict | None):
+            raise ValueError("an edit names no field")
+        elif value:
+            criteria.append(value | {"id": key})
+    fields["acceptance_criteria"] = criteria
+    fields["profile"] = contract.profile
+    return Contract.model_validate(fields)
 
 
-def _fields(data: Any, path: str = "") -> dict[str, str]:
-    if not isinstance(data, dict):
-        return {} if data in (None, []) else {path: json.dumps(data, ensure_ascii=False)}
-    nested = (_fields(value, f"{path}.{key}".lstrip(".")) for key, value in data.items() if key != "id")
-    return {name: value for fields in nested for name, value in fields.items()}
+def _flatten(data: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """Maps the path of each field that has a value to that value as JSON."""
+    fields = {}
+    for key, value in data.items():
+        if key == "id" or value in (None, []):
+            continue
+        if isinstance(value, dict):
+            fields.update(_flatten(value, f"{prefix}{key}."))
+        else:
+            fields[f"{prefix}{key}"] = json.dumps(value, ensure_ascii=False)
+    return fields
 
 
 def difference(old: Contract, new: Contract) -> tuple[str, ...]:
-    """What changed in meaning, a line a field."""
-    before, after = _fields(_by_id(old)), _fields(_by_id(new))
-    changed = [name for name in before | after if before.get(name) != after.get(name)]
-    lines = [f"{name}: {before.get(name, '(none)')} -> {after.get(name, '(none)')}" for name in changed]
-    return tuple(lines or (["the order of the criteria"] if old.digest != new.digest else []))
+    """Describes what changed in meaning, with one line for each field."""
+    before = _flatten(_editable_form(old))
+    after = _flatten(_editable_form(new))
+    lines = []
+    for path in before | after:
+        old_value = before.get(path, "(none)")
+        new_value = after.get(path, "(none)")
+        if old_value != new_value:
+            lines.append(f"{path}: {old_value} -> {new_value}")
+    if not lines and old.digest != new.digest:
+        lines.append("the order of the criteria")
+    return tuple(lines)

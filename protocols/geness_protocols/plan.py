@@ -1,4 +1,7 @@
-"""The plan: the steps that build a contract, and the probes that observe its behaviour."""
+"""The plan: the steps that build a contract, and the probes that observe its behaviour.
+
+Stored digests depend on these models. Declare any new field with `added_field`.
+"""
 
 from graphlib import TopologicalSorter
 from typing import Annotated, Literal
@@ -37,13 +40,19 @@ class Plan(UserWritten):
     probes: Annotated[tuple[Probe, ...], Field(max_length=500)] = ()
 
     def digest_under(self, contract: Contract) -> str:
-        """Covers the steps, their order, the probes, and through the contract its scope and test policy."""
+        """Identifies the steps, their order and the probes, together with the contract that they carry out."""
         return digest({"contract": contract.digest, **self.model_dump(mode="json")})
 
     @property
     def in_order(self) -> tuple[Step, ...]:
-        """Tests first, then each step after those it depends on. Raises CycleError."""
-        steps = {step.id: step for step in self.steps}
-        tests = [step.id for step in self.steps if step.kind == "tests"]
-        needs = {s.id: [*s.depends_on, *(tests if s.kind == "build" else [])] for s in self.steps}
-        return tuple(steps[name] for name in TopologicalSorter(needs).static_order() if name in steps)
+        """The test steps first, and then each step after those that it depends on. Raises CycleError."""
+        test_steps = [step.id for step in self.steps if step.kind == "tests"]
+        dependencies = {}
+        for step in self.steps:
+            dependencies[step.id] = list(step.depends_on)
+            if step.kind == "build":
+                dependencies[step.id].extend(test_steps)
+
+        steps_by_id = {step.id: step for step in self.steps}
+        ordered_ids = TopologicalSorter(dependencies).static_order()
+        return tuple(steps_by_id[step_id] for step_id in ordered_ids if step_id in steps_by_id)

@@ -1,11 +1,14 @@
-"""Immutable values, and the digest that names one by its meaning."""
+"""Immutable values, and digests that identify a value by its meaning."""
 
 import hashlib
 import unicodedata
-from typing import Annotated, Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Self, TypeVar
 
 import rfc8785
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
 
 
 class Value(BaseModel):
@@ -21,32 +24,45 @@ class Value(BaseModel):
         return self.model_copy(update=changes)
 
 
+def added_field(default: T) -> T:
+    """Declares a field that is added to a released model, as in `retries: int = added_field(0)`.
+
+    A digest is computed from a model's dump, so an ordinary new field would change the digest of everything that
+    users have approved. This field is left out of every dump while it has its default. The default must therefore
+    mean what Geness did before the field existed, and it must never change.
+    """
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 def normal(text: str) -> str:
-    """The one spelling of a text: composed characters and LF line ends."""
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    """Returns the text with composed Unicode characters and LF line endings."""
+    with_line_feeds = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", with_line_feeds)
 
 
-def _stated(text: str) -> str:
+def _require_text(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
     return normal(text)
 
 
 Text = Annotated[str, AfterValidator(normal)]
-NonEmptyText = Annotated[str, AfterValidator(_stated)]
+NonEmptyText = Annotated[str, AfterValidator(_require_text)]
 
 
 def digest(data: Any) -> str:
-    """SHA-256 of the RFC 8785 form of JSON data."""
+    """Returns the SHA-256 of JSON data in its canonical form, as RFC 8785 defines it."""
     return "sha256:" + hashlib.sha256(rfc8785.dumps(data)).hexdigest()
 
 
 def short_digest(*parts: Any) -> str:
-    """Twelve hex digits, for keys that people see."""
+    """Returns the first twelve hex digits of a digest, for keys that people see."""
     return digest(parts).removeprefix("sha256:")[:12]
 
 
-def listed(names: tuple[str, ...] | list[str], most: int = 3) -> str:
-    """A few names for a sentence: `a, b, c and 4 more`."""
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """Joins the first few names for use in a sentence, such as `a, b, c and 4 more`."""
+    shown = ", ".join(names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most} more"
+    return shown
