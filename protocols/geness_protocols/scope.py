@@ -1,65 +1,133 @@
-"""Globs over paths that are relative to the project's root."""
+"""Matches paths against globs. Both are relative to the project's root."""
 
-import math
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from posixpath import normpath
+from typing import NamedTuple
 
 import bracex
 from wcmatch import glob
 
 from geness_protocols.value import normal
 
-_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.FORCEUNIX
 MOST_ALTERNATIVES = 256
 MOST_GLOBS = 1000
-_RANGE = re.compile(r"(-?[0-9]+|[A-Za-z])\.\.(-?[0-9]+|[A-Za-z])")
-_FLAWS = {
-    r"(?s)^.{1001}": "is longer than the limit of 1,000 characters",
-    r"(?:\*+[^*,]+){11}": "has more than the limit of 10 wildcards",
-    r"\\": "has a backslash. Write / between folders",
-    r"^!": "starts with !, which excludes nothing here. Use forbidden_scope",
-    r"^[“”‘’]": "has curly quotes. Use straight ones",
-}
+
+_MAX_LENGTH = 1000
+_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
+_BRACE_RANGE = re.compile(r"(-?[0-9]+|[A-Za-z])\.\.(-?[0-9]+|[A-Za-z])")
+_ELEVEN_WILDCARDS = re.compile(r"(?:\*+[^*,]+){11}")
 
 
-def _choices(group: str) -> int:
-    ends = _RANGE.match(group)
-    first, last = (ord(end) if end.isalpha() else int(end) for end in ends.groups()) if ends else (0, 0)
-    return abs(last - first) + 1 + group.count(",")
+def _range_position(end: str) -> int:
+    if end.isalpha():
+        return ord(end)
+    return int(end)
+
+
+def _count_choices(text_after_brace: str) -> int:
+    choices = text_after_brace.count(",") + 1
+    brace_range = _BRACE_RANGE.match(text_after_brace)
+    if brace_range:
+        choices += abs(_range_position(brace_range[2]) - _range_position(brace_range[1]))
+    return max(2, choices)
 
 
 def alternatives(pattern: str) -> int:
-    """At least as many as a glob's braces expand to, found without expanding them."""
-    return math.prod(max(2, _choices(group)) for group in pattern[:1000].split("{")[1:])
+    """Returns an upper bound for the number of globs that the braces expand to, without expanding them."""
+    count = 1
+    for text_after_brace in pattern[:_MAX_LENGTH].split("{")[1:]:
+        count *= _count_choices(text_after_brace)
+    return count
 
 
 def flaw(pattern: str) -> str | None:
-    """Why a glob would not mean what it seems to, or would take too long to match."""
+    """Says why a glob would not mean what it seems to, or would take too long to match."""
     if alternatives(pattern) > MOST_ALTERNATIVES:
         return f"has braces that pass the limit of {MOST_ALTERNATIVES} alternatives. Use * instead"
-    return next((said for sign, said in _FLAWS.items() if re.search(sign, pattern[:1001])), None)
+    if len(pattern) > _MAX_LENGTH:
+        return f"is longer than the limit of {_MAX_LENGTH:,} characters"
+    if _ELEVEN_WILDCARDS.search(pattern):
+        return "has more than the limit of 10 wildcards"
+    if "\\" in pattern:
+        return "has a backslash. Write / between folders"
+    if pattern.startswith("!"):
+        return "starts with !, which excludes nothing here. Use forbidden_scope"
+    if pattern.startswith(("“", "”", "‘", "’")):
+        return "has curly quotes. Use straight ones"
+    return None
 
 
-def _plain(pattern: str) -> str:
-    # Brackets are literal, because `app/[id]/page.tsx` is a real file name. So is a glob that QA refuses.
+class _Glob(NamedTuple):
+    """A glob with its braces expanded. Every path that it matches contains the `literal`.
+
+    Compiling and matching a glob are slow, so both are done only for a path that contains the literal.
+    """
+
+    literal: str
+    pattern: str
+
+
+def _escape(pattern: str) -> str:
+    """Makes brackets literal, since `app/[id]/page.tsx` is a real file name. A flawed glob is literal as a whole."""
     if flaw(pattern):
         return glob.escape(pattern, unix=True)
     return normpath(pattern).replace("[", r"\[").replace("]", r"\]")
 
 
+def _longest_literal(pattern: str) -> str:
+    # A brace range such as {A..z} yields a bracket that is not escaped, so the text after one is not relied on.
+    before_brackets = pattern.partition("[")[0]
+    pieces: list[str] = re.split(r"[*?/\\]", before_brackets)
+    return max(pieces, key=len)
+
+
 @lru_cache(maxsize=256)
-def _matcher(patterns: tuple[str, ...]) -> "glob.WcMatcher[str]":
-    plain = list(map(_plain, patterns))
-    covering = ["**" if pattern == "." else f"{pattern}/**" for pattern in plain]
-    return glob.compile(plain + covering, flags=_FLAGS, limit=0)
+def _expand(patterns: tuple[str, ...]) -> tuple[_Glob, ...]:
+    """Returns globs for the paths that the patterns name, and for everything below those paths."""
+    with_braces = []
+    for pattern in map(_escape, patterns):
+        with_braces.append(pattern)
+        if pattern == ".":
+            with_braces.append("**")
+        else:
+            with_braces.append(f"{pattern}/**")
+
+    globs = []
+    for pattern in with_braces:
+        for expanded in bracex.expand(pattern, keep_escapes=True, limit=0):
+            globs.append(_Glob(_longest_literal(expanded), expanded))
+    return tuple(globs)
+
+
+@lru_cache(maxsize=4 * MOST_GLOBS)
+def _compile(pattern: str) -> "glob.WcMatcher[str]":
+    return glob.compile(pattern, flags=_FLAGS)
+
+
+def _matches_any(path: str, globs: Iterable[_Glob]) -> bool:
+    if path.startswith("../"):
+        return False
+    path = normal(path)
+    return any(_compile(pattern).match(path) for literal, pattern in globs if literal in path)
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
     """Whether a pattern names the path or a folder above it. Nothing outside the root matches."""
-    patterns = tuple(patterns)
-    return bool(patterns) and not path.startswith("../") and _matcher(patterns).match(normal(path))
+    return _matches_any(path, _expand(tuple(patterns)))
+
+
+def filtered(paths: Collection[str], patterns: Iterable[str]) -> list[str]:
+    """Returns the paths that match, much faster than calling `matches` for each of them."""
+    all_paths = normal("\0".join(paths))
+    globs = _expand(tuple(patterns))
+    literals = {each.literal for each in globs}
+    present_literals = {literal for literal in literals if literal in all_paths}
+    possible_globs = [each for each in globs if each.literal in present_literals]
+    if not possible_globs:
+        return []
+    return [path for path in paths if _matches_any(path, possible_globs)]
 
 
 def stays_inside(path: str) -> bool:
@@ -68,25 +136,15 @@ def stays_inside(path: str) -> bool:
 
 
 def fixed_part(pattern: str) -> str:
-    """The leading folders of a glob that hold no wildcard: `src/api` for `src/api/**/*.py`."""
-    parts: list[str] = []
+    """Returns the leading folders of a glob that hold no wildcard, such as `src/api` for `src/api/**/*.py`."""
+    folders: list[str] = []
     for part in normpath(pattern).split("/"):
-        if part == "." or any(sign in part for sign in "*?{"):
+        if part == "." or any(wildcard in part for wildcard in "*?{"):
             break
-        parts.append(part)
-    return "/".join(parts)
+        folders.append(part)
+    return "/".join(folders)
 
 
 def example(pattern: str) -> str:
-    """A path that a glob covers."""
+    """Returns a path that a glob without braces matches."""
     return normpath(pattern).replace("**", "x").replace("*", "x").replace("?", "x")
-
-
-def filtered(paths: Collection[str], patterns: Iterable[str]) -> list[str]:
-    """The paths that match. Matching is slow, so only those that hold some pattern's longest literal are tried."""
-    patterns, everything = tuple(patterns), "\0".join(paths)
-    expanded = (each for pattern in patterns for each in ([pattern] if flaw(pattern) else bracex.expand(pattern)))
-    literals = {max(re.split(r"[*?/]", each), key=len).strip(".") for each in expanded}
-    likely = re.compile("|".join(re.escape(literal) for literal in literals if literal in everything) or "(?!)")
-    tried = paths if "" in literals else (path for path in paths if likely.search(path) or not path.isascii())
-    return [path for path in tried if matches(path, patterns)]
