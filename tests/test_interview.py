@@ -36,6 +36,15 @@ def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(
     assert calc.gee("verify").state == "COMPLETED"
 
 
+def test_a_terminal_asks_for_the_scope_again_after_a_bare_yes(calc):
+    terminal = Terminal(calc, "brief", "fix add").says("add returns the sum").says("네")
+
+    terminal.sees("Geness suggests").says("calc.py").sees("Q-003").sees("\n> ").interrupts().ends()
+
+    ledger = calc.document(calc.gee("status"), "interview.md").read_text()
+    assert "네" not in ledger and "D-002** (scope" in ledger
+
+
 def test_ctrl_c_loses_nothing_and_names_what_is_left(calc):
     terminal = (
         Terminal(calc, "brief", "fix add").says("add returns the sum").sees("Q-002 Which").sees("\n> ").interrupts()
@@ -176,6 +185,8 @@ def test_a_projects_own_environment_is_recommended(tmp_path):
         ("just the shop package please", []),
         ("src 폴더만 수정", []),
         ("src, but not package.json", []),
+        ("yes", []),
+        ("`no`, ok/", ["no", "ok/"]),
     ],
 )
 def test_only_a_list_of_paths_is_a_scope(answer, globs):
@@ -184,7 +195,7 @@ def test_only_a_list_of_paths_is_a_scope(answer, globs):
 
 def test_only_a_command_is_a_check():
     commands = ["make tests", "CI=1 npm run test", "grep -q 'the 합' a.py", "pytest -k when", "./run the-thing"]
-    sentences = ["run the tests", "All tests pass", "pytest should pass", "테스트가 통과한다"]
+    sentences = ["run the tests", "All tests pass", "pytest should pass", "테스트가 통과한다", "yes", "none"]
 
     assert list(map(command_in, commands)) == commands and not any(map(command_in, sentences))
     assert command_in("When `make test` passes") == "make test"

@@ -1,4 +1,4 @@
-"""The interview's ledger: what is decided, what is known, and what is still open."""
+"""The ledger of an interview, which records what is decided, what is known, and what is still open."""
 
 from typing import Literal
 
@@ -18,11 +18,12 @@ BY_IMPACT: tuple[Topic, ...] = (
     "goal", "contradiction", "scope", "failure", "verification", "non_goals", "assumptions", "constraints",
     "outputs",
 )  # fmt: skip
-PATIENCE = 3
+# After this many turns on one topic, or answers that were not the user's, the order of the questions changes.
+MAX_STREAK = 3
 
 
 class Fact(Value):
-    """A literal from the repository, which Geness found in the file."""
+    """A statement about the repository, with a quotation that Geness found in the file."""
 
     text: str
     path: str
@@ -32,6 +33,8 @@ class Fact(Value):
 
 
 class Refinement(Value):
+    """A model's more precise wording of a user's answer."""
+
     decision: str
     reasoning: str
     constraints: tuple[str, ...]
@@ -40,7 +43,10 @@ class Refinement(Value):
 
 
 class Entry(Value):
-    """A user's decision (`D-001`) or a fact (`K-001`)."""
+    """A user's decision (`D-001`) or a fact (`K-001`). It is `relayed` if a host's model passed the words on.
+
+    The ledger's digest depends on this model. Declare any new field with `added_field`.
+    """
 
     id: str
     topic: Topic
@@ -55,11 +61,13 @@ class Entry(Value):
 
     @property
     def statement(self) -> str:
-        return self.refinement.decision if self.refinement else self.text
+        if self.refinement:
+            return self.refinement.decision
+        return self.text
 
 
 class Question(Value):
-    """A gap to close (`Q-001`), or an audit lane's finding (`F-001`)."""
+    """A question of the interview (`Q-001`), or a finding of its audit (`F-001`)."""
 
     id: str = ""
     topic: Topic
@@ -81,6 +89,8 @@ class Audit(Value):
 
 
 class Ledger(Value):
+    """An interview is `hosted` if a host's model conducts it. `turns` holds the topic of each decision, in order."""
+
     topic: str
     hosted: bool = False
     revision: int = 0
@@ -94,19 +104,29 @@ class Ledger(Value):
     closed: bool = False
 
     def entry(self, name: str) -> Entry | None:
-        return next((entry for entry in self.entries if entry.id == name), None)
+        for entry in self.entries:
+            if entry.id == name:
+                return entry
+        return None
 
     def question(self, name: str) -> Question | None:
-        return next((question for question in self.questions if question.id == name), None)
+        for question in self.questions:
+            if question.id == name:
+                return question
+        return None
+
+    @property
+    def _confirmed(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.status == "locked"]
 
     @property
     def requirements(self) -> tuple[Entry, ...]:
-        """Only a user's confirmed decision becomes a requirement."""
-        return tuple(e for e in self.entries if e.provenance == "from-user" and e.status == "locked")
+        """The user's confirmed decisions. Nothing else becomes a requirement."""
+        return tuple(entry for entry in self._confirmed if entry.provenance == "from-user")
 
     @property
     def facts(self) -> tuple[Entry, ...]:
-        return tuple(e for e in self.entries if e.provenance != "from-user" and e.status == "locked")
+        return tuple(entry for entry in self._confirmed if entry.provenance != "from-user")
 
     @property
     def unconfirmed(self) -> tuple[Entry, ...]:
@@ -114,34 +134,40 @@ class Ledger(Value):
 
     @property
     def review_due(self) -> bool:
-        """The last turns all dwelt on one kind of gap."""
-        return len(self.turns) >= PATIENCE and len(set(self.turns[-PATIENCE:])) == 1
+        """Whether the last few decisions all had the same topic, so that another topic should come next."""
+        recent_topics = self.turns[-MAX_STREAK:]
+        return len(recent_topics) == MAX_STREAK and len(set(recent_topics)) == 1
 
     @property
     def user_due(self) -> bool:
-        """The last answers all came from code or research."""
-        return self.non_user_streak >= PATIENCE
+        """Whether the last few answers all came from code or research, so that the user must give the next."""
+        return self.non_user_streak >= MAX_STREAK
 
     @property
     def blockers(self) -> tuple[Question, ...]:
-        """The questions that keep the interview open, the one to ask next first."""
+        """The questions that keep the interview open, in the order in which to ask them."""
+        blocking = [question for question in self.questions if question.blocking and question.status == "open"]
+        return tuple(sorted(blocking, key=self._asking_order))
 
-        def rank(question: Question) -> tuple[bool, bool, int]:
-            dwelt_on = self.review_due and question.topic == self.turns[-1]
-            return self.user_due and question.factual, dwelt_on, BY_IMPACT.index(question.topic)
-
-        return tuple(sorted((q for q in self.questions if q.blocking and q.status == "open"), key=rank))
+    def _asking_order(self, question: Question) -> tuple[bool, bool, int]:
+        must_wait_for_user = self.user_due and question.factual
+        repeats_topic = self.review_due and question.topic == self.turns[-1]
+        return must_wait_for_user, repeats_topic, BY_IMPACT.index(question.topic)
 
     @property
     def settled(self) -> bool:
-        """Nothing blocks, everything is confirmed, and each essential is stated."""
-        stated = {entry.topic for entry in self.requirements}
-        return not self.blockers and not self.unconfirmed and stated >= set(ESSENTIAL)
+        """Whether no question blocks, every answer is confirmed, and each essential topic has a decision."""
+        if self.blockers or self.unconfirmed:
+            return False
+        decided_topics = {entry.topic for entry in self.requirements}
+        return decided_topics.issuperset(ESSENTIAL)
 
     @property
     def audited(self) -> bool:
+        """Whether the current revision has been audited."""
         return self.audit is not None and self.audit.revision == self.revision
 
     @property
     def digest(self) -> str:
-        return digest([self.revision, self.restatement, [e.model_dump(mode="json") for e in self.entries]])
+        entries = [entry.model_dump(mode="json") for entry in self.entries]
+        return digest([self.revision, self.restatement, entries])

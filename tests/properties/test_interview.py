@@ -1,12 +1,13 @@
 """An interview closes only when it is ready to, and can always be made ready."""
 
+import shlex
 from itertools import count
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geness_actors.interviewer.gaps import MOST_BLOCKING, MOST_QUESTIONS
+from geness_actors.interviewer.gaps import MAX_BLOCKING, MAX_QUESTIONS
 from geness_protocols import effects as e
 from geness_protocols import messages as m
 from geness_protocols import replies as r
@@ -144,7 +145,7 @@ def test_closing_on_a_stale_audit_is_noticed(monkeypatch):
         check_history(world)
 
 
-@pytest.mark.parametrize(("topic", "bound"), [("constraints", MOST_BLOCKING), ("contradiction", MOST_QUESTIONS)])
+@pytest.mark.parametrize(("topic", "bound"), [("constraints", MAX_BLOCKING), ("contradiction", MAX_QUESTIONS)])
 def test_an_interview_ends_although_every_answer_spawns_questions(topic, bound):
     world, serial, asked = begun(models=True), count(), 0
     while not isinstance(world.task.awaiting, e.AuditInterview):
@@ -224,3 +225,70 @@ def test_after_three_turns_on_one_kind_of_gap_another_kind_comes_first():
         asked.append(world.task.ledger.blockers[0].topic)
         world.follow()
     assert asked == ["goal", "goal", "goal", "scope", "goal"]
+
+
+NON_ANSWERS = (
+    "네|예.|넵!|ㅇㅇ|응 그래|좋아요|아니요"
+    "|잘 모르겠어|저도 잘 모르겠습니다|몰라|글쎄요...|아무거나|알아서 해줘|추천대로"
+    "|yes|Yes, please|Y|OK|sounds good|go ahead|no|I don’t know|not sure|no idea|you decide|whatever|?|👍"
+).split("|")
+
+
+@pytest.mark.parametrize("models", [False, True])
+@pytest.mark.parametrize("question", ["Q-002", "Q-004"], ids=["scope", "check"])
+def test_a_reply_that_names_no_scope_or_check_is_asked_again_at_once(question, models):
+    world = begun(models, hosted=True)
+    for text in NON_ANSWERS:
+        assert world.send(m.Answer(subject=question, text=text)).code == Code.BAD_INPUT, text
+    assert world.task.ledger.question(question).status == "open"
+    assert not world.task.ledger.requirements
+
+
+def test_asking_again_suggests_an_answer_that_is_accepted():
+    world = begun()
+    refusal = world.send(m.Answer(subject="Q-004", text="네"))
+    _, _, question, suggestion = shlex.split(refusal.next)
+
+    assert suggestion == "cited: pytest" and suggestion in " ".join(refusal.reasons)
+    assert changed(world.send(m.Answer(subject=question, text=suggestion)))
+
+
+@pytest.mark.parametrize(
+    "text", ["src", "문서", "no/", "`yes`", ".", "**", "go", "it", "true", "make", "none", "결제 쪽만"]
+)
+def test_a_short_answer_that_may_name_something_is_kept(text):
+    world = begun()
+    for question in ("Q-002", "Q-004"):
+        world.send(m.Answer(subject=question, text=text))
+    assert [entry.text for entry in world.task.ledger.requirements] == [text, text]
+
+
+def test_yes_answers_any_other_question():
+    world = begun()
+    (question,) = raise_gaps(world, gap("May the tests change too?", "scope"))
+    for subject in (question, "Q-003"):
+        assert changed(world.send(m.Answer(subject=subject, text="yes")))
+
+
+def with_scope(text):
+    world = begun()
+    for number, answer in enumerate(["Greet", text, "As today", "pytest", "Nothing"], start=1):
+        world.send(m.Answer(subject=f"Q-00{number}", text=answer))
+    return world
+
+
+@pytest.mark.parametrize("text", ["everything", "전부", "네, src", "only the checkout"])
+def test_with_no_model_the_scope_is_asked_for_until_it_lists_paths(text):
+    world = with_scope(text)
+    (finding,) = world.task.ledger.blockers
+
+    assert world.send(m.Answer(subject=finding.id, text="네")).code == Code.BAD_INPUT
+    world.send(m.Answer(subject=finding.id, text="src"))
+    close(world)
+    world.send(m.RequestDraft())
+    assert world.task.contract.execution.allowed_scope == ("src",)
+
+
+@pytest.mark.parametrize("text", ["**", "."])
+def test_every_file_is_a_scope_and_not_a_vague_answer(text):
+    assert pending(with_scope(text).task).kind == "restatement"

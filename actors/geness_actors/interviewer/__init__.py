@@ -1,7 +1,6 @@
-"""The interviewer keeps the ledger, picks the next gap, and holds the gate that closes an interview."""
+"""The interviewer keeps the ledger, picks the next question, and decides when an interview may close."""
 
-from geness_actors.interviewer import audit, gaps
-from geness_actors.interviewer.answers import confirmed, declined, record, refined
+from geness_actors.interviewer import answers, audit, gaps
 from geness_protocols.decision import Decision, Outcome, emit, out_of_turn, refuse
 from geness_protocols.effects import AuditInterview, ConsultInterviewer
 from geness_protocols.events import LedgerUpdated, TaskOpened
@@ -23,69 +22,95 @@ from geness_protocols.task import Task
 
 def decide(task: Task, message: Message) -> Outcome:
     if isinstance(message, BeginInterview) and message.opening and task.state == State.INITIALIZING:
-        opened = gaps.opening_ledger(message.opening.title, message.facts, message.hosted)
-        first = _carry_on(message.opening.profile, opened, "began the interview", consult=True)
-        return first.after(TaskOpened(opening=message.opening))
-    if task.position != State.INTERVIEWING or (task.ledger and task.ledger.closed):
-        over = task.ledger is not None and task.ledger.closed
-        reason = "The interview is closed. To change an answer: `gee reopen --to brief`."
-        return refuse(Code.WRONG_STAGE, reason if over else f"Can't interview while the task is {task.state}.")
-    ledger, profile = task.ledger, task.profile
+        ledger = gaps.new_ledger(message.opening.title, message.facts, message.hosted)
+        decision = _store_and_continue(message.opening.profile, ledger, "began the interview", consult_model=True)
+        return decision.after(TaskOpened(opening=message.opening))
+    if task.ledger and task.ledger.closed:
+        return refuse(Code.WRONG_STAGE, "The interview is closed. To change an answer: `gee reopen --to brief`.")
+    if task.position != State.INTERVIEWING:
+        return refuse(Code.WRONG_STAGE, f"Can't interview while the task is {task.state}.")
     if isinstance(message, BeginInterview):
-        unconsulted = ledger is None or isinstance(task.awaiting or task.suspended, ConsultInterviewer)
-        ledger = ledger or gaps.opening_ledger(task.opening.title, message.facts, message.hosted)
-        return _carry_on(profile, ledger.replace(hosted=message.hosted), "went on with the interview", unconsulted)
-    return _converse(profile, ledger, message) if ledger else out_of_turn(task, "answer")
+        return _resume(task, message)
+    if task.ledger is None:
+        return out_of_turn(task, "answer")
+    return _update_ledger(task.profile, task.ledger, message)
 
 
-def _converse(profile: Profile, ledger: Ledger, message: Message) -> Outcome:
+def _resume(task: Task, message: BeginInterview) -> Decision:
+    """Continues an interview. The brief role is consulted if it never was, or if its last call was interrupted."""
+    if task.ledger is None:
+        ledger = gaps.new_ledger(task.opening.title, message.facts, message.hosted)
+        consult_model = True
+    else:
+        ledger = task.ledger.replace(hosted=message.hosted)
+        consult_model = isinstance(task.awaiting or task.suspended, ConsultInterviewer)
+    return _store_and_continue(task.profile, ledger, "went on with the interview", consult_model=consult_model)
+
+
+def _update_ledger(profile: Profile, ledger: Ledger, message: Message) -> Outcome:
     match message:
         case Answer():
-            return _answered(profile, ledger, message)
+            return _take_answer(profile, ledger, message)
         case RaiseGap() if ledger.settled and ledger.audited:
-            return refuse(Code.WRONG_STAGE, "The gate is clear, so nothing more is asked.")
+            return refuse(Code.WRONG_STAGE, "The interview is ready for approval, so it takes no more questions.")
         case RaiseGap(gap=gap):
-            return _carry_on(profile, gaps.with_gaps(ledger, (gap,)), "noted a gap")
+            ledger = gaps.add_gaps(ledger, (gap,))
+            return _store_and_continue(profile, ledger, "noted a gap")
         case InterviewerReplied(reply=reply):
-            return _carry_on(profile, refined(gaps.advised(ledger, reply), reply), "heard the brief role")
+            ledger = gaps.add_advice(ledger, reply)
+            ledger = answers.propose_refinements(ledger, reply)
+            return _store_and_continue(profile, ledger, "heard the brief role")
         case InterviewAudited(lanes=lanes):
-            ledger = audit.recorded(ledger, lanes, by=profile.brief)
+            ledger = audit.record(ledger, lanes, auditor=profile.brief)
             return emit(LedgerUpdated(ledger=ledger, summary=f"audited: {len(ledger.blockers)} findings block"))
         case Approve(kind="answers"):
-            return _carry_on(profile, confirmed(ledger), "the user confirmed the answers", receipt=message.receipt)
+            ledger = answers.confirm_proposed(ledger)
+            return _store_and_continue(profile, ledger, "the user confirmed the answers", receipt=message.receipt)
         case Approve():
-            closed = ledger.replace(closed=True)
-            return emit(LedgerUpdated(ledger=closed, summary="restatement approved", receipt=message.receipt))
+            ledger = ledger.replace(closed=True)
+            return emit(LedgerUpdated(ledger=ledger, summary="restatement approved", receipt=message.receipt))
         case Reject(kind="answers"):
-            return _carry_on(profile, declined(ledger), "the user turned the wording down")
+            ledger = answers.decline_proposed(ledger)
+            return _store_and_continue(profile, ledger, "the user turned the wording down")
         case Reject(note=note):
-            return _carry_on(profile, gaps.with_objection(ledger, note), "the user turned the restatement down")
+            ledger = gaps.ask_about_restatement(ledger, note)
+            return _store_and_continue(profile, ledger, "the user turned the restatement down")
     raise TypeError(message)
 
 
-def _answered(profile: Profile, ledger: Ledger, answer: Answer) -> Outcome:
-    after = record(ledger, answer)
-    if isinstance(after, Refusal):
-        return after
-    if after == ledger:
+def _take_answer(profile: Profile, ledger: Ledger, answer: Answer) -> Outcome:
+    updated = answers.record(ledger, answer)
+    if isinstance(updated, Refusal):
+        return updated
+    if updated == ledger:
         return Decision()
-    asked = ledger.question(answer.subject)
-    took_advice = asked is not None and answer.text == asked.recommended and bool(after.blockers)
-    consult = answer.action == "answer" and answer.subject != "restatement" and not took_advice
-    return _carry_on(profile, after, f"{answer.action} {answer.subject}: {answer.text}".rstrip(": "), consult)
+    summary = f"{answer.action} {answer.subject}: {answer.text}".rstrip(": ")
+    return _store_and_continue(profile, updated, summary, consult_model=_is_news_to_the_model(ledger, updated, answer))
 
 
-def _carry_on(
-    profile: Profile, ledger: Ledger, summary: str, consult: bool = False, receipt: Receipt | None = None
+def _is_news_to_the_model(before: Ledger, after: Ledger, answer: Answer) -> bool:
+    """A recommendation that the user merely accepted is not worth a model call while other questions are waiting."""
+    if answer.action != "answer" or answer.subject == answers.RESTATEMENT:
+        return False
+    question = before.question(answer.subject)
+    accepted_recommendation = question is not None and answer.text == question.recommended
+    return not (accepted_recommendation and after.blockers)
+
+
+def _store_and_continue(
+    profile: Profile, ledger: Ledger, summary: str, *, consult_model: bool = False, receipt: Receipt | None = None
 ) -> Decision:
-    """Store the ledger, then hear the brief role or, once nothing is open, have the ledger audited."""
+    """Stores the ledger. It then consults the brief role or, once nothing is open, has the ledger audited."""
+    has_model = profile.brief != "none"
     effect: ConsultInterviewer | AuditInterview | None = None
-    if consult and profile.brief != "none" and not ledger.hosted:
+    if consult_model and has_model and not ledger.hosted:
         effect = ConsultInterviewer()
     elif ledger.settled and not ledger.audited:
-        ledger = ledger.replace(restatement=ledger.restatement or audit.plain_restatement(ledger))
-        if profile.brief == "none":
-            ledger = audit.recorded(ledger, audit.by_code(ledger, literal=profile.contract == "none"), by="code")
-        else:
+        if not ledger.restatement:
+            ledger = ledger.replace(restatement=audit.plain_restatement(ledger))
+        if has_model:
             effect = AuditInterview()
+        else:
+            lanes = audit.audit_without_model(ledger, answers_are_literal=profile.contract == "none")
+            ledger = audit.record(ledger, lanes, auditor=audit.CODE_AUDITOR)
     return emit(LedgerUpdated(ledger=ledger, summary=summary, receipt=receipt), then=effect)

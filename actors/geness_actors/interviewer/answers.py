@@ -1,107 +1,180 @@
-"""How an answer enters the ledger, is refined, and is confirmed or superseded."""
+"""How an answer enters the ledger, and how it is refined, confirmed or superseded."""
 
 import re
+import shlex
 
-from geness_actors.interviewer.gaps import next_id, with_changed, with_fact
+from geness_actors.interviewer.audit import CODE_AUDITOR
+from geness_actors.interviewer.gaps import add_fact, next_id, update_question
 from geness_protocols.decision import refuse
 from geness_protocols.interview import Entry, Ledger, Question, Refinement, Topic
 from geness_protocols.lifecycle import Code, Refusal
+from geness_protocols.literal_answers import is_non_answer
 from geness_protocols.messages import Answer
 from geness_protocols.replies import BriefReply
 
+# The subject of an answer that rewrites the restatement.
+RESTATEMENT = "restatement"
+
+# Blank text, and the ways in which a model or a script writes an empty value.
 _EMPTY = re.compile(r"""[\s\[\]{}()"'`,\u200b\ufeff]*|null""")
+
+_WHAT_TO_NAME: dict[Topic, str] = {
+    "scope": "{id} needs the files or folders that may change, such as `src/, tests/`, or `**` for all of them.",
+    "verification": "{id} needs the command that will show that the work is done, such as `npm test`.",
+}
 
 
 def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
-    if answer.action == "answer" and _EMPTY.fullmatch(answer.text.strip()):
+    text = answer.text.strip()
+    if answer.action == "answer" and _EMPTY.fullmatch(text):
         return refuse(Code.BAD_INPUT, "An empty answer decides nothing. Say it in words.")
-    if answer.subject == "restatement" and answer.action == "answer":
-        edited = ledger.replace(restatement=answer.text.strip(), restated_by_user=True)
-        return ledger if edited.restatement == ledger.restatement else edited.replace(revision=ledger.revision + 1)
-    entry = ledger.entry(answer.subject)
-    question = ledger.question(entry.question or "" if entry else answer.subject)
+    if answer.action == "answer" and answer.subject == RESTATEMENT:
+        return _record_restatement(ledger, text)
+
+    question = _find_question(ledger, answer.subject)
     if question is None:
-        known = ", ".join(q.id for q in ledger.questions if q.status == "open") or "none"
-        return refuse(Code.BAD_INPUT, f"{answer.subject} is no question, finding or decision. Open: {known}.")
+        return _refuse_unknown_subject(ledger, answer.subject)
     if answer.action != "answer":
-        return _set_aside(ledger, question, answer)
+        return _defer_or_dismiss(ledger, question, answer)
     if answer.provenance != "from-user":
-        return _cited(ledger, question, answer)
-    return _decided(ledger, question, answer)
+        return _record_fact(ledger, question, answer)
+    if _asks_for_paths_or_command(ledger, question) and is_non_answer(text):
+        return _ask_again(question)
+    return _record_decision(ledger, question, text, answer.relayed)
 
 
-def _set_aside(ledger: Ledger, question: Question, answer: Answer) -> Ledger | Refusal:
+def _record_restatement(ledger: Ledger, text: str) -> Ledger:
+    if text == ledger.restatement:
+        return ledger
+    return ledger.replace(restatement=text, restated_by_user=True, revision=ledger.revision + 1)
+
+
+def _find_question(ledger: Ledger, subject: str) -> Question | None:
+    """Returns the question with this id, or the question that the decision with this id answered."""
+    entry = ledger.entry(subject)
+    if entry and entry.question:
+        return ledger.question(entry.question)
+    return ledger.question(subject)
+
+
+def _refuse_unknown_subject(ledger: Ledger, subject: str) -> Refusal:
+    open_ids = [question.id for question in ledger.questions if question.status == "open"]
+    listing = ", ".join(open_ids) or "none"
+    return refuse(Code.BAD_INPUT, f"{subject} is no question, finding or decision. Open: {listing}.")
+
+
+def _asks_for_paths_or_command(ledger: Ledger, question: Question) -> bool:
+    """Only Geness's own questions are known to. A model's question on the same topic may well expect "yes"."""
+    if question.topic not in _WHAT_TO_NAME:
+        return False
+    audited_by_code = ledger.audit is not None and ledger.audit.by == CODE_AUDITOR
+    return question.essential or (audited_by_code and question.lane == "closer")
+
+
+def _ask_again(question: Question) -> Refusal:
+    reason = _WHAT_TO_NAME[question.topic].format(id=question.id)
+    if not question.recommended:
+        return refuse(Code.BAD_INPUT, reason, next=f'gee answer {question.id} "..."')
+    suggestion = f"Geness suggests this answer: {question.recommended}"
+    command = shlex.join(["gee", "answer", question.id, question.recommended])
+    return refuse(Code.BAD_INPUT, reason, suggestion, next=command)
+
+
+def _defer_or_dismiss(ledger: Ledger, question: Question, answer: Answer) -> Ledger | Refusal:
     if question.essential:
         return refuse(Code.INTERVIEW_OPEN, f'{question.id} needs an answer, if only "nothing" or "as today".')
     if question.status == "answered":
         return refuse(Code.BAD_INPUT, f"{question.id} is answered. Answer it again to change the decision.")
     if answer.action == "dismiss":
-        return with_changed(ledger, question.id, status="dismissed")
+        return update_question(ledger, question.id, status="dismissed")
     impact = answer.text or "It stays undecided, and outside the contract."
-    return with_changed(ledger, question.id, status="deferred", owner=answer.owner, impact=impact)
+    return update_question(ledger, question.id, status="deferred", owner=answer.owner, impact=impact)
 
 
-def _cited(ledger: Ledger, question: Question, answer: Answer) -> Ledger | Refusal:
-    if not answer.source or (answer.provenance == "from-code" and not answer.source_found):
-        wanted = "`path: literal`, with a literal that is in the file" if answer.provenance == "from-code" else "one"
-        return refuse(Code.BAD_INPUT, f"An answer {answer.provenance} needs a source: {wanted}.")
+def _record_fact(ledger: Ledger, question: Question, answer: Answer) -> Ledger | Refusal:
+    if answer.provenance == "from-code" and not (answer.source and answer.source_found):
+        reason = "An answer from-code needs a source: `path: literal`, with a literal that is in the file."
+        return refuse(Code.BAD_INPUT, reason)
+    if not answer.source:
+        return refuse(Code.BAD_INPUT, f"An answer {answer.provenance} needs a source. Say where it was found.")
     if ledger.user_due:
         return refuse(Code.INTERVIEW_OPEN, "Three answers in a row were not the user's. Ask the user this one.")
-    return with_fact(ledger, answer.text, answer.provenance, answer.source, question)
+    return add_fact(ledger, answer.text, answer.provenance, answer.source, question)
 
 
-def _decided(ledger: Ledger, question: Question, answer: Answer) -> Ledger:
-    """A user's decision. It supersedes an earlier one for the same question, which stays in the ledger."""
-    text = answer.text.strip()
-    standing = (e for e in ledger.entries if e.question == question.id and e.status in ("locked", "proposed"))
-    old = next(standing, None)
-    if old and old.text == text:
+def _current_decision(ledger: Ledger, question: Question) -> Entry | None:
+    for entry in ledger.entries:
+        if entry.question == question.id and entry.status in ("locked", "proposed"):
+            return entry
+    return None
+
+
+def _update_entry(ledger: Ledger, entry_id: str, **changes: object) -> Ledger:
+    entries = []
+    for entry in ledger.entries:
+        if entry.id == entry_id:
+            entry = entry.replace(**changes)
+        entries.append(entry)
+    return ledger.replace(entries=tuple(entries))
+
+
+def _record_decision(ledger: Ledger, question: Question, text: str, relayed: bool) -> Ledger:
+    """Adds a user's decision. An earlier decision on the same question stays in the ledger as superseded."""
+    previous = _current_decision(ledger, question)
+    if previous and previous.text == text:
         return ledger
-    decision = Entry(
-        id=next_id("D", ledger.entries),
-        topic=question.topic,
-        text=text,
-        provenance="from-user",
-        question=question.id,
-        status="proposed" if answer.relayed else "locked",
-        supersedes=old.id if old else None,
-        relayed=answer.relayed,
+
+    decision_id = next_id("D", ledger.entries)
+    decision = Entry(id=decision_id, topic=question.topic, text=text, provenance="from-user", question=question.id)
+    if relayed:
+        decision = decision.replace(status="proposed", relayed=True)
+    if previous:
+        decision = decision.replace(supersedes=previous.id)
+        ledger = _update_entry(ledger, previous.id, status="superseded")
+
+    # A new decision outdates the restatement. One that the user wrote is kept, unless the goal itself changes.
+    if question.topic == "goal" or not ledger.restated_by_user:
+        ledger = ledger.replace(restatement=None, restated_by_user=False)
+
+    ledger = update_question(ledger, question.id, status="answered")
+    return ledger.replace(
+        entries=(*ledger.entries, decision),
+        turns=(*ledger.turns, question.topic),
+        revision=ledger.revision + 1,
+        non_user_streak=0,
+        hosted=relayed,
     )
-    entries = (*(e.replace(status="superseded") if e is old else e for e in ledger.entries), decision)
-    ledger = with_changed(ledger, question.id, status="answered").replace(entries=entries, non_user_streak=0)
-    return _revised(ledger, question.topic).replace(turns=(*ledger.turns, question.topic), hosted=answer.relayed)
 
 
-def _revised(ledger: Ledger, topic: Topic) -> Ledger:
-    kept = ledger.restated_by_user and topic != "goal"
-    restatement = ledger.restatement if kept else None
-    return ledger.replace(revision=ledger.revision + 1, restatement=restatement, restated_by_user=kept)
+def propose_refinements(ledger: Ledger, reply: BriefReply) -> Ledger:
+    """Adds a model's wording of the newest decision, and its restatement. The user must confirm both."""
+    if ledger.requirements and not ledger.requirements[-1].refinement:
+        newest = ledger.requirements[-1]
+        for wording in reply.refinements:
+            if wording.entry == newest.id and wording.decision.strip():
+                refinement = Refinement(**wording.model_dump(exclude={"entry"}))
+                ledger = _update_entry(ledger, newest.id, refinement=refinement, status="proposed")
+                ledger = ledger.replace(revision=ledger.revision + 1)
 
-
-def refined(ledger: Ledger, reply: BriefReply) -> Ledger:
-    """A model's wording of the newest answer counts only once the user confirms it."""
-    newest = ledger.requirements[-1] if ledger.requirements else None
-    for wording in reply.refinements:
-        if newest and wording.entry == newest.id and not newest.refinement and wording.decision.strip():
-            refinement = Refinement(**wording.model_dump(exclude={"entry"}))
-            proposed = newest.replace(refinement=refinement, status="proposed")
-            entries = tuple(proposed if entry.id == newest.id else entry for entry in ledger.entries)
-            ledger = ledger.replace(entries=entries, revision=ledger.revision + 1)
-    if reply.restatement and reply.restatement.strip() and not ledger.restated_by_user:
-        ledger = ledger.replace(restatement=reply.restatement.strip(), revision=ledger.revision + 1)
+    restatement = (reply.restatement or "").strip()
+    if restatement and not ledger.restated_by_user:
+        ledger = ledger.replace(restatement=restatement, revision=ledger.revision + 1)
     return ledger
 
 
-def confirmed(ledger: Ledger) -> Ledger:
-    entries = tuple(e.replace(status="locked") if e.status == "proposed" else e for e in ledger.entries)
-    return ledger.replace(entries=entries, revision=ledger.revision + 1)
-
-
-def declined(ledger: Ledger) -> Ledger:
-    """The user's own words stand without the refinement. Words that a model relayed are asked again."""
+def confirm_proposed(ledger: Ledger) -> Ledger:
     for entry in ledger.unconfirmed:
-        fate = entry.replace(status="withdrawn" if entry.relayed else "locked", refinement=None)
-        ledger = ledger.replace(entries=tuple(fate if old.id == entry.id else old for old in ledger.entries))
-        if entry.relayed and entry.question:
-            ledger = with_changed(ledger, entry.question, status="open")
+        ledger = _update_entry(ledger, entry.id, status="locked")
+    return ledger.replace(revision=ledger.revision + 1)
+
+
+def decline_proposed(ledger: Ledger) -> Ledger:
+    """Keeps the user's own words without their refinement. If a model relayed the words, the question is reopened."""
+    for entry in ledger.unconfirmed:
+        if entry.relayed:
+            ledger = _update_entry(ledger, entry.id, status="withdrawn", refinement=None)
+            if entry.question:
+                ledger = update_question(ledger, entry.question, status="open")
+        else:
+            ledger = _update_entry(ledger, entry.id, status="locked", refinement=None)
     return ledger.replace(revision=ledger.revision + 1, restatement=None, restated_by_user=False)

@@ -1,73 +1,124 @@
-"""The three-lane audit of a ledger's revision."""
+"""The audit that each revision of a ledger must pass before its interview can close.
+
+It has three lanes. The closer looks for what is undecided, the contrarian for contradictions, and the gap hunter
+for what nobody has asked.
+"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from geness_actors.interviewer.gaps import asked_before, with_questions
-from geness_protocols.interview import LANES, Audit, Lane, Ledger, Question, Topic
+from geness_actors.interviewer.gaps import add_question, find_same_question
+from geness_protocols.interview import LANES, Audit, Lane, Ledger, Question, Severity, Topic
 from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import LaneFinding, LaneReply
 
-_MOST_FINDINGS = 5
-_UNEXPLAINED = LaneFinding(
-    severity="HIGH",
-    topic="goal",
-    text="The closer doesn't find this ready to build. What is missing?",
-    recommended=None,
-)
+# The auditor's name when no model plays the brief role.
+CODE_AUDITOR = "code"
+
+_MAX_FINDINGS_PER_LANE = 5
 _VAGUE = re.compile(r"\b(tbd|todo|somehow|not sure|don't know|dunno|idk)\b|모르겠|미정|아무거나|^\W+$", re.I)
-_LITERAL: dict[Topic, tuple[Callable[[str], object], str]] = {
-    "scope": (globs_in, "No model reads the scope, so it needs paths alone. Which, with commas between them?"),
-    "verification": (command_in, "No model reads the check, so it needs a command. Which, as you would type it?"),
+_PATH = re.compile(r"[\w.*-]*/[\w./*-]*|[\w-]+\.\w+")
+_EVERY_FILE = ("**", ".", "*")
+_ASK_FOR_LITERAL_ANSWER: dict[Topic, str] = {
+    "scope": "No model reads the scope, so it needs paths alone. Which, with commas between them?",
+    "verification": "No model reads the check, so it needs a command. Which, as you would type it?",
 }
 
 
-def recorded(ledger: Ledger, lanes: Mapping[Lane, LaneReply], by: str) -> Ledger:
-    """HIGH findings block, and so does whatever keeps the closer from passing. A missing lane is no audit."""
+def record(ledger: Ledger, lanes: Mapping[Lane, LaneReply], auditor: str) -> Ledger:
+    """Adds an audit's findings to the ledger. An audit that lacks a lane does not count."""
     if set(lanes) != set(LANES):
         return ledger
     for lane in LANES:
-        objects = lane == "closer" and not lanes[lane].passed
-        findings = lanes[lane].findings or ((_UNEXPLAINED,) if objects else ())
-        unsettled = (f for f in findings if not (old := asked_before(ledger, f.text)) or old.status == "open")
-        gravest = sorted(unsettled, key=lambda finding: finding.severity != "HIGH")[:_MOST_FINDINGS]
-        questions = (Question(**dict(f), lane=lane, blocking=objects or f.severity == "HIGH") for f in gravest)
-        ledger = with_questions(ledger, questions)
-    return ledger.replace(audit=Audit(revision=ledger.revision, by=by))
+        ledger = _add_findings(ledger, lane, lanes[lane])
+    return ledger.replace(audit=Audit(revision=ledger.revision, by=auditor))
 
 
-def _said(ledger: Ledger, topic: Topic) -> str:
+def _add_findings(ledger: Ledger, lane: Lane, reply: LaneReply) -> Ledger:
+    """A HIGH finding blocks the interview, and so does every finding of a closer that did not pass it."""
+    closer_objects = lane == "closer" and not reply.passed
+    findings = list(reply.findings)
+    if closer_objects and not findings:
+        findings.append(_finding("goal", "The closer doesn't find this ready to build. What is missing?"))
+
+    findings = [finding for finding in findings if not _was_settled(ledger, finding)]
+    findings.sort(key=lambda finding: finding.severity != "HIGH")
+    for finding in findings[:_MAX_FINDINGS_PER_LANE]:
+        blocking = closer_objects or finding.severity == "HIGH"
+        ledger = add_question(ledger, Question(**dict(finding), lane=lane, blocking=blocking))
+    return ledger
+
+
+def _was_settled(ledger: Ledger, finding: LaneFinding) -> bool:
+    earlier = find_same_question(ledger, finding.text)
+    return earlier is not None and earlier.status != "open"
+
+
+def _finding(topic: Topic, text: str, severity: Severity = "HIGH") -> LaneFinding:
+    return LaneFinding(severity=severity, topic=topic, text=text, recommended=None)
+
+
+def _statements(ledger: Ledger, topic: Topic) -> str:
     return " ".join(entry.statement for entry in ledger.requirements if entry.topic == topic)
 
 
-def plain_restatement(ledger: Ledger) -> str:
-    def plainest(topic: Topic) -> str:
-        exact = (e.text for e in ledger.requirements if e.topic == topic and _LITERAL[topic][0](e.text))
-        return next(exact, _said(ledger, topic).rstrip(". "))
+def _literal_answer(ledger: Ledger, topic: Topic) -> str | None:
+    """Returns the first answer on the scope that lists paths, or the first on verification that is a command."""
+    for entry in ledger.requirements:
+        if entry.topic == topic == "scope" and globs_in(entry.text):
+            return entry.text
+        if entry.topic == topic == "verification" and command_in(entry.text):
+            return entry.text
+    return None
 
-    goal, scope, proof = _said(ledger, "goal").rstrip(". "), plainest("scope"), plainest("verification")
+
+def plain_restatement(ledger: Ledger) -> str:
+    """Restates the task in one sentence, in the user's own words."""
+    goal = _statements(ledger, "goal").rstrip(". ")
+    scope = _literal_answer(ledger, "scope") or _statements(ledger, "scope").rstrip(". ")
+    proof = _literal_answer(ledger, "verification") or _statements(ledger, "verification").rstrip(". ")
     return f"{goal}, changing only {scope}, proved by {proof}."
 
 
-def by_code(ledger: Ledger, literal: bool) -> dict[Lane, LaneReply]:
-    """What the three lanes can see with no model: undecided answers, clashes, and unbounded scope.
+def audit_without_model(ledger: Ledger, answers_are_literal: bool) -> dict[Lane, LaneReply]:
+    """Finds what code can find. `answers_are_literal` says that the contract will take the answers word for word."""
+    undecided = _find_vague_answers(ledger)
+    if answers_are_literal:
+        vague_topics = {finding.topic for finding in undecided}
+        for topic, text in _ASK_FOR_LITERAL_ANSWER.items():
+            if topic not in vague_topics and _literal_answer(ledger, topic) is None:
+                undecided.append(_finding(topic, text))
+    return {
+        "closer": _lane_reply(undecided),
+        "contrarian": _lane_reply(_find_contradictions(ledger)),
+        "gap-hunter": _lane_reply(_find_unbounded_scope(ledger)),
+    }
 
-    `literal` says that the contract will take the answers word for word.
-    """
-    paths = [set(re.findall(r"[\w.*-]*/[\w./*-]*|[\w-]+\.\w+", _said(ledger, t))) for t in ("scope", "non_goals")]
-    found: dict[Lane, list[LaneFinding]] = {lane: [] for lane in LANES}
+
+def _lane_reply(findings: list[LaneFinding]) -> LaneReply:
+    return LaneReply(passed=not findings, findings=tuple(findings))
+
+
+def _find_vague_answers(ledger: Ledger) -> list[LaneFinding]:
+    findings = []
     for entry in ledger.requirements:
-        if _VAGUE.search(entry.statement):
+        names_every_file = entry.topic == "scope" and entry.statement in _EVERY_FILE
+        if _VAGUE.search(entry.statement) and not names_every_file:
             text = f'{entry.id} leaves it open ("{entry.statement}"). What is the decision?'
-            found["closer"].append(LaneFinding(severity="HIGH", topic=entry.topic, text=text, recommended=None))
-    for topic, (read, text) in _LITERAL.items() if literal else ():
-        answers = [entry.text for entry in ledger.requirements if entry.topic == topic]
-        if not any(map(read, answers)) and all(finding.topic != topic for finding in found["closer"]):
-            found["closer"].append(LaneFinding(severity="HIGH", topic=topic, text=text, recommended=None))
-    for path in sorted(paths[0] & paths[1]):
-        text = f"{path} is both in scope and left out. Which holds?"
-        found["contrarian"].append(LaneFinding(severity="HIGH", topic="contradiction", text=text, recommended=None))
-    if _said(ledger, "scope") in ("**", ".", "*"):
-        text = "Every file may change. Is there a part that must stay as it is?"
-        found["gap-hunter"].append(LaneFinding(severity="LOW", topic="scope", text=text, recommended=None))
-    return {lane: LaneReply(passed=not findings, findings=tuple(findings)) for lane, findings in found.items()}
+            findings.append(_finding(entry.topic, text))
+    return findings
+
+
+def _find_contradictions(ledger: Ledger) -> list[LaneFinding]:
+    in_scope = set(_PATH.findall(_statements(ledger, "scope")))
+    left_out = set(_PATH.findall(_statements(ledger, "non_goals")))
+    findings = []
+    for path in sorted(in_scope & left_out):
+        findings.append(_finding("contradiction", f"{path} is both in scope and left out. Which holds?"))
+    return findings
+
+
+def _find_unbounded_scope(ledger: Ledger) -> list[LaneFinding]:
+    if _statements(ledger, "scope") not in _EVERY_FILE:
+        return []
+    return [_finding("scope", "Every file may change. Is there a part that must stay as it is?", severity="LOW")]

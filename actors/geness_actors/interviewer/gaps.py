@@ -1,4 +1,4 @@
-"""The questions of an interview: the built-in ones, and how others may join them."""
+"""The built-in questions of an interview, and how further questions and facts are added."""
 
 import re
 from collections.abc import Iterable
@@ -6,93 +6,123 @@ from collections.abc import Iterable
 from geness_protocols.interview import Entry, Fact, Ledger, Provenance, Question, Topic
 from geness_protocols.replies import BriefReply, Gap
 
-# These bound what a model can add. They never close an interview.
-MOST_BLOCKING = 17
-MOST_QUESTIONS = 80
+# These limit what a model can add. Reaching one never closes an interview.
+MAX_BLOCKING = 17
+MAX_QUESTIONS = 80
 
-_BUILT_IN: dict[Topic, tuple[str, str | None]] = {
-    "goal": ("What will be true when this is done?", None),
-    "scope": ("Which files or folders may change? Name paths or globs.", None),
-    "failure": ("What should happen on bad input or in an edge case?", "Keep today's behaviour for those."),
-    "verification": ("Which command fails today and will pass when this is done?", None),
-    "non_goals": ("What is deliberately left out?", "Anything that the goal doesn't need."),
+_ESSENTIAL_QUESTIONS: dict[Topic, str] = {
+    "goal": "What will be true when this is done?",
+    "scope": "Which files or folders may change? Name paths or globs.",
+    "failure": "What should happen on bad input or in an edge case?",
+    "verification": "Which command fails today and will pass when this is done?",
+    "non_goals": "What is deliberately left out?",
+}
+_DEFAULT_RECOMMENDATIONS: dict[Topic, str] = {
+    "failure": "Keep today's behaviour for those.",
+    "non_goals": "Anything that the goal doesn't need.",
 }
 
 
-def opening_ledger(topic: str, facts: tuple[Fact, ...], hosted: bool) -> Ledger:
-    ledger = Ledger(topic=topic, hosted=hosted)
+def new_ledger(title: str, facts: tuple[Fact, ...], hosted: bool) -> Ledger:
+    """Returns a ledger with the repository's facts and the essential questions."""
+    ledger = Ledger(topic=title, hosted=hosted)
     for fact in facts:
-        ledger = with_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}")
-    suggested = {fact.suggests: fact.suggestion for fact in reversed(facts)} | {"goal": topic}
-    essentials = (
-        Question(topic=kind, text=text, recommended=suggested.get(kind, usual), essential=True)
-        for kind, (text, usual) in _BUILT_IN.items()
-    )
-    return with_questions(ledger, essentials)
+        ledger = add_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}")
+    for topic, text in _ESSENTIAL_QUESTIONS.items():
+        recommended = _recommend(topic, title, facts)
+        ledger = add_question(ledger, Question(topic=topic, text=text, recommended=recommended, essential=True))
+    return ledger
 
 
-def next_id(prefix: str, taken: Iterable[Entry | Question]) -> str:
-    return f"{prefix}-{sum(item.id.startswith(prefix) for item in taken) + 1:03}"
+def _recommend(topic: Topic, title: str, facts: tuple[Fact, ...]) -> str | None:
+    if topic == "goal":
+        return title
+    for fact in facts:
+        if fact.suggests == topic:
+            return fact.suggestion
+    return _DEFAULT_RECOMMENDATIONS.get(topic)
 
 
-def _gist(text: str) -> str:
+def next_id(prefix: str, existing: Iterable[Entry | Question]) -> str:
+    count = sum(item.id.startswith(prefix) for item in existing)
+    return f"{prefix}-{count + 1:03}"
+
+
+def _comparable(text: str) -> str:
+    """Returns the text without case, spaces or punctuation."""
     return re.sub(r"\W+", "", text.casefold())
 
 
-def asked_before(ledger: Ledger, text: str) -> Question | None:
-    return next((old for old in ledger.questions if _gist(old.text) == _gist(text)), None)
+def find_same_question(ledger: Ledger, text: str) -> Question | None:
+    wanted = _comparable(text)
+    for question in ledger.questions:
+        if _comparable(question.text) == wanted:
+            return question
+    return None
 
 
-def with_questions(ledger: Ledger, questions: Iterable[Question]) -> Ledger:
-    """Adds those that were never asked. An open one may come to block, and a closed one doesn't return."""
-    for question in questions:
-        old = asked_before(ledger, question.text)
-        if old is None:
-            numbered = question.replace(id=next_id("F" if question.lane else "Q", ledger.questions))
-            ledger = ledger.replace(questions=(*ledger.questions, numbered))
-        elif old.status == "open" and question.blocking:
-            ledger = with_changed(ledger, old.id, blocking=True, severity=question.severity or old.severity)
+def add_question(ledger: Ledger, question: Question) -> Ledger:
+    """Adds a question that was never asked. Asking an open one again can make it block, and a closed one stays so."""
+    earlier = find_same_question(ledger, question.text)
+    if earlier is None:
+        prefix = "F" if question.lane else "Q"
+        numbered = question.replace(id=next_id(prefix, ledger.questions))
+        return ledger.replace(questions=(*ledger.questions, numbered))
+    if earlier.status == "open" and question.blocking:
+        return update_question(ledger, earlier.id, blocking=True, severity=question.severity or earlier.severity)
     return ledger
 
 
-def with_changed(ledger: Ledger, name: str, **changes: object) -> Ledger:
-    return ledger.replace(questions=tuple(q.replace(**changes) if q.id == name else q for q in ledger.questions))
+def update_question(ledger: Ledger, question_id: str, **changes: object) -> Ledger:
+    questions = []
+    for question in ledger.questions:
+        if question.id == question_id:
+            question = question.replace(**changes)
+        questions.append(question)
+    return ledger.replace(questions=tuple(questions))
 
 
-def with_gaps(ledger: Ledger, gaps: tuple[Gap, ...]) -> Ledger:
-    """A contradiction always blocks. Other gaps past the bound are kept as optional."""
-    for gap in gaps[: max(0, MOST_QUESTIONS - len(ledger.questions))]:
-        room = sum(question.blocking and not question.lane for question in ledger.questions) < MOST_BLOCKING
-        blocking = gap.topic == "contradiction" or (gap.blocking and room)
-        ledger = with_questions(ledger, [Question(**dict(gap) | {"blocking": blocking})])
+def add_gaps(ledger: Ledger, gaps: tuple[Gap, ...]) -> Ledger:
+    """Adds a model's questions. A contradiction always blocks. Past MAX_BLOCKING, any other question is optional."""
+    free_places = max(0, MAX_QUESTIONS - len(ledger.questions))
+    for gap in gaps[:free_places]:
+        blocking_count = sum(question.blocking for question in ledger.questions if question.lane is None)
+        blocking = gap.topic == "contradiction" or (gap.blocking and blocking_count < MAX_BLOCKING)
+        question = Question(**dict(gap)).replace(blocking=blocking)
+        ledger = add_question(ledger, question)
     return ledger
 
 
-def with_objection(ledger: Ledger, note: str | None) -> Ledger:
+def ask_about_restatement(ledger: Ledger, note: str | None) -> Ledger:
+    """Asks what is wrong with a restatement that the user rejected, and recommends their note as the answer."""
     text = f'What is wrong or missing in "{ledger.restatement}"?'
     question = Question(id=next_id("Q", ledger.questions), topic="outputs", text=text, recommended=note)
     return ledger.replace(questions=(*ledger.questions, question), restated_by_user=False)
 
 
-def with_fact(ledger: Ledger, text: str, provenance: Provenance, source: str, asked: Question | None = None) -> Ledger:
-    """A fact settles a question of fact. For a question of intent it is only a recommendation."""
-    if all(_gist(text) != _gist(old.text) for old in ledger.facts):
-        topic = asked.topic if asked else "assumptions"
-        name = next_id("K", ledger.entries)
-        fact = Entry(id=name, topic=topic, text=text, provenance=provenance, source=source)
+def add_fact(
+    ledger: Ledger, text: str, provenance: Provenance, source: str, question: Question | None = None
+) -> Ledger:
+    """Adds a fact. It settles a question of fact, but only recommends an answer to a question of intent."""
+    known_facts = {_comparable(fact.text) for fact in ledger.facts}
+    if _comparable(text) not in known_facts:
+        topic: Topic = question.topic if question else "assumptions"
+        fact = Entry(id=next_id("K", ledger.entries), topic=topic, text=text, provenance=provenance, source=source)
         ledger = ledger.replace(entries=(*ledger.entries, fact), revision=ledger.revision + 1)
-    if asked is None or asked.status != "open":
+
+    if question is None or question.status != "open":
         return ledger
-    if asked.factual and not ledger.user_due:
-        return with_changed(ledger, asked.id, status="answered").replace(non_user_streak=ledger.non_user_streak + 1)
-    return with_changed(ledger, asked.id, recommended=text)
+    if question.factual and not ledger.user_due:
+        ledger = update_question(ledger, question.id, status="answered")
+        return ledger.replace(non_user_streak=ledger.non_user_streak + 1)
+    return update_question(ledger, question.id, recommended=text)
 
 
-def advised(ledger: Ledger, reply: BriefReply) -> Ledger:
-    """The ledger with the brief role's facts, recommendations and questions."""
+def add_advice(ledger: Ledger, reply: BriefReply) -> Ledger:
+    """Adds the brief role's facts, recommendations and questions."""
     for fact in reply.facts:
-        asked = ledger.question(fact.answers or "")
-        ledger = with_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}", asked)
-    for advice in reply.recommendations:
-        ledger = with_changed(ledger, advice.question, recommended=advice.answer)
-    return with_gaps(ledger, reply.questions)
+        question = ledger.question(fact.answers or "")
+        ledger = add_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}", question)
+    for recommendation in reply.recommendations:
+        ledger = update_question(ledger, recommendation.question, recommended=recommendation.answer)
+    return add_gaps(ledger, reply.questions)
