@@ -1,87 +1,128 @@
-"""A contract from an interview: out of the contract role's draft or, with no model, a skeleton."""
+"""Builds a contract from an interview, using the contract role's draft or, with no model, the answers alone."""
 
 from typing import Any
 
-from geness_protocols.contract import MAX_CRITERIA, Contract, Requirement
+from geness_protocols.contract import MAX_CRITERIA, Context, Contract, Requirement
 from geness_protocols.interview import Entry, Topic
 from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import ContractReply, DraftCriterion
 from geness_protocols.task import Task
 
-# Decisions on these are enforced by the contract's own fields. Any other needs a criterion.
-_SELF_ENFORCING: tuple[Topic, ...] = ("scope", "non_goals", "verification")
-
-
-def _decided(task: Task, *topics: Topic) -> list[Entry]:
-    requirements = task.ledger.requirements if task.ledger else ()
-    return [entry for entry in requirements if not topics or entry.topic in topics]
-
-
-def _users_restatement(task: Task) -> str | None:
-    return task.ledger.restatement if task.ledger and task.ledger.restated_by_user else None
-
-
-def _from_ledger(task: Task, relevant_paths: tuple[str, ...] = ()) -> dict[str, Any]:
-    """What no model gets to write: the user's decisions, the confirmed facts and the profile."""
-    binding = [entry for entry in _decided(task) if entry.topic not in _SELF_ENFORCING]
-    facts = [f"{fact.text} ({fact.source})" for fact in task.ledger.facts] if task.ledger else []
-    restated = [Requirement(text=text)] if (text := _users_restatement(task)) else []
-    return {
-        "decisions": [*(Requirement(id=entry.id, text=entry.statement) for entry in binding), *restated],
-        "context": {"relevant_paths": relevant_paths, "verified_facts": facts},
-        "profile": task.profile,
-    }
-
-
-def _given(text: str | None) -> str | None:
-    return text if text and text.strip() else None
-
-
-def _criterion(draft: DraftCriterion) -> dict[str, Any]:
-    command, manual = _given(draft.command), _given(draft.manual_procedure)
-    start, ready = _given(draft.service_start), _given(draft.service_ready)
-    acting = {
-        "command": _given(draft.acting_command),
-        "expect": _given(draft.acting_output_contains),
-        "procedure": _given(draft.acting_procedure),
-        "service": {"start": start, "ready": ready} if start and ready else None,
-    }
-    return draft.model_dump(include={"outcome", "required", "kind", "baseline", "artifacts", "source_refs"}) | {
-        "mechanical": command and {"command": command, "expect": _given(draft.output_contains)},
-        "acting": acting,
-        "manual": manual and {"procedure": manual},
-    }
+# The contract's own fields enforce decisions on these topics. Any other decision needs a criterion.
+_TOPICS_WITH_OWN_FIELDS: tuple[Topic, ...] = ("scope", "non_goals", "verification")
 
 
 def from_reply(task: Task, reply: ContractReply) -> Contract:
-    rules = reply.model_dump(include={"allowed_scope", "forbidden_scope", "test_policy", "editable_tests", "network"})
-    return Contract.model_validate(
-        reply.model_dump(include={"goal", "non_goals", "constraints"})
-        | _from_ledger(task, reply.relevant_paths)
-        | {"acceptance_criteria": [_criterion(draft) for draft in reply.criteria[:MAX_CRITERIA]]}
-        | {"execution": rules | {"prepare": _given(reply.prepare)}}
-    )
+    """Builds a contract from a model's draft. The decisions, the facts and the profile never come from the model."""
+    execution = {
+        "allowed_scope": reply.allowed_scope,
+        "forbidden_scope": reply.forbidden_scope,
+        "test_policy": reply.test_policy,
+        "editable_tests": reply.editable_tests,
+        "network": reply.network,
+        "prepare": _none_if_blank(reply.prepare),
+    }
+    fields = {
+        "goal": reply.goal,
+        "non_goals": reply.non_goals,
+        "constraints": reply.constraints,
+        "decisions": _decisions(task),
+        "context": Context(relevant_paths=reply.relevant_paths, verified_facts=_facts(task)),
+        "acceptance_criteria": [_criterion_fields(draft) for draft in reply.criteria[:MAX_CRITERIA]],
+        "execution": execution,
+        "profile": task.profile,
+    }
+    return Contract.model_validate(fields)
 
 
 def skeleton(task: Task) -> Contract:
-    """The user's answers, word for word. QA names whatever is left to fill in."""
+    """Builds a contract from the user's answers, word for word. QA then names whatever is left to fill in."""
+    outcome = task.opening.title
+    if goals := _answers_on(task, "goal"):
+        outcome = goals[0].text
 
-    def said(topic: Topic) -> list[str]:
-        return [entry.text for entry in _decided(task, topic)]
-
-    known = _from_ledger(task)
-    outcome = next(iter(said("goal")), task.opening.title)
-    goal = _users_restatement(task) or outcome
-    command = next(filter(None, map(command_in, said("verification"))), None)
+    decisions = _decisions(task)
     criterion = {
         "outcome": outcome,
-        "mechanical": command and {"command": command},
-        "source_refs": [decision.id for decision in known["decisions"] if decision.id],
+        "mechanical": _first_command(task),
+        "source_refs": [decision.id for decision in decisions if decision.id],
     }
-    scope = next(filter(None, map(globs_in, said("scope"))), [])
-    return Contract.model_validate(
-        known
-        | {"goal": goal, "acceptance_criteria": [criterion], "execution": {"allowed_scope": scope}}
-        | {"non_goals": [entry.statement for entry in _decided(task, "non_goals")]}
-        | {"constraints": [entry.statement for entry in _decided(task, "constraints")]}
-    )
+    fields = {
+        "goal": _restatement_by_user(task) or outcome,
+        "non_goals": [entry.statement for entry in _answers_on(task, "non_goals")],
+        "constraints": [entry.statement for entry in _answers_on(task, "constraints")],
+        "decisions": decisions,
+        "context": Context(verified_facts=_facts(task)),
+        "acceptance_criteria": [criterion],
+        "execution": {"allowed_scope": _first_scope(task)},
+        "profile": task.profile,
+    }
+    return Contract.model_validate(fields)
+
+
+def _answers(task: Task) -> tuple[Entry, ...]:
+    if task.ledger is None:
+        return ()
+    return task.ledger.requirements
+
+
+def _answers_on(task: Task, topic: Topic) -> list[Entry]:
+    return [entry for entry in _answers(task) if entry.topic == topic]
+
+
+def _first_command(task: Task) -> str | None:
+    for entry in _answers_on(task, "verification"):
+        if command := command_in(entry.text):
+            return command
+    return None
+
+
+def _first_scope(task: Task) -> list[str]:
+    for entry in _answers_on(task, "scope"):
+        if globs := globs_in(entry.text):
+            return globs
+    return []
+
+
+def _restatement_by_user(task: Task) -> str | None:
+    if task.ledger and task.ledger.restated_by_user:
+        return task.ledger.restatement
+    return None
+
+
+def _decisions(task: Task) -> list[Requirement]:
+    decisions = []
+    for entry in _answers(task):
+        if entry.topic not in _TOPICS_WITH_OWN_FIELDS:
+            decisions.append(Requirement(id=entry.id, text=entry.statement))
+    if restatement := _restatement_by_user(task):
+        decisions.append(Requirement(text=restatement))
+    return decisions
+
+
+def _facts(task: Task) -> tuple[str, ...]:
+    if task.ledger is None:
+        return ()
+    return tuple(f"{fact.text} ({fact.source})" for fact in task.ledger.facts)
+
+
+def _none_if_blank(text: str | None) -> str | None:
+    if text is None or not text.strip():
+        return None
+    return text
+
+
+def _criterion_fields(draft: DraftCriterion) -> dict[str, Any]:
+    """Turns the flat fields of a model's draft into the nested fields of a criterion."""
+    fields = draft.model_dump(include={"outcome", "required", "kind", "baseline", "artifacts", "source_refs"})
+    fields["manual"] = _none_if_blank(draft.manual_procedure)
+    if _none_if_blank(draft.command):
+        fields["mechanical"] = {"command": draft.command, "expect": _none_if_blank(draft.output_contains)}
+    fields["acting"] = {
+        "command": _none_if_blank(draft.acting_command),
+        "expect": _none_if_blank(draft.acting_output_contains),
+        "procedure": _none_if_blank(draft.acting_procedure),
+    }
+    if _none_if_blank(draft.service_start) and _none_if_blank(draft.service_ready):
+        fields["acting"]["service"] = {"start": draft.service_start, "ready": draft.service_ready}
+    return fields

@@ -1,82 +1,146 @@
-"""QA by code: what is wrong with a contract, whoever wrote it."""
+"""Finds what is wrong with a contract without asking a model, whoever wrote the contract."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from geness_protocols.contract import Contract, Criterion, Execution
-from geness_protocols.scope import MOST_GLOBS, alternatives, example, flaw, stays_inside
+from geness_protocols import scope
+from geness_protocols.contract import MAX_COMMAND_BYTES, Contract, Criterion, Execution, is_too_long_to_run
 from geness_protocols.task import Spec
 
 
 def faults(contract: Contract, absent: tuple[str, ...], earlier: Spec | None = None) -> tuple[str, ...]:
-    return (
-        *_of_criteria(contract),
-        *(fault for criterion in contract.acceptance_criteria for fault in _of_criterion(criterion)),
-        *(_of_globs(contract.execution) or _of_scope(contract.execution)),
-        *(f"{path} leads out of the project. Write paths from its root." for path in _outside(contract)),
-        *(f"context.relevant_paths names {path}, which doesn't exist." for path in absent),
-        *(_of_ids(contract, earlier) if earlier else ()),
-    )
+    """Returns a sentence for each fault.
 
-
-def _of_criteria(contract: Contract) -> Iterator[str]:
-    criteria = contract.acceptance_criteria
+    `absent` holds the relevant paths that don't exist, and `earlier` is the revision that this contract replaces.
+    """
+    found: list[str] = []
     if not contract.required:
-        yield "No criterion is required, so nothing would have to be proved."
-    for name, count in Counter(criterion.name for criterion in criteria).items():
+        found.append("No criterion is required, so nothing would have to be proved.")
+    found.extend(_invalid_ids(contract))
+    found.extend(_unserved_decisions(contract))
+    for criterion in contract.acceptance_criteria:
+        found.extend(_missing_checks(criterion))
+        found.extend(_invalid_patterns(criterion))
+    found.extend(overlong_commands(contract))
+    found.extend(_invalid_globs(contract.execution) or _empty_scope(contract.execution))
+    found.extend(_paths_outside_the_project(contract))
+    for path in absent:
+        found.append(f"context.relevant_paths names {path}, which doesn't exist.")
+    if earlier:
+        found.extend(_reused_ids(contract, earlier))
+    return tuple(found)
+
+
+def _invalid_ids(contract: Contract) -> Iterator[str]:
+    counts = Counter(criterion.name for criterion in contract.acceptance_criteria)
+    for name, count in counts.items():
         if count > 1:
             yield f"{count} criteria have the id {name}."
+        # An amendment's path, such as `AC-001.outcome`, could not refer to a criterion with such an id.
         if name in Contract.model_fields or "." in name:
             yield f"{name} can't be an id. Use one such as AC-001."
-    served = {ref for criterion in criteria for ref in criterion.source_refs}
+
+
+def _unserved_decisions(contract: Contract) -> Iterator[str]:
+    served: set[str] = set()
+    for criterion in contract.acceptance_criteria:
+        served.update(criterion.source_refs)
     for decision in contract.decisions:
         if decision.id and decision.id not in served:
             yield f"No criterion serves {decision.id}. Add it to the source_refs of one."
 
 
-def _of_criterion(criterion: Criterion) -> Iterator[str]:
-    name, acting = criterion.name, criterion.acting
-    acts = bool(acting.command or acting.procedure)
-    if not (criterion.mechanical or (acts and acting.required) or criterion.artifacts or criterion.manual):
-        yield f"{name} has no command, artifact or manual procedure, so nothing can prove it."
-    if criterion.kind == "behavior" and not (criterion.mechanical and acts and acting.required):
-        yield f"{name} is a behavior, so it needs both mechanical.command and a required acting check."
-    elif acting.required and not acts:
-        yield f"{name} requires an acting check, but has no acting.command or acting.procedure."
-    for expect in (acting.expect, *([criterion.mechanical.expect] if criterion.mechanical else [])):
+def _missing_checks(criterion: Criterion) -> Iterator[str]:
+    acting = criterion.acting
+    has_acting_check = bool(acting.command or acting.procedure)
+    has_required_acting_check = has_acting_check and acting.required
+    if not (criterion.mechanical or has_required_acting_check or criterion.artifacts or criterion.manual):
+        yield f"{criterion.name} has no command, artifact or manual procedure, so nothing can prove it."
+    if criterion.kind == "behavior" and not (criterion.mechanical and has_required_acting_check):
+        yield f"{criterion.name} is a behavior, so it needs both mechanical.command and a required acting check."
+    elif acting.required and not has_acting_check:
+        yield f"{criterion.name} requires an acting check, but has no acting.command or acting.procedure."
+
+
+def _invalid_patterns(criterion: Criterion) -> Iterator[str]:
+    patterns = [criterion.acting.expect.matches]
+    if criterion.mechanical:
+        patterns.append(criterion.mechanical.expect.matches)
+    for pattern in patterns:
         try:
-            re.compile(expect.matches or "")
+            re.compile(pattern or "")
         except (re.error, OverflowError, RecursionError) as error:
-            yield f"{name}: /{expect.matches}/ is not a regular expression ({error})."
+            yield f"{criterion.name}: /{pattern}/ is not a regular expression ({error})."
 
 
-def _globs(rules: Execution) -> tuple[str, ...]:
-    return (*rules.allowed_scope, *rules.forbidden_scope, *rules.protected_paths, *rules.editable_tests)
+def _commands(contract: Contract) -> Iterator[tuple[str, str]]:
+    """Yields each command of the contract, together with the path of its field."""
+    if contract.execution.prepare:
+        yield "execution.prepare", contract.execution.prepare
+    for criterion in contract.acceptance_criteria:
+        acting = criterion.acting
+        if criterion.mechanical:
+            yield f"{criterion.name}.mechanical.command", criterion.mechanical.command
+        if acting.command:
+            yield f"{criterion.name}.acting.command", acting.command
+        if acting.service:
+            yield f"{criterion.name}.acting.service.start", acting.service.start
+            yield f"{criterion.name}.acting.service.ready", acting.service.ready
 
 
-def _of_globs(rules: Execution) -> list[str]:
-    flawed = [f"The glob {pattern[:80]} {said}." for pattern in _globs(rules) if (said := flaw(pattern))]
-    if not flawed and sum(map(alternatives, _globs(rules))) > MOST_GLOBS:
-        return [f"execution has more than the limit of {MOST_GLOBS:,} globs, with braces spelled out. Name folders."]
-    return flawed
+def overlong_commands(contract: Contract) -> Iterator[str]:
+    for field, command in _commands(contract):
+        if is_too_long_to_run(command):
+            yield (
+                f"{field} is longer than the limit of {MAX_COMMAND_BYTES:,} bytes for a command. "
+                "Put it in a script, and run that script instead."
+            )
 
 
-def _of_scope(execution: Execution) -> Iterator[str]:
-    inside = [pattern for pattern in execution.allowed_scope if stays_inside(pattern)]
+def _globs(execution: Execution) -> tuple[str, ...]:
+    return execution.allowed_scope + execution.forbidden_scope + execution.protected_paths + execution.editable_tests
+
+
+def _invalid_globs(execution: Execution) -> list[str]:
+    found = []
+    for pattern in _globs(execution):
+        if flaw := scope.flaw(pattern):
+            found.append(f"The glob {pattern[:80]} {flaw}.")
+    if found:
+        return found
+
+    expanded_count = sum(scope.alternatives(pattern) for pattern in _globs(execution))
+    limit = scope.MOST_GLOBS
+    if expanded_count > limit:
+        return [f"execution has more than the limit of {limit:,} globs, with braces spelled out. Name folders."]
+    return []
+
+
+def _empty_scope(execution: Execution) -> list[str]:
     if not execution.allowed_scope:
-        yield "execution.allowed_scope is empty. Name the files or folders that may change."
-    elif inside and not any("{" in pattern or execution.allows(example(pattern)) for pattern in inside):
-        yield "execution.forbidden_scope covers all of allowed_scope, so nothing is left to edit."
+        return ["execution.allowed_scope is empty. Name the files or folders that may change."]
+    patterns = [pattern for pattern in execution.allowed_scope if scope.stays_inside(pattern)]
+    if patterns and all(_is_forbidden(pattern, execution) for pattern in patterns):
+        return ["execution.forbidden_scope covers all of allowed_scope, so nothing is left to edit."]
+    return []
 
 
-def _outside(contract: Contract) -> list[str]:
-    artifacts = [artifact.path for criterion in contract.acceptance_criteria for artifact in criterion.artifacts]
-    named = (*_globs(contract.execution), *contract.context.relevant_paths, *artifacts)
-    return [path for path in named if not stays_inside(path)]
+def _is_forbidden(pattern: str, execution: Execution) -> bool:
+    """Judges a glob by one example of it. A glob with braces has no single example, so it is taken as allowed."""
+    return "{" not in pattern and not execution.allows(scope.example(pattern))
 
 
-def _of_ids(contract: Contract, earlier: Spec) -> Iterator[str]:
+def _paths_outside_the_project(contract: Contract) -> Iterator[str]:
+    paths = [*_globs(contract.execution), *contract.context.relevant_paths]
+    for criterion in contract.acceptance_criteria:
+        paths.extend(artifact.path for artifact in criterion.artifacts)
+    for path in paths:
+        if not scope.stays_inside(path):
+            yield f"{path} leads out of the project. Write paths from its root."
+
+
+def _reused_ids(contract: Contract, earlier: Spec) -> Iterator[str]:
     for criterion in contract.acceptance_criteria:
         if criterion.name in earlier.retired and earlier.ids[criterion.name] != criterion.outcome:
             yield f"{criterion.name} was another criterion's id. Leave the id out, and it gets a new one."
