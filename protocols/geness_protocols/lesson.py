@@ -1,4 +1,4 @@
-"""Lessons: failures that have recurred or been proved, and the messages and events that move them."""
+"""Lessons, which are failures that Geness remembers, and the messages and events that change them."""
 
 from typing import Literal
 
@@ -14,9 +14,11 @@ UNPROVEN: tuple[Status, ...] = ("candidate", "probationary")
 RECALLED: tuple[Status, ...] = ("verified", "enforced")
 PROVEN: tuple[Status, ...] = (*RECALLED, "compiled")
 
+_MAX_TESTS_PER_RUN = 3
+
 
 class Failure(Value):
-    """A failure as Geness observed it. No model's wording, line number, time or temp path is in it."""
+    """A failure as Geness observed it. It holds no model's words, line number, time or temporary path."""
 
     phase: Literal["preflight", "impl", "verify"]
     module: str
@@ -30,14 +32,34 @@ class Failure(Value):
 
 
 def failures_in(run: CheckRun) -> tuple[Failure, ...]:
-    """The first few failing tests of a run, or else the check itself."""
+    """Returns a failure for each of the first few failing tests of a run, or else one for the whole check."""
     if run.failure_reason is None:
         return ()
+    return _test_failures(run) or (_check_failure(run),)
+
+
+def _test_failures(run: CheckRun) -> tuple[Failure, ...]:
+    if run.tests is None:
+        return ()
+    failures = []
+    for test in run.tests.failing[:_MAX_TESTS_PER_RUN]:
+        if test.file or test.error:
+            module = test.file or ""
+            kind = test.error or "failed"
+            failure = Failure(phase="verify", module=module, kind=kind, check=test.name, command=run.check.command)
+            failures.append(failure)
+    return tuple(failures)
+
+
+def _check_failure(run: CheckRun) -> Failure:
+    if run.error:
+        kind = run.error
+    elif run.ran:
+        kind = "failed"
+    else:
+        kind = run.ending
     command = run.check.command
-    tests = run.tests.failing[:3] if run.tests else ()
-    seen = [(test.file or "", test.error or "failed", test.name) for test in tests if test.file or test.error]
-    seen = seen or [("", run.error or ("failed" if run.ran else run.ending), f"{command} ({run.check.expect})")]
-    return tuple(Failure(phase="verify", module=m, kind=k, check=c, command=command) for m, k, c in seen)
+    return Failure(phase="verify", module="", kind=kind, check=f"{command} ({run.check.expect})", command=command)
 
 
 class Faulty(Value):
@@ -48,6 +70,13 @@ class Faulty(Value):
 
 
 class Lesson(LessonText):
+    """A failure and what is known about it.
+
+    `runs`, `successes` and `prevented` hold the ids of the runs that had the failure, that succeeded without being
+    shown the lesson, and that its guard stopped. It is `worded` once a worker or the user has written its rule,
+    and `remembered` once it has been proven.
+    """
+
     id: str
     status: Status = "candidate"
     failure: Failure
@@ -65,7 +94,7 @@ class Lesson(LessonText):
 
 
 class Recalled(Value):
-    """A lesson as a model is shown it."""
+    """The part of a lesson that is shown to a model."""
 
     id: str
     status: Status
@@ -82,7 +111,7 @@ class Thresholds(Value):
 
 
 class RunObserved(Value):
-    """How one attempt went. `exercised` holds the commands of the checks that it was held to."""
+    """How one attempt went. `exercised` holds the commands of its checks, and `injected` the lessons it saw."""
 
     at: str
     run_id: str
@@ -109,7 +138,7 @@ class GuardTried(Value):
 
 
 class Curate(Value):
-    """A user's say over a lesson."""
+    """A user's request to change a lesson."""
 
     at: str
     lesson: str
