@@ -103,10 +103,11 @@ def _toolchain_facts(root: Path, toolchain: Toolchain) -> Iterator[Fact]:
     manifest = read_text(root, path)
     if toolchain.language:
         yield Fact(text=f"The project is in {toolchain.language}", path=path, quote=_quote(manifest, "name"))
+    if toolchain.prepare:
+        text = f"In a clean clone, the commands need `{toolchain.prepare}` as their `prepare` step"
+        yield Fact(text=text, path=path, quote=_quote(manifest, "dependencies", "Dependencies"))
     if toolchain.test:
         text = f"`{toolchain.test}` runs the tests"
-        if toolchain.prepare:
-            text = f"`{toolchain.test}` runs the tests, if `{toolchain.prepare}` is the `prepare` command"
         # An answer in the interview is one command, with no `prepare` beside it.
         suggestion = toolchain.test_without_prepare or toolchain.test
         yield Fact(text=text, path=path, quote=_quote(manifest, "test"), suggests="verification", suggestion=suggestion)
