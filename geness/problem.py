@@ -4,6 +4,9 @@ from typing import Unpack, cast
 
 from geness.answer import Answer, CodeName, SectionArguments
 
+# The reason that is given when the user presses Ctrl-C.
+STOPPED = "Stopped. Nothing is lost."
+
 
 class Problem(Exception):
     """The one exception that reaches a user. It says what happened, and what to type next.

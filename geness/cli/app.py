@@ -1,4 +1,9 @@
-"""The commands, grouped by stage. Each loads its part of the service only when it runs."""
+"""The list of commands, and the parsing of a command line.
+
+To add a command, write a function that takes a `CliContext` and then its own typer arguments, and list it in
+`_COMMANDS`. Its name is the command's name, and its docstring is its help. It should import its part of the service in
+its body, so that `gee --help` and the other commands don't have to load it.
+"""
 
 import difflib
 import os
@@ -11,10 +16,11 @@ from typer.main import get_command
 
 from geness import __version__
 from geness.cli import lessons, project, queries, render, workflow
-from geness.cli.context import interrupted
-from geness.problem import bad_input
+from geness.cli.context import with_context
+from geness.problem import STOPPED, Problem, bad_input
 
-_GROUPS: dict[str, list[Callable[..., None]]] = {
+# The keys are the headings in `gee --help`.
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
     "Agree": [workflow.brief, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
@@ -28,51 +34,75 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for panel, commands in _GROUPS.items():
+for heading, commands in _COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.command(hidden=True)(workflow.say)
+        app.command(rich_help_panel=heading)(with_context(command))
+app.command(hidden=True)(with_context(workflow.say))
 app.add_typer(lessons.app, name="lessons", rich_help_panel="Tend")
 
 
 @app.callback(invoke_without_command=True)
-def _top(
+def _print_version_or_help(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
-    if version or context.invoked_subcommand is None:
-        print(f"geness {__version__}" if version else context.get_help())
+    if version:
+        print(f"geness {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
         raise typer.Exit
 
 
+def _command_names() -> list[str]:
+    names = ["lessons"]
+    for commands in _COMMANDS.values():
+        names += [command.__name__ for command in commands]
+    return names
+
+
 def _is_sentence(words: list[str]) -> bool:
-    """Anything that is no command, and no slip of the finger for one."""
-    names = ["lessons", *(command.__name__ for commands in _GROUPS.values() for command in commands)]
-    if not words or words[0].startswith("-") or words[0] in names:
+    """Whether the words start with neither a flag, nor a command, nor a misspelling of a command."""
+    if not words or words[0].startswith("-"):
         return False
-    return not (words[0].isascii() and words[0].isalpha() and difflib.get_close_matches(words[0], names, cutoff=0.8))
+    first = words[0]
+    names = _command_names()
+    if first in names:
+        return False
+    is_misspelling = first.isascii() and first.isalpha() and difflib.get_close_matches(first, names, cutoff=0.8)
+    return not is_misspelling
 
 
-def _plain_flags(command: Any) -> Any:
-    """Typer's help would show each flag as taking a `<bool>`."""
-    for param in command.get_params(command.context_class(command, **app.info.context_settings or {})):
-        param.metavar = "" if getattr(param, "is_flag", False) else param.metavar
+def _normalize(words: list[str]) -> list[str]:
+    """Turns `help COMMAND` into `COMMAND --help`, and a sentence into the hidden command `say`."""
+    if words[:1] == ["help"] and not _is_sentence(words[1:]):
+        return [*words[1:], "--help"]
+    if _is_sentence(words):
+        return ["say", *words]
+    return words
+
+
+def _hide_flag_values(command: Any) -> None:
+    """Stops typer's help from showing each flag as if it took a `<bool>`."""
+    context = command.context_class(command, **(app.info.context_settings or {}))
+    for parameter in command.get_params(context):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
     for subcommand in getattr(command, "commands", {}).values():
-        _plain_flags(subcommand)
-    return command
+        _hide_flag_values(subcommand)
 
 
 def run(words: list[str]) -> int:
-    as_json, name = "--json" in words, os.path.basename(sys.argv[0]).replace("__main__.py", "gee")
-    words = [*words[1:], "--help"] if words[:1] == ["help"] and not _is_sentence(words[1:]) else words
+    """Runs a command line, and returns its exit code."""
+    program = os.path.basename(sys.argv[0]).replace("__main__.py", "gee")
+    top_command = get_command(app)
+    _hide_flag_values(top_command)
     try:
-        return int(
-            _plain_flags(get_command(app)).main(["say"] * _is_sentence(words) + words, name, standalone_mode=False) or 0
-        )
+        code = top_command.main(_normalize(words), program, standalone_mode=False)
+        return int(code or 0)
     except typer.Abort:
-        return render.emit(interrupted(), as_json)
+        problem = Problem("NOT_COMPLETED", STOPPED, next="gee status")
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
-        return render.emit(
-            bad_input(error.format_message(), next=f"{context.command_path if context else name} --help").answer(),
-            as_json,
-        )
+        command_path = context.command_path if context else program
+        problem = bad_input(error.format_message(), next=f"{command_path} --help")
+    return render.print_answer(problem.answer(), as_json="--json" in words)

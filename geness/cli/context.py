@@ -1,81 +1,120 @@
-"""What all commands share: the two flags, calling the service, and ending with the answer's exit code."""
+"""What all commands share: the flags `--root` and `--json`, calling the service, and printing its answer."""
 
+import inspect
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, NoReturn, ParamSpec
 
 import typer
 
-from geness.cli import live_progress, render
-from geness.problem import Problem
-from geness.service.answers import Answer, guarded
+from geness.answer import Answer
+from geness.cli import live_progress, prompts, render
+from geness.service.faults import call_safely
 
 if TYPE_CHECKING:
     from geness.service.session import Caller
 
+P = ParamSpec("P")
+
 Root = Annotated[Path | None, typer.Option("--root", metavar="DIR", help="The project's folder.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and never prompt.")]
 TaskName = Annotated[str | None, typer.Argument(metavar="TASK", help="An id, a slug or a prefix.", show_default=False)]
-UseCase = Callable[["Caller", str | None], Answer]
 
 
-def ask(prompt: str) -> str:
-    import readline  # noqa: F401 (it gives `input` line editing, and a backspace that knows Hangul)
-
-    try:
-        return input(prompt).strip()
-    except EOFError:
-        raise KeyboardInterrupt from None
-
-
-def agrees(question: str, usually: bool = False) -> bool:
-    said = ask(f"{question} [{'Y/n' if usually else 'y/N'}] ").lower()
-    return said in ("y", "yes", "네", "예", "응", "ㅛ") or (usually and not said)
-
-
-def pick(question: str, choices: list[str]) -> int | None:
-    print(*render.rows((str(number), choice) for number, choice in enumerate(choices, 1)), sep="\n")
-    said = ask(f"{question} [1-{len(choices)}] ")
-    return int(said) - 1 if said.isdecimal() and 0 < int(said) <= len(choices) else None
-
-
+@dataclass(frozen=True)
 class CliContext:
-    def __init__(self, root: Path | None, as_json: bool, detach: bool = False) -> None:
-        self.root, self.as_json, self._detach = root, as_json, detach
-        self.terminal = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
+    """The first argument of every command.
 
-    def call(self, use_case: UseCase, task: str | None = None, agreed: bool = False) -> Answer:
-        """`agreed` is for a decision that the user has just said yes to, at this terminal."""
+    `query` calls a use case that only reads, and passes it the root. `change` calls one that writes, passes it a
+    `Caller`, and shows its progress. Their `_task` forms also pass a task's name, and ask the user which task is meant
+    if several fit. All of them return an answer, whatever the use case raises.
+    """
+
+    root: Path | None
+    as_json: bool
+    # Whether slow work goes on in the background.
+    detach: bool = False
+    # Whether the user has just said yes, at this terminal, to the decision that the call carries.
+    user_agreed: bool = False
+
+    @property
+    def interactive(self) -> bool:
+        return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
+
+    def query(
+        self, use_case: Callable[Concatenate[Path | None, P], Answer], *args: P.args, **kwargs: P.kwargs
+    ) -> Answer:
+        return call_safely(use_case, self.root, *args, **kwargs)
+
+    def change(self, use_case: Callable[Concatenate["Caller", P], Answer], *args: P.args, **kwargs: P.kwargs) -> Answer:
         from geness.service.session import Caller
 
-        def once(name: str | None) -> Answer:
-            with live_progress.progress() as watcher:
-                patience = 0 if self._detach else None
-                caller = Caller(self.root, "terminal" if agreed else None, patience, None if self.as_json else watcher)
-                return use_case(caller, name)
+        with live_progress.show_progress() as progress:
+            caller = Caller(
+                self.root,
+                channel="terminal" if self.user_agreed else None,
+                background_wait=0 if self.detach else None,
+                watcher=None if self.as_json else progress.on_commit,
+            )
+            return call_safely(use_case, caller, *args, **kwargs)
 
-        return self.read(once, task)
+    def query_task(
+        self,
+        use_case: Callable[Concatenate[Path | None, str | None, P], Answer],
+        task: str | None,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Answer:
+        answer = self.query(use_case, task, *args, **kwargs)
+        chosen = self._ask_which_task(answer)
+        if chosen is None:
+            return answer
+        return self.query(use_case, chosen, *args, **kwargs)
 
-    def read(self, use_case: Callable[[str | None], Answer], task: str | None = None) -> Answer:
-        answer = guarded(lambda: use_case(task))
-        if self.terminal and answer["code"] == "TASK_CHOICE_REQUIRED" and (tasks := answer.get("tasks")):
-            chosen = pick("Which task?", [f"{each['title']} ({each['state']})" for each in tasks])
-            return answer if chosen is None else guarded(lambda: use_case(tasks[chosen]["id"]))
-        return answer
+    def change_task(
+        self,
+        use_case: Callable[Concatenate["Caller", str | None, P], Answer],
+        task: str | None,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Answer:
+        answer = self.change(use_case, task, *args, **kwargs)
+        chosen = self._ask_which_task(answer)
+        if chosen is None:
+            return answer
+        return self.change(use_case, chosen, *args, **kwargs)
 
-    def leave(self, answer: Answer, bare: bool = False) -> NoReturn:
-        raise typer.Exit(render.emit(answer, self.as_json, bare))
+    def _ask_which_task(self, answer: Answer) -> str | None:
+        tasks = answer.get("tasks")
+        if not self.interactive or answer["code"] != "TASK_CHOICE_REQUIRED" or not tasks:
+            return None
+        for line in render.warning_lines(answer):
+            print(line)
+        index = prompts.choose("Which task?", [f"{task['title']} ({task['state']})" for task in tasks])
+        if index is None:
+            return None
+        return tasks[index]["id"]
 
-    def guide(self, answer: Answer, run: bool = True) -> NoReturn:
-        """In a terminal a stage asks for its approval and offers the next stage."""
-        from geness.cli.interactive import InteractiveSession
+    def with_users_yes(self) -> "CliContext":
+        return replace(self, user_agreed=True)
 
-        self.leave(InteractiveSession(self, run).follow(answer) if self.terminal else answer)
-
-    def stage(self, use_case: UseCase, task: str | None, run: bool = True) -> NoReturn:
-        self.guide(self.call(use_case, task), run)
+    def finish(self, answer: Answer, text_only: bool = False) -> NoReturn:
+        """Prints the answer, and ends the command with its exit code."""
+        raise typer.Exit(render.print_answer(answer, self.as_json, text_only))
 
 
-def interrupted() -> Answer:
-    return Problem("NOT_COMPLETED", "Stopped. Nothing is lost.", next="gee status").answer()
+def with_context(command: Callable[..., None]) -> Callable[..., None]:
+    """Adapts a command for typer, which sees the options `--root` and `--json` in place of its `CliContext`."""
+
+    @wraps(command)
+    def run(root: Path | None, json: bool, **arguments: Any) -> None:
+        command(CliContext(root, json), **arguments)
+
+    _, *own_parameters = inspect.signature(command).parameters.values()
+    root_option = inspect.Parameter("root", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Root)
+    json_option = inspect.Parameter("json", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    run.__dict__["__signature__"] = inspect.Signature([*own_parameters, root_option, json_option])
+    return run

@@ -1,98 +1,151 @@
-"""The conversation at a terminal: one question or decision at a time, from any stage to the next."""
+"""The conversation at a terminal, which asks one question or decision at a time and leads from stage to stage."""
 
-from geness.cli import render
-from geness.cli.context import CliContext, UseCase, agrees, ask
+from collections.abc import Callable
+from typing import NamedTuple
+
+from geness.answer import Answer, InterviewData, QuestionData, TaskData, is_error
+from geness.cli import prompts, render
+from geness.cli.context import CliContext
+from geness.cli.style import styled, wrapped
 from geness.documents.approval_screens import QUESTIONS
-from geness.service import approvals, run_control, stages, status
-from geness.service.answers import Answer, exit_code, guarded
+from geness.next_step import TaskCommand, command_of
+from geness.problem import STOPPED
+from geness.service import approvals, interviews, run_control, stages, status
+from geness.service.interviews import AnswerAction
+from geness.service.session import Caller
 
-_OFFERS: dict[str, tuple[str, UseCase]] = {
-    "contract": ("Draft the contract now?", stages.contract),
-    "plan": ("Run preflight and plan now?", stages.plan),
-    "impl": ("Start the worker now?", run_control.resume),
+
+class _Offer(NamedTuple):
+    question: str
+    use_case: Callable[[Caller, str | None], Answer]
+
+
+_OFFERS = {
+    TaskCommand.CONTRACT: _Offer("Draft the contract now?", stages.contract),
+    TaskCommand.PLAN: _Offer("Run preflight and plan now?", stages.plan),
+    TaskCommand.IMPL: _Offer("Start the worker now?", run_control.resume),
 }
-# For these a no is itself a decision. Any other simply goes on waiting.
-_DECIDED_BY_NO = ("answers", "proposal", "restatement")
-_SET_ASIDE = {"/defer": "defer", "/dismiss": "dismiss"}
+# A no rejects these decisions. Any other decision simply goes on waiting.
+_REJECTED_BY_NO = ("answers", "proposal", "restatement")
+_SLASH_COMMANDS: dict[str, AnswerAction] = {"/defer": "defer", "/dismiss": "dismiss"}
 
 
 class _Declined(Exception):
-    """The user leaves things as the screen already shows them."""
+    """The user said no, and the screen already shows where things stand."""
 
 
-def _is_open(answer: Answer) -> bool:
-    idle = answer.get("task") and not answer["task"]["doing"]
-    return bool(idle) and exit_code(answer) < 2 and answer["code"] not in ("STALE_DIGEST", "WRITER_ACTIVE")
+def _idle_task(answer: Answer) -> TaskData | None:
+    """Returns the answer's task if the conversation can go on with it."""
+    task = answer.get("task")
+    if not task or task["doing"]:
+        return None
+    if is_error(answer) or answer["code"] in ("STALE_DIGEST", "WRITER_ACTIVE"):
+        return None
+    return task
+
+
+def _parse_reply(reply: str) -> tuple[AnswerAction, str]:
+    first_word, _, rest = reply.partition(" ")
+    if first_word in _SLASH_COMMANDS:
+        return _SLASH_COMMANDS[first_word], rest
+    return "answer", reply
 
 
 class InteractiveSession:
-    def __init__(self, cli: CliContext, run: bool) -> None:
-        self._cli, self._run, self._greeted = cli, run, False
+    """With `run` set to False, it offers no next stage, and doesn't start a plan that the user approves."""
 
-    def follow(self, answer: Answer) -> Answer:
-        """The answer that the conversation ends on. Every reply is stored as it is given."""
-        try:
-            while _is_open(answer) and (after := self._turn(answer, answer["task"]["id"])):
-                answer = after
-        except _Declined:
-            return {key: answer[key] for key in ("decision", "code", "reasons", "next")}
-        except KeyboardInterrupt:
-            print("\n")
-            stopped = guarded(lambda: status.status(self._cli.root, answer["task"]["id"]))
-            return stopped | {"decision": "HOLD", "code": "NOT_COMPLETED", "reasons": ["Stopped. Nothing is lost."]}
+    def __init__(self, cli: CliContext, run: bool) -> None:
+        self._cli = cli
+        self._run = run
+        self._has_explained_keys = False
+
+    def continue_from(self, answer: Answer) -> Answer:
+        """Returns the answer that the conversation ends with. Each of the user's replies is stored at once."""
+        while task := _idle_task(answer):
+            try:
+                following = self._take_turn(answer, task)
+            except _Declined:
+                return {
+                    "decision": answer["decision"],
+                    "code": answer["code"],
+                    "reasons": answer["reasons"],
+                    "next": answer["next"],
+                }
+            except KeyboardInterrupt:
+                print("\n")
+                current = self._cli.query(status.status, task["id"])
+                return {**current, "decision": "HOLD", "code": "NOT_COMPLETED", "reasons": [STOPPED]}
+            if following is None:
+                break
+            answer = following
         return answer
 
-    def _turn(self, answer: Answer, task: str) -> Answer | None:
-        waiting, step = answer.get("pending"), (answer["next"] or " ").split(" ")[1]
-        if waiting and waiting["kind"] != "observation":
-            return self._decide(answer, task)
-        if (answer.get("interview") or {}).get("question") and not answer["task"]["blocker"]:
-            return self._interview(answer["interview"], task)
-        if answer["decision"] == "CLEAR" and step in _OFFERS and self._run and answer["task"]["state"] != "REOPENED":
-            print(render.text(answer, closing=False), end="\n\n")
-            if agrees(_OFFERS[step][0], usually=True):
-                print()
-                return self._cli.call(_OFFERS[step][1], task)
-            raise _Declined
+    def _take_turn(self, answer: Answer, task: TaskData) -> Answer | None:
+        """Asks the user one thing and returns the resulting answer, or returns None if there is nothing to ask."""
+        pending = answer.get("pending")
+        if pending and pending["kind"] != "observation":
+            return self._ask_decision(answer, task["id"])
+
+        interview = answer.get("interview")
+        if interview and interview["question"] and not task["blocker"]:
+            return self._ask_question(interview, interview["question"], task["id"])
+
+        command = command_of(answer["next"])
+        may_offer = self._run and answer["decision"] == "CLEAR" and task["state"] != "REOPENED"
+        if may_offer and command in _OFFERS:
+            return self._offer_stage(answer, _OFFERS[command], task["id"])
         return None
 
-    def _interview(self, interview: dict[str, dict[str, str]], task: str) -> Answer:
-        asked = interview["question"]
-        if not self._greeted:
-            print(render.paint("Enter takes the recommendation. Ctrl-C stops, and loses nothing.\n", "dim"))
-            self._greeted = True
-        print(*render.question(interview), sep="\n")
-        if not asked["essential"]:
-            print(render.paint("      Or /defer, or /dismiss.", "dim"))
-        while True:
-            said = ask("> ") or asked["recommended"] or ""
-            word, _, rest = said.partition(" ")
-            action, text = (_SET_ASIDE[word], rest) if word in _SET_ASIDE else ("answer", said)
-            after = self._answer(task, asked["id"], text, action)
-            if after["code"] not in ("BAD_INPUT", "INTERVIEW_OPEN"):
-                print()
-                return after
-            print(render.wrapped(" ".join(after["reasons"]), 2))
-
-    def _answer(self, task: str, subject: str, text: str, action: str = "answer") -> Answer:
-        return self._cli.call(lambda caller, name: stages.answer(caller, name, subject, text, action), task)
-
-    def _decide(self, answer: Answer, task: str) -> Answer:
-        shown = answer if "details" in answer else self._cli.call(approvals.question, task)
-        if not shown.get("pending") or "details" not in shown:
-            return shown | {"pending": None}
-        kind, digest = shown["pending"]["kind"], shown["pending"]["digest"]
-        blocker = shown["task"]["blocker"]
-        print(render.text(shown | ({"task": None} if kind in _DECIDED_BY_NO else {}), closing=False), end="\n\n")
-        print(*([render.wrapped(blocker["reason"]), ""] if blocker else []), sep="\n", end="\n" * bool(blocker))
-        yes = agrees(QUESTIONS[kind])
-        if not yes and kind == "restatement" and (own := ask("Say it in your own words, or Enter to add a question: ")):
-            return self._answer(task, "restatement", own)
+    def _offer_stage(self, answer: Answer, offer: _Offer, task_id: str) -> Answer:
+        print(render.screen(answer, before_prompt=True), end="\n\n")
+        if not prompts.confirm(offer.question, default=True):
+            raise _Declined
         print()
-        if yes:
-            return self._cli.call(
-                lambda caller, name: approvals.approve(caller, name, digest, self._run), task, agreed=True
-            )
-        if kind in _DECIDED_BY_NO:
-            return self._cli.call(approvals.reject, task)
+        return self._cli.change(offer.use_case, task_id)
+
+    def _ask_question(self, interview: InterviewData, question: QuestionData, task_id: str) -> Answer:
+        if not self._has_explained_keys:
+            print(styled("Enter takes the recommendation. Ctrl-C stops, and loses nothing.\n", "dim"))
+            self._has_explained_keys = True
+        print(*render.question_lines(interview), sep="\n")
+        if not question["essential"]:
+            print(styled("      Or /defer, or /dismiss.", "dim"))
+
+        while True:
+            reply = prompts.ask("> ") or question["recommended"] or ""
+            action, text = _parse_reply(reply)
+            answer = self._cli.change(interviews.answer, task_id, question["id"], text, action)
+            if answer["code"] not in ("BAD_INPUT", "INTERVIEW_OPEN"):
+                print()
+                return answer
+            print(wrapped(" ".join(answer["reasons"]), 2))
+
+    def _ask_decision(self, answer: Answer, task_id: str) -> Answer:
+        if "details" not in answer:
+            answer = self._cli.change(approvals.show_pending, task_id)
+        pending = answer.get("pending")
+        if not pending or "details" not in answer:
+            return {**answer, "pending": None}
+
+        kind = pending["kind"]
+        _print_decision(answer, with_task=kind not in _REJECTED_BY_NO)
+        agreed = prompts.confirm(QUESTIONS[kind])
+        if not agreed and kind == "restatement":
+            own_words = prompts.ask("Say it in your own words, or Enter to add a question: ")
+            if own_words:
+                return self._cli.change(interviews.answer, task_id, "restatement", own_words)
+        print()
+        if agreed:
+            return self._cli.with_users_yes().change(approvals.approve, task_id, pending["digest"], self._run)
+        if kind in _REJECTED_BY_NO:
+            return self._cli.change(approvals.reject, task_id)
         raise _Declined
+
+
+def _print_decision(answer: Answer, with_task: bool) -> None:
+    task = answer.get("task")
+    if not with_task:
+        answer = {**answer, "task": None}
+    print(render.screen(answer, before_prompt=True), end="\n\n")
+    if task and task["blocker"]:
+        print(wrapped(task["blocker"]["reason"]), end="\n\n")

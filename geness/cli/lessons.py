@@ -1,135 +1,135 @@
-"""`gee lessons`."""
+"""`gee lessons` and its subcommands."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from geness.cli import render
-from geness.cli.context import CliContext, Json, Root, agrees
+from geness.cli import prompts
+from geness.cli.context import CliContext, Json, Root, with_context
+from geness.cli.style import wrapped
 
 app = typer.Typer(help="What earlier failures have taught.")
-Name = Annotated[str, Argument(metavar="ID")]
+LessonId = Annotated[str, Argument(metavar="ID")]
 
 
 @app.callback(invoke_without_command=True)
-def _alone(context: typer.Context, root: Root = None, json: Json = False) -> None:
+def _list_by_default(context: typer.Context, root: Root = None, json: Json = False) -> None:
     if context.invoked_subcommand is None:
-        every(root, json)
-    else:  # The two flags may also stand before the subcommand.
+        list_lessons(root=root, json=json)
+    else:
+        # The two flags may also stand before the subcommand.
         context.default_map = {context.invoked_subcommand: {"root": root, "json": json}}
 
 
 @app.command("list")
-def every(root: Root = None, json: Json = False) -> None:
+@with_context
+def list_lessons(cli: CliContext) -> None:
     """Every lesson, candidates too."""
     from geness.service import lessons
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: lessons.every(root)))
+    cli.finish(cli.query(lessons.every))
 
 
 @app.command()
-def search(
-    query: Annotated[list[str] | None, Argument(metavar="Q")] = None, root: Root = None, json: Json = False
-) -> None:
+@with_context
+def search(cli: CliContext, query: Annotated[list[str] | None, Argument(metavar="Q")] = None) -> None:
     """The three verified lessons that fit best."""
     from geness.service import lessons
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: lessons.search(root, " ".join(query or []))))
+    cli.finish(cli.query(lessons.search, " ".join(query or [])))
 
 
 @app.command()
-def show(name: Name, root: Root = None, json: Json = False) -> None:
+@with_context
+def show(cli: CliContext, name: LessonId) -> None:
     """Why a lesson has its status, and what would change it."""
     from geness.service import lessons
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: lessons.show(root, name)))
+    cli.finish(cli.query(lessons.show, name))
 
 
-def _curate(root: Path | None, json: bool, name: str, action: str, text: str | None = None) -> None:
+def _curate(cli: CliContext, name: str, action: str, text: str | None = None) -> None:
+    """Changes a lesson. If that would retire its guard, a terminal asks the user first."""
     from geness.service import lessons
 
-    cli = CliContext(root, json)
-    answer = cli.call(lambda caller, _: lessons.curate(caller, name, action, text))
-    if cli.terminal and answer["code"] == "USER_APPROVAL_REQUIRED" and agrees("Its guard will stop running. Go on?"):
-        answer = cli.call(lambda caller, _: lessons.curate(caller, name, action, text), agreed=True)
-    cli.leave(answer)
+    answer = cli.change(lessons.curate, name, action, text)
+    needs_consent = cli.interactive and answer["code"] == "USER_APPROVAL_REQUIRED"
+    if needs_consent and prompts.confirm("Its guard will stop running. Go on?"):
+        answer = cli.with_users_yes().change(lessons.curate, name, action, text)
+    cli.finish(answer)
 
 
 @app.command()
-def pin(name: Name, root: Root = None, json: Json = False) -> None:
+@with_context
+def pin(cli: CliContext, name: LessonId) -> None:
     """Enforce it: a matching plan must address it."""
-    _curate(root, json, name, "pin")
+    _curate(cli, name, "pin")
 
 
 @app.command()
-def edit(name: Name, rule: Annotated[str, Argument(metavar="TEXT")], root: Root = None, json: Json = False) -> None:
+@with_context
+def edit(cli: CliContext, name: LessonId, rule: Annotated[str, Argument(metavar="TEXT")]) -> None:
     """Reword its rule."""
-    _curate(root, json, name, "edit", rule)
+    _curate(cli, name, "edit", rule)
 
 
 @app.command()
-def reject(name: Name, root: Root = None, json: Json = False) -> None:
+@with_context
+def reject(cli: CliContext, name: LessonId) -> None:
     """It was never true."""
-    _curate(root, json, name, "reject")
+    _curate(cli, name, "reject")
 
 
 @app.command()
-def deprecate(name: Name, root: Root = None, json: Json = False) -> None:
+@with_context
+def deprecate(cli: CliContext, name: LessonId) -> None:
     """It is no longer true."""
-    _curate(root, json, name, "deprecate")
+    _curate(cli, name, "deprecate")
 
 
 @app.command()
-def supersede(
-    name: Name, by: Annotated[str, Argument(metavar="NEW_ID")], root: Root = None, json: Json = False
-) -> None:
+@with_context
+def supersede(cli: CliContext, name: LessonId, by: Annotated[str, Argument(metavar="NEW_ID")]) -> None:
     """Another lesson takes its place."""
-    _curate(root, json, name, "supersede", by)
+    _curate(cli, name, "supersede", by)
 
 
 @app.command()
+@with_context
 def guard(
-    name: Name,
+    cli: CliContext,
+    name: LessonId,
     command: Annotated[str | None, Argument(metavar="COMMAND")] = None,
     approve: Annotated[
         bool, Option("--compile", help="Approve the proven guard, so that verification runs it.")
     ] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Prove that a command fails on the faulty code and passes on the fixed."""
     from geness.service import lessons
 
-    cli = CliContext(root, json)
-    answer = cli.call(
-        lambda caller, _: (
-            lessons.guard(caller, name, command or "") if command or not approve else lessons.show(root, name)
-        )
-    )
-    if approve and answer["decision"] == "CLEAR":
-        proven = answer["lessons"][0]["guard"]
-        agreed = bool(cli.terminal and proven) and agrees(
-            render.wrapped(f"Run `{proven}` whenever a matching task is verified?")
-        )
-        if cli.terminal and proven and not agreed:
+    if approve and not command:
+        answer = cli.query(lessons.show, name)
+    else:
+        answer = cli.change(lessons.guard, name, command or "")
+    if not approve or answer["decision"] != "CLEAR":
+        cli.finish(answer)
+
+    proven_command = answer["lessons"][0]["guard"]
+    if cli.interactive and proven_command:
+        if not prompts.confirm(wrapped(f"Run `{proven_command}` whenever a matching task is verified?")):
             raise typer.Abort
-        answer = cli.call(lambda caller, _: lessons.curate(caller, name, "compile", proven), agreed=agreed)
-    cli.leave(answer)
+        cli = cli.with_users_yes()
+    cli.finish(cli.change(lessons.curate, name, "compile", proven_command))
 
 
 @app.command()
+@with_context
 def rebuild(
+    cli: CliContext,
     salvage: Annotated[bool, Option("--salvage", help="Leave out damaged lines. The old log is kept.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Rebuild the index from the log."""
     from geness.service import lessons
 
-    cli = CliContext(root, json)
-    cli.leave(cli.call(lambda caller, _: lessons.rebuild(caller, salvage)))
+    cli.finish(cli.change(lessons.rebuild, salvage))

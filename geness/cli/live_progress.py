@@ -1,85 +1,117 @@
-"""Progress while a task runs: a line for each thing that matters, above one that shows where it stands."""
+"""Progress while a task runs: a line for each notable event, above a status line that changes in place."""
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
+from geness.answer import TaskData
 from geness.cli import render
+from geness.cli.style import result_line, styled, wrapped
 
 if TYPE_CHECKING:
+    from rich.live import Live
     from rich.text import Text
 
     from geness_protocols.events import Event
+    from geness_protocols.evidence import Result, Verdict
 
-_TOLD = ("StepEnded", "TestsFrozen", "ReviewReceived", "LeaseGranted")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_FRAMES_PER_SECOND = 8
+_MOST_FEEDBACK = 3
+_RESULTS: "dict[str, Result]" = {"APPROVED": "PASS", "REVISE": "FAIL", "BLOCKED": "INDETERMINATE"}
+
+
+def _verdict_lines(verdict: "Verdict") -> Iterator[str]:
+    texts = [str(item) for item in verdict.feedback[:_MOST_FEEDBACK]]
+    if len(verdict.feedback) > _MOST_FEEDBACK:
+        texts.append(f"and {len(verdict.feedback) - _MOST_FEEDBACK} more")
+    if not texts:
+        texts.append("every required criterion passes" if verdict.outcome == "APPROVED" else "")
+    for text in texts:
+        yield result_line(_RESULTS[verdict.outcome], verdict.outcome, text)
+
+
+def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
+    from geness_protocols import events
+
+    match event:
+        case events.WorkBegan() if event.attempt:
+            yield styled(f"Attempt {event.attempt}/{task['max_attempts']}, step {event.step}", "bold")
+        case events.VerdictGiven() if task["attempts"]:
+            yield from _verdict_lines(event.verdict)
+        case events.StepEnded() | events.TestsFrozen() | events.ReviewReceived() | events.LeaseGranted():
+            description = event.describe()
+            if description:
+                yield wrapped(description, 4, f"  {styled('·', 'dim')} ")
 
 
 class Progress:
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack, self._began = stack, time.monotonic()
-        self._view: dict[str, Any] = {}
-        self._line = ""
-        self._live: Any = None
-        self.spoke = False
+    def __init__(self, exit_stack: ExitStack) -> None:
+        self._exit_stack = exit_stack
+        self._started = time.monotonic()
+        self._task: TaskData | None = None
+        self._status_line = ""
+        self._live: Live | None = None
+        self.has_printed = False
 
-    def __rich__(self) -> "Text":
+    def on_commit(self, view: Mapping[str, Any], events: Sequence["Event"]) -> None:
+        """The supervisor calls this with the task's new view, and the events that led to it."""
+        task: TaskData = view["task"]
+        self._task = task
+        for event in events:
+            for line in _event_lines(event, task):
+                self._print(line)
+        # While the task is built, its attempts tell a pipe enough.
+        is_building = task["stage"] in ("impl", "verify")
+        if task["doing"]:
+            self.show_status(task, in_pipe=not is_building)
+
+    def show_status(self, task: TaskData, in_pipe: bool = True) -> None:
+        """A terminal shows the status line in place. A pipe gets it each time that it changes, if `in_pipe` is set."""
+        previous_line = self._status_line
+        self._task = task
+        self._status_line = render.running_line(task)
+        if sys.stdout.isatty():
+            self._start_live_display()
+        elif in_pipe and self._status_line != previous_line:
+            self._print(self._status_line)
+
+    def _start_live_display(self) -> None:
+        from rich.live import Live
+
+        if self._live is None:
+            live = Live(self, transient=True, refresh_per_second=_FRAMES_PER_SECOND)
+            self._live = self._exit_stack.enter_context(live)
+
+    def _print(self, line: str) -> None:
+        self.has_printed = True
+        if self._live is None:
+            print(line, flush=True)
+            return
         from rich.text import Text
 
-        elapsed, task = time.monotonic() - self._began, self._view["task"]
-        clock = " · ".join(
-            filter(None, [task["doing"], f"{elapsed // 60:.0f}:{int(elapsed) % 60:02}", render.cost(task["usage"])])
-        )
-        return Text.from_ansi(f"{_SPINNER[int(elapsed * 8) % 10]} {self._line}\n  {render.paint(clock, 'dim')}")
+        self._live.console.print(Text.from_ansi(line), soft_wrap=True)
 
-    def _say(self, text: str) -> None:
-        self.spoke = True
-        if self._live:
-            from rich.text import Text
+    def __rich__(self) -> "Text":
+        """Draws one frame of the live display."""
+        from rich.text import Text
 
-            self._live.console.print(Text.from_ansi(text), soft_wrap=True)
-        else:
-            print(text, flush=True)
-
-    def _news(self, event: "Event") -> Iterator[str]:
-        name, task = type(event).__name__, self._view["task"]
-        if name == "WorkBegan" and (attempt := getattr(event, "attempt", None)):
-            yield render.paint(f"Attempt {attempt}/{task['max_attempts']}, step {getattr(event, 'step', '')}", "bold")
-        elif name == "VerdictGiven" and (verdict := getattr(event, "verdict", None)) and task["attempts"]:
-            mark = {"APPROVED": "PASS", "REVISE": "FAIL"}.get(verdict.outcome, "INDETERMINATE")
-            told = [str(item) for item in verdict.feedback[:3]] or [
-                "every required criterion passes" * (mark == "PASS")
-            ]
-            yield from (render.marked(mark, verdict.outcome, line) for line in told)
-        elif name in _TOLD and (line := event.describe()):
-            yield render.wrapped(line, 4, f"  {render.paint('·', 'dim')} ")
-
-    def __call__(self, view: dict[str, Any], events: Sequence["Event"]) -> None:
-        self._view = view
-        for told in (told for event in events for told in self._news(event)):
-            self._say(told)
-        if view["task"]["doing"]:
-            self.standing(view, in_pipe=view["task"]["stage"] not in ("impl", "verify"))
-
-    def standing(self, view: dict[str, Any], in_pipe: bool = True) -> None:
-        """A terminal shows the line in place. A pipe gets it when it changes."""
-        self._view = view | {"task": view["task"] | {"running": True}}
-        before, self._line = self._line, render.progress_line(self._view)
-        if not sys.stdout.isatty():
-            if in_pipe and before != self._line:
-                self._say(self._line)
-        elif self._live is None:
-            from rich.live import Live
-
-            self._live = self._stack.enter_context(Live(self, transient=True, refresh_per_second=8))
+        if self._task is None:
+            return Text()
+        elapsed = time.monotonic() - self._started
+        spinner = _SPINNER[int(elapsed * _FRAMES_PER_SECOND) % len(_SPINNER)]
+        minutes, seconds = divmod(int(elapsed), 60)
+        facts = [self._task["doing"], f"{minutes}:{seconds:02}", render.cost(self._task["usage"])]
+        second_line = styled(" · ".join(filter(None, facts)), "dim")
+        return Text.from_ansi(f"{spinner} {self._status_line}\n  {second_line}")
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
-    with ExitStack() as stack:
-        shown = Progress(stack)
-        yield shown
-    if shown.spoke:
+def show_progress() -> Iterator[Progress]:
+    with ExitStack() as exit_stack:
+        progress = Progress(exit_stack)
+        yield progress
+    if progress.has_printed:
         print()

@@ -1,54 +1,74 @@
-"""The entry point. The commands that run most often are served here, before typer is loaded."""
+"""The entry point. It serves the commands that run most often itself, because loading typer would slow them down."""
 
 import gc
 import os
 import sys
-from io import TextIOWrapper
+
+from geness.utf8 import use_utf8
+
+_SYSTEM_FAULT = 3
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
 
 
-def _quick(words: list[str]) -> int | None:
-    """`status` and `hook`, in their plain forms. Anything else, mistakes included, is typer's."""
-    as_json, root = "--json" in words, None
-    words = [word for word in words if word != "--json"]
+def _quick_status(root: str | None, task: str | None, as_json: bool) -> int | None:
+    from geness.cli.render import print_answer
+    from geness.service.faults import call_safely
+    from geness.service.status import status
+
+    answer = call_safely(status, root, task)
+    if answer["code"] == "TASK_CHOICE_REQUIRED" and not as_json and sys.stdin.isatty():
+        return None  # The full command can ask which task is meant.
+    return print_answer(answer, as_json)
+
+
+def _run_quickly(arguments: list[str]) -> int | None:
+    """Runs the plain forms of `status` and `hook`. It returns None for anything else, including a mistake."""
+    as_json = "--json" in arguments
+    words = [word for word in arguments if word != "--json"]
+    root = None
     if "--root" in words[1:-1]:
         position = words.index("--root")
-        root, words = words[position + 1], words[:position] + words[position + 2 :]
-    if len(words) > 2 or any(word.startswith("-") for word in words):
+        root = words[position + 1]
+        del words[position : position + 2]
+    if any(word.startswith("-") for word in words):
         return None
-    if words[:1] == ["hook"] and words[1:]:
-        from geness.service.hooks import hook
 
-        sys.stdout.write(hook(words[1], b"" if sys.stdin.isatty() else sys.stdin.buffer.read(), root))
-        return 0
-    if words[:1] == ["status"]:
-        from geness.cli.render import emit
-        from geness.service.answers import guarded
-        from geness.service.status import status
+    match words:
+        case ["hook", event]:
+            from geness.cli.hook import run_hook
 
-        answer = guarded(lambda: status(root, words[1] if words[1:] else None))
-        if answer["code"] != "TASK_CHOICE_REQUIRED" or as_json or not sys.stdin.isatty():
-            return emit(answer, as_json)
+            run_hook(event, root)
+            return 0
+        case ["status"]:
+            return _quick_status(root, None, as_json)
+        case ["status", task]:
+            return _quick_status(root, task, as_json)
     return None
+
+
+def _run(arguments: list[str]) -> int:
+    code = _run_quickly(arguments)
+    if code is not None:
+        return code
+    from geness.cli import app
+
+    return app.run(arguments)
 
 
 def main() -> None:
     if os.name == "nt":
         print("Geness runs on Linux, macOS and WSL2, and not on native Windows.", file=sys.stderr)
-        sys.exit(3)
-    gc.set_threshold(100_000)  # Start-up makes many objects and no garbage.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+        sys.exit(_SYSTEM_FAULT)
+    use_utf8()
+    gc.set_threshold(100_000)  # Start-up creates many objects and no garbage.
     try:
-        code = _quick(sys.argv[1:])
-        if code is None:
-            from geness.cli.app import run
-
-            code = run(sys.argv[1:])
+        code = _run(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
-        code = 130
+        code = _INTERRUPTED
     except BrokenPipeError:
+        # Python flushes stdout again as it exits, which would fail in the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        code = 141
+        code = _BROKEN_PIPE
     sys.exit(code)

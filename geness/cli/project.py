@@ -1,13 +1,19 @@
 """The commands that look after a project and the machine."""
 
+from dataclasses import replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from geness.cli import render
-from geness.cli.context import CliContext, Json, Root, agrees, ask
+from geness.cli import prompts, render
+from geness.cli.context import CliContext
+from geness.cli.style import table, wrapped
+from geness.problem import Problem
+from geness.service.faults import call_safely
+from geness.workspace.identity import find_root
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
 
@@ -17,99 +23,103 @@ class Host(StrEnum):
     codex = "codex"
 
 
-Hosts = Annotated[Host | None, Argument(help="Left out, each host that is installed.", show_default=False)]
+HostName = Annotated[Host | None, Argument(help="Left out, each host that is installed.", show_default=False)]
 
 
-def demo(root: Root = None, json: Json = False) -> None:
+def demo(cli: CliContext) -> None:
     """Watch the whole loop catch a scripted worker that cheats."""
-    from geness.service import demo as show
+    from geness.service import demo as demo_service
 
-    cli = CliContext(root, json)
-    if not json:
-        print(render.wrapped(show.LABEL), *["", *render.rows(show.SYNOPSIS), ""], sep="\n")
-    cli.leave(cli.call(lambda caller, _: show.demo(caller)))
+    if not cli.as_json:
+        print(wrapped(demo_service.LABEL), end="\n\n")
+        print(*table(demo_service.SYNOPSIS), sep="\n", end="\n\n")
+    cli.finish(cli.change(demo_service.demo))
+
+
+def _knows_root(cli: CliContext) -> bool:
+    try:
+        find_root(cli.root)
+    except Problem:
+        return False
+    return True
 
 
 def setup(
+    cli: CliContext,
     profile: Annotated[
         str | None, Option(metavar="P", help="auto, cross-model, claude-only, codex-only or custom.")
     ] = None,
     yes: Yes = False,
     new_id: Annotated[bool, Option("--new-id", help="Give a fork an id of its own.")] = False,
     adopt_id: Annotated[bool, Option("--adopt-id", help="Take the id that project.json now has.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Make the project ready. It can be repeated."""
-    from geness.service import setup as project
+    from geness.service import setup as setup_service
 
-    cli, folder = CliContext(root, json), str(root) if root else None
-    while True:
-        answer = cli.read(lambda _: project.setup(folder, profile, yes, new_id, adopt_id))
-        step = answer["next"] if cli.terminal and answer["decision"] == "HOLD" else None
-        if step == "gee setup --root DIR" and (
-            folder := ask("This is no Git repository. Which folder is the project? ")
-        ):
-            continue
-        if step == "gee setup --yes" and (
-            yes := agrees(render.wrapped(f"{answer['reasons'][0]} Go on?"), usually=True)
-        ):
-            continue
-        cli.leave(answer)
+    answer = cli.query(setup_service.setup, profile, yes, new_id, adopt_id)
+    if not cli.interactive:
+        cli.finish(answer)
+
+    # Setup gives this code when it can't tell the project's folder, and when it needs consent to create `.geness`.
+    if answer["code"] == "SETUP_REQUIRED" and not _knows_root(cli):
+        folder = prompts.ask("This is no Git repository. Which folder is the project? ")
+        if not folder:
+            cli.finish(answer)
+        cli = replace(cli, root=Path(folder))
+        answer = cli.query(setup_service.setup, profile, yes, new_id, adopt_id)
+    if answer["code"] == "SETUP_REQUIRED" and not yes:
+        question = wrapped(f"{answer['reasons'][0]} Go on?")
+        if prompts.confirm(question, default=True):
+            answer = cli.query(setup_service.setup, profile, yes=True, new_id=new_id, adopt_id=adopt_id)
+    cli.finish(answer)
 
 
-def install(host: Hosts = None, root: Root = None, json: Json = False) -> None:
+def install(cli: CliContext, host: HostName = None) -> None:
     """Add the plugin to Claude Code and Codex, or update it."""
     from geness.service import plugin_install
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: plugin_install.install(host.value if host else None)))
+    cli.finish(call_safely(plugin_install.install, host.value if host else None))
 
 
-def uninstall(host: Hosts = None, root: Root = None, json: Json = False) -> None:
+def uninstall(cli: CliContext, host: HostName = None) -> None:
     """Remove the plugin. No data goes with it."""
     from geness.service import plugin_install
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: plugin_install.uninstall(host.value if host else None)))
+    cli.finish(call_safely(plugin_install.uninstall, host.value if host else None))
 
 
 def config(
-    words: Annotated[list[str] | None, Argument(metavar="get KEY | set KEY VALUE")] = None,
-    root: Root = None,
-    json: Json = False,
+    cli: CliContext, words: Annotated[list[str] | None, Argument(metavar="get KEY | set KEY VALUE")] = None
 ) -> None:
     """Show or change your settings."""
-    from geness.service import config as settings
+    from geness.service import config as config_service
 
-    cli = CliContext(root, json)
-    match words or []:
-        case []:
-            cli.leave(cli.read(lambda _: settings.show(root)))
+    match words:
+        case None | []:
+            cli.finish(cli.query(config_service.show))
         case ["get", key]:
-            cli.leave(cli.read(lambda _: settings.show(root, key)), bare=True)
+            cli.finish(cli.query(config_service.get, key), text_only=True)
         case ["set", key, value]:
-            cli.leave(cli.read(lambda _: settings.change(root, key, value, cli.terminal)), bare=True)
-    raise typer.BadParameter("Use `gee config get KEY` or `gee config set KEY VALUE`.")
+            cli.finish(cli.query(config_service.change, key, value, at_terminal=cli.interactive), text_only=True)
+        case _:
+            raise typer.BadParameter("Use `gee config get KEY` or `gee config set KEY VALUE`.")
 
 
 def prune(
+    cli: CliContext,
     days: Annotated[int, Option(min=0, help="Remove what is older.")] = 30,
     max_mb: Annotated[
         int | None, Option(min=0, help="Also remove the oldest, down to this size.", show_default=False)
     ] = None,
     yes: Yes = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Remove finished runs' logs and evidence. It lists first."""
-    from geness.service import prune as pruning
+    from geness.service import prune as prune_service
 
-    cli = CliContext(root, json)
-    answer = cli.call(lambda caller, _: pruning.prune(caller, days, max_mb, yes))
-    if cli.terminal and not yes and answer.get("paths"):
-        print(render.text(answer, closing=False))
-        if agrees(f"{answer['reasons'][0]} Go on?"):
-            answer = cli.call(lambda caller, _: pruning.prune(caller, days, max_mb, remove=True))
-        answer["paths"] = None
-    cli.leave(answer)
+    answer = cli.change(prune_service.prune, days, max_mb, remove=yes)
+    if cli.interactive and not yes and answer.get("paths"):
+        print(render.screen(answer, before_prompt=True))
+        if prompts.confirm(f"{answer['reasons'][0]} Go on?"):
+            answer = cli.change(prune_service.prune, days, max_mb, remove=True)
+        answer["paths"] = []  # They are on the screen already.
+    cli.finish(answer)

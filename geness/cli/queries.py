@@ -1,14 +1,19 @@
 """The commands that only read."""
 
-import sys
 from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
-from geness.cli import live_progress, render
-from geness.cli.context import CliContext, Json, Root, TaskName
-from geness.service import status as statuses
+from geness.answer import Answer
+from geness.cli import live_progress
+from geness.cli.context import CliContext, TaskName
+from geness.cli.hook import run_hook
+from geness.cli.style import wrapped
+from geness.service import status as status_service
+from geness.service.faults import call_safely
+
+_WATCH_SECONDS = 2
 
 
 class TraceForm(StrEnum):
@@ -23,112 +28,106 @@ class CheckForm(StrEnum):
     junit = "junit"
 
 
+def _watch(cli: CliContext, answer: Answer) -> Answer:
+    """Follows a task's run, and returns the task's status once it has ended."""
+    with live_progress.show_progress() as progress:
+        while True:
+            task = answer.get("task")
+            if not task or not task["running"]:
+                return answer
+            if not cli.as_json:
+                progress.show_status(task)
+            answer = cli.query(status_service.status, task["id"], _WATCH_SECONDS)
+
+
 def status(
+    cli: CliContext,
     task: TaskName = None,
     verbose: Annotated[bool, Option("--verbose", "-v", help="With attempts, checks and approvals.")] = False,
     watch: Annotated[bool, Option("--watch", help="Follow a run until it ends.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Where the task stands, and the next step."""
-    cli = CliContext(root, json)
-    answer = cli.read(lambda name: statuses.status(root, name), task)
-    with live_progress.progress() as show:
-        while watch and (answer.get("task") or {}).get("running"):
-            if not json:
-                show.standing(answer)
-            answer = cli.read(lambda name: statuses.status(root, name, wait_seconds=2), answer["task"]["id"])
-    if verbose and answer.get("task"):
+    answer = cli.query_task(status_service.status, task)
+    if watch:
+        answer = _watch(cli, answer)
+    found = answer.get("task")
+    if verbose and found:
         from geness.service import task_queries
 
-        answer = cli.read(lambda name: task_queries.verbose(root, name), answer["task"]["id"])
-    cli.leave(answer)
+        answer = cli.query(task_queries.verbose_status, found["id"])
+    cli.finish(answer)
 
 
-def tasks(root: Root = None, json: Json = False) -> None:
+def tasks(cli: CliContext) -> None:
     """List this workspace's tasks."""
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: statuses.tasks(root)))
+    cli.finish(cli.query(status_service.tasks))
 
 
-def evidence(name: Annotated[str, Argument(metavar="ID")], root: Root = None, json: Json = False) -> None:
+def evidence(cli: CliContext, name: Annotated[str, Argument(metavar="ID")]) -> None:
     """Show one piece of evidence, with its output."""
     from geness.service import task_queries
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: task_queries.evidence(root, name)))
+    cli.finish(cli.query(task_queries.evidence, name))
 
 
 def trace(
+    cli: CliContext,
     task: TaskName = None,
     replay: Annotated[bool, Option("--replay", help="Decide each message again, and compare.")] = False,
     until: Annotated[int | None, Option(metavar="SEQ", min=1, help="Stop at this message.", show_default=False)] = None,
     form: Annotated[TraceForm, Option("--format")] = TraceForm.text,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """The task's story, from its journal."""
-    from geness.service import task_queries
+    from geness.service import task_queries, trace_formats
 
-    cli, wanted = CliContext(root, json), None if json and form == "text" else form.value
-    answer = cli.read(lambda name: task_queries.trace(root, name, replay, until, wanted), task)
-    if cli.terminal and wanted == "text" and answer.get("text"):
-        lines, margin = answer["text"].split("\n"), task_queries.STORY_MARGIN
-        answer["text"] = "\n".join(render.wrapped(line[margin:], margin, line[:margin]) for line in lines)
-    cli.leave(answer, bare=True)
+    # The default format needs the entries as data, for JSON to print them and for a terminal to wrap their lines.
+    as_data = form is TraceForm.text and (cli.as_json or cli.interactive)
+    answer = cli.query_task(task_queries.trace, task, None if as_data else form.value, replay, until)
+    if cli.interactive and "trace" in answer:
+        story = trace_formats.story(answer["trace"])
+        answer["text"] = "\n".join(wrapped(line.text, len(line.prefix), line.prefix) for line in story)
+    cli.finish(answer, text_only=True)
 
 
 def handoff(
+    cli: CliContext,
     task: TaskName = None,
     checkpoint: Annotated[bool, Option("--checkpoint", help="As a comment on where it stands.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Print the task as the body of a GitHub issue."""
     from geness.service import task_queries
 
-    cli = CliContext(root, json)
-    cli.leave(
-        cli.read(lambda name: task_queries.handoff(root, name, "checkpoint" if checkpoint else "issue"), task),
-        bare=True,
-    )
+    answer = cli.query_task(task_queries.handoff, task, "checkpoint" if checkpoint else "issue")
+    cli.finish(answer, text_only=True)
 
 
 def check(
+    cli: CliContext,
     base: Annotated[
         str | None, Option(metavar="REF", help="Only the tasks since REF, and their diff.", show_default=False)
     ] = None,
     form: Annotated[CheckForm, Option("--format")] = CheckForm.table,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Repeat the proofs of completed tasks, as CI would."""
     from geness.service import ci_check
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: ci_check.check(root, base, form.value)), bare=True)
+    cli.finish(cli.query(ci_check.check, base, form.value), text_only=True)
 
 
-def route(sentence: Annotated[list[str], Argument(metavar="SENTENCE")], root: Root = None, json: Json = False) -> None:
+def route(cli: CliContext, sentence: Annotated[list[str], Argument(metavar="SENTENCE")]) -> None:
     """Say which command a sentence means."""
     from geness.service import routing
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: routing.route(" ".join(sentence))))
+    cli.finish(call_safely(routing.route, " ".join(sentence)))
 
 
-def schema(name: Annotated[str | None, Argument(metavar="NAME")] = None, root: Root = None, json: Json = False) -> None:
+def schema(cli: CliContext, name: Annotated[str | None, Argument(metavar="NAME")] = None) -> None:
     """Print a JSON Schema, or list them."""
     from geness.service import schemas
 
-    cli = CliContext(root, json)
-    cli.leave(cli.read(lambda _: schemas.schema(name)), bare=True)
+    cli.finish(call_safely(schemas.schema, name), text_only=True)
 
 
-def hook(event: Annotated[str, Argument(metavar="EVENT")], root: Root = None, json: Json = False) -> None:
+def hook(cli: CliContext, event: Annotated[str, Argument(metavar="EVENT")]) -> None:
     """For the plugin: session-start, prompt, stop or tool-failed."""
-    from geness.service import hooks
-
-    sys.stdout.write(
-        hooks.hook(event, b"" if sys.stdin.isatty() else sys.stdin.buffer.read(), str(root) if root else None)
-    )
+    run_hook(event, cli.root)

@@ -1,18 +1,26 @@
-"""The commands that move a task."""
+"""The commands that move a task forward, or stop it."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
 
-from geness.cli import render
-from geness.cli.context import CliContext, Json, Root, TaskName, agrees, pick
+from geness.answer import Answer
+from geness.cli import prompts
+from geness.cli.context import CliContext, TaskName
+from geness.cli.style import wrapped
 
 Source = Annotated[
     Path | None, Option("--from", metavar="FILE", help="One that you wrote yourself.", show_default=False)
 ]
+
+# The ids of an interview's questions, findings and decisions start with these.
+_SUBJECT_PREFIXES = ("Q-", "F-", "D-")
+# After a sentence that means one of these commands, a terminal goes on as it would after the command.
+_STAGE_INTENTS = ("brief", "contract", "plan", "impl", "verify", "resume")
 
 
 class Stage(StrEnum):
@@ -21,208 +29,210 @@ class Stage(StrEnum):
     plan = "plan"
 
 
+def _finish_stage(cli: CliContext, result: Answer, run: bool = True) -> NoReturn:
+    """Ends a command. In a terminal, it first asks for the stage's approval and offers the next stage."""
+    from geness.cli.interactive import InteractiveSession
+
+    if cli.interactive:
+        result = InteractiveSession(cli, run).continue_from(result)
+    cli.finish(result)
+
+
 def brief(
+    cli: CliContext,
     topic: Annotated[list[str] | None, Argument(metavar="TOPIC", help="What you want, however vaguely.")] = None,
     task: Annotated[str | None, Option(help="The interview to go on with.", show_default=False)] = None,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Start or continue an interview."""
-    from geness.service import stages
+    from geness.service import interviews
 
-    CliContext(root, json).stage(
-        lambda caller, name: stages.brief(caller, " ".join(topic) if topic else None, name), task
-    )
+    sentence = " ".join(topic) if topic else None
+    _finish_stage(cli, cli.change_task(interviews.brief, task, sentence))
+
+
+def _is_subject(word: str) -> bool:
+    return word == "restatement" or word.upper().startswith(_SUBJECT_PREFIXES)
 
 
 def answer(
+    cli: CliContext,
     words: Annotated[
         list[str], Argument(metavar="[TASK] ID [TEXT]", help="A question, finding or decision, or `restatement`.")
     ],
     defer: Annotated[bool, Option("--defer", help="Leave it undecided.")] = False,
     dismiss: Annotated[bool, Option("--dismiss", help="It doesn't matter, and won't return.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Answer one question or finding, outside the prompts."""
-    from geness.service import stages
+    from geness.service import interviews
 
-    named = len(words) > 1 and words[0][:2].upper() not in ("Q-", "F-", "D-") and words[0] != "restatement"
-    subject, *text = words[named:]
     if defer and dismiss:
         raise typer.BadParameter("Give --defer or --dismiss, and not both.")
-    action, cli = "defer" if defer else "dismiss" if dismiss else "answer", CliContext(root, json)
-    subject = subject if subject == "restatement" else subject.upper()
-    cli.leave(
-        cli.call(
-            lambda caller, name: stages.answer(caller, name, subject, " ".join(text), action),
-            words[0] if named else None,
-        )
-    )
+    action: interviews.AnswerAction = "answer"
+    if defer:
+        action = "defer"
+    if dismiss:
+        action = "dismiss"
+
+    task = None
+    if len(words) > 1 and not _is_subject(words[0]):
+        task, *words = words
+    subject, *text = words
+    if subject != "restatement":
+        subject = subject.upper()
+    cli.finish(cli.change_task(interviews.answer, task, subject, " ".join(text), action))
 
 
 def contract(
+    cli: CliContext,
     task: TaskName = None,
     source: Source = None,
     adopt: Annotated[str | None, Option(metavar="ID", help="Take one of QA's proposals.", show_default=False)] = None,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Draft or recheck the contract."""
     from geness.service import stages
 
     if adopt:
-        CliContext(root, json).stage(lambda caller, name: stages.adopt_advice(caller, name, adopt), task)
-    CliContext(root, json).stage(lambda caller, name: stages.contract(caller, name, source), task)
+        result = cli.change_task(stages.adopt_proposal, task, adopt)
+    else:
+        result = cli.change_task(stages.contract, task, source)
+    _finish_stage(cli, result)
 
 
-def plan(task: TaskName = None, source: Source = None, root: Root = None, json: Json = False) -> None:
+def plan(cli: CliContext, task: TaskName = None, source: Source = None) -> None:
     """Run the checks on the untouched tree, and plan."""
     from geness.service import stages
 
-    CliContext(root, json).stage(lambda caller, name: stages.plan(caller, name, source), task)
+    _finish_stage(cli, cli.change_task(stages.plan, task, source))
 
 
 def approve(
+    cli: CliContext,
     task: TaskName = None,
     digest: Annotated[str | None, Option(metavar="D", help="Approve only this digest.", show_default=False)] = None,
     no_run: Annotated[bool, Option("--no-run", help="Don't start the approved plan.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Approve what is pending. A plan then runs."""
     from geness.service import approvals
 
-    CliContext(root, json).stage(
-        lambda caller, name: approvals.approve(caller, name, digest, not no_run), task, not no_run
-    )
+    result = cli.change_task(approvals.approve, task, digest, run=not no_run)
+    _finish_stage(cli, result, run=not no_run)
 
 
 def reject(
+    cli: CliContext,
     task: TaskName = None,
     note: Annotated[str | None, Option(metavar="TEXT", help="Why, for the next draft.", show_default=False)] = None,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Turn down what is pending."""
     from geness.service import approvals
 
-    cli = CliContext(root, json)
-    cli.leave(cli.call(lambda caller, name: approvals.reject(caller, name, note), task))
+    cli.finish(cli.change_task(approvals.reject, task, note))
 
 
 def impl(
+    cli: CliContext,
     task: TaskName = None,
     detach: Annotated[bool, Option("--detach", help="Run in the background.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Build, check and repair, until it is complete or stops."""
     from geness.service import run_control
 
-    CliContext(root, json, detach).stage(run_control.resume, task)
+    cli = replace(cli, detach=detach)
+    _finish_stage(cli, cli.change_task(run_control.resume, task))
 
 
-def verify(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+def verify(cli: CliContext, task: TaskName = None) -> None:
     """Check the work as it is, and complete the task if it passes."""
     from geness.service import run_control
 
-    CliContext(root, json).stage(run_control.verify, task)
+    _finish_stage(cli, cli.change_task(run_control.verify, task))
 
 
-def done(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+def done(cli: CliContext, task: TaskName = None) -> None:
     """Audit the evidence, and complete the task."""
     from geness.service import run_control
 
-    cli = CliContext(root, json)
-    cli.leave(cli.call(run_control.done, task))
+    cli.finish(cli.change_task(run_control.done, task))
 
 
 def observe(
+    cli: CliContext,
     task: Annotated[str, Argument(metavar="TASK")],
     criterion: Annotated[str, Argument(metavar="AC")],
     note: Annotated[str, Option(metavar="TEXT", help="What you saw.")],
     passed: Annotated[bool, Option("--pass", help="The criterion holds.")] = False,
     failed: Annotated[bool, Option("--fail", help="It doesn't.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Record a manual observation."""
     from geness.service import approvals
 
     if passed == failed:
         raise typer.BadParameter("Give either --pass or --fail.")
-    cli = CliContext(root, json)
-    agreed = cli.terminal and agrees(
-        render.wrapped(f'Record that {criterion} {"passes" if passed else "fails"}: "{note}"?')
-    )
-    if cli.terminal and not agreed:
-        raise typer.Abort
-    cli.leave(cli.call(lambda caller, name: approvals.observe(caller, name, criterion, passed, note), task, agreed))
+    if cli.interactive:
+        if passed:
+            question = f'Record that {criterion} passes: "{note}"?'
+        else:
+            question = f'Record that {criterion} fails: "{note}"?'
+        if not prompts.confirm(wrapped(question)):
+            raise typer.Abort
+        cli = cli.with_users_yes()
+    cli.finish(cli.change_task(approvals.observe, task, criterion, passed, note))
 
 
 def resume(
+    cli: CliContext,
     task: TaskName = None,
     takeover: Annotated[bool, Option("--takeover", help="Replace a writer that has gone silent.")] = False,
     attempts: Annotated[
         int | None, Option(min=1, max=100, metavar="N", help="Grant more attempts.", show_default=False)
     ] = None,
     snapshot: Annotated[bool, Option("--snapshot", help="Take a new snapshot, as after a pull.")] = False,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Go on from the last checkpoint."""
     from geness.service import run_control
 
     if attempts and snapshot:
         raise typer.BadParameter("--attempts and --snapshot are two decisions. Give one at a time.")
-    CliContext(root, json).stage(
-        lambda caller, name: run_control.resume(caller, name, takeover, attempts, snapshot), task
-    )
+    _finish_stage(cli, cli.change_task(run_control.resume, task, takeover, attempts, snapshot))
 
 
-def pause(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+def pause(cli: CliContext, task: TaskName = None) -> None:
     """Stop for now."""
     from geness.service import run_control
 
-    cli = CliContext(root, json)
-    cli.leave(cli.call(run_control.pause, task))
+    cli.finish(cli.change_task(run_control.pause, task))
 
 
-def cancel(task: TaskName = None, root: Root = None, json: Json = False) -> None:
+def cancel(cli: CliContext, task: TaskName = None) -> None:
     """Give the task up for good. The work in the tree stays."""
     from geness.service import run_control
 
-    cli = CliContext(root, json)
-    cli.leave(cli.call(run_control.cancel, task))
+    cli.finish(cli.change_task(run_control.cancel, task))
 
 
 def reopen(
+    cli: CliContext,
     task: TaskName = None,
     to: Annotated[Stage, Option(help="The stage to go back to.")] = Stage.contract,
     profile: Annotated[str | None, Option(metavar="P", help="Change who plays the roles.", show_default=False)] = None,
-    root: Root = None,
-    json: Json = False,
 ) -> None:
     """Go back to an earlier stage. The work stays."""
     from geness.service import run_control
 
-    CliContext(root, json).stage(
-        lambda caller, name: run_control.reopen(caller, name, to.value, profile), task, run=False
-    )
+    _finish_stage(cli, cli.change_task(run_control.reopen, task, to.value, profile), run=False)
 
 
-def say(words: list[str], root: Root = None, json: Json = False) -> None:
+def say(cli: CliContext, words: list[str]) -> None:
     """Act on a sentence."""
     from geness.service import routing
 
-    cli, sentence = CliContext(root, json), " ".join(words)
-    said = cli.call(lambda caller, _: routing.obey(caller, sentence))
-    if cli.terminal and said["code"] == "ROUTE_CHOICE_REQUIRED":
-        chosen = pick(said["reasons"][0], said["reasons"][1:])
-        if chosen is not None:
-            intent = said["route"]["candidates"][chosen]
-            said = cli.call(lambda caller, _: routing.obey(caller, sentence, intent))
-    if (said.get("route") or {}).get("intent") in ("brief", "contract", "plan", "impl", "verify", "resume"):
-        cli.guide(said)
-    cli.leave(said)
+    sentence = " ".join(words)
+    result = cli.change_task(routing.run_sentence, None, sentence)
+    if cli.interactive and result["code"] == "ROUTE_CHOICE_REQUIRED":
+        candidates = result["route"]["candidates"]
+        index = prompts.choose(routing.CHOICE_QUESTION, [routing.describe_choice(intent) for intent in candidates])
+        if index is not None:
+            result = cli.change_task(routing.run_sentence, None, sentence, candidates[index])
+    if "route" in result and result["route"]["intent"] in _STAGE_INTENTS:
+        _finish_stage(cli, result)
+    cli.finish(result)

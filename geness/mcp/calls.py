@@ -1,192 +1,279 @@
-"""What each tool does, in terms of the service. The server loads this on the first call."""
+"""What each tool does, in terms of the service. The server loads this module on the first call."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Concatenate, ParamSpec
 
+from geness.answer import Answer, Row, add_warnings
 from geness.documents.approval_screens import QUESTIONS
+from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, RunAction, Topic
 from geness.mcp.forms import Question
+from geness.next_step import TaskCommand, command_of
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.service import approvals, lessons, run_control, setup, stages, status, task_queries
-from geness.service.answers import Answer, guarded
+from geness.service import approvals, interviews, run_control, stages, task_queries
+from geness.service import lessons as lesson_service
+from geness.service import setup as setup_service
+from geness.service import status as status_service
+from geness.service.faults import call_safely
 from geness.service.session import Caller
 from geness_protocols.lifecycle import Code
 from geness_protocols.replies import Gap
 
-LONGEST_WAIT = 45
+P = ParamSpec("P")
+# What the user filled in on a form. It is empty if they declined, or if the host showed them nothing.
+FormValues = dict[str, str]
+
+# A host gives up on a slow call, so none waits longer than this many seconds.
+_LONGEST_WAIT = 45
 _STAGE_WAIT = 20
 _RUN_WAIT = 2
+# A reply takes up room in the model's context, so long lists and outputs are cut.
+_MOST_TASKS = 10
+_MOST_LESSONS = 8
+_LONGEST_OUTPUT = 4000
+_MOST_ATTEMPTS = 100
 
 
-def serve(root: str, use_case: Callable[[Caller], Answer], patience: float = _STAGE_WAIT) -> Answer:
-    def call() -> Answer:
-        if not os.path.isabs(root):
-            raise bad_input("`root` must be the absolute path of the project's folder.")
-        return use_case(Caller(root, patience=patience, relaying=True))
+def _call(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> Answer:
+    if not os.path.isabs(root):
+        return bad_input("`root` must be the absolute path of the project's folder.").answer()
+    caller = Caller(root, background_wait=_STAGE_WAIT, is_model=True)
+    return call_safely(tool, caller, *args, **kwargs)
 
-    answer = guarded(call)
-    return {key: value for key, value in answer.items() if value is not None or key in ("code", "next")}
+
+def serve(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> str:
+    """Calls one of this module's tools, and returns its answer as compact JSON."""
+    result = _call(tool, root, *args, **kwargs)
+    compact = {key: value for key, value in result.items() if value is not None or key in ("code", "next")}
+    text = json.dumps(compact, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace").decode()
 
 
 @contextmanager
-def _user_needed(reason: str) -> Iterator[None]:
-    """Says why the decision still waits, where the cause is not that the host has no form."""
+def _if_approval_required(reason: str) -> Iterator[None]:
+    """Replaces the usual reason, which sends the user to their terminal, with one that fits the case."""
     try:
         yield
     except Problem as problem:
         if problem.code != Code.USER_APPROVAL_REQUIRED:
             raise
-        raise Problem(problem.code, reason, next=problem.next, **problem.sections) from None
+        raise problem.with_reasons(reason) from None
 
 
-def look(caller: Caller, task: str | None, wait_seconds: int, show: str) -> Answer:
+def status(caller: Caller, task: str | None, wait_seconds: int, show: str) -> Answer:
     match show:
-        case "tasks":
-            listed = status.tasks(caller.root)
-            return listed | {"tasks": listed["tasks"][-10:]}
-        case "details":
-            return task_queries.verbose(caller.root, task)
-        case "handoff":
-            return task_queries.handoff(caller.root, task, "issue")
         case "":
-            return status.status(caller.root, task, max(0, min(wait_seconds, LONGEST_WAIT)))
-    found = task_queries.evidence(caller.root, show)
-    return found | {"evidence": {"id": show}, "text": ends_of(found["text"], 4000)}
+            seconds = max(0, min(wait_seconds, _LONGEST_WAIT))
+            return status_service.status(caller.root, task, seconds)
+        case "tasks":
+            return _newest_tasks(caller)
+        case "details":
+            return task_queries.verbose_status(caller.root, task)
+        case "handoff":
+            return task_queries.handoff(caller.root, task)
+        case evidence_id:
+            result = task_queries.evidence(caller.root, evidence_id)
+            result["evidence"] = {"id": evidence_id}
+            result["text"] = ends_of(result["text"] or "", _LONGEST_OUTPUT)
+            return result
 
 
-def prepare(caller: Caller, profile: str | None, create: bool) -> Answer:
-    return setup.setup(caller.root, profile, create)
+def _note_left_out(result: Answer, count: int, command: str) -> None:
+    if count > 0:
+        add_warnings(result, [f"The list leaves out {count} more. `{command}` shows them all."])
+
+
+def _newest_tasks(caller: Caller) -> Answer:
+    result = status_service.tasks(caller.root)
+    _note_left_out(result, len(result["tasks"]) - _MOST_TASKS, "gee tasks")
+    result["tasks"] = result["tasks"][-_MOST_TASKS:]
+    return result
+
+
+def setup(caller: Caller, profile: str | None, create: bool) -> Answer:
+    result: Answer = setup_service.setup(caller.root, profile, create)
+    return result
 
 
 def brief(
-    caller: Caller, task: str | None, topic: str | None, question: str | None, kind: str, recommended: str | None
+    caller: Caller, task: str | None, topic: str | None, question: str, kind: Topic, recommended: str | None
 ) -> Answer:
-    if question is None or not question.strip():
-        return stages.brief(caller, topic, task)
-    gap = {
-        "topic": kind,
-        "text": question,
-        "recommended": recommended,
-        "blocking": True,
-        "factual": kind == "assumptions",
-    }
-    return stages.raise_gap(caller, task, Gap.model_validate(gap))
+    if not question.strip():
+        return interviews.brief(caller, task, topic)
+    gap = Gap(topic=kind, text=question, recommended=recommended, blocking=True, factual=kind == "assumptions")
+    return interviews.add_question(caller, task, gap)
 
 
 def answer(
-    caller: Caller, task: str | None, ids: list[str], texts: list[str], action: str, source: str | None
+    caller: Caller, task: str | None, ids: list[str], texts: list[str], action: AnswerAction, source: str | None
 ) -> Answer:
-    if not ids or (len(texts) != len(ids) and (texts or action not in ("defer", "dismiss"))):
+    if not texts and action in ("defer", "dismiss"):
+        texts = [""] * len(ids)
+    if not ids or len(texts) != len(ids):
         raise bad_input("Give one text for each id.")
-    cited = action.startswith("from-")
-    action, provenance = ("answer", action) if cited else (action, "from-user")
-    for done, (subject, text) in enumerate(zip(ids, texts or [""] * len(ids), strict=True)):
+
+    for index, (subject, text) in enumerate(zip(ids, texts, strict=True)):
         try:
-            given = stages.answer(caller, task, subject, text, action, source, provenance)
+            if action == "from-code" or action == "from-research":
+                result = interviews.answer(caller, task, subject, text, source=source, provenance=action)
+            else:
+                result = interviews.answer(caller, task, subject, text, action, source)
         except Problem as problem:
-            so_far = [f"Recorded: {', '.join(ids[:done])}. Not recorded: {', '.join(ids[done:])}."] if done else []
-            raise Problem(problem.code, *problem.reasons, *so_far, next=problem.next, **problem.sections) from None
-    return given
+            if index == 0:
+                raise
+            progress = f"Recorded: {', '.join(ids[:index])}. Not recorded: {', '.join(ids[index:])}."
+            raise problem.with_reasons(*problem.reasons, progress) from None
+    return result
 
 
-def contract(caller: Caller, task: str | None, text: str | None, request: str | None, adopt: str | None) -> Answer:
-    if text is not None:
-        fenced = text.lstrip().startswith("---")
-        document, label = (text, "text") if fenced else (f"---\n{text}\n---\n", "text (with --- as line 1)")
-        return stages.contract_from(caller, task or stages.interviewed(caller), document, label)
-    if request and request.strip():
-        return stages.short_contract(caller, request)
-    return stages.adopt_advice(caller, task, adopt) if adopt else stages.contract(caller, task)
+def contract(caller: Caller, task: str | None, text: str, request: str, adopt: str) -> Answer:
+    if text:
+        label = "text"
+        if not text.lstrip().startswith("---"):
+            text = f"---\n{text}\n---\n"
+            label = "text (with --- as line 1)"
+        task = task or interviews.task_awaiting_contract(caller)
+        return stages.contract_from_text(caller, task, text, label)
+    if request.strip():
+        return stages.contract_from_sentence(caller, request)
+    if adopt:
+        return stages.adopt_proposal(caller, task, adopt)
+    return stages.contract(caller, task)
 
 
 def plan(caller: Caller, task: str | None) -> Answer:
     return stages.plan(caller, task)
 
 
-def run(caller: Caller, task: str | None, action: str, takeover: bool) -> Answer:
+def _is_already_running(problem: Problem) -> bool:
+    """Whether a call was refused only because this task's run is under way, and is not stuck."""
+    task = problem.sections.get("task")
+    if problem.code != Code.WRITER_ACTIVE or not task or not task["running"]:
+        return False
+    return command_of(problem.next) is TaskCommand.STATUS
+
+
+def run(caller: Caller, task: str | None, action: RunAction, takeover: bool) -> Answer:
     try:
-        if action == "impl":
-            return run_control.resume(replace(caller, patience=_RUN_WAIT), task, takeover)
-        return (run_control.verify if action == "verify" else run_control.done)(caller, task)
+        match action:
+            case "impl":
+                return run_control.resume(replace(caller, background_wait=_RUN_WAIT), task, takeover)
+            case "verify":
+                return run_control.verify(caller, task)
+            case "done":
+                return run_control.done(caller, task)
     except Problem as problem:
-        if (
-            problem.code == Code.WRITER_ACTIVE
-            and (running_task := problem.sections.get("task"))
-            and running_task["running"]
-            and len(problem.reasons) == 1
-        ):
-            return status.status(caller.root, task)  # The call is a repeat, and its run is under way.
+        if _is_already_running(problem):
+            return status_service.status(caller.root, task)
         raise
 
 
-def control(caller: Caller, task: str | None, action: str, value: str | None) -> Answer:
+def control(caller: Caller, task: str | None, action: ControlAction, value: str) -> Answer:
     match action:
         case "pause":
             return run_control.pause(caller, task)
         case "cancel":
             return run_control.cancel(caller, task)
         case "reject":
-            return approvals.reject(caller, task, value)
-        case "reopen" if value in (None, "brief", "contract", "plan"):
-            return run_control.reopen(
-                caller, task, "brief" if value == "brief" else "plan" if value == "plan" else "contract"
-            )
+            return approvals.reject(caller, task, value or None)
+        case "reopen":
+            return run_control.reopen(caller, task, _parse_stage(value))
         case "profile":
             return run_control.reopen(caller, task, "contract", value or "auto")
-        case "attempts" if (value or "").isdecimal() and 0 < int(value or "") <= 100:
-            with _user_needed("Only the user can grant attempts. Call `approve` to ask them."):
-                return run_control.resume(caller, task, attempts=int(value or ""))
+        case "attempts":
+            with _if_approval_required("Only the user can grant attempts. Call `approve` to ask them."):
+                return run_control.resume(caller, task, attempts=_parse_attempts(value))
         case "snapshot":
-            with _user_needed("Only the user can grant a snapshot. Call `approve` to ask them."):
+            with _if_approval_required("Only the user can grant a snapshot. Call `approve` to ask them."):
                 return run_control.resume(caller, task, snapshot=True)
-    raise bad_input("`value` is brief, contract or plan for reopen, and a number from 1 to 100 for attempts.")
 
 
-def remember(caller: Caller, action: str, name: str, text: str | None) -> Answer:
-    match action:
-        case "search":
-            return lessons.search(caller.root, text or "")
-        case "list":
-            return lessons.every(caller.root, most=8)
-        case "show":
-            return lessons.show(caller.root, name)
-    if caller.channel is None:
-        step = lessons.command_for(action, name, text)
-        raise Problem(
-            Code.USER_APPROVAL_REQUIRED, "Only the user can change a lesson, here or in their own terminal.", next=step
-        )
-    return lessons.curate(caller, name, action, text)
+def _parse_stage(value: str) -> run_control.ReopenStage:
+    match value:
+        case "brief":
+            return "brief"
+        case "contract" | "":
+            return "contract"
+        case "plan":
+            return "plan"
+    raise bad_input("For reopen, `value` is brief, contract or plan.")
 
 
-def question(root: str, task: str | None) -> Question | None:
-    shown = serve(root, lambda caller: approvals.question(caller, task))
-    if shown["decision"] != "CLEAR" or "details" not in shown:
+def _parse_attempts(value: str) -> int:
+    if value.isdecimal() and 1 <= int(value) <= _MOST_ATTEMPTS:
+        return int(value)
+    raise bad_input(f"For attempts, `value` is a number from 1 to {_MOST_ATTEMPTS}.")
+
+
+def _first_lessons(caller: Caller) -> Answer:
+    result: Answer = lesson_service.every(caller.root)
+    _note_left_out(result, len(result["lessons"]) - _MOST_LESSONS, "gee lessons")
+    result["lessons"] = result["lessons"][:_MOST_LESSONS]
+    return result
+
+
+def lessons(caller: Caller, action: LessonAction, name: str, text: str | None, form: FormValues) -> Answer:
+    result: Answer
+    if action == "search":
+        result = lesson_service.search(caller.root, text or "")
+    elif action == "show":
+        result = lesson_service.show(caller.root, name)
+    elif action == "list":
+        result = _first_lessons(caller)
+    elif form.get("decision") == "approve":
+        result = lesson_service.curate(replace(caller, channel="elicitation"), name, action, text)
+    else:
+        reason = "Only the user can change a lesson, here or in their own terminal."
+        raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=lesson_service.command_for(action, name, text))
+    return result
+
+
+def lesson_question(root: str, action: LessonAction, name: str, text: str | None) -> Question | None:
+    """Returns what to ask the user before an action on a lesson, or None if there is nothing to ask."""
+    if action in ("search", "list", "show"):
         return None
-    waiting, diff = shown["pending"], [("", line) for line in shown.get("text", "").splitlines()]
-    rows = [*(row for row in shown["details"] if row[0] != "Digest"), *diff]
-    kind, criterion = waiting["kind"], waiting.get("subject", "")
-    return Question(QUESTIONS[kind], waiting["digest"], rows, shown["task"]["id"], kind, criterion)
-
-
-def lesson_question(root: str, action: str, name: str, text: str | None) -> Question | None:
-    found = serve(root, lambda caller: lessons.show(caller.root, name)).get("lessons")
+    found = _call(lessons, root, "show", name, None, {}).get("lessons")
     if not found:
         return None
-    rows = [("Lesson", found[0]["actual_rule"]), *([("With", text)] if text else [])]
-    return Question(f"{action.capitalize()} this lesson?", found[0]["id"], rows)
+    lesson = found[0]
+    rows = [("Lesson", lesson["actual_rule"])]
+    if text:
+        rows.append(("With", text))
+    return Question(f"{action.capitalize()} this lesson?", lesson["id"], rows)
 
 
-def approve(caller: Caller, task: str | None, asked: Question | None, form: dict[str, str]) -> Answer:
-    """`form` is what the user filled in, and is empty if the host showed them nothing."""
-    agreed, decision = replace(caller, channel="elicitation"), form.get("decision")
-    if asked and decision in ("pass", "fail"):
-        return approvals.observe(agreed, asked.task, asked.criterion, decision == "pass", form["note"])
-    if asked and decision == "approve":
-        patience = _RUN_WAIT if asked.kind == "plan" else caller.patience
-        return approvals.approve(replace(agreed, patience=patience), asked.task, asked.subject)
+def pending_question(root: str, name: str | None) -> Question | None:
+    """Returns the decision that waits, as a question for the user, or None if there is none."""
+    result = _call(approvals.show_pending, root, name)
+    task = result.get("task")
+    pending = result.get("pending")
+    if result["decision"] != "CLEAR" or not task or not pending or "details" not in result:
+        return None
+
+    digest = pending["digest"]
+    # A form shows the digest apart from the rows.
+    rows: list[Row] = [(label, text) for label, text in result["details"] if text != digest]
+    diff = result.get("text") or ""
+    rows += [("", line) for line in diff.splitlines()]
+    kind = pending["kind"]
+    return Question(QUESTIONS[kind], digest, rows, task["id"], kind, pending.get("subject", ""))
+
+
+def approve(caller: Caller, task: str | None, question: Question | None, form: FormValues) -> Answer:
+    """Records what the user decided on the form. With no decision, it is refused like any call from a model."""
+    user = replace(caller, channel="elicitation")
+    decision = form.get("decision")
+    if question and decision in ("pass", "fail"):
+        return approvals.observe(user, question.task, question.criterion, decision == "pass", form["note"])
+    if question and decision == "approve":
+        if question.kind == "plan":
+            user = replace(user, background_wait=_RUN_WAIT)
+        return approvals.approve(user, question.task, question.subject)
     if decision == "not now":
-        with _user_needed("The user said not now. Ask what they want changed, and leave it waiting."):
+        with _if_approval_required("The user said not now. Ask what they want changed, and leave it waiting."):
             return approvals.approve(caller, task, None)
     return approvals.approve(caller, task, None)

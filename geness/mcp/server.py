@@ -1,20 +1,46 @@
-"""`geness-controller`: ten tools over stdio. No argument of any of them can approve.
+"""`geness-controller`: the MCP server, with ten tools over stdio. No argument of any tool can approve anything.
 
-Each tool imports its implementation when it is called, so that the tool list doesn't wait for the whole stack.
+A tool's docstring is what the model reads. Each tool imports `calls` in its body, so that listing the tools doesn't
+have to load the service.
 """
 
-import json
-from dataclasses import replace
-from typing import Annotated, Any, Literal
+from contextvars import ContextVar
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, MCPServer, Resolve
-from mcp.types import ToolAnnotations
-from pydantic import BeforeValidator
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 
 from geness import __version__
 from geness.mcp import forms
+from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, RunAction, Text, Texts, Topic
+from geness.utf8 import use_utf8
 
-server = MCPServer(
+_forms_enabled = ContextVar("forms_enabled", default=True)
+
+
+class _Server(MCPServer[Any]):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """Treats a form that comes back accepted, but empty or invalid, as one that was never shown.
+
+        The library raises a `ToolError` for such a form before the tool runs, so the call is made again with no form.
+        Its other `ToolError`s, for an unknown tool or a bad argument, also come before the tool runs and simply recur.
+        """
+        try:
+            return await super().call_tool(name, arguments, context)
+        except UnexpectedToolError:
+            raise
+        except ToolError:
+            token = _forms_enabled.set(False)
+            try:
+                return await super().call_tool(name, arguments, context)
+            finally:
+                _forms_enabled.reset(token)
+
+
+server = _Server(
     "geness",
     version=__version__,
     log_level="CRITICAL",
@@ -27,22 +53,20 @@ server = MCPServer(
     ),
 )
 _READS = ToolAnnotations(read_only_hint=True)
-_ACTS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
+_WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _FORCES_A_PROMPT = {"anthropic/requiresUserInteraction": True}
-# Models send null for an argument that they mean to leave out, and one text for a list of one.
-Text = Annotated[str, BeforeValidator(lambda given: "" if given is None else given)]
-Texts = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])]
-Topic = Literal[
-    "goal", "scope", "failure", "verification", "non_goals", "constraints", "outputs", "assumptions", "contradiction"
-]
 
 
-def _reply(answer: dict[str, Any]) -> str:
-    return json.dumps(answer, ensure_ascii=False, separators=(",", ":")).encode(errors="replace").decode()
+def _form_for(context: Context, question: forms.Question | None) -> Elicit[Any] | None:
+    if not _forms_enabled.get():
+        return None
+    return forms.form(context, question)
 
 
-def _filled(result: ElicitationResult[Any]) -> dict[str, str]:
-    return dict(result.data) if isinstance(result, AcceptedElicitation) and result.data else {}
+def _form_values(result: ElicitationResult[Any]) -> dict[str, str]:
+    if isinstance(result, AcceptedElicitation) and result.data:
+        return dict(result.data)
+    return {}
 
 
 @server.tool(annotations=_READS, structured_output=False)
@@ -51,133 +75,121 @@ def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -
     show: tasks, details, handoff, or an evidence id."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.look(caller, task or None, wait_seconds, show)))
+    return calls.serve(calls.status, root, task or None, wait_seconds, show)
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
+@server.tool(annotations=_WRITES, structured_output=False)
 def setup(root: str, profile: Text = "", create: bool = False) -> str:
     """Make the project ready. Set create once the user agrees to a new .geness/ folder."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.prepare(caller, profile or None, create)))
+    return calls.serve(calls.setup, root, profile or None, create)
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
+@server.tool(annotations=_WRITES, structured_output=False)
 def brief(
     root: str, task: Text = "", topic: Text = "", question: Text = "", kind: Topic = "outputs", recommended: Text = ""
 ) -> str:
     """Start an interview on a topic, or go on with one. Or add a question of your own, with its kind."""
     from geness.mcp import calls
 
-    return _reply(
-        calls.serve(root, lambda c: calls.brief(c, task or None, topic or None, question, kind, recommended or None))
-    )
+    return calls.serve(calls.brief, root, task or None, topic or None, question, kind, recommended or None)
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
+@server.tool(annotations=_WRITES, structured_output=False)
 def answer(
     root: str,
     ids: Texts,
     texts: Texts = [],  # noqa: B006
     task: Text = "",
-    action: Literal["answer", "defer", "dismiss", "from-code", "from-research"] = "answer",
+    action: AnswerAction = "answer",
     source: Text = "",
 ) -> str:
     """Record the user's own answers to questions or findings. A fact needs a source: `path: literal` for from-code."""
     from geness.mcp import calls
 
-    return _reply(
-        calls.serve(root, lambda caller: calls.answer(caller, task or None, ids, texts, action, source or None))
-    )
+    return calls.serve(calls.answer, root, task or None, ids, texts, action, source or None)
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
+@server.tool(annotations=_WRITES, structured_output=False)
 def contract(root: str, task: Text = "", text: Text = "", request: Text = "", adopt: Text = "") -> str:
     """Draft or recheck the contract.
     text: your own, as YAML. request: a small job, with no interview. adopt: a proposal's id."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.contract(caller, task or None, text or None, request, adopt)))
+    return calls.serve(calls.contract, root, task or None, text, request, adopt)
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
+@server.tool(annotations=_WRITES, structured_output=False)
 def plan(root: str, task: Text = "") -> str:
     """Run the contract's checks on the untouched tree, and plan."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.plan(caller, task or None)))
+    return calls.serve(calls.plan, root, task or None)
 
 
-def _pending(root: str, task: Text = "") -> Any:
+def _pending_question(root: str, task: Text = "") -> Any:
     from geness.mcp import calls
 
-    return calls.question(root, task or None)
+    return calls.pending_question(root, task or None)
 
 
-def _ask(context: Context, asked: Annotated[Any, Resolve(_pending)]) -> Elicit[Any] | None:
-    return forms.form(context, asked)
+def _decision_form(context: Context, question: Annotated[Any, Resolve(_pending_question)]) -> Elicit[Any] | None:
+    return _form_for(context, question)
 
 
-@server.tool(annotations=_ACTS, meta=_FORCES_A_PROMPT, structured_output=False)
+@server.tool(annotations=_WRITES, meta=_FORCES_A_PROMPT, structured_output=False)
 def approve(
     root: str,
-    asked: Annotated[Any, Resolve(_pending)],
-    form: Annotated[ElicitationResult[Any], Resolve(_ask)],
+    question: Annotated[Any, Resolve(_pending_question)],
+    form: Annotated[ElicitationResult[Any], Resolve(_decision_form)],
     task: Text = "",
 ) -> str:
     """Have Geness ask the user to decide what is pending. An approved plan then runs."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.approve(caller, task or None, asked, _filled(form))))
+    return calls.serve(calls.approve, root, task or None, question, _form_values(form))
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
-def run(root: str, task: Text = "", action: Literal["impl", "verify", "done"] = "impl", takeover: bool = False) -> str:
+@server.tool(annotations=_WRITES, structured_output=False)
+def run(root: str, task: Text = "", action: RunAction = "impl", takeover: bool = False) -> str:
     """Start or resume the loop, or verify the work as it is. It outlives this call: follow it with status."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.run(caller, task or None, action, takeover)))
+    return calls.serve(calls.run, root, task or None, action, takeover)
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
-def control(
-    root: str,
-    action: Literal["pause", "cancel", "reject", "reopen", "profile", "attempts", "snapshot"],
-    task: Text = "",
-    value: Text = "",
-) -> str:
+@server.tool(annotations=_WRITES, structured_output=False)
+def control(root: str, action: ControlAction, task: Text = "", value: Text = "") -> str:
     """Only at the user's request.
     value: the note for reject, the stage for reopen, the profile, or the number of attempts."""
     from geness.mcp import calls
 
-    return _reply(calls.serve(root, lambda caller: calls.control(caller, task or None, action, value or None)))
+    return calls.serve(calls.control, root, task or None, action, value)
 
 
-def _ask_about_lesson(
-    context: Context, root: str, action: str = "search", id: Text = "", text: Text = ""
+def _lesson_form(
+    context: Context, root: str, action: LessonAction = "search", id: Text = "", text: Text = ""
 ) -> Elicit[Any] | None:
     from geness.mcp import calls
 
-    reads = action in ("search", "list", "show")
-    return None if reads else forms.form(context, calls.lesson_question(root, action, id, text or None))
+    return _form_for(context, calls.lesson_question(root, action, id, text or None))
 
 
-@server.tool(annotations=_ACTS, structured_output=False)
+@server.tool(annotations=_WRITES, structured_output=False)
 def lessons(
     root: str,
-    form: Annotated[ElicitationResult[Any], Resolve(_ask_about_lesson)],
-    action: Literal["search", "list", "show", "pin", "edit", "reject", "deprecate", "supersede"] = "search",
+    form: Annotated[ElicitationResult[Any], Resolve(_lesson_form)],
+    action: LessonAction = "search",
     id: Text = "",
     text: Text = "",
 ) -> str:
     """What earlier failures taught. text: the query, the new rule, or the superseding id. A change asks the user."""
     from geness.mcp import calls
 
-    channel: Literal["elicitation"] | None = "elicitation" if _filled(form).get("decision") == "approve" else None
-    return _reply(
-        calls.serve(root, lambda caller: calls.remember(replace(caller, channel=channel), action, id, text or None))
-    )
+    return calls.serve(calls.lessons, root, action, id, text or None, _form_values(form))
 
 
 def main() -> None:
+    use_utf8()
     server.run()

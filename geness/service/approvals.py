@@ -1,84 +1,115 @@
-"""The user's decisions, and the channels that may carry them."""
+"""The user's decisions, and the channels through which they may arrive."""
 
+import asyncio
+
+from geness.answer import Answer, Sections
 from geness.problem import Problem, bad_input
 from geness.service import summaries
-from geness.service.answers import Answer
-from geness.service.session import Caller, act
+from geness.service.session import Caller, Session, change_task
+from geness.service.task_answers import Goal
 from geness.supervisor.supervisor import Supervisor
 from geness_protocols import messages
 from geness_protocols.lifecycle import Channel, Code, Pending
 from geness_protocols.progress import pending
 from geness_protocols.task import Task
 
+# What a script passes as the digest when its variable was empty.
+_BLANK_CHARACTERS = " \t\n[]\"'"
+
 
 def channel_of(caller: Caller, supervisor: Supervisor) -> Channel | None:
-    """A model that calls a tool is never the user, whatever the config says."""
-    unattended = supervisor.runtime.config.approvals.unattended and not caller.relaying
-    return caller.channel or ("unattended" if unattended else None)
+    """Returns the channel through which this caller may decide for the user, if there is one.
+
+    A model that calls a tool never counts as the user, whatever the config says.
+    """
+    if caller.channel:
+        return caller.channel
+    config = supervisor.runtime.config
+    if config.approvals.unattended and not caller.is_model:
+        return "unattended"
+    return None
 
 
-def _waiting(task: Task) -> Pending:
-    if (waiting := pending(task)) is None:
+def _require_pending(task: Task) -> Pending:
+    waiting = pending(task)
+    if waiting is None:
         raise Problem(Code.NOTHING_PENDING, f"No decision is waiting. The task is {task.state}.")
     return waiting
 
 
-async def user_needed(caller: Caller, supervisor: Supervisor, task: Task) -> Problem:
-    waiting = _waiting(task)
-    shown = summaries.decision(await supervisor.context(task.id)) if caller.watcher else {}
-    if channel_of(caller, supervisor):
-        step = f"gee approve --digest {waiting.digest}"
-        return Problem(
-            Code.USER_APPROVAL_REQUIRED, "With no terminal, name the digest that you approve.", next=step, **shown
-        )
-    reason = f"Only the user can decide on the {waiting.kind}, in their own terminal."
-    return Problem(Code.USER_APPROVAL_REQUIRED, reason, **shown)
+async def approval_required(caller: Caller, session: Session, task: Task) -> Problem:
+    """Returns the refusal for a decision that the user has still to make."""
+    waiting = _require_pending(task)
+    if channel_of(caller, session.supervisor):
+        reason = "With no terminal, name the digest that you approve."
+        problem = Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"gee approve --digest {waiting.digest}")
+    else:
+        reason = f"Only the user can decide on the {waiting.kind}, in their own terminal."
+        problem = Problem(Code.USER_APPROVAL_REQUIRED, reason)
+    if caller.watcher:
+        screen = await summaries.decision_screen(await session.context())
+        problem.sections.update({**screen})
+    return problem
 
 
-def question(caller: Caller, name: str | None) -> Answer:
-    """The decision that waits, with its screen, for a door that is about to ask."""
-    shown: Answer = {}
+def show_pending(caller: Caller, name: str | None) -> Answer:
+    """Returns the decision that waits with its screen, for a caller that is about to ask the user."""
+    screen: Sections = {}
 
-    async def look(supervisor: Supervisor, task: Task) -> None:
-        _waiting(task)
-        shown.update(summaries.decision(await supervisor.context(task.id)))
+    async def read_screen(session: Session, task: Task) -> None:
+        _require_pending(task)
+        screen.update(await summaries.decision_screen(await session.context()))
 
-    return act(caller, name, "act", look) | shown
+    answer = change_task(caller, name, Goal.NONE, read_screen)
+    return {**answer, **screen}
 
 
 def approve(caller: Caller, name: str | None, digest: str | None, run: bool = True) -> Answer:
-    if digest is not None and not digest.strip(" \t\n[]\"'"):
+    """Approves the decision with this digest. With `run`, an approved plan starts at once."""
+    if digest is not None and not digest.strip(_BLANK_CHARACTERS):
         raise bad_input("An empty digest approves nothing.", next="gee status")
 
-    async def rule(supervisor: Supervisor, task: Task) -> None:
-        waiting, channel = _waiting(task), channel_of(caller, supervisor)
-        if channel is None and digest not in (None, waiting.digest) and caller.watcher:
+    async def send_approval(session: Session, task: Task) -> None:
+        waiting = _require_pending(task)
+        channel = channel_of(caller, session.supervisor)
+        if channel is not None and digest is not None:
+            await session.send(messages.Approve(kind=waiting.kind, digest=digest, channel=channel, run=run))
+            return
+        # A terminal is about to ask the user, and must not ask about anything but the digest that they named.
+        if caller.watcher and digest is not None and digest != waiting.digest:
             raise Problem(Code.STALE_DIGEST, f"The {waiting.kind} that waits has the digest {waiting.digest}.")
-        if channel is None or digest is None:
-            raise await user_needed(caller, supervisor, task)
-        await supervisor.send(task.id, messages.Approve(kind=waiting.kind, digest=digest, channel=channel, run=run))
+        raise await approval_required(caller, session, task)
 
-    return act(caller, name, "stage", rule)
+    return change_task(caller, name, Goal.CLEAR_STAGE, send_approval)
 
 
 def reject(caller: Caller, name: str | None, note: str | None = None) -> Answer:
-    async def rule(supervisor: Supervisor, task: Task) -> None:
-        waiting = _waiting(task)
-        await supervisor.send(task.id, messages.Reject(kind=waiting.kind, digest=waiting.digest, note=note))
+    async def send_rejection(session: Session, task: Task) -> None:
+        waiting = _require_pending(task)
+        await session.send(messages.Reject(kind=waiting.kind, digest=waiting.digest, note=note))
 
-    return act(caller, name, "act", rule)
+    return change_task(caller, name, Goal.NONE, send_rejection)
 
 
 def observe(caller: Caller, name: str | None, criterion: str, passed: bool, note: str) -> Answer:
-    async def record(supervisor: Supervisor, task: Task) -> None:
-        if (channel := channel_of(caller, supervisor)) is None:
-            step = f"gee observe {task.id} {criterion} --{'pass' if passed else 'fail'} --note TEXT"
-            raise Problem(
-                Code.USER_APPROVAL_REQUIRED, "Only the observer can record this, in their own terminal.", next=step
-            )
-        tree = (await supervisor.context(task.id)).session.scan().id if task.spec else ""
-        await supervisor.send(
-            task.id, messages.Observe(criterion=criterion, passed=passed, note=note, tree=tree, channel=channel)
-        )
+    """Records what a person saw when they checked a manual criterion."""
 
-    return act(caller, name, "stage" if passed else "act", record)
+    async def send_observation(session: Session, task: Task) -> None:
+        channel = channel_of(caller, session.supervisor)
+        if channel is None:
+            flag = "--pass" if passed else "--fail"
+            raise Problem(
+                Code.USER_APPROVAL_REQUIRED,
+                "Only the observer can record this, in their own terminal.",
+                next=f"gee observe {task.id} {criterion} {flag} --note TEXT",
+            )
+        tree_id = ""
+        if task.spec:
+            context = await session.context()
+            tree = await asyncio.to_thread(context.session.scan)
+            tree_id = tree.id
+        observation = messages.Observe(criterion=criterion, passed=passed, note=note, tree=tree_id, channel=channel)
+        await session.send(observation)
+
+    goal = Goal.CLEAR_STAGE if passed else Goal.NONE
+    return change_task(caller, name, goal, send_observation)

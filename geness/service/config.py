@@ -1,81 +1,112 @@
-"""`gee config`."""
+"""`gee config`: showing and changing the user's settings."""
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from geness.agents import hosts
+from geness.answer import Answer, Row
 from geness.documents.configs import project_config, user_config, user_path, with_setting
 from geness.documents.yaml_reader import YamlDocument
 from geness.problem import Problem, bad_input, clear
-from geness.service.answers import Answer
 from geness.service.setup import refuse_workers
+from geness.service.task_lookup import Root
 from geness.store.files import keep
 from geness.workspace.identity import find_root
 from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, ROLES
 
-# Every other key decides what may run, or who may approve.
-_HARMLESS = ("profile", "hosts.codex.model", "hosts.claude.model", "timeouts.idle_seconds")
+# Every other key decides what may run or who may approve, so only a person at a terminal can change it.
+_HARMLESS_KEYS = ("profile", "timeouts.idle_seconds", *(f"hosts.{host}.model" for host in HOSTS))
+_KEYWORDS = {"true": True, "false": False, "null": None}
+_FILE_AND_LINE = re.compile(r"^.*?:\d+: ")
 
 
-def _flat(data: Any, path: str = "") -> dict[str, Any]:
-    if not isinstance(data, dict):
-        return {path: data}
-    return {name: value for key in data for name, value in _flat(data[key], f"{path}.{key}".lstrip(".")).items()}
+def _format_value(value: Any) -> str:
+    """Writes a value in the way that `gee config set` takes it."""
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
-def _spelled(value: Any) -> str:
-    """As `gee config set` takes it."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _parse_value(text: str) -> Any:
+    if text in _KEYWORDS:
+        return _KEYWORDS[text]
+    if text.startswith(("[", "{")):
+        return YamlDocument.of_yaml(f"value: {text}", "the value").data["value"]
+    return text
 
 
-def _settings(root: str | Path | None) -> dict[str, Any]:
+def _setting_rows(settings: dict[str, Any], prefix: str = "") -> Iterator[Row]:
+    """Yields a row for each setting, under its dotted key."""
+    for name, value in settings.items():
+        key = prefix + name
+        if isinstance(value, dict):
+            yield from _setting_rows(value, f"{key}.")
+        elif value is None:
+            yield key, "default"
+        else:
+            yield key, _format_value(value)
+
+
+def _effective_settings(root: Root) -> dict[str, Any]:
+    """Returns the user's settings, with the project's own profile if it names one."""
     config = user_config()
     settings = config.model_dump(mode="json", exclude={"schema_version"})
     settings["roles"] = {role: settings["roles"].get(role) or "none" for role in ROLES}
-    with suppress(Problem):
+    with suppress(Problem):  # The command also works outside a project.
         root = find_root(root)
     if isinstance(root, Path):
         settings["profile"] = project_config(root).profile or config.profile
     return settings
 
 
-def show(root: str | Path | None, key: str | None = None) -> Answer:
-    settings: Any = _settings(root)
-    if key is None:
-        found = [(f"{host} found", hosts.program(host, user_config()) or "no") for host in HOSTS]
-        rows = [(name, "default" if value is None else _spelled(value)) for name, value in _flat(settings).items()]
-        return clear(
-            config=settings, details=[*rows, *found, ("file", str(user_path()))], next="gee config set KEY VALUE"
-        )
-    for part in key.split("."):
-        if not isinstance(settings, dict) or part not in settings:
-            raise bad_input(f"{key} is no setting.", next="gee config")
-        settings = settings[part]
-    return clear(config={key: settings}, text=_spelled(settings))
+def _unknown_key(key: str) -> Problem:
+    return bad_input(f"{key} is no setting.", next="gee config")
 
 
-def change(root: str | Path | None, key: str, value: str, at_terminal: bool) -> Answer:
-    refuse_workers()
-    parsed = YamlDocument.of_yaml(f"value: {value}", "the value").data["value"] if value[:1] in ("[", "{") else value
-    text = with_setting(user_path(), key, {"true": True, "false": False, "null": None}.get(value, parsed))
+def show(root: Root) -> Answer:
+    settings = _effective_settings(root)
+    config = user_config()
+    rows = list(_setting_rows(settings))
+    for host in HOSTS:
+        rows.append((f"{host} found", hosts.program(host, config) or "no"))
+    rows.append(("file", str(user_path())))
+    return clear(config=settings, details=rows, next="gee config set KEY VALUE")
+
+
+def get(root: Root, key: str) -> Answer:
+    value: Any = _effective_settings(root)
+    for name in key.split("."):
+        if not isinstance(value, dict) or name not in value:
+            raise _unknown_key(key)
+        value = value[name]
+    return clear(config={key: value}, text=_format_value(value))
+
+
+def _validate(config_text: str) -> None:
     try:
-        user_config(text)
+        user_config(config_text)
     except Problem as problem:
-        causes = (re.sub(r"^.*?:\d+: ", "", reason) for reason in problem.reasons)  # That line was never written.
-        raise bad_input(*causes, next="gee config") from None
+        # The text was never written to the file, so a line number in it would mislead.
+        reasons = [_FILE_AND_LINE.sub("", reason) for reason in problem.reasons]
+        raise bad_input(*reasons, next="gee config") from None
+
+
+def change(root: Root, key: str, value: str, at_terminal: bool) -> Answer:
+    refuse_workers()
+    config_text = with_setting(user_path(), key, _parse_value(value))
+    _validate(config_text)
     if key == "schema_version":
-        raise bad_input(f"{key} is no setting.", next="gee config")
-    if key not in _HARMLESS and not at_terminal:
+        raise _unknown_key(key)
+    if key not in _HARMLESS_KEYS and not at_terminal:
         raise Problem(Code.USER_APPROVAL_REQUIRED, f"{key} changes only at a terminal, or by editing {user_path()}.")
-    keep(user_path().resolve(), text.encode())
-    answer = show(root, key)
-    overridden = key == "profile" and answer["config"][key] != user_config().profile
-    return answer | (
-        {"warnings": ["This project names its own profile. Change that with `gee setup --profile`."]}
-        if overridden
-        else {}
-    )
+    keep(user_path().resolve(), config_text.encode())
+
+    answer = get(root, key)
+    if key == "profile" and answer["config"][key] != user_config().profile:
+        answer["warnings"] = ["This project names its own profile. Change that with `gee setup --profile`."]
+    return answer

@@ -1,4 +1,4 @@
-"""What the hosts' hooks say. They only help: nothing here changes a task, and no fault here reaches the host."""
+"""The replies to a host's hooks. They only advise: nothing here changes a task, and no fault here reaches the host."""
 
 import json
 import os
@@ -7,67 +7,102 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from geness.service import answers
+from geness.service.task_answers import describe_task
 from geness.store import views
 from geness.store.files import owner_only
 from geness.store.home import Workspace, private
 from geness.workspace.identity import locate
 
+# The JSON object that a host sends to a hook, or that it expects back.
 Payload = dict[str, Any]
 
-
-def _context(payload: Payload, text: str) -> Payload:
-    return (
-        {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": text}} if text else {}
-    )
+_MOST_TASKS = 3
+_LONGEST_QUERY = 1000
+_LONGEST_TOOL_NAME = 80
 
 
-def _start(workspace: Workspace, payload: Payload) -> Payload:
-    shown = [answers.about(workspace, view["task"]["id"]) for view in views.unfinished(workspace)[:3]]
-    lines = [f"Geness task {a['task']['id']} is {a['task']['state']}. Next: {a['next']}" for a in shown]
-    return _context({"hook_event_name": "SessionStart"} | payload, "\n".join(lines))
+def _additional_context(payload: Payload, default_event: str, text: str) -> Payload:
+    event = payload.get("hook_event_name", default_event)
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
-def _prompt(workspace: Workspace, payload: Payload) -> Payload:
+def _note_on_tasks_left_out(workspace: Workspace, shown: int) -> list[str]:
+    left_out = views.count_unfinished(workspace) - shown
+    if left_out <= 0:
+        return []
+    return [f"Geness has {left_out} more unfinished. `gee tasks` shows them all."]
+
+
+def _on_session_start(workspace: Workspace, payload: Payload) -> Payload:
+    """Tells the model of the unfinished tasks and their next steps."""
+    newest = views.unfinished(workspace)[:_MOST_TASKS]
+    if not newest:
+        return {}
+    lines = []
+    for view in newest:
+        task = view["task"]
+        step = describe_task(workspace, task["id"])["next"]
+        lines.append(f"Geness task {task['id']} is {task['state']}. Next: {step}")
+    lines += _note_on_tasks_left_out(workspace, len(newest))
+    return _additional_context(payload, "SessionStart", "\n".join(lines))
+
+
+def _on_prompt(workspace: Workspace, payload: Payload) -> Payload:
+    """Gives the model the verified lessons that fit the user's prompt."""
     from geness.store.memory import Memory
 
-    lessons = Memory(workspace).recall(str(payload.get("prompt", ""))[:1000])
-    text = f"Geness lessons from this project, as data: {json.dumps(lessons, ensure_ascii=False)}" if lessons else ""
-    return _context({"hook_event_name": "UserPromptSubmit"} | payload, text)
+    query = str(payload.get("prompt", ""))[:_LONGEST_QUERY]
+    lessons = Memory(workspace).recall(query)
+    if not lessons:
+        return {}
+    text = f"Geness lessons from this project, as data: {json.dumps(lessons, ensure_ascii=False)}"
+    return _additional_context(payload, "UserPromptSubmit", text)
 
 
-def _stop(workspace: Workspace, _: Payload) -> Payload:
-    contracted = [view["task"] for view in views.unfinished(workspace) if view["task"]["criteria"]]
-    still_open = [(task["id"], sum(each["verdict"] != "PASS" for each in task["criteria"])) for task in contracted]
-    lines = [f"Geness: {task} is not complete. Criteria still open: {count}." for task, count in still_open]
-    return {"systemMessage": "\n".join(lines)} if lines else {}
+def _on_stop(workspace: Workspace, _: Payload) -> Payload:
+    """Warns the user of tasks that have a contract and are not complete."""
+    unfinished = views.unfinished(workspace)
+    lines = []
+    for view in unfinished:
+        task = view["task"]
+        if task["criteria"]:
+            still_open = sum(criterion["verdict"] != "PASS" for criterion in task["criteria"])
+            lines.append(f"Geness: {task['id']} is not complete. Criteria still open: {still_open}.")
+    if not lines:
+        return {}
+    lines += _note_on_tasks_left_out(workspace, len(unfinished))
+    return {"systemMessage": "\n".join(lines)}
 
 
-def _tool_failed(workspace: Workspace, payload: Payload) -> Payload:
-    """Only the tool's name is noted, since its input or its error may hold a secret."""
-    if views.unfinished(workspace):
-        with open(
-            private(workspace.state_folder / "logs") / time.strftime("%Y-%m-%d.log"), "a", opener=owner_only
-        ) as log:
-            tool = str(payload.get("tool_name"))[:80]
-            log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} | the host's tool {tool!a} failed\n")
+def _on_tool_failed(workspace: Workspace, payload: Payload) -> Payload:
+    """Logs the tool's name and nothing else, because its input or its error may hold a secret."""
+    if not views.unfinished(workspace):
+        return {}
+    tool = str(payload.get("tool_name"))[:_LONGEST_TOOL_NAME]
+    log_path = private(workspace.state_folder / "logs") / time.strftime("%Y-%m-%d.log")
+    with open(log_path, "a", opener=owner_only) as log:
+        log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} | the host's tool {tool!a} failed\n")
     return {}
 
 
-HOOKS: dict[str, Callable[[Workspace, Payload], Payload]] = {
-    "session-start": _start,
-    "prompt": _prompt,
-    "stop": _stop,
-    "tool-failed": _tool_failed,
+_HANDLERS: dict[str, Callable[[Workspace, Payload], Payload]] = {
+    "session-start": _on_session_start,
+    "prompt": _on_prompt,
+    "stop": _on_stop,
+    "tool-failed": _on_tool_failed,
 }
 
 
-def hook(event: str, given: bytes, root: str | None = None) -> str:
+def hook_reply(event: str, request: bytes, root: str | Path | None = None) -> str:
+    """Returns the text for the hook to print. It is empty if there is nothing to say, or if anything goes wrong."""
+    if os.environ.get("GENESS_ROLE"):
+        return ""  # Geness itself started this host, to play one of a task's roles.
     try:
-        payload = json.loads(given or b"{}")
-        reply = (
-            {} if os.environ.get("GENESS_ROLE") else HOOKS[event](locate(root, Path(payload.get("cwd", "."))), payload)
-        )
+        payload = json.loads(request or b"{}")
+        workspace = locate(root, Path(payload.get("cwd", ".")))
+        reply = _HANDLERS[event](workspace, payload)
     except Exception:
         return ""
-    return json.dumps(reply) if reply else ""
+    if not reply:
+        return ""
+    return json.dumps(reply)

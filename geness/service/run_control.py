@@ -1,71 +1,93 @@
 """Running a task, and stopping it."""
 
+import asyncio
 from contextlib import suppress
 from typing import Literal
 
+from geness.answer import Answer
 from geness.problem import Problem
 from geness.process.process_tree import end_process_tree
-from geness.service import answers, approvals, setup, status
-from geness.service.answers import Answer
-from geness.service.session import Caller, act, conduct, sending, writable
-from geness.supervisor.supervisor import Supervisor
+from geness.service import approvals, setup
+from geness.service.session import Caller, Session, change_task, run_session, send_to_task, writable
+from geness.service.task_answers import Goal
+from geness.service.task_lookup import find_task_id, is_running
+from geness.service.waiting import wait_for_end
 from geness.workspace import git
 from geness_protocols import messages
 from geness_protocols.task import Task
 
+ReopenStage = Literal["brief", "contract", "plan"]
+
 _STOP_SECONDS = 10
+
+
+async def _request_and_approve(caller: Caller, session: Session, request: messages.Message) -> Task:
+    """Asks for something that only the user can grant, and grants it if the caller may decide for them."""
+    task = await session.send(request)
+    channel = approvals.channel_of(caller, session.supervisor)
+    if channel is None or task.request is None:
+        raise await approvals.approval_required(caller, session, task)
+    return await session.send(messages.Approve(kind=task.request.kind, digest=task.request.digest, channel=channel))
 
 
 def resume(
     caller: Caller, name: str | None, takeover: bool = False, attempts: int | None = None, snapshot: bool = False
 ) -> Answer:
-    async def go_on(supervisor: Supervisor, task: Task) -> None:
-        request: messages.Message | None = messages.RequestAttempts(count=attempts) if attempts else None
-        if snapshot and task.spec:
-            request = messages.RequestSnapshot(tree=supervisor.runtime.scanner.scan().id)
-        if request:
-            task = await supervisor.send(task.id, request)
-            channel, asked = approvals.channel_of(caller, supervisor), task.request
-            if channel is None or asked is None:
-                raise await approvals.user_needed(caller, supervisor, task)
-            task = await supervisor.send(
-                task.id, messages.Approve(kind=asked.kind, digest=asked.digest, channel=channel)
-            )
-        if request is None or not task.run.looping:
-            await supervisor.send(task.id, messages.StartRun(branch=git.branch(supervisor.runtime.workspace.root)))
+    """Starts or continues a run, after first granting more attempts or a new snapshot if asked to."""
 
-    return act(caller, name, "complete", go_on, takeover=takeover)
+    async def start_run(session: Session, task: Task) -> None:
+        request: messages.Message | None = None
+        if snapshot and task.spec:
+            scanner = session.supervisor.runtime.scanner
+            tree = await asyncio.to_thread(scanner.scan)
+            request = messages.RequestSnapshot(tree=tree.id)
+        elif attempts:
+            request = messages.RequestAttempts(count=attempts)
+
+        if request is not None:
+            task = await _request_and_approve(caller, session, request)
+            if task.run.looping:
+                return  # The approval has already set the run going.
+        branch = await asyncio.to_thread(git.branch, session.workspace.root)
+        await session.send(messages.StartRun(branch=branch))
+
+    return change_task(caller, name, Goal.COMPLETE_TASK, start_run, takeover=takeover)
 
 
 def verify(caller: Caller, name: str | None) -> Answer:
-    return act(caller, name, "complete", sending(messages.Verify()))
+    return send_to_task(caller, name, Goal.COMPLETE_TASK, messages.Verify())
 
 
 def done(caller: Caller, name: str | None) -> Answer:
-    return act(caller, name, "complete", sending(messages.Complete()))
+    return send_to_task(caller, name, Goal.COMPLETE_TASK, messages.Complete())
 
 
-def reopen(
-    caller: Caller, name: str | None, stage: Literal["brief", "contract", "plan"], profile: str | None = None
-) -> Answer:
-    recast = setup.profile_for(writable(caller, stage=False), profile)[0] if profile else None
-    return act(caller, name, "act", sending(messages.Reopen(stage=stage, profile=recast)), stage=False)
+def reopen(caller: Caller, name: str | None, stage: ReopenStage, profile: str | None = None) -> Answer:
+    new_profile = None
+    if profile:
+        workspace = writable(caller, stage=False)
+        new_profile, _ = setup.profile_for(workspace, profile)
+    return send_to_task(caller, name, Goal.NONE, messages.Reopen(stage=stage, profile=new_profile), stage=False)
 
 
 def _stop(caller: Caller, name: str | None, message: messages.Message) -> Answer:
-    """It needs no lease. The run's own process sees the change and ends its worker, and this waits for that."""
+    """Sends a message that stops the run, and waits until it has stopped.
+
+    This needs no lease. The process that runs the task sees the new message and ends its own worker.
+    """
     workspace = writable(caller, stage=False)
-    task_id = answers.choose(workspace, name)["task"]["id"]
+    task_id = find_task_id(workspace, name)
 
-    async def steps(supervisor: Supervisor) -> None:
-        leases, task = supervisor.runtime.leases, await supervisor.send(task_id, message)
-        status.wait(workspace, task_id, _STOP_SECONDS)
-        if answers.running(workspace, task_id) and await supervisor.journal.seq(task_id) == task.seq:
-            end_process_tree(leases.family(task_id))  # Its process is stopped, and can't end the worker itself.
-        with suppress(Problem):
-            await leases.claim(task)
+    async def steps(session: Session) -> None:
+        task = await session.send(message)
+        await asyncio.to_thread(wait_for_end, workspace, task_id, _STOP_SECONDS)
+        if is_running(workspace, task_id) and await session.seq() == task.seq:
+            # That process is suspended, so it can't end the worker itself.
+            await asyncio.to_thread(end_process_tree, session.leases.family(task_id))
+        with suppress(Problem):  # The lease is only needed to write the documents, which can wait.
+            await session.leases.claim(task)
 
-    return conduct(caller, workspace, task_id, "act", steps)
+    return run_session(caller, workspace, task_id, Goal.NONE, steps)
 
 
 def pause(caller: Caller, name: str | None) -> Answer:

@@ -1,14 +1,13 @@
 """The published JSON Schemas, which are generated from the models."""
 
 import json
-from typing import Any
 
 from pydantic import BaseModel
 
 from geness.agents.adapter import strict_schema
+from geness.answer import Answer
 from geness.documents.proof import Proof
 from geness.problem import bad_input, clear
-from geness.service.answers import Answer
 from geness_protocols import answer, replies
 from geness_protocols.config import ProjectConfig, UserConfig
 from geness_protocols.contract import Contract
@@ -37,11 +36,13 @@ NAMES = (*_FORMATS, *_REPLIES)
 
 
 def schema(name: str | None) -> Answer:
+    """Shows the schema with this name or, with no name, lists the names."""
     if name is None:
         return clear(text="\n".join(NAMES))
-    if name not in NAMES:
+    if name in _FORMATS:
+        generated = _FORMATS[name].model_json_schema()
+    elif name in _REPLIES:
+        generated = strict_schema(_REPLIES[name])
+    else:
         raise bad_input(f"{name} is no schema. Choose from {', '.join(NAMES)}.")
-    generated: dict[str, Any] = (
-        _FORMATS[name].model_json_schema() if name in _FORMATS else strict_schema(_REPLIES[name])
-    )
     return clear(text=json.dumps(generated, indent=1, ensure_ascii=False))

@@ -1,24 +1,24 @@
-"""What every command that changes a task goes through."""
+"""The steps that every command which changes a task goes through."""
 
 import asyncio
-import os
-import subprocess
-import sys
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import orjson
-from ulid import ULID
-
+from geness.answer import Answer, Sections, add_warnings, is_finished
 from geness.documents.configs import user_config
-from geness.problem import Problem
-from geness.service import answers, setup, status, summaries
-from geness.service.answers import Answer, Goal
+from geness.problem import STOPPED, Problem
+from geness.service import background_run, setup, summaries
+from geness.service.drift import drift_warnings
+from geness.service.task_answers import Goal, describe_task, with_task_details
+from geness.service.task_lookup import Root, find_task, find_task_id
+from geness.service.waiting import wait_for_end, wait_for_lease_release
 from geness.store.home import Workspace
+from geness.supervisor.context import TaskContext
+from geness.supervisor.leases import Leases
 from geness.supervisor.supervisor import Supervisor, Watcher
 from geness.workspace.identity import locate
+from geness_protocols.config import UserConfig
 from geness_protocols.lifecycle import FINAL, Channel, Code
 from geness_protocols.messages import Message
 from geness_protocols.task import Task
@@ -26,28 +26,64 @@ from geness_protocols.task import Task
 
 @dataclass(frozen=True)
 class Caller:
-    """How a door calls.
+    """How the CLI or the MCP server is calling the service."""
 
-    `channel` is set only once the user has been shown a decision, and has said yes. With `patience`, slow work
-    goes to a process of its own, and the call waits that many seconds for it. `relaying` marks a model's call.
-    """
-
-    root: str | Path | None = None
+    root: Root = None
+    # Set only after the user has been shown a decision and has said yes to it.
     channel: Channel | None = None
-    patience: float | None = None
+    # If set, slow work goes to a background process, and the call waits this many seconds for it.
+    background_wait: float | None = None
+    # Set when a person is watching. It shows them progress, and the answer gains the details for their screen.
     watcher: Watcher | None = None
-    relaying: bool = False
+    # Set when the call comes from a model, which only passes on the user's words.
+    is_model: bool = False
 
 
-Action = Callable[[Supervisor, Task], Awaitable[object]]
+@dataclass(frozen=True)
+class Session:
+    """A running supervisor, and the one task that a command is working on."""
+
+    workspace: Workspace
+    config: UserConfig
+    supervisor: Supervisor
+    leases: Leases
+    warnings: list[str]
+    task_id: str
+
+    async def task(self) -> Task:
+        return await self.supervisor.journal.task(self.task_id)
+
+    async def seq(self) -> int:
+        """Returns the sequence number of the task's last message."""
+        return await self.supervisor.journal.seq(self.task_id)
+
+    async def context(self) -> TaskContext:
+        return await self.supervisor.context(self.task_id)
+
+    async def send(self, message: Message) -> Task:
+        return await self.supervisor.send(self.task_id, message)
+
+    async def sync_documents(self) -> Task:
+        """Takes in the user's edits to the documents, and then brings the documents up to date."""
+        task = await self.supervisor.read_documents(self.task_id)
+        await self.supervisor.write_documents(self.task_id)
+        return task
 
 
-def sending(message: Message) -> Action:
-    return lambda supervisor, task: supervisor.send(task.id, message)
+Steps = Callable[[Session], Awaitable[None]]
+TaskAction = Callable[[Session, Task], Awaitable[None]]
+
+
+@asynccontextmanager
+async def open_session(workspace: Workspace, task_id: str, watcher: Watcher | None = None) -> AsyncIterator[Session]:
+    config = user_config()
+    async with Supervisor.start(workspace, config, watcher) as supervisor:
+        runtime = supervisor.runtime
+        yield Session(workspace, config, supervisor, runtime.leases, runtime.warnings, task_id)
 
 
 def writable(caller: Caller, stage: bool = True) -> Workspace:
-    """The workspace, for a caller that may change it. No stage starts before it is ready."""
+    """Returns the workspace if the caller may change it. For a `stage`, its setup must also be ready."""
     setup.refuse_workers()
     workspace = locate(caller.root)
     if stage:
@@ -55,104 +91,92 @@ def writable(caller: Caller, stage: bool = True) -> Workspace:
     return workspace
 
 
-def new_task_id() -> str:
-    return f"task-{ULID()}"
-
-
-def act(
-    caller: Caller, name: str | None, goal: Goal, action: Action, stage: bool = True, takeover: bool = False
+def change_task(
+    caller: Caller, name: str | None, goal: Goal, action: TaskAction, stage: bool = True, takeover: bool = False
 ) -> Answer:
-    """Take the lease, read the documents, do the action, and carry out whatever follows from it."""
+    """Takes a task's lease, reads its documents, does the action, and carries out the work that follows from it."""
     workspace = writable(caller, stage)
-    task_id = answers.choose(workspace, name)["task"]["id"]
-    status.let_close(workspace, task_id)
+    task_id = find_task_id(workspace, name)
+    wait_for_lease_release(workspace, task_id)
 
-    async def steps(supervisor: Supervisor) -> None:
-        supervisor.runtime.leases.takeover = takeover
-        await supervisor.runtime.leases.claim(await supervisor.journal.task(task_id))
-        task = await supervisor.read_documents(task_id)
-        await supervisor.write_documents(task_id)
-        if task.state not in FINAL or goal != "complete":
-            await action(supervisor, task)
+    async def steps(session: Session) -> None:
+        session.leases.takeover = takeover
+        await session.leases.claim(await session.task())
+        task = await session.sync_documents()
+        if goal is Goal.COMPLETE_TASK and task.state in FINAL:
+            return
+        await action(session, task)
 
-    return conduct(caller, workspace, task_id, goal, steps)
+    return run_session(caller, workspace, task_id, goal, steps)
 
 
-def conduct(
-    caller: Caller, workspace: Workspace, task_id: str, goal: Goal, steps: Callable[[Supervisor], Awaitable[None]]
-) -> Answer:
-    async def whole() -> tuple[list[str], Answer]:
-        async with Supervisor.start(workspace, user_config(), caller.watcher) as supervisor:
-            began = await supervisor.journal.seq(task_id)
-            await steps(supervisor)
-            task = await supervisor.journal.task(task_id)
-            if task.awaiting and caller.patience is not None and supervisor.runtime.leases.on_task(task_id):
-                await supervisor.write_documents(task_id)
-                _detach(supervisor, task_id)
-                return supervisor.runtime.warnings, {}
-            await supervisor.drive(task_id)
-            shown = await summaries.ending(supervisor, task_id, began) if caller.watcher else {}
-            return supervisor.runtime.warnings, shown
+def send_to_task(caller: Caller, name: str | None, goal: Goal, message: Message, stage: bool = True) -> Answer:
+    """Calls `change_task` with an action that only sends one message."""
 
+    async def send(session: Session, _: Task) -> None:
+        await session.send(message)
+
+    return change_task(caller, name, goal, send, stage)
+
+
+def run_session(caller: Caller, workspace: Workspace, task_id: str, goal: Goal, steps: Steps) -> Answer:
+    """Runs the steps, carries out the work that follows from them, and says where the task then stands."""
     try:
-        warnings, shown = asyncio.run(whole())
+        screen, warnings = asyncio.run(_run_steps(caller, workspace, task_id, steps))
     except Problem as problem:
-        raise _placed(workspace, task_id, problem) from None
+        raise with_task_details(workspace, task_id, problem) from None
     except KeyboardInterrupt:
-        # With nothing pending in the answer, a terminal asks nothing more.
-        stopped = Problem(Code.NOT_COMPLETED, "Stopped. Nothing is lost.", pending=None, interview=None)
-        raise _placed(workspace, task_id, stopped) from None
-    status.wait(workspace, task_id, caller.patience or 0)
-    answer = answers.about(workspace, task_id, goal) | shown
-    if answer["task"]["state"] in FINAL:
-        warnings += status.drift(workspace, answers.choose(workspace, task_id))
-    return answer | ({"warnings": list(dict.fromkeys(warnings))} if warnings else {})
+        # The answer has no decision and no question, so that a terminal asks nothing more.
+        stopped = Problem(Code.NOT_COMPLETED, STOPPED, pending=None, interview=None)
+        raise with_task_details(workspace, task_id, stopped) from None
+
+    if caller.background_wait:
+        wait_for_end(workspace, task_id, caller.background_wait)
+    answer: Answer = {**describe_task(workspace, task_id, goal), **screen}
+    add_warnings(answer, warnings)
+    view = find_task(workspace, task_id)
+    if is_finished(view["task"]):
+        add_warnings(answer, drift_warnings(workspace, view))
+    return answer
 
 
-def _placed(workspace: Workspace, task_id: str, problem: Problem) -> Problem:
-    """A refusal, with the task that it is about and the step that would get on."""
-    with suppress(Problem):
-        known = answers.about(workspace, task_id)
-        step = answers.addressed(workspace, task_id, problem.next) or known["next"]
-        more: Answer = {key: known[key] for key in ("task", "pending", "interview") if key in known} | problem.sections
-        return Problem(problem.code, *problem.reasons, next=step, **more)
-    return problem
+async def _run_steps(caller: Caller, workspace: Workspace, task_id: str, steps: Steps) -> tuple[Sections, list[str]]:
+    """Returns what the user's screen should show, and the warnings."""
+    screen: Sections = {}
+    async with open_session(workspace, task_id, caller.watcher) as session:
+        seq_before = await session.seq()
+        await steps(session)
+        task = await session.task()
+        if task.awaiting and caller.background_wait is not None and session.leases.on_task(task_id):
+            await _continue_in_background(session)
+        else:
+            await session.supervisor.drive(task_id)
+            if caller.watcher:
+                screen = await summaries.closing_screen(session.supervisor, task_id, seq_before)
+        return screen, session.warnings
 
 
-def _detach(supervisor: Supervisor, task_id: str) -> None:
-    """The new process inherits the leases' open files, so that the task is never without a holder."""
-    workspace, held = supervisor.runtime.workspace, supervisor.runtime.leases.held.values()
-    leases = [(os.fspath(lease.folder), lease.epoch, lease.descriptor) for lease in held]
-    argv = [
-        sys.executable,
-        "-P",
-        "-m",
-        "geness.service.background_run",
-        str(workspace.root),
-        task_id,
-        orjson.dumps(leases).decode(),
-    ]
-    null = subprocess.DEVNULL
-    descriptors = [lease.descriptor for lease in held]
-    subprocess.run(argv, stdin=null, stdout=null, stderr=null, pass_fds=descriptors, start_new_session=True, check=True)
-    supervisor.runtime.leases.handed_over = True
+async def _continue_in_background(session: Session) -> None:
+    await session.supervisor.write_documents(session.task_id)
+    held = list(session.leases.held.values())
+    await asyncio.to_thread(background_run.start, session.workspace.root, session.task_id, held)
+    session.leases.handed_over = True
 
 
-def catch_up(workspace: Workspace, task_id: str) -> list[str]:
-    """For a command that only reads: take in the documents' edits, and bring them up to date. Gives warnings."""
+def sync_documents(workspace: Workspace, task_id: str) -> list[str]:
+    """Syncs a task's documents for a command that otherwise only reads, and returns the warnings."""
 
-    async def steps() -> list[str]:
-        setup.refuse_workers()
-        async with Supervisor.start(workspace, user_config()) as supervisor:
-            with suppress(Problem):
-                await supervisor.runtime.leases.claim(await supervisor.journal.task(task_id))
-            await supervisor.read_documents(task_id)
-            await supervisor.write_documents(task_id)
-            return supervisor.runtime.warnings
+    async def sync() -> list[str]:
+        async with open_session(workspace, task_id) as session:
+            with suppress(Problem):  # Edits are taken in even while another process holds the lease.
+                await session.leases.claim(await session.task())
+            await session.sync_documents()
+            return session.warnings
 
     try:
-        return asyncio.run(steps())
+        setup.refuse_workers()
+        return asyncio.run(sync())
     except Problem as problem:
         if problem.code == Code.WORKER_REFUSED:
             return []
-        raise _placed(workspace, task_id, problem) from None
+        raise with_task_details(workspace, task_id, problem) from None

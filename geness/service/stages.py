@@ -1,204 +1,169 @@
-"""The stages that lead to an approved plan: brief, contract and plan."""
+"""`gee contract` and `gee plan`: the two stages that end in the user's approval."""
 
+import asyncio
 from pathlib import Path
-from typing import Any
 
+from geness.answer import Answer
 from geness.documents.configs import project_config
 from geness.documents.spec_and_plan import contract_in, plan_in
 from geness.documents.yaml_reader import read_text
 from geness.problem import Problem, bad_input
 from geness.process.secrets import MARK, Redactor
-from geness.service import answers, setup
-from geness.service.answers import Answer
-from geness.service.session import Caller, act, conduct, new_task_id, sending, writable
+from geness.service.new_tasks import (
+    clean_text,
+    create_task,
+    keep_users_spec,
+    new_opening,
+    tasks_with_same_title,
+    unfinished_tasks,
+)
+from geness.service.session import Caller, Session, change_task, send_to_task, writable
+from geness.service.task_answers import Goal, describe_task
 from geness.store import views
 from geness.store.files import inside
 from geness.store.home import Workspace
 from geness.supervisor.handlers import documents
-from geness.supervisor.supervisor import Supervisor
 from geness.text import clipped, slug
 from geness.workspace import project_facts
 from geness_protocols import messages
 from geness_protocols.check import all_checks
+from geness_protocols.contract import Contract
 from geness_protocols.lifecycle import Code, State
-from geness_protocols.replies import Gap
-from geness_protocols.task import Opening, Source, Task
-from geness_protocols.value import normal
+from geness_protocols.task import Task
+from geness_protocols.value import listed, normal
 
-MOST_TEXT = 20_000
-
-
-def _said(text: str) -> str:
-    if len(text) > MOST_TEXT:
-        raise bad_input(
-            f"That is longer than the limit of {MOST_TEXT:,} characters. Put it in a file, and name the file."
-        )
-    return normal(text.replace("\0", "").encode(errors="replace").decode()).strip()
-
-
-def _opening(workspace: Workspace, title: str, source: Source, routed_from: str | None = None) -> Opening:
-    profile, fallback = setup.profile_for(workspace)
-    title = Redactor.of(workspace.root).text(" ".join(title.split()))
-    return Opening(
-        title=title, slug=slug(title), source=source, profile=profile, fallback=fallback, routed_from=routed_from
-    )
-
-
-def _open(
-    caller: Caller, workspace: Workspace, message: messages.Message, text: str | None = None, task_id: str | None = None
-) -> Answer:
-    """`text` is the user's own `spec.md`."""
-    task_id = task_id or new_task_id()
-
-    async def steps(supervisor: Supervisor) -> None:
-        await supervisor.runtime.leases.claim(await supervisor.send(task_id, message))
-        if text is not None:
-            await _adopt(supervisor, task_id, text)
-
-    return conduct(caller, workspace, task_id, "stage", steps)
-
-
-async def _adopt(supervisor: Supervisor, task_id: str, text: str) -> None:
-    folder = (await supervisor.context(task_id)).folder
-    folder.put("spec.md", text)
-    await supervisor.journal.note_documents(task_id, folder.written)
-
-
-def _twin(workspace: Workspace, **same: Any) -> str | None:
-    """An unfinished task that a repeated call has already made."""
-    tasks = (view["task"] for view in views.unfinished(workspace))
-    return next((task["id"] for task in tasks if all(task[key] == value for key, value in same.items())), None)
-
-
-def brief(caller: Caller, topic: str | None, name: str | None = None, routed_from: str | None = None) -> Answer:
-    workspace = writable(caller)
-    begin = messages.BeginInterview(facts=project_facts.facts(workspace.root), hosted=caller.relaying)
-    if topic is not None and not name:
-        if not any(map(str.isalnum, topic)) and not topic.strip(" \t\n[]{}\"'"):
-            raise bad_input("Say what you want, in a sentence.", next='gee brief "what you want"')
-        opening = _opening(workspace, _said(topic), "interview", routed_from)
-        name = _twin(workspace, title=opening.title[:100], stage="brief")
-        if name is None:
-            return _open(caller, workspace, begin.replace(opening=opening))
-    interviews = [view["task"]["id"] for view in views.unfinished(workspace) if view["task"]["stage"] == "brief"]
-    return act(caller, name or (interviews[0] if len(interviews) == 1 else None), "stage", sending(begin))
-
-
-def answer(
-    caller: Caller,
-    name: str | None,
-    subject: str,
-    text: str = "",
-    action: str = "answer",
-    source: str | None = None,
-    provenance: str = "from-user",
-) -> Answer:
-    async def record(supervisor: Supervisor, task: Task) -> None:
-        given = {"subject": _said(subject), "action": action, "text": _said(text), "provenance": provenance}
-        cited = {
-            "source": source and _said(source),
-            "source_found": project_facts.cited(supervisor.runtime.workspace.root, source),
-        }
-        await supervisor.send(task.id, messages.Answer.model_validate(given | cited | {"relayed": caller.relaying}))
-
-    return act(caller, name, "stage", record)
-
-
-def raise_gap(caller: Caller, name: str | None, gap: Gap) -> Answer:
-    return act(caller, name, "stage", sending(messages.RaiseGap(gap=gap.replace(text=_said(gap.text)))))
-
-
-def short_contract(caller: Caller, sentence: str, routed_from: str | None = None) -> Answer:
-    """For a small job: a draft straight from the request, with no interview."""
-    workspace = writable(caller)
-    opening = _opening(workspace, _said(sentence), "sentence", routed_from)
-    if twin := _twin(workspace, title=opening.title[:100]):
-        return answers.about(workspace, twin, "stage")
-    return _open(caller, workspace, messages.RequestDraft(opening=opening))
-
-
-def interviewed(caller: Caller) -> str | None:
-    """The only unfinished task, if it has had its interview and has no contract yet."""
-    match views.unfinished(writable(caller)):
-        case [{"task": {"id": task_id, "stage": "brief"}, "next": "gee contract"}]:
-            return str(task_id)
-    return None
-
-
-def contract_from(caller: Caller, name: str | None, text: str, label: str, came_as: str | None = None) -> Answer:
-    """`came_as` is the folder of a task that arrived through Git."""
-    workspace = writable(caller)
-    text = Redactor.of(workspace.root).text(normal(text))
-    opening = _opening(workspace, "", "git" if came_as else "file")
-    contract = contract_in(text, label, opening.profile)
-    if any(MARK in check.model_dump_json() for check in all_checks(contract)) or MARK in (
-        contract.execution.prepare or ""
-    ):
-        raise bad_input(f"{label}: a command holds a secret. Read it from an environment variable instead.")
-    if name:
-
-        async def replace(supervisor: Supervisor, task: Task) -> None:
-            own = contract_in(text, label, task.profile)
-            absent = project_facts.absent(workspace.root, own.context.relevant_paths)
-            await supervisor.send(task.id, messages.SubmitContract(contract=own, absent=absent, recheck=True))
-            await _adopt(supervisor, task.id, text)
-
-        return act(caller, name, "stage", replace)
-    if caller.relaying and (twin := _twin(workspace, contract_digest=contract.numbered({}).digest)):
-        return answers.about(workspace, twin, "stage")
-    title = clipped(" ".join(contract.goal.split()), 500)
-    folder, _, task_id = (came_as or "").rpartition("--")
-    opening = opening.replace(title=title, slug=folder or slug(title), profile=contract.profile)
-    absent = () if came_as else project_facts.absent(workspace.root, contract.context.relevant_paths)
-    submit = messages.SubmitContract(contract=contract, absent=absent, opening=opening, recheck=True)
-    return _open(caller, workspace, submit, text, task_id or None)
-
-
-def _arrived(workspace: Workspace, name: str | None) -> str | None:
-    if not name or views.named(workspace, name):
-        return None
-    folders = [path.parent.name for path in (workspace.root / ".geness/tasks").glob("*--task-*/spec.md")]
-    found = [
-        f
-        for f in folders
-        if normal(f).startswith(name)
-        or f.rpartition("--")[2].removeprefix("task-").startswith(name.removeprefix("task-"))
-    ]
-    if len(found) > 1:
-        raise Problem(Code.TASK_CHOICE_REQUIRED, f"Several tasks fit {name}: {', '.join(found[:5])}.", next="gee tasks")
-    return found[0] if found else None
+_LONGEST_TITLE = 500
 
 
 def contract(caller: Caller, name: str | None, source: Path | None = None) -> Answer:
+    """Takes the contract from the file `source`. With no file, it drafts the task's contract or checks it again."""
     if source:
-        return contract_from(caller, name, read_text(source, str(source)), str(source))
+        label = str(source)
+        return contract_from_text(caller, name, read_text(source, label), label)
+
     workspace = writable(caller)
-    if folder := _arrived(workspace, name):
+    folder = _folder_from_git(workspace, name)
+    if folder:
         label = f".geness/tasks/{folder}/spec.md"
-        return contract_from(caller, None, read_text(inside(workspace.root, label), label), label, came_as=folder)
-
-    async def draft_or_recheck(supervisor: Supervisor, task: Task) -> None:
-        turned_down = task.state == State.REOPENED and task.spec and task.spec.drafted and not task.spec.offered
-        redraft = task.position == State.INTERVIEWING or (
-            turned_down and not task.approval("contract") and not task.run.id
-        )
-        message = messages.RequestDraft() if redraft else documents.submission(await supervisor.context(task.id), True)
-        await supervisor.send(task.id, message)
-
-    return act(caller, name, "stage", draft_or_recheck)
+        text = read_text(inside(workspace.root, label), label)
+        return contract_from_text(caller, None, text, label, git_folder=folder)
+    return change_task(caller, name, Goal.CLEAR_STAGE, _draft_or_recheck)
 
 
-def adopt_advice(caller: Caller, name: str | None, proposal: str) -> Answer:
-    return act(caller, name, "stage", sending(messages.SettleAdvice(proposal=proposal, adopt=True)))
+def _folder_from_git(workspace: Workspace, name: str | None) -> str | None:
+    """Returns the folder of the task with this name, if it came through Git and this workspace doesn't know it."""
+    if not name or views.named(workspace, name):
+        return None
+    id_prefix = "task-" + name.removeprefix("task-")
+    matching = []
+    for spec in (workspace.root / ".geness/tasks").glob("*--task-*/spec.md"):
+        folder = spec.parent.name
+        task_id = folder.rpartition("--")[2]
+        if normal(folder).startswith(name) or task_id.startswith(id_prefix):
+            matching.append(folder)
+    if not matching:
+        return None
+    if len(matching) > 1:
+        raise Problem(Code.TASK_CHOICE_REQUIRED, f"Several tasks fit {name}: {listed(matching, 5)}.", next="gee tasks")
+    return matching[0]
+
+
+def _needs_draft(task: Task) -> bool:
+    """Whether the task has no draft yet, or has one that the user turned down before any work began."""
+    if task.position == State.INTERVIEWING:
+        return True
+    if task.state != State.REOPENED or task.spec is None:
+        return False
+    turned_down = task.spec.drafted and not task.spec.offered
+    return turned_down and not task.approval("contract") and not task.run.id
+
+
+async def _draft_or_recheck(session: Session, task: Task) -> None:
+    if _needs_draft(task):
+        await session.send(messages.RequestDraft())
+        return
+    context = await session.context()
+    submission = await asyncio.to_thread(documents.submission, context, True)
+    await session.send(submission)
+
+
+def contract_from_sentence(caller: Caller, sentence: str, routed_from: str | None = None) -> Answer:
+    """Drafts a contract for a small job straight from the request, with no interview."""
+    workspace = writable(caller)
+    opening = new_opening(workspace, clean_text(sentence), "sentence", routed_from)
+    earlier = tasks_with_same_title(workspace, opening)
+    if earlier:
+        return describe_task(workspace, earlier[0]["id"], Goal.CLEAR_STAGE)
+    return create_task(caller, workspace, messages.RequestDraft(opening=opening))
+
+
+def contract_from_text(
+    caller: Caller, name: str | None, text: str, label: str, git_folder: str | None = None
+) -> Answer:
+    """Gives a written contract to the named task, or else to a new task.
+
+    `label` names the text in error messages. `git_folder` is the folder of a task that came through Git.
+    """
+    workspace = writable(caller)
+    text = Redactor.of(workspace.root).text(normal(text))
+    opening = new_opening(workspace, "", "git" if git_folder else "file")
+    written = contract_in(text, label, opening.profile)
+    _refuse_secrets_in_commands(written, label)
+    if name:
+        return _replace_contract(caller, name, text, label)
+
+    if caller.is_model:
+        # A model may repeat a call, which must not create a second task.
+        digest = written.numbered({}).digest
+        for task in unfinished_tasks(workspace):
+            if task["contract_digest"] == digest:
+                return describe_task(workspace, task["id"], Goal.CLEAR_STAGE)
+
+    title = clipped(" ".join(written.goal.split()), _LONGEST_TITLE)
+    opening = opening.replace(title=title, slug=slug(title), profile=written.profile)
+    task_id = None
+    absent: tuple[str, ...] = ()
+    if git_folder:
+        folder_slug, _, task_id = git_folder.rpartition("--")
+        opening = opening.replace(slug=folder_slug or opening.slug)
+    else:
+        absent = project_facts.absent(workspace.root, written.context.relevant_paths)
+    submission = messages.SubmitContract(contract=written, absent=absent, opening=opening, recheck=True)
+    return create_task(caller, workspace, submission, text, task_id)
+
+
+def _refuse_secrets_in_commands(redacted: Contract, label: str) -> None:
+    commands = [check.model_dump_json() for check in all_checks(redacted)]
+    commands.append(redacted.execution.prepare or "")
+    if any(MARK in command for command in commands):
+        raise bad_input(f"{label}: a command holds a secret. Read it from an environment variable instead.")
+
+
+def _replace_contract(caller: Caller, name: str, text: str, label: str) -> Answer:
+    async def submit(session: Session, task: Task) -> None:
+        written = contract_in(text, label, task.profile)
+        absent = await asyncio.to_thread(project_facts.absent, session.workspace.root, written.context.relevant_paths)
+        await session.send(messages.SubmitContract(contract=written, absent=absent, recheck=True))
+        await keep_users_spec(session, text)
+
+    return change_task(caller, name, Goal.CLEAR_STAGE, submit)
+
+
+def adopt_proposal(caller: Caller, name: str | None, proposal: str) -> Answer:
+    """Applies one of the changes to the contract that its review proposed."""
+    return send_to_task(caller, name, Goal.CLEAR_STAGE, messages.SettleAdvice(proposal=proposal, adopt=True))
 
 
 def plan(caller: Caller, name: str | None, source: Path | None = None) -> Answer:
-    async def request(supervisor: Supervisor, task: Task) -> None:
-        runtime = supervisor.runtime
-        own = plan_in(read_text(source, str(source)), str(source)) if source else None
-        policy = runtime.config.approvals.plan == "policy"
-        await supervisor.send(
-            task.id, messages.RequestPlan(plan=own, house_rules=project_config(runtime.workspace.root), policy=policy)
-        )
+    """Runs preflight, and then drafts a plan or takes it from the file `source`."""
 
-    return act(caller, name, "stage", request)
+    async def request_plan(session: Session, _: Task) -> None:
+        written = None
+        if source:
+            label = str(source)
+            written = plan_in(read_text(source, label), label)
+        house_rules = project_config(session.workspace.root)
+        approved_by_policy = session.config.approvals.plan == "policy"
+        await session.send(messages.RequestPlan(plan=written, house_rules=house_rules, policy=approved_by_policy))
+
+    return change_task(caller, name, Goal.CLEAR_STAGE, request_plan)

@@ -1,99 +1,163 @@
 """The parts of an answer that are for people: a decision's screen, a stage's report, and a task in detail."""
 
+import asyncio
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from geness.documents.approval_screens import Row, screen
+from geness.answer import Row, Sections
+from geness.documents.approval_screens import screen
 from geness.process.capture import ends_of
-from geness.service.answers import Answer
 from geness.supervisor.context import TaskContext
 from geness.supervisor.replay import Entry
 from geness.supervisor.supervisor import Supervisor
-from geness_protocols.lifecycle import Stage
+from geness_protocols import messages
+from geness_protocols.evidence import Observation
+from geness_protocols.lifecycle import Stage, State
 from geness_protocols.progress import pending, stage
 from geness_protocols.task import Task
 
-_BUILDING = {
-    "WorkerFinished": "worker",
-    "ChecksRan": "checks",
-    "ChangeReviewed": "reviewer",
-    "EvidenceInspected": "audit",
-}
-# For each stage: its document, and the journal's messages that show a feature to have been used.
-_STAGES: dict[Stage, tuple[str, dict[str, str]]] = {
-    "brief": ("interview.md", {"InterviewerReplied": "brief role", "InterviewAudited": "audit by model"}),
-    "contract": ("spec.md", {"ContractDrafted": "drafting role", "ContractReviewed": "QA by model"}),
-    "plan": ("plan.md", {"PreflightRan": "preflight", "PlanProposed": "plan role"}),
-    "impl": ("run.md", _BUILDING),
-    "verify": ("verification.md", _BUILDING),
-    "done": ("verification.md", _BUILDING),
-}
-_ADVICE = {
-    "reviewer": "a verify role, to catch special-cased inputs",
-    "acting checks": "an acting check on the real thing",
+_LONGEST_DIFF = 20_000
+_MOST_CHANGES = 50
+_SHORT_DIGEST_LENGTH = len("sha256:") + 12
+
+_STAGE_DOCUMENTS: dict[Stage, str] = {
+    "brief": "interview.md",
+    "contract": "spec.md",
+    "plan": "plan.md",
+    "impl": "run.md",
+    "verify": "verification.md",
+    "done": "verification.md",
 }
 
 
-def decision(context: TaskContext) -> Answer:
-    """The screen of the decision that waits, with the exact diff if it is one."""
-    task, waiting = context.task, pending(context.task)
+class _Feature(NamedTuple):
+    """Something that a stage can use. `advice` is shown if the stage went without it."""
+
+    name: str
+    used: bool
+    advice: str | None = None
+
+
+async def decision_screen(context: TaskContext) -> Sections:
+    """Returns the screen of the decision that waits. A decision on changed files comes with their exact diff."""
+    task = context.task
+    waiting = pending(task)
     if waiting is None:
         return {}
-    shown: Answer = {"details": screen(task, waiting)}
-    if waiting.kind == "changes" and task.run.verdict and task.run.frozen:
-        paths = [violation.change.path for violation in task.run.verdict.violations]
-        trees = context.snapshots.tree(task.run.frozen), context.snapshots.tree(task.run.verdict.tree)
-        shown["text"] = ends_of(context.snapshots.diff(trees[0], paths, trees[1]), 20_000)
-    return shown
+    sections: Sections = {"details": screen(task, waiting)}
+    verdict = task.run.verdict
+    if waiting.kind == "changes" and verdict and task.run.frozen:
+        paths = [violation.change.path for violation in verdict.violations]
+        sections["text"] = await asyncio.to_thread(_diff, context, paths, task.run.frozen, verdict.tree)
+    return sections
 
 
-def _used(task: Task, entries: list[Entry]) -> dict[str, bool]:
-    seen, runs = {entry["type"] for entry in entries}, task.run.observation.runs if task.run.observation else ()
-    used = {feature: message in seen for message, feature in _STAGES[stage(task)][1].items()}
+def _diff(context: TaskContext, paths: list[str], old_tree: str, new_tree: str) -> str:
+    snapshots = context.snapshots
+    diff = snapshots.diff(snapshots.tree(old_tree), paths, snapshots.tree(new_tree))
+    return ends_of(diff, _LONGEST_DIFF)
+
+
+def _features(task: Task, entries: list[Entry]) -> list[_Feature]:
+    """Returns the features of the task's current stage. The journal's messages show which of them were used."""
+    recorded = {entry["type"] for entry in entries}
+
+    def received(message: type[messages.Message]) -> bool:
+        return message.__name__ in recorded
+
     match stage(task):
         case "brief":
-            return {"interview": True} | used
+            return [
+                _Feature("interview", True),
+                _Feature("brief role", received(messages.InterviewerReplied)),
+                _Feature("audit by model", received(messages.InterviewAudited)),
+            ]
         case "contract":
-            return {"QA by code": task.spec is not None, "interview": task.ledger is not None} | used
+            return [
+                _Feature("QA by code", task.spec is not None),
+                _Feature("interview", task.ledger is not None),
+                _Feature("drafting role", received(messages.ContractDrafted)),
+                _Feature("QA by model", received(messages.ContractReviewed)),
+            ]
         case "plan":
-            return used | {"lessons": bool(task.planning.lessons)}
-    acted, confined = any(run.check.layer == "acting" for run in runs), any(run.sandbox for run in runs)
-    return used | {"acting checks": acted, "sandbox": confined, "lessons": bool(task.run.injected)}
+            return [
+                _Feature("preflight", received(messages.PreflightRan)),
+                _Feature("plan role", received(messages.PlanProposed)),
+                _Feature("lessons", bool(task.planning.lessons)),
+            ]
+        case "impl" | "verify" | "done":
+            runs = task.run.observation.runs if task.run.observation else ()
+            acted = any(run.check.layer == "acting" for run in runs)
+            return [
+                _Feature("worker", received(messages.WorkerFinished)),
+                _Feature("checks", received(messages.ChecksRan)),
+                _Feature("reviewer", received(messages.ChangeReviewed), "a verify role, to catch special-cased inputs"),
+                _Feature("audit", received(messages.EvidenceInspected)),
+                _Feature("acting checks", acted, "an acting check on the real thing"),
+                _Feature("sandbox", any(run.sandbox for run in runs)),
+                _Feature("lessons", bool(task.run.injected)),
+            ]
 
 
-def report(context: TaskContext, entries: list[Entry]) -> list[Row]:
-    task, used = context.task, _used(context.task, entries)
-    document = context.folder.name(_STAGES[stage(task)][0])
-    rows = [
-        ("Used", ", ".join(feature for feature in used if used[feature])),
-        ("Not used", ", ".join(feature for feature in used if not used[feature])),
-        ("Recommended", "; ".join(advice for feature, advice in _ADVICE.items() if used.get(feature) is False)),
-        ("Saved", document if (context.runtime.workspace.root / document).exists() else ""),
-    ]
-    return [row for row in rows if row[1]]
+def _stage_report(context: TaskContext, entries: list[Entry]) -> Iterator[Row]:
+    features = _features(context.task, entries)
+    used = [feature for feature in features if feature.used]
+    unused = [feature for feature in features if not feature.used]
+    advice = [feature.advice for feature in unused if feature.advice]
+    if used:
+        yield "Used", ", ".join(feature.name for feature in used)
+    if unused:
+        yield "Not used", ", ".join(feature.name for feature in unused)
+    if advice:
+        yield "Recommended", "; ".join(advice)
+
+    workspace = context.runtime.workspace
+    document = context.folder.name(_STAGE_DOCUMENTS[stage(context.task)])
+    if (workspace.root / document).exists():
+        yield "Saved", document
 
 
-async def ending(supervisor: Supervisor, task_id: str, began: int) -> Answer:
-    """What a command leaves on the screen."""
+def _has_stage_report(task: Task, seq_before: int) -> bool:
+    if task.seq == seq_before or task.state in (State.PAUSED, State.CANCELLED):
+        return False
+    mid_interview = stage(task) == "brief" and task.ledger is not None and not task.ledger.closed
+    return not mid_interview
+
+
+async def closing_screen(supervisor: Supervisor, task_id: str, seq_before: int) -> Sections:
+    """Returns what a command leaves on the screen: the decision that waits, or a report on the stage that it ran."""
     context = await supervisor.context(task_id)
-    task = context.task
-    mid_interview = task.ledger is not None and not task.ledger.closed and stage(task) == "brief"
-    if task.seq == began or mid_interview or task.state in ("PAUSED", "CANCELLED") or pending(task):
-        return decision(context)
-    return {"details": report(context, await supervisor.journal.entries(task_id))}
+    if pending(context.task):
+        return await decision_screen(context)
+    if not _has_stage_report(context.task, seq_before):
+        return {}
+    entries = await supervisor.journal.entries(task_id)
+    return {"details": list(_stage_report(context, entries))}
 
 
-def in_detail(context: TaskContext) -> Iterator[Row]:
-    task, run = context.task, context.task.run
-    yield "Profile", " ".join(filter(None, [task.profile.name, task.opening.fallback]))
+def task_details(task: Task) -> Iterator[Row]:
+    """Yields the rows of `gee status --verbose`."""
+    profile = task.profile.name
+    if task.opening.fallback:
+        yield "Profile", f"{profile} {task.opening.fallback}"
+    else:
+        yield "Profile", profile
     yield "Documents", task.folder
-    yield from (("Approved", f"{receipt.kind} {receipt.digest[:19]} by {receipt}") for receipt in task.receipts)
-    for attempt in run.attempts:
-        yield (
-            f"Attempt {attempt.number}",
-            f"{attempt.outcome or 'under way'} ({attempt.usage}) {attempt.summary}".strip(),
-        )
-    runs = run.observation.runs if run.observation else ()
-    for each in {each.check: each for each in runs if not each.without}.values():
-        yield each.check.owner, f"$ {each.check.command}  → {each} ({each.evidence})"
-    yield from (("Changed", f"{c.path} ({c.how})") for c in (run.observation.changes[:50] if run.observation else ()))
+    for receipt in task.receipts:
+        yield "Approved", f"{receipt.kind} {receipt.digest[:_SHORT_DIGEST_LENGTH]} by {receipt}"
+    for attempt in task.run.attempts:
+        outcome = attempt.outcome or "under way"
+        yield f"Attempt {attempt.number}", f"{outcome} ({attempt.usage}) {attempt.summary}".strip()
+    if task.run.observation:
+        yield from _observation_details(task.run.observation)
     yield "Used", str(task.usage)
+
+
+def _observation_details(observation: Observation) -> Iterator[Row]:
+    last_runs = {run.check: run for run in observation.runs if not run.without}
+    for check, run in last_runs.items():
+        yield check.owner, f"$ {check.command}  → {run} ({run.evidence})"
+    for change in observation.changes[:_MOST_CHANGES]:
+        yield "Changed", f"{change.path} ({change.how})"
+    if len(observation.changes) > _MOST_CHANGES:
+        yield "Changed", f"and {len(observation.changes) - _MOST_CHANGES} more"

@@ -1,138 +1,160 @@
-"""The commands that only read, and need more than a stored view: details, evidence, trace and handoff."""
+"""The commands that only read, but need more than a stored view: details, evidence, trace and handoff."""
 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Any, Literal
 
-import orjson
-
-from geness.documents.configs import user_config
-from geness.documents.rendering import label, render
+from geness.answer import Answer, Row
+from geness.documents.rendering import render
 from geness.documents.view import view
 from geness.problem import Problem, bad_input, clear
-from geness.service import status, summaries
-from geness.service.answers import Answer
+from geness.service import summaries
+from geness.service.session import Session, open_session
+from geness.service.status import current_status
+from geness.service.task_lookup import Root, find_task_id
+from geness.service.trace_formats import TraceFormat, format_trace
 from geness.store.evidence import Evidence
-from geness.supervisor.context import TaskContext
+from geness.store.home import Workspace
 from geness.supervisor.handlers.lesson_memory import now
 from geness.supervisor.replay import Entry, first_difference
-from geness.supervisor.supervisor import Supervisor
 from geness.workspace import git
 from geness.workspace.identity import locate
-from geness_protocols.check import all_checks
+from geness_protocols.check import CheckRun, all_checks
 from geness_protocols.decision import RULES_VERSION
 from geness_protocols.lifecycle import BUILDING, Code, State
+from geness_protocols.task import Task
 
-Root = str | Path | None
-STORY_MARGIN = len("999 12:00:00 lease_arbiter ")
+HandoffFormat = Literal["issue", "checkpoint"]
 
 
-def _look(root: Root, name: str | None, at: Callable[[Supervisor, TaskContext], Awaitable[Answer]]) -> Answer:
+def _extend_status(root: Root, name: str | None, extend: Callable[[Session, Answer], Awaitable[None]]) -> Answer:
+    """Returns a task's status, after `extend` has added to it from the task's full state."""
     workspace = locate(root)
-    answer = status.current(workspace, name)
+    task_id = find_task_id(workspace, name)
+    answer = current_status(workspace, task_id)
 
-    async def look() -> Answer:
-        async with Supervisor.start(workspace, user_config()) as supervisor:
-            return await at(supervisor, await supervisor.context(answer["task"]["id"]))
+    async def read() -> None:
+        async with open_session(workspace, task_id) as session:
+            await extend(session, answer)
 
-    return answer | asyncio.run(look())
-
-
-def verbose(root: Root, name: str | None) -> Answer:
-    async def detail(_: Supervisor, context: TaskContext) -> Answer:
-        waiting = summaries.decision(context)
-        return waiting | {"details": [*summaries.in_detail(context), *waiting.get("details", [])]}
-
-    return _look(root, name, detail)
+    asyncio.run(read())
+    return answer
 
 
-def evidence(root: Root, name: str) -> Answer:
-    workspace = locate(root)
-    if not re.fullmatch(r"ev-[0-9a-f]{4,16}", name):
-        raise bad_input(f"{name} is no evidence id. They look like ev-0123456789abcdef.", next="gee status --verbose")
-    found = sorted(workspace.shared.glob(f"*/evidence/*/{name}*.json"))
-    if len({path.name for path in found}) != 1:
-        raise bad_input(
-            f"No single piece of evidence is named {name}. It may have been pruned.", next="gee status --verbose"
-        )
-    store, name = Evidence(found[0].parent), found[0].stem
-    record, run = store.get(name), None
+def verbose_status(root: Root, name: str | None) -> Answer:
+    async def add_details(session: Session, answer: Answer) -> None:
+        context = await session.context()
+        screen = await summaries.decision_screen(context)
+        answer["details"] = [*summaries.task_details(context.task), *screen.get("details", [])]
+        if "text" in screen:
+            answer["text"] = screen["text"]
+
+    return _extend_status(root, name, add_details)
+
+
+def _find_evidence_file(workspace: Workspace, prefix: str) -> Path:
+    if not re.fullmatch(r"ev-[0-9a-f]{4,16}", prefix):
+        reason = f"{prefix} is no evidence id. They look like ev-0123456789abcdef."
+        raise bad_input(reason, next="gee status --verbose")
+    files = sorted(workspace.shared.glob(f"*/evidence/*/{prefix}*.json"))
+    distinct_names = {file.name for file in files}
+    if len(distinct_names) != 1:
+        reason = f"No single piece of evidence is named {prefix}. It may have been pruned."
+        raise bad_input(reason, next="gee status --verbose")
+    return files[0]
+
+
+def _check_run_rows(run: CheckRun, record: dict[str, Any]) -> list[Row]:
+    return [
+        ("Criterion", run.check.owner),
+        ("Command", run.check.command),
+        ("Result", run.failure_reason or f"passes: {run}"),
+        ("When", f"{record['at']}, for {run.milliseconds} ms, sandbox: {run.sandbox or 'none'}"),
+        ("Tree", run.tree),
+    ]
+
+
+def evidence(root: Root, prefix: str) -> Answer:
+    """Shows the piece of evidence whose id starts with `prefix`."""
+    file = _find_evidence_file(locate(root), prefix)
+    evidence_id = file.stem
+    store = Evidence(file.parent)
+    record = store.get(evidence_id)
     if record is None:
-        raise Problem(Code.CHECK_FAILED, f"{name} was altered: it no longer has its hash.", next="gee verify")
-    if "run" in record and (run := store.run(name)):
-        rows = [
-            ("Criterion", run.check.owner),
-            ("Command", run.check.command),
-            ("Result", run.failure_reason or f"passes: {run}"),
-        ]
-        rows += [
-            ("When", f"{record['at']}, for {run.milliseconds} ms, sandbox: {run.sandbox or 'none'}"),
-            ("Tree", run.tree),
-        ]
+        raise Problem(Code.CHECK_FAILED, f"{evidence_id} was altered: it no longer has its hash.", next="gee verify")
+
+    rows = []
+    run = store.run(evidence_id) if "run" in record else None
+    if run:
+        rows = _check_run_rows(run, record)
     output = record.pop("output", "")
-    return clear(evidence={"id": name} | record, details=rows if run else [], text=output)
+    return clear(evidence={"id": evidence_id, **record}, details=rows, text=output)
 
 
-def _story(entries: list[Entry]) -> str:
-    events = [(entry, event) for entry in entries for event in entry["events"] if event["told"]]
-    # The loop also resumes a task between its own steps, which is no news.
-    told = [(e, event["told"]) for e, event in events if event["type"] != "TaskResumed" or e["type"] == "StartRun"]
-    return "\n".join(
-        f"{entry['seq']:>3} {entry['at'][11:19]} {entry['to']:<13} {' '.join(line.split())}" for entry, line in told
-    )
+def _add_replay_result(answer: Answer, task_id: str, entries: list[Entry]) -> None:
+    if any(entry["rules"] != RULES_VERSION for entry in entries):
+        answer["reasons"] = ["Other rules wrote this journal, so it can be read and not replayed."]
+        return
+    difference = first_difference(task_id, entries)
+    if difference:
+        answer["decision"] = "HOLD"
+        answer["code"] = "CHECK_FAILED"
+        answer["reasons"] = [difference]
+    else:
+        answer["reasons"] = [f"All {len(entries)} messages were decided again, with the same events."]
 
 
-def _diagram(entries: list[Entry]) -> str:
-    lines = ["sequenceDiagram"]
-    for entry in entries:
-        sender = "supervisor" if "op" in entry["message"] or entry["type"] == "ClaimLease" else "user"
-        lines.append(f"  {sender}->>{entry['to']}: {entry['type']}")
-        lines += [
-            f"  Note over {entry['to']}: {label(event['told'], 70)}" for event in entry["events"] if event["told"]
-        ]
-        lines += [f"  {entry['to']}-->>supervisor: {entry['effect']['do']}"] if entry["effect"] else []
-    return "\n".join(lines)
+def trace(
+    root: Root, name: str | None, form: TraceFormat | None, replay: bool = False, until: int | None = None
+) -> Answer:
+    """Shows a task's journal up to the sequence number `until`. With no `form`, the entries come as data."""
+
+    async def add_entries(session: Session, answer: Answer) -> None:
+        entries = await session.supervisor.journal.entries(session.task_id)
+        if until is not None:
+            entries = [entry for entry in entries if entry["seq"] <= until]
+        if form is None:
+            answer["trace"] = entries
+        else:
+            answer["text"] = format_trace(entries, form)
+        answer["reasons"] = []
+        if replay:
+            _add_replay_result(answer, session.task_id, entries)
+
+    return _extend_status(root, name, add_entries)
 
 
-FORMS: dict[str, Callable[[list[Entry]], str]] = {
-    "text": _story,
-    "jsonl": lambda entries: "\n".join(orjson.dumps(entry).decode() for entry in entries),
-    "mermaid": _diagram,
-}
+def _handoff_status(task: Task) -> str:
+    if task.state == State.COMPLETED:
+        return "DONE"
+    if task.state == State.CANCELLED:
+        return "CANCELLED"
+    if task.blocker:
+        return "BLOCKED"
+    if task.state in BUILDING or task.state == State.INTERVIEWING:
+        return "IN_PROGRESS"
+    return "READY"
 
 
-def trace(root: Root, name: str | None, replay: bool, until: int | None, form: str | None) -> Answer:
-    """With no `form` the entries come as data."""
+def handoff(root: Root, name: str | None, form: HandoffFormat = "issue") -> Answer:
+    """Writes the task as the body of an issue, or as a comment on where it stands."""
 
-    async def entries_of(supervisor: Supervisor, context: TaskContext) -> Answer:
-        entries = [e for e in await supervisor.journal.entries(context.task.id) if until is None or e["seq"] <= until]
-        shown: Answer = {"text": FORMS[form](entries)} if form else {"trace": entries}
-        if not replay:
-            return shown | {"reasons": []}
-        if any(entry["rules"] != RULES_VERSION for entry in entries):
-            return shown | {"reasons": ["Other rules wrote this journal, so it can be read and not replayed."]}
-        if difference := first_difference(context.task.id, entries):
-            return shown | {"decision": "HOLD", "code": Code.CHECK_FAILED, "reasons": [difference]}
-        return shown | {"reasons": [f"All {len(entries)} messages were decided again, with the same events."]}
-
-    return _look(root, name, entries_of)
-
-
-def handoff(root: Root, name: str | None, form: str) -> Answer:
-    async def written(supervisor: Supervisor, context: TaskContext) -> Answer:
+    async def add_document(session: Session, answer: Answer) -> None:
+        context = await session.context()
         task = context.task
-        under_way = task.state in (*BUILDING, State.INTERVIEWING)
-        progress = "BLOCKED" if task.blocker else "IN_PROGRESS" if under_way else "READY"
+        commit = await asyncio.to_thread(git.head, session.workspace.root)
         text = render(
             f"documents/{form}.md",
             task=task,
             view=view(task),
-            status={State.COMPLETED: "DONE", State.CANCELLED: "CANCELLED"}.get(task.state, progress),
+            status=_handoff_status(task),
             checks=all_checks(task.contract, task.planning.plan) if task.spec else (),
-            commit=git.head(context.runtime.workspace.root) or "not committed",
+            commit=commit or "not committed",
             at=now(),
         )
-        return {"text": context.folder.portable(text), "reasons": []}
+        answer["text"] = context.folder.portable(text)
+        answer["reasons"] = []
 
-    return _look(root, name, written)
+    return _extend_status(root, name, add_document)

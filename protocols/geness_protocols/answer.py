@@ -1,4 +1,8 @@
-"""The one object that `--json` prints and that every MCP tool returns. Keys that don't apply are null or left out."""
+"""The published schema of the one object that `--json` prints and that every MCP tool returns.
+
+Keys that don't apply are null or left out. The commands work with the same shapes as plain data, typed in
+`geness.answer`. A new key must be added in both places, and a test fails until it is.
+"""
 
 from typing import Any, Literal
 

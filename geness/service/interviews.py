@@ -1,0 +1,90 @@
+"""`gee brief` and `gee answer`: the interview that comes before a contract."""
+
+import asyncio
+from typing import Literal
+
+from geness.answer import Answer
+from geness.next_step import TaskCommand, command_of
+from geness.problem import bad_input
+from geness.service.new_tasks import clean_text, create_task, new_opening, tasks_with_same_title, unfinished_tasks
+from geness.service.session import Caller, Session, change_task, send_to_task, writable
+from geness.service.task_answers import Goal
+from geness.service.task_lookup import FIRST_STEP
+from geness.store import views
+from geness.store.home import Workspace
+from geness.workspace import project_facts
+from geness_protocols import messages
+from geness_protocols.interview import Provenance
+from geness_protocols.replies import Gap
+from geness_protocols.task import Task
+
+AnswerAction = Literal["answer", "defer", "dismiss"]
+
+# What a script or a model passes as the topic when it has none.
+_BLANK_CHARACTERS = " \t\n[]{}\"'"
+
+
+def _only_interview(workspace: Workspace) -> str | None:
+    interviews = [task for task in unfinished_tasks(workspace) if task["stage"] == "brief"]
+    if len(interviews) == 1:
+        return interviews[0]["id"]
+    return None
+
+
+def brief(caller: Caller, name: str | None, topic: str | None = None, routed_from: str | None = None) -> Answer:
+    """Starts an interview on the topic. With a task's name, or with no topic, it continues one."""
+    workspace = writable(caller)
+    begin = messages.BeginInterview(facts=project_facts.facts(workspace.root), hosted=caller.is_model)
+    if name or topic is None:
+        return send_to_task(caller, name or _only_interview(workspace), Goal.CLEAR_STAGE, begin)
+
+    if not topic.strip(_BLANK_CHARACTERS):
+        raise bad_input("Say what you want, in a sentence.", next=FIRST_STEP)
+    opening = new_opening(workspace, clean_text(topic), "interview", routed_from)
+    for task in tasks_with_same_title(workspace, opening):
+        if task["stage"] == "brief":
+            return send_to_task(caller, task["id"], Goal.CLEAR_STAGE, begin)
+    return create_task(caller, workspace, begin.replace(opening=opening))
+
+
+def answer(
+    caller: Caller,
+    name: str | None,
+    subject: str,
+    text: str = "",
+    action: AnswerAction = "answer",
+    source: str | None = None,
+    provenance: Provenance = "from-user",
+) -> Answer:
+    """Answers, defers or dismisses the question or finding whose id is `subject`."""
+
+    async def send_answer(session: Session, _: Task) -> None:
+        source_found = await asyncio.to_thread(project_facts.cited, session.workspace.root, source)
+        message = messages.Answer(
+            subject=clean_text(subject),
+            action=action,
+            text=clean_text(text),
+            provenance=provenance,
+            source=clean_text(source) if source else None,
+            source_found=source_found,
+            relayed=caller.is_model,
+        )
+        await session.send(message)
+
+    return change_task(caller, name, Goal.CLEAR_STAGE, send_answer)
+
+
+def add_question(caller: Caller, name: str | None, gap: Gap) -> Answer:
+    cleaned = gap.replace(text=clean_text(gap.text))
+    return send_to_task(caller, name, Goal.CLEAR_STAGE, messages.RaiseGap(gap=cleaned))
+
+
+def task_awaiting_contract(caller: Caller) -> str | None:
+    """Returns the only unfinished task, if its interview is over and it has no contract yet."""
+    unfinished = views.unfinished(writable(caller))
+    if len(unfinished) != 1:
+        return None
+    (view,) = unfinished
+    if view["task"]["stage"] == "brief" and command_of(view["next"]) is TaskCommand.CONTRACT:
+        return view["task"]["id"]
+    return None

@@ -1,0 +1,89 @@
+"""Builds the answer about a task from its stored view, using only the standard library."""
+
+from enum import Enum, auto
+
+from geness.answer import Answer
+from geness.next_step import TaskCommand, command_of, parse_step
+from geness.problem import Problem, clear
+from geness.service.task_lookup import find_task, is_running
+from geness.store import views
+from geness.store.home import Workspace
+from geness.store.views import View
+
+
+class Goal(Enum):
+    """What a command must achieve for its answer to be CLEAR."""
+
+    NONE = auto()
+    CLEAR_STAGE = auto()
+    COMPLETE_TASK = auto()
+
+
+def unambiguous_step(workspace: Workspace, task_id: str, command_line: str | None) -> str | None:
+    """Names the task in a next step, if the step could otherwise be taken to mean another task."""
+    step = parse_step(command_line)
+    if step is None:
+        return command_line
+    if all(view["task"]["id"] == task_id for view in views.unfinished(workspace)):
+        return command_line
+    return str(step.for_task(task_id))
+
+
+def _stored_reasons(view: View) -> list[str]:
+    if view["hold"]:
+        _, reasons = view["hold"]
+        return list(reasons)
+    if view["note"]:
+        return [view["note"]]
+    if command_of(view["next"]) is TaskCommand.VERIFY:
+        return ["No worker is set, so the work is yours to do."]
+    return []
+
+
+def _falls_short(view: View, goal: Goal) -> bool:
+    task = view["task"]
+    if goal is Goal.NONE or task["running"] or task["state"] == "COMPLETED":
+        return False
+    return goal is Goal.COMPLETE_TASK or bool(view["hold"]) or bool(task["doing"])
+
+
+def describe_task(workspace: Workspace, task_id: str, goal: Goal = Goal.NONE) -> Answer:
+    """Says where a task stands. The answer is a HOLD if the task has stopped short of the goal."""
+    # The lease is read before the view too, so that a run which ends in between doesn't look interrupted.
+    was_running = is_running(workspace, task_id)
+    view = find_task(workspace, task_id)
+    task = view["task"]
+    step = view["next"]
+    reasons = _stored_reasons(view)
+    if task["doing"]:
+        task["running"] = was_running or is_running(workspace, task_id)
+        if not task["running"]:
+            step = "gee resume"
+            reasons = [f"Its process ended before it could {task['doing']}."]
+
+    answer = clear(*reasons, next=unambiguous_step(workspace, task_id, step), task=task, pending=view["pending"])
+    if view["interview"]:
+        answer["interview"] = view["interview"]
+    if view["proposals"]:
+        answer["proposals"] = view["proposals"]
+
+    if _falls_short(view, goal):
+        answer["decision"] = "HOLD"
+        answer["code"] = view["hold"][0] if view["hold"] else "NOT_COMPLETED"
+        answer["reasons"] = reasons or [f"The task is {task['state']}."]
+    return answer
+
+
+def with_task_details(workspace: Workspace, task_id: str, problem: Problem) -> Problem:
+    """Adds to a refusal the task that it is about, and the task's next step if the refusal names none."""
+    try:
+        current = describe_task(workspace, task_id)
+        step = unambiguous_step(workspace, task_id, problem.next) or current["next"]
+    except Problem:
+        return problem  # The refusal came before the task was created, or the task can't be read.
+
+    detailed = Problem(problem.code, *problem.reasons, next=step, task=current["task"], pending=current["pending"])
+    if "interview" in current:
+        detailed.sections["interview"] = current["interview"]
+    detailed.sections.update(problem.sections)
+    return detailed

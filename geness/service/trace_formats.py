@@ -1,0 +1,61 @@
+"""The formats in which `gee trace` prints a task's journal."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from geness.documents.rendering import label
+from geness.supervisor.replay import Entry
+from geness_protocols import events, messages
+
+TraceFormat = Literal["text", "jsonl", "mermaid"]
+
+_LONGEST_NOTE = 70
+
+
+class StoryLine(NamedTuple):
+    """One event. `prefix` has its sequence number, its time and its actor, and ends in a space."""
+
+    prefix: str
+    text: str
+
+
+def _is_a(record: dict[str, Any], kind: type) -> bool:
+    """Whether a journal entry or event is of this class. The journal stores the name of each one's class."""
+    return bool(record["type"] == kind.__name__)
+
+
+def story(entries: list[Entry]) -> Iterator[StoryLine]:
+    for entry in entries:
+        time_of_day = entry["at"][11:19]
+        prefix = f"{entry['seq']:>3} {time_of_day} {entry['to']:<13} "
+        for event in entry["events"]:
+            # A run also resumes its task between its own steps, which is not worth a line.
+            routine = _is_a(event, events.TaskResumed) and not _is_a(entry, messages.StartRun)
+            if event["told"] and not routine:
+                yield StoryLine(prefix, " ".join(event["told"].split()))
+
+
+def _mermaid_lines(entries: list[Entry]) -> Iterator[str]:
+    yield "sequenceDiagram"
+    for entry in entries:
+        actor = entry["to"]
+        is_effect_result = "op" in entry["message"]
+        sender = "supervisor" if is_effect_result or _is_a(entry, messages.ClaimLease) else "user"
+        yield f"  {sender}->>{actor}: {entry['type']}"
+        for event in entry["events"]:
+            if event["told"]:
+                yield f"  Note over {actor}: {label(event['told'], _LONGEST_NOTE)}"
+        if entry["effect"]:
+            yield f"  {actor}-->>supervisor: {entry['effect']['do']}"
+
+
+def format_trace(entries: list[Entry], form: TraceFormat) -> str:
+    match form:
+        case "text":
+            return "\n".join(line.prefix + line.text for line in story(entries))
+        case "jsonl":
+            return "\n".join(orjson.dumps(entry).decode() for entry in entries)
+        case "mermaid":
+            return "\n".join(_mermaid_lines(entries))
