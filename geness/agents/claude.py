@@ -32,7 +32,7 @@ from geness_protocols.evidence import Usage
 FACTS = HostFacts(
     title="Claude Code",
     mcp_client_name="claude-code",
-    form_layout=ScrollingForm(line_width=52),
+    form_layout=ScrollingForm(line_width=48),
     session_variables=(
         "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_MESSAGING_", "CLAUDE_PLUGIN_",
         "CLAUDE_PROJECT_DIR",

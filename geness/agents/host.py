@@ -18,7 +18,10 @@ Arguments = tuple[str, ...]
 
 @dataclass(frozen=True)
 class ScrollingForm:
-    """The host shows a form as a scrolling list, with one line for a field's value and one for its description."""
+    """The host shows a form as a scrolling list, with one line for a field's value and one for its description.
+
+    It may write a value as a JSON string, so `line_width` includes the quotes and escapes.
+    """
 
     line_width: int
 

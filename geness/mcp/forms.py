@@ -4,6 +4,8 @@ Every form has a required field, because a host may accept an empty form by itse
 so there the text goes into fields of a size that the host shows in full.
 """
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Literal, assert_never
@@ -142,7 +144,7 @@ def _line_fields(sections: list[_Section], line_width: int) -> Fields | None:
     for section in sections:
         lines = []
         for text in section.texts:
-            lines += _wrap(text, line_width)
+            lines += _wrap(text, line_width, _quoted_width)
         title = section.label[:_MAX_LABEL_LENGTH] or _CONTINUATION_LABEL
         for first, second in zip_longest(lines[::2], lines[1::2]):
             fields[_field_name(len(fields))] = (Literal[first], Field(first, title=title, description=second))
@@ -156,7 +158,7 @@ def _page_fields(sections: list[_Section], line_width: int, page_height: int) ->
     """Puts a page in each field's description. The fields are required, so no page can be skipped."""
     lines = []
     for line in _labelled_lines(sections):
-        first, *rest = _wrap(line, line_width - len(_INDENT))
+        first, *rest = _wrap(line, line_width - len(_INDENT), width)
         lines.append(first)
         lines += [_INDENT + piece for piece in rest]
     if len(lines) > _MAX_LINES:
@@ -175,12 +177,16 @@ def _field_name(number: int) -> str:
     return f"content{number:03}"
 
 
-def _wrap(text: str, line_width: int) -> list[str]:
+def _quoted_width(text: str) -> int:
+    return width(json.dumps(text, ensure_ascii=False))
+
+
+def _wrap(text: str, line_width: int, measure: Callable[[str], int]) -> list[str]:
     """Splits a text into lines of at most `line_width` cells, after a space if possible, and drops nothing."""
     lines = []
     line = ""
     for character in text:
-        if width(line + character) > line_width:
+        while measure(line + character) > line_width:
             cut = line.rfind(" ", len(line) // 2) + 1 or len(line)
             lines.append(line[:cut])
             line = line[cut:]

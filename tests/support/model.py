@@ -8,6 +8,7 @@ model, it passes a tool only the arguments that the tool requires.
 import json
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -239,8 +240,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
-        self.end_headers()
-        self.wfile.write(text.encode())
+        with suppress(ConnectionError):  # A test may end the host while it has a request open.
+            self.end_headers()
+            self.wfile.write(text.encode())
 
     def do_GET(self):
         self._send(404, "application/json", "{}")
