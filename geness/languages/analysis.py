@@ -13,7 +13,7 @@ from geness.languages.syntax import Call, Entry, Import, Inert, Node
 from geness.languages.values import Values
 
 
-def analyse(language: Language, root: Node) -> ParsedFile:
+def analyse(language: Language, root: Node, holds_only_tests: bool) -> ParsedFile:
     assign_forms(language, root)
     values = Values(root)
     nodes = [node for node in root.walk() if node.is_named]
@@ -22,7 +22,8 @@ def analyse(language: Language, root: Node) -> ParsedFile:
     test_items = language.test_code(root)
     test_code = _descendants([*test_items, *declared])
 
-    finder = AssertionFinder(language, values, test_code if language.keeps_tests_in_source else None)
+    holds_code_under_test = language.keeps_tests_in_source and not holds_only_tests
+    finder = AssertionFinder(language, values, test_code if holds_code_under_test else None)
     script = finder.in_script(root, declared)
     reader = TestReader(finder, script.skips)
 

@@ -155,19 +155,19 @@ class _Walk:
         shape = node.shape
         if not node.is_named or node in self._left_out or isinstance(shape, Scalar | Inert):
             return _Flow.NORMAL
-        match shape:
-            case If():
+        match self._language.implied_try(node) or shape:
+            case If() as shape:
                 return self._visit_if(node, shape)
-            case Switch():
+            case Switch() as shape:
                 return self._visit_switch(shape)
-            case Loop():
+            case Loop() as shape:
                 return self._visit_loop(node, shape)
-            case Try():
+            case Try() as shape:
                 return self._visit_try(node, shape)
-            case Function():
+            case Function() as shape:
                 self._visit_function(node, shape)
                 return _Flow.NORMAL
-            case Binary("and" | "or"):
+            case Binary("and" | "or") as shape:
                 return self._visit_short_circuit(shape)
             case Jump(is_break):
                 return _Flow.NEVER_ENDS | (_Flow.MAY_BREAK if is_break else _Flow.MAY_CONTINUE)
@@ -189,7 +189,8 @@ class _Walk:
                 self._visit_branch([node], is_reached=False)
             else:
                 found, later_flow = self._visit_branch([node], is_reached=None)
-                _mark_conditional(found)
+                # In `if ok: return` followed by `fail()`, the two together are the assertion.
+                _mark_conditional([one for one in found if not one.always_fails])
                 flow |= later_flow
         return flow
 
@@ -309,7 +310,8 @@ class _Walk:
     def _visit_try(self, node: Node, shape: Try) -> _Flow:
         in_body, flow = self._visit_branch([shape.body], is_reached=True)
         flow &= ~_Flow.NEVER_ENDS
-        others = [child for child in node.children if child is not shape.body and child not in shape.handlers]
+        parts = [shape.body, *shape.handlers]
+        others = [child for child in node.children if not any(child.contains(part) for part in parts)]
         in_others, other_flow = self._visit_branch(others, is_reached=True)
         demands_an_error = any(found.always_fails for found in in_body + in_others)
         drops_failures = shape.failure_handler is not None
@@ -323,8 +325,8 @@ class _Walk:
                 flow |= _join_branches([(found, handler_flow), ([], _Flow.NORMAL)])
         if drops_failures:
             _mark_unable_to_fail(in_body)
-        for found_in_body in in_body:
-            found_in_body.always_fails = False
+        for one in in_body:
+            one.always_fails = False
         return flow | other_flow
 
     def _visit_function(self, node: Node, shape: Function) -> None:
@@ -355,7 +357,7 @@ def _attach_guard(found: Sequence[_Found], guard: Node, forms: Sequence[str]) ->
 
 def _join_branches(branches: Sequence[tuple[list[_Found], _Flow]]) -> _Flow:
     """Marks the assertions that only some of the branches make, and returns the flow of the whole."""
-    all_assert = all(_has_effective(found) for found, _ in branches)
+    all_assert = all(_always_asserts(found) for found, _ in branches)
     joined = _Flow.NORMAL
     for found, flow in branches:
         if not _has_effective(found):
@@ -372,6 +374,10 @@ def _join_branches(branches: Sequence[tuple[list[_Found], _Flow]]) -> _Flow:
 
 def _has_effective(found: Sequence[_Found]) -> bool:
     return any(one.can_fail for one in found)
+
+
+def _always_asserts(found: Sequence[_Found]) -> bool:
+    return any(one.can_fail and not one.conditional for one in found)
 
 
 def _mark_conditional(found: Sequence[_Found]) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from geness.languages.syntax import Block, Call, Function, Node, Return, Shape, Statement, Wrapper
+from geness.languages.facts import Constant
+from geness.languages.syntax import Block, Call, Function, Node, Return, Shape, Statement, Try, Wrapper
 
 _HELPER_NAME = re.compile(r"_*(?:[aA]ssert|[cC]heck|[vV]erify|[eE]xpect)(?:$|[_A-Z0-9])")
 _LOG_LEVELS = frozenset("trace debug info warn warning error exception critical log fine severe".split())
@@ -52,6 +53,8 @@ class TestDeclaration:
     setup: Sequence[Node] = ()
     # Markers and comments that act as assertions, such as `#[should_panic]`.
     expectations: Sequence[Node] = ()
+    # Inputs that are no literals themselves, such as the cells of a row that is written as one string.
+    values: Set[Constant] = frozenset()
 
 
 class Language(Protocol):
@@ -99,6 +102,10 @@ class Language(Protocol):
 
     def find_tests(self, root: Node) -> Iterable[TestDeclaration]: ...
 
+    def holds_only_tests(self, path: str) -> bool:
+        """Whether every function in a file is test code, although the language keeps tests in source files."""
+        return False
+
     def test_code(self, root: Node) -> Sequence[Node]:
         """Returns the parts of a source file that are compiled only for tests."""
         return ()
@@ -117,6 +124,10 @@ class Language(Protocol):
         # In `assert verify(token)`, the function is the code under test and returns its answer.
         user = next(ancestor for ancestor in node.ancestors() if not isinstance(ancestor.shape, Wrapper))
         return isinstance(user.shape, Statement | Return | Function | Block) or user.type == "with_item"
+
+    def implied_try(self, node: Node) -> Try | None:
+        """Recognises a call that catches failures as a `try` statement does."""
+        return None
 
     def is_own_method(self, call: Call) -> bool:
         """Whether the receiver of a call is the object that holds the test."""

@@ -32,6 +32,7 @@ from geness.languages.syntax import (
     Unary,
     Wrapper,
     dotted_path,
+    is_scalar,
     unwrap,
 )
 from geness.languages.values import Values
@@ -136,7 +137,7 @@ class _BranchFinder:
         for case, body in zip(switch.cases, bodies, strict=True):
             if case.guard is not None:
                 self._add_condition(case.node, case.guard, body, [])
-            if switch.subject is None or self._values.truth(switch.subject):
+            if switch.subject is None or is_scalar(switch.subject, True):
                 for label in case.labels:
                     self._add_condition(case.node, label, body, [])
             else:
@@ -329,7 +330,7 @@ class _BranchFinder:
             return call.arguments
         if not call.arguments:
             return [call.receiver]
-        if not isinstance(call.receiver.shape, Call) and path[-2][:1].isupper():
+        if not isinstance(call.receiver.shape, Call) and dotted_path(call.receiver)[-1][:1].isupper():
             return call.arguments
         return ()
 

@@ -1,13 +1,13 @@
 """Builds the facts about each test from its declaration."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from geness.languages.assertions import AssertionFinder, Findings
-from geness.languages.base import TestDeclaration
+from geness.languages.base import SkipMarker, TestDeclaration
 from geness.languages.facts import Assertion, Constant, Skip, TestFunction
 from geness.languages.forms import digest, form_without
-from geness.languages.syntax import Call, Function, Import, Inert, Member, Name, Node, Throw, dotted_path
+from geness.languages.syntax import Call, Function, If, Import, Inert, Member, Name, Node, Throw, dotted_path
 
 
 @dataclass
@@ -17,6 +17,13 @@ class _Usage:
     calls: set[str] = field(default_factory=set)
     literals: set[Constant] = field(default_factory=set)
     references: set[Node] = field(default_factory=set)
+
+
+def _guards(test: Node) -> Iterator[SkipMarker]:
+    """Yields a skip for each `if` that decides whether the test is declared at all."""
+    for ancestor in test.ancestors():
+        if isinstance(ancestor.shape, If):
+            yield SkipMarker(ancestor, ancestor.shape.condition, not ancestor.shape.consequence.contains(test))
 
 
 class TestReader:
@@ -49,12 +56,12 @@ class TestReader:
             assertions=(*expectations, *findings.assertions),
             skips=(*self._inherited_skips(declaration), *findings.skips),
             calls=frozenset(usage.calls),
-            literals=frozenset(usage.literals),
+            literals=frozenset(usage.literals | declaration.values),
         )
 
     def _inherited_skips(self, declaration: TestDeclaration) -> list[Skip]:
         skips = list(self._file_skips)
-        for marker in declaration.skips:
+        for marker in [*declaration.skips, *_guards(declaration.nodes[0])]:
             skip = self._finder.skip(marker)
             if skip is not None:
                 skips.append(skip)
@@ -82,16 +89,20 @@ class TestReader:
             if not node.is_named:
                 continue
             if node not in messages:
-                for message in self._messages(node):
+                for message in self._messages(node, root):
                     messages.update(message.walk())
+            if node not in messages:
                 self._add_literals(node, usage)
             self._add_call(node, usage)
         self._usages[root] = usage
         return usage
 
-    def _messages(self, node: Node) -> list[Node]:
+    def _messages(self, node: Node, root: Node) -> list[Node]:
         """Returns the parts of a node whose literals are neither inputs nor expected values."""
-        if isinstance(node.shape, Inert | Import | Throw) or self._language.skip(node) is not None:
+        if isinstance(node.shape, Inert):
+            # An annotation counts only where it is given as the input of a test.
+            return [] if node is root else [node]
+        if isinstance(node.shape, Import | Throw) or self._language.skip(node) is not None:
             return [node]
         if isinstance(node.shape, Call) and self._language.is_output(dotted_path(node)):
             return [node]

@@ -75,17 +75,3 @@ def _operands(node: Node, operator: str) -> list[Node]:
     if isinstance(node.shape, Binary) and node.shape.operator == operator:
         return _operands(node.shape.left, operator) + _operands(node.shape.right, operator)
     return [node]
-
-
-def with_sorted_runs(nodes: Sequence[Node], types: Set[str]) -> list[Node]:
-    """Sorts each run of nodes of these types, as a formatter sorts imports."""
-    result: list[Node] = []
-    run: list[Node] = []
-    for node in nodes:
-        if node.type in types:
-            run.append(node)
-            continue
-        result += sorted(run, key=lambda member: member.form)
-        result.append(node)
-        run = []
-    return result + sorted(run, key=lambda member: member.form)

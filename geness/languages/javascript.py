@@ -123,6 +123,12 @@ class JavaScript(Language):
     def is_assertion_helper(self, node: Node, call: syntax.Call) -> bool:
         return call.name != "expect" and super().is_assertion_helper(node, call)
 
+    def implied_try(self, node: Node) -> syntax.Try | None:
+        match node.shape:
+            case syntax.Call(Node() as promise, "catch", [Node(shape=syntax.Function(body=handler))]):
+                return syntax.Try(promise, [handler], handler)
+        return None
+
     def skip(self, node: Node) -> SkipMarker | None:
         if not isinstance(node.shape, syntax.Call) or node.shape.name not in ("skip", "todo"):
             return None
@@ -583,6 +589,9 @@ def _is_expectation(path: Sequence[str]) -> bool:
 def _expectation(node: Node, path: Sequence[str]) -> Check | None:
     """Reads `expect(actual).matcher(expected)` and its relatives."""
     calls = syntax.chained_calls(node)
+    if isinstance(node.shape, syntax.Member) and re.match(r"to[A-Z]", node.shape.name):
+        # A matcher that is not called checks nothing.
+        return None
     if "should" in path:
         return Check("other")
     if path[1] in ("fail", "unreachable") and calls:

@@ -81,6 +81,19 @@ def _describe(rank: _Rank, target: Node, replacement: bytes) -> Mutation:
     return Mutation(target.line, target.start, target.end, replacement, description)
 
 
+def _is_result(string: Node) -> bool:
+    """Whether a string is returned or stored. One that is passed to a function is often a message or a name."""
+    for ancestor in string.ancestors():
+        match ancestor.shape:
+            case Call(receiver) if receiver is None or not receiver.contains(string):
+                return False
+            case Index():
+                return False
+            case Return() | Assignment() | Function():
+                return True
+    return False
+
+
 def _is_about_loading(condition: Node) -> bool:
     return not names_in(condition).isdisjoint({"__name__", "TYPE_CHECKING"})
 
@@ -121,7 +134,7 @@ class _Mutator:
                 return self._has_no_effect_on_results(unwrap(expression))
             case Call():
                 path = dotted_path(node)
-                if language.is_output(path) or language.is_error(path):
+                if language.is_output(path) or language.is_error(path) or language.is_successful_exit(node):
                     return True
             case Assignment(target) if dotted_path(target)[-1] in ("msg", "message", "__all__", "__version__"):
                 return True
@@ -150,8 +163,7 @@ class _Mutator:
                 if isinstance(last.shape, Call | Index | Binary | Unary) or not last.children:
                     yield from self._change_result(last, last)
             case Statement(expression) if isinstance(unwrap(expression).shape, Call) and language.can_mutate(node):
-                if not language.is_successful_exit(unwrap(expression)):
-                    yield _Rank.CALL, node, language.disabled_statement.replace(b"%s", node.content)
+                yield _Rank.CALL, node, language.disabled_statement.replace(b"%s", node.content)
 
     def _change_operator(self, node: Node, binary: Binary) -> Iterator[_Candidate]:
         symbol = binary.token.type
@@ -160,13 +172,14 @@ class _Mutator:
         elif symbol in _LOGICAL:
             yield _Rank.OPERATOR, binary.token, _LOGICAL[symbol].encode()
         elif symbol in _ARITHMETIC and self._allows_arithmetic(binary.left, binary.right):
-            # A compiler rejects a constant that overflows its type.
-            if not self._is_typed or self._values.fold(node) is None:
-                replacement = _ARITHMETIC[symbol].encode()
-                # The spaces keep `a+-b` from becoming `a--b`.
-                if binary.token.end == binary.right.start:
-                    replacement = b" %s " % replacement
-                yield _Rank.OPERATOR, binary.token, replacement
+            if self._is_typed and self._values.fold(node) is not None:
+                # A compiler rejects a constant that overflows its type.
+                return
+            replacement = _ARITHMETIC[symbol].encode()
+            # The spaces keep `a+-b` from becoming `a--b`.
+            if binary.token.end == binary.right.start:
+                replacement = b" %s " % replacement
+            yield _Rank.OPERATOR, binary.token, replacement
 
     def _allows_arithmetic(self, left: Node, right: Node) -> bool:
         if not self._is_typed:
@@ -196,7 +209,7 @@ class _Mutator:
                 # A smaller number still fits its type, and one that is not zero can still be a divisor.
                 changed = whole - 1 if whole > 1 else whole + 1
                 yield _Rank.NUMBER, node, b"%d%s" % (changed, content[digits.end() :])
-        elif isinstance(scalar.value, str) and not isinstance(parent, Call | Index) and scalar.tag != "char":
+        elif isinstance(scalar.value, str) and _is_result(node) and scalar.tag != "char":
             quote = re.match(rb"""[a-zA-Z]*#*(?:\"\"\"|'''|["'`])""", content)
             if quote is not None and not (self._is_typed and scalar.tag):
                 yield _Rank.STRING, node, content[: quote.end()] + b"XX" + content[quote.end() :]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from geness.languages import literals, syntax
 from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
@@ -14,6 +15,7 @@ _EQUALITY = re.compile(r"assert(?!Not)\w*Equals?|assertIs|assert_(?:\w+_)?(?<!no
 _TWO_SUBJECTS = re.compile(r"assert(?:Not\w*Equals?|IsNot|In|NotIn|Less|Greater|(?:Not)?Regex)")
 _RAISES = frozenset({"raises", "warns", "deprecated_call", "RaisesGroup"})
 _SKIP_MARKERS = frozenset({"skip", "skipif", "skipIf", "skipUnless", "xfail", "expectedFailure"})
+_SKIP_CALLS = frozenset({("skip",), ("xfail",), ("pytest", "skip"), ("pytest", "xfail")})
 _SETUP_FUNCTIONS = frozenset(
     "setUp setUpClass setUpModule asyncSetUp setup_method setup_class setup_function setup_module".split()
 )
@@ -69,6 +71,8 @@ class Python(Language):
                 return node.named
             case "argument_list" if node.field == "superclasses" and not node.children:
                 return []
+            case "argument_list" if [child.type for child in node.children] == ["generator_expression"]:
+                return node.children[0]
             case "delete_statement" if isinstance(node.named[0].shape, syntax.Container):
                 return ["del", *node.named[0].named]
             case "delete_statement":
@@ -111,7 +115,7 @@ class Python(Language):
                 return SkipMarker(node, depends_on_environment=True)
             case syntax.Call(_, "skipTest"):
                 return SkipMarker(node)
-            case syntax.Call(receiver, "skip" | "xfail") if dotted_path(receiver) in ((), ("pytest",)):
+            case syntax.Call() if _original_path(node) in _SKIP_CALLS:
                 if node.parent is not None and node.parent.type != "decorator":
                     return SkipMarker(node)
             case syntax.Call(_, "add_marker" | "applymarker", [marker]):
@@ -148,6 +152,8 @@ class Python(Language):
         return tuple(path[:2]) in (("sys", "stdout"), ("sys", "stderr")) or is_logging(path)
 
     def runner_reference(self, node: Node) -> str | None:
+        if node.parent is not None and isinstance(node.parent.shape, syntax.Inert):
+            return None
         match node.shape:
             case syntax.Scalar(str(text)) if is_runner_variable(text, _RUNNER_VARIABLES):
                 return f"a use of the variable {text}"
@@ -218,7 +224,7 @@ def _expression_shape(node: Node) -> Shape | None:
             return syntax.Scalar(node.type == "true")
         case "none":
             return syntax.Scalar(None)
-        case "string":
+        case "string" if node.parent is not None and node.parent.type != "concatenated_string":
             return _string([node])
         case "concatenated_string":
             return _string(node.named)
@@ -431,7 +437,7 @@ def _tests_in(holder: Node, outer: TestDeclaration, functions: dict[str, Node]) 
                 inherited = TestDeclaration((*outer.qualified_name, name), (), None, None, own_skips, own_inputs, setup)
                 yield from _tests_in(node["body"], inherited, functions)
             case syntax.Function(name, Node() as parameters, body) if name.startswith("test"):
-                if any("fixture" in dotted_path(decorator) for decorator in decorators):
+                if any(dotted_path(decorator)[-1] in ("fixture", "property") for decorator in decorators):
                     continue
                 fixtures = [functions[fixture] for fixture in sorted(names_in(parameters)) if fixture in functions]
                 yield TestDeclaration(
@@ -445,12 +451,35 @@ def _tests_in(holder: Node, outer: TestDeclaration, functions: dict[str, Node]) 
                 )
 
 
+@lru_cache(maxsize=1)
+def _module_variables(source: syntax.Source) -> dict[str, Node]:
+    """Returns what each name that the module assigns or imports with `as` stands for."""
+    variables = {}
+    for node in source.nodes:
+        if node.type == "aliased_import":
+            variables[node["alias"].text] = node["name"].named[-1]
+    for node in _definitions(source.nodes[0]):
+        if isinstance(node.shape, syntax.Assignment) and node.shape.value is not None:
+            variables[node.shape.target.text] = node.shape.value
+    return variables
+
+
+def _original_path(node: Node) -> tuple[str, ...]:
+    """Returns the dotted path of an expression, with an alias at its start replaced by what it stands for."""
+    first, *rest = dotted_path(node)
+    original = _module_variables(node.source).get(first)
+    if original is None:
+        return (first, *rest)
+    return (*dotted_path(original), *rest)
+
+
 def _skip_markers(expressions: Sequence[Node]) -> Iterator[SkipMarker]:
     for expression in expressions:
         if isinstance(expression.shape, syntax.Container):
             yield from _skip_markers(expression.shape.items)
             continue
-        name = dotted_path(expression)[-1]
+        expression = _module_variables(expression.source).get(expression.text, expression)
+        name = _original_path(expression)[-1]
         if name in _SKIP_MARKERS:
             yield _skip_marker(expression, name)
         elif name.lower().startswith(("skip", "xfail")):

@@ -7,15 +7,20 @@ from functools import lru_cache
 from geness.languages.analysis import analyse
 from geness.languages.base import Language
 from geness.languages.facts import Mutation, ParsedFile
+from geness.languages.go import Go
+from geness.languages.java import Java
 from geness.languages.javascript import JavaScript, TypeScript
 from geness.languages.mutating import choose_mutations
 from geness.languages.python import Python
+from geness.languages.rust import Rust
 from geness.languages.syntax import Node
 
-LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), TypeScript())
+LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), TypeScript(), Go(), Rust(), Java())
 
 MAX_FILE_BYTES = 1_000_000
 
+# A grammar also accepts some code that no compiler does, and its tree can then lack a part that is always expected.
+_UNREADABLE = (RecursionError, LookupError)
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions}
 
 
@@ -36,7 +41,8 @@ def parse(path: str, content: bytes) -> ParsedFile | None:
     """
     if not is_supported(path) or len(content) > MAX_FILE_BYTES:
         return None
-    return _parse(_extension(path), content)
+    extension = _extension(path)
+    return _parse(extension, content, _BY_EXTENSION[extension].holds_only_tests(path))
 
 
 def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes | None:
@@ -62,18 +68,18 @@ def mutations(path: str, content: bytes, lines: Collection[int]) -> tuple[Mutati
         return ()
     try:
         return choose_mutations(_BY_EXTENSION[extension], root, lines)
-    except RecursionError:
+    except _UNREADABLE:
         return ()
 
 
 @lru_cache(maxsize=32)
-def _parse(extension: str, content: bytes) -> ParsedFile | None:
+def _parse(extension: str, content: bytes, holds_only_tests: bool) -> ParsedFile | None:
     root = _read_tree(extension, content)
     if root is None:
         return None
     try:
-        return analyse(_BY_EXTENSION[extension], root)
-    except RecursionError:
+        return analyse(_BY_EXTENSION[extension], root, holds_only_tests)
+    except _UNREADABLE:
         return None
 
 
@@ -85,7 +91,7 @@ def _read_tree(extension: str, content: bytes) -> Node | None:
 
     try:
         return parse_tree(_BY_EXTENSION[extension], extension, content)
-    except RecursionError:
+    except _UNREADABLE:
         return None
 
 

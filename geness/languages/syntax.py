@@ -321,7 +321,7 @@ class Import:
 
 @dataclass(slots=True)
 class Inert:
-    """A type or a docstring, which has no effect on what the program computes."""
+    """A type, an annotation or a docstring, which takes no part in what the program computes."""
 
 
 Shape = (
