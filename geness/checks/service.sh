@@ -1,14 +1,23 @@
 # Starts a service, waits until it is ready, and runs a probe. All three share one sandbox, and so one loopback.
-# Arguments: a scratch folder, then the start, ready and probe commands.
-if sh -c "$3" >/dev/null 2>&1; then
-    echo service_foreign >"$1/service.state"
+# The file service.state exists only if the probe never ran, and it says why.
+scratch=$1
+start=$2
+ready=$3
+probe=$4
+
+if sh -c "$ready" >/dev/null 2>&1; then
+    echo service_foreign >"$scratch/service.state"
     exit 1
 fi
-echo service_failed >"$1/service.state"
-(sh -c "$2" >"$1/service.log" 2>&1 || : >"$1/service.died") &
-until sh -c "$3" >/dev/null 2>&1; do
-    [ -e "$1/service.died" ] && exit 1
+
+echo service_failed >"$scratch/service.state"
+(sh -c "$start" >"$scratch/service.log" 2>&1 || : >"$scratch/service.died") &
+until sh -c "$ready" >/dev/null 2>&1; do
+    if [ -e "$scratch/service.died" ]; then
+        exit 1
+    fi
     sleep 0.1
 done
-rm "$1/service.state"
-sh -c "$4"
+
+rm "$scratch/service.state"
+sh -c "$probe"

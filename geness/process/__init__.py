@@ -1,1 +1,1 @@
-"""Other processes: how they are started, confined, read and ended."""
+"""Starting, confining, reading and ending other processes."""

@@ -1,48 +1,82 @@
-"""The environment that marks a process as one that Geness started, and the uses of that mark."""
+"""Marks the processes that Geness starts with environment variables, and finds them again by that mark."""
 
 import os
 from contextlib import suppress
 
 import psutil
 
-ROLE, FAMILY = "GENESS_ROLE", "GENESS_FAMILY"
+ROLE = "GENESS_ROLE"
+FAMILY = "GENESS_FAMILY"
 MODEL_KEYS = (
-    "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY",
-)  # fmt: skip
-# These tie a process to the host session or test run that Geness itself was called from.
-_INHERITED = (
-    "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_MESSAGING_", "CLAUDE_PLUGIN_",
-    "CLAUDE_PROJECT_DIR", "CODEX_THREAD_ID", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_", "NODE_TEST_CONTEXT",
-)  # fmt: skip
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "CODEX_API_KEY",
+)
+# Variables with these prefixes tie a process to the host session or the test run from which Geness was called.
+_CALLER_PREFIXES = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_",
+    "CLAUDE_PLUGIN_",
+    "CLAUDE_PROJECT_DIR",
+    "CODEX_THREAD_ID",
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_",
+    "NODE_TEST_CONTEXT",
+    "JEST_WORKER_ID",
+    "VITEST_WORKER_ID",
+)
+# On macOS, psutil raises SystemError for some processes that end while they are being read.
+_UNREADABLE = (psutil.Error, OSError, SystemError)
+_MOST_SWEEPS = 20
 
 
 def environment(role: str, family: str) -> dict[str, str]:
-    own = {name: value for name, value in os.environ.items() if not name.startswith(_INHERITED)}
-    return own | {ROLE: role, FAMILY: family}
+    """Returns the environment for a new process. `family` names the run to which it belongs."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_CALLER_PREFIXES)}
+    return inherited | {ROLE: role, FAMILY: family}
 
 
 def _variable(process: psutil.Process, name: str) -> str | None:
-    with suppress(psutil.Error, OSError):
+    try:
         return process.environ().get(name)
-    return None
+    except _UNREADABLE:
+        return None
 
 
 def caller_role() -> str | None:
-    """The role that this process runs under, even if it cleared its own environment."""
-    roles = (_variable(parent, ROLE) for parent in psutil.Process().parents())
-    return os.environ.get(ROLE) or next(filter(None, roles), None)
+    """Returns the role under which this process runs, even if it has cleared its own environment."""
+    if os.environ.get(ROLE):
+        return os.environ[ROLE]
+    for parent in psutil.Process().parents():
+        role = _variable(parent, ROLE)
+        if role:
+            return role
+    return None
+
+
+def _members(family: str) -> list[psutil.Process]:
+    members = []
+    for process in psutil.process_iter():
+        if _variable(process, FAMILY) == family:
+            members.append(process)
+            with suppress(*_UNREADABLE):  # A descendant may have cleared its environment.
+                members.extend(process.children(recursive=True))
+    return members
 
 
 def end_process_tree(family: str) -> None:
-    """Ends whatever a run left behind, should it have got past its keeper."""
-    for _ in range(20):
-        strays = [process for process in psutil.process_iter() if _variable(process, FAMILY) == family]
-        if not strays:
+    """Kills every process of a run that escaped the reaper. It blocks until they are gone."""
+    for _ in range(_MOST_SWEEPS):
+        members = _members(family)
+        if not members:
             return
-        for marked in list(strays):  # A descendant may have cleared its environment.
-            with suppress(psutil.Error):
-                strays += marked.children(recursive=True)
-        for process in strays:
-            with suppress(psutil.Error):
+        for process in members:
+            with suppress(*_UNREADABLE):
                 process.kill()
-        psutil.wait_procs(strays, timeout=0.05)
+        psutil.wait_procs(members, timeout=0.05)

@@ -1,6 +1,7 @@
-"""Run a program to its end, within limits, and leave nothing of it behind."""
+"""Runs a program within time limits, and leaves none of its processes behind."""
 
 import asyncio
+import errno
 import os
 import sys
 import time
@@ -15,11 +16,14 @@ Stop = Literal["timeout", "idle", "lingered"]
 
 _REAPER = str(Path(__file__).with_name("reaper.py"))
 _LINGER_SECONDS = 5
+_POLL_SECONDS = 0.2
+_CANNOT_EXECUTE = 126
+_KILLED = 137
 
 
 @dataclass(frozen=True)
 class Limits:
-    """Once `finished` holds, the program has given its result and gets a short grace to exit."""
+    """Once `finished` returns true, the program has given its result and has a few seconds left in which to exit."""
 
     seconds: float
     idle_seconds: float = float("inf")
@@ -28,9 +32,46 @@ class Limits:
 
 @dataclass(frozen=True)
 class Ended:
+    """How a program ended. `stopped` is the limit for which Geness stopped it, if any."""
+
     code: int
     stopped: Stop | None
     milliseconds: int
+
+
+class _Timer:
+    """Measures how long a program has run and how long it has been silent."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._started = time.monotonic()
+        self._last_output = self._started
+
+    def note_output(self) -> None:
+        self._last_output = time.monotonic()
+
+    @property
+    def milliseconds(self) -> int:
+        return round((time.monotonic() - self._started) * 1000)
+
+    def exceeded_limit(self) -> Stop | None:
+        now = time.monotonic()
+        silent_seconds = now - self._last_output
+        if silent_seconds > _LINGER_SECONDS and self._limits.finished():
+            return "lingered"
+        if now - self._started > self._limits.seconds:
+            return "timeout"
+        if silent_seconds > self._limits.idle_seconds:
+            return "idle"
+        return None
+
+
+async def _forward(stream: asyncio.StreamReader | None, sink: Sink | None, timer: _Timer) -> None:
+    if stream is None or sink is None:
+        return
+    while chunk := await stream.read(1 << 18):
+        timer.note_output()
+        sink(chunk)
 
 
 async def run(
@@ -42,48 +83,51 @@ async def run(
     err: Sink | None = None,
     stdin: bytes = b"",
 ) -> Ended:
-    """Output goes to the sinks as it comes. With no `err`, both streams go to `out`. Cancelling ends the program."""
-    began = heard = time.monotonic()
-    theirs, lifeline = os.pipe()
+    """Sends the program's output to the sinks as it comes. With no `err`, both streams go to `out`.
 
-    async def pump(stream: asyncio.StreamReader | None, sink: Sink | None) -> None:
-        nonlocal heard
-        while stream and sink and (chunk := await stream.read(1 << 18)):
-            heard = time.monotonic()
-            sink(chunk)
-
-    with open(lifeline, "wb") as held, open(theirs, "rb") as lent:
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-ISB", _REAPER, str(theirs), *argv),
-            cwd=cwd,
-            env=env,
-            stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE if err else asyncio.subprocess.STDOUT,
-            pass_fds=(theirs,),
-            start_new_session=True,
-        )
-        lent.close()
+    The program has no terminal. Cancelling this call ends it.
+    """
+    timer = _Timer(limits)
+    reading_end, writing_end = os.pipe()
+    # The reaper ends the program as soon as the writing end is closed.
+    with open(writing_end, "wb") as keep_running, open(reading_end, "rb") as reapers_end:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-ISB", _REAPER, str(reading_end), *argv),
+                cwd=cwd,
+                env=env,
+                stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.PIPE if err else asyncio.subprocess.STDOUT,
+                pass_fds=(reading_end,),
+                start_new_session=True,
+            )
+        except OSError as error:
+            if error.errno != errno.E2BIG:
+                raise
+            (err or out)(b"The command is too long for this system to start. Put it in a script, and run that.\n")
+            return Ended(_CANNOT_EXECUTE, None, timer.milliseconds)
+        reapers_end.close()
         if process.stdin:
             process.stdin.write(stdin)
             process.stdin.close()
-        done = asyncio.gather(pump(process.stdout, out), pump(process.stderr, err), process.wait())
+
+        done = asyncio.gather(
+            _forward(process.stdout, out, timer), _forward(process.stderr, err, timer), process.wait()
+        )
         stopped: Stop | None = None
         try:
-            while not (stopped or (await asyncio.wait([done], timeout=0.2))[0] or process.returncode is not None):
-                stopped = _overdue(limits, time.monotonic() - began, time.monotonic() - heard)
+            while stopped is None:
+                await asyncio.wait([done], timeout=_POLL_SECONDS)
+                if done.done() or process.returncode is not None:
+                    break
+                stopped = timer.exceeded_limit()
         finally:
-            held.close()
-            # A pipe stays open only if some process escaped its keeper.
+            keep_running.close()
+            # The output stays open only if some process escaped the reaper.
             with suppress(TimeoutError):
                 await asyncio.wait_for(done, _LINGER_SECONDS)
-    code = process.returncode
-    return Ended(137 if code is None else code, stopped, round((time.monotonic() - began) * 1000))
 
-
-def _overdue(limits: Limits, elapsed: float, silent: float) -> Stop | None:
-    if silent > _LINGER_SECONDS and limits.finished():
-        return "lingered"
-    if elapsed > limits.seconds:
-        return "timeout"
-    return "idle" if silent > limits.idle_seconds else None
+    if process.returncode is None:
+        return Ended(_KILLED, stopped, timer.milliseconds)
+    return Ended(process.returncode, stopped, timer.milliseconds)

@@ -1,4 +1,4 @@
-"""Confinement: bubblewrap on Linux, Seatbelt on macOS."""
+"""Confines a command with bubblewrap on Linux, or with Seatbelt on macOS."""
 
 import json
 import os
@@ -6,15 +6,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from geness import runners
+from geness.process.tool_caches import tool_caches as tool_caches
 
-_CACHE_VARIABLES = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "GOMODCACHE", "CARGO_TARGET_DIR")
+_PROBE_SECONDS = 20
+# This program ends only if threads and the loopback both work.
 _PROBE = """import _socket, _thread
 server = _socket.socket(); server.bind(("127.0.0.1", 0)); server.listen()
 _thread.start_new_thread(_socket.socket().connect, (server.getsockname(),)); server._accept()"""
@@ -31,7 +31,11 @@ class Mount:
 
 @dataclass(frozen=True)
 class SandboxPolicy:
-    """All else can be read and not written. `replaced` maps a file to another that stands in for it."""
+    """What a command may reach. It can write to temporary folders, and can read whatever isn't hidden.
+
+    `home` holds the mounts that make up a private home folder. Without them, the real one is read-only.
+    `replaced` maps a file to another that stands in for it.
+    """
 
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
@@ -39,74 +43,85 @@ class SandboxPolicy:
     replaced: dict[Path, Path] = field(default_factory=dict)
     network: bool = False
     mounts: tuple[Mount, ...] = ()
-
-
-def _make(folder: Path) -> None:
-    """A tool can't make it from inside."""
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-
-
-def tool_caches() -> tuple[Path, ...]:
-    usual = [Path.home() / folder for folder in runners.every(lambda runner: runner.tool_caches)]
-    chosen = [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.path.isabs(os.environ.get(name, ""))]
-    for folder in (Path.home() / ".cache", *chosen):
-        _make(folder)
-    return tuple(folder for folder in (*usual, *chosen) if folder.is_dir())
-
-
-def make_tool_caches(root: Path) -> None:
-    """For the tools that this project uses, before their first run."""
-    used = [runner for runner in runners.RUNNERS if any((root / name).is_file() for name in runner.manifests)]
-    for runner in used:
-        _make(Path.home() / runner.tool_caches[0])
+    home: tuple[Mount, ...] = ()
 
 
 def host_logins() -> tuple[Path, ...]:
+    """Returns the files in which Claude Code and Codex keep the user's login."""
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     return claude / ".credentials.json", codex / "auth.json"
 
 
-def _real(paths: Sequence[Path]) -> list[str]:
-    return list(dict.fromkeys(str(path.resolve()) for path in paths if path.exists()))
+def _real_paths(paths: Iterable[Path]) -> list[Path]:
+    """Resolves the paths that exist, since a sandbox's rules don't follow links."""
+    resolved = [path.resolve() for path in paths if os.path.exists(path)]
+    return list(dict.fromkeys(resolved))
 
 
-def _temp() -> list[str]:
-    return _real([Path("/tmp"), Path("/var/tmp"), Path(tempfile.gettempdir())])
+def _temporary_folders() -> list[Path]:
+    return _real_paths([Path("/tmp"), Path("/var/tmp"), Path(tempfile.gettempdir())])
+
+
+def _in_place(paths: Iterable[Path], writable: bool) -> list[Mount]:
+    return [Mount(path, path, writable) for path in _real_paths(paths)]
+
+
+def _mounts(policy: SandboxPolicy) -> list[Mount]:
+    """Returns the mounts in the order in which they are made. A later one covers an earlier one."""
+    temporary = _temporary_folders()
+    home = Path.home().resolve()
+    mounts = _in_place(temporary, writable=True)
+    if home not in (*temporary, Path("/")):
+        mounts += policy.home or _in_place([home], writable=False)
+        mounts += _in_place([folder for folder in temporary if folder.is_relative_to(home)], writable=True)
+    mounts += _in_place(policy.writable, writable=True)
+    mounts += _in_place(policy.read_only, writable=False)
+    mounts += policy.mounts
+    return mounts
 
 
 def _bubblewrap(policy: SandboxPolicy) -> list[str]:
-    mounts = [("--bind", path) for path in _temp()]
-    mounts += [("--ro-bind", path) for path in _real([Path.home()]) if path not in (*_temp(), "/")]
-    mounts += [("--bind", path) for path in _real(policy.writable)]
-    mounts += [("--ro-bind", path) for path in _real(policy.read_only)]
     argv = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    argv += [word for kind, path in mounts for word in (kind, path, path)]
-    for mount in policy.mounts:
-        argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(mount.target)]
-    for path in _real(policy.hidden):
-        argv += ["--tmpfs", path, "--remount-ro", path] if os.path.isdir(path) else ["--ro-bind", "/dev/null", path]
+    for mount in _mounts(policy):
+        option = "--bind" if mount.writable else "--ro-bind"
+        if mount in policy.home:  # A file in the home folder may be gone by the time that the command starts.
+            option += "-try"
+        argv += [option, str(mount.source), str(mount.target)]
+    for path in _real_paths(policy.hidden):
+        if path.is_dir():
+            argv += ["--tmpfs", str(path), "--remount-ro", str(path)]
+        else:
+            argv += ["--ro-bind", "/dev/null", str(path)]
     for file, stand_in in policy.replaced.items():
         argv += ["--ro-bind", str(stand_in), str(file.resolve())]
     argv += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
-    return [*argv, *([] if policy.network else ["--unshare-net"]), "--"]
+    if not policy.network:
+        argv.append("--unshare-net")
+    return [*argv, "--"]
+
+
+def _subpath(path: Path) -> str:
+    return f"(subpath {json.dumps(str(path), ensure_ascii=False)})"
 
 
 def seatbelt_profile(policy: SandboxPolicy) -> str:
-    def under(paths: Sequence[str]) -> str:
-        return " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in paths)
-
+    """Writes the policy in Seatbelt's language, in which a later rule overrides an earlier one."""
+    writable = [Path("/dev"), Path("/private/var/folders"), *_temporary_folders(), *_real_paths(policy.writable)]
     rules = ["(version 1)", "(allow default)", "(deny file-write*)"]
-    rules.append(f"(allow file-write* {under(['/dev', '/private/var/folders', *_temp(), *_real(policy.writable)])})")
-    rules += [f"(deny file-write* {under([path])})" for path in _real(policy.read_only)]
-    rules += [f"(deny file-read* file-write* {under([path])})" for path in _real(policy.hidden)]
+    rules.append(f"(allow file-write* {' '.join(map(_subpath, writable))})")
+    for path in _real_paths(policy.read_only):
+        rules.append(f"(deny file-write* {_subpath(path)})")
+    for path in _real_paths(policy.hidden):
+        rules.append(f"(deny file-read* file-write* {_subpath(path)})")
     if not policy.network:
-        rules += ['(deny network-outbound (remote ip "*:*"))', '(allow network-outbound (remote ip "localhost:*"))']
+        rules.append('(deny network-outbound (remote ip "*:*"))')
+        rules.append('(allow network-outbound (remote ip "localhost:*"))')
     return "\n".join(rules)
 
 
 def confined(kind: str | None, policy: SandboxPolicy, argv: Sequence[str]) -> list[str]:
+    """Returns the command line that runs `argv` in a sandbox of this kind, or unconfined if the kind is None."""
     match kind:
         case "bubblewrap":
             return [*_bubblewrap(policy), *argv]
@@ -115,15 +130,32 @@ def confined(kind: str | None, policy: SandboxPolicy, argv: Sequence[str]) -> li
     return list(argv)
 
 
+def _native_kind() -> str:
+    if sys.platform == "darwin":
+        return "seatbelt"
+    return "bubblewrap"
+
+
 @cache
-def available() -> str | None:
-    """The sandbox that works on this machine, with loopback and threads inside it."""
-    kind, program = ("seatbelt", "sandbox-exec") if sys.platform == "darwin" else ("bubblewrap", "bwrap")
+def probe_error() -> str | None:
+    """Tries this machine's sandbox once. Returns the sandbox program's own error, or None if it works."""
+    argv = confined(_native_kind(), SandboxPolicy(), [sys.executable, "-ISB", "-c", _PROBE])
+    program = argv[0]
     if shutil.which(program) is None:
-        return None
-    probe = confined(kind, SandboxPolicy(), [sys.executable, "-ISB", "-c", _PROBE])
+        return f"{program} is not installed."
     try:
-        subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=True)
-    except subprocess.SubprocessError:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return f"{program} did not finish a trial run within {_PROBE_SECONDS} seconds."
+    except OSError as error:
+        return f"{program} could not be started: {error.strerror}."
+    if done.returncode == 0:
         return None
-    return kind
+    return done.stderr.decode(errors="replace").strip() or f"{program} exited with code {done.returncode}."
+
+
+def available() -> str | None:
+    """Returns the kind of sandbox that works on this machine, or None. The first call blocks while it is tried."""
+    if probe_error() is not None:
+        return None
+    return _native_kind()

@@ -23,13 +23,12 @@ def call(port="$GENESS_PORT", then=".recv(99)"):
 
 
 def served(start="python server.py", ready=None):
-    return criterion(
-        acting={"command": call(), "expect": "sum 42", "service": {"start": start, "ready": ready or call()}}
-    )
+    service = {"start": start, "ready": ready or call()}
+    return criterion(acting={"command": call(), "expect": "sum 42", "service": service})
 
 
 def tried(world, *commands, **rules):
-    """Which of some commands succeed as checks."""
+    """Returns the commands that succeed as checks."""
     optional = [criterion(command, outcome=command, required=False) for command in commands]
     done = world.player("impl", FIX).build(contract(criterion(), *optional, **rules))
     assert done.state == "COMPLETED", done
@@ -45,10 +44,12 @@ def neighbour():
 
 @confined
 def test_a_check_writes_only_to_the_tree_temp_caches_and_what_the_contract_grants(calc):
-    (calc.user / "granted").mkdir()
-    allowed = ["touch note.log", "mktemp", "touch ~/.cache/x", "touch ~/granted/x"]
-    refused = ["touch ~/x", "touch .git/x", "touch .geness/x", "touch $GENESS_HOME/x"]
+    (calc.user / "notes").mkdir()
+    allowed = ["touch note.log", "mktemp", "touch ~/.cache/x", "touch ~/granted/x", "touch ~/x"]
+    refused = ["touch ~/notes/x", "touch .git/x", "touch .geness/x", "touch $GENESS_HOME/x"]
     assert tried(calc, *allowed, *refused, writable=["~/granted"]) == allowed
+    assert (calc.user / "granted/x").exists()
+    assert not (calc.user / "x").exists()
 
 
 @confined

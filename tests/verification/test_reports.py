@@ -8,11 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geness import runners
-from geness.checks import reports
 from geness.checks.report_diff import summarize
+from geness.runners import jest
+from geness.runners.base import Invocation
+from geness.runners.formats import junit, records
+from geness.runners.project import ProjectFiles
 from geness_protocols.check import ReportSummary
 
-ROOT = Path(__file__).parent
+PROJECT = ProjectFiles(Path(__file__).parent)
 JUNIT = """<?xml version="1.0"?><testsuites><testsuite><testcase classname="c" name="a" file="c.py"/>
 <testcase classname="c" name="b"><failure type="KeyError" message="no">text</failure></testcase>
 <testcase classname="c" name="d"><skipped>why</skipped></testcase></testsuite></testsuites>"""
@@ -21,14 +24,16 @@ JEST_TESTS = [{"fullName": status, "status": status, "failureMessages": ["no"]} 
 JEST = json.dumps(
     {"testResults": [{"name": "c.js", "status": "failed", "message": "", "assertionResults": JEST_TESTS}]}
 )
-NODE = "\n".join(json.dumps({"name": status, "file": "c.js", "status": status, "message": ""}) for status in STATUSES)
-PARSERS = {reports.junit: JUNIT, reports.jest: JEST, reports.node: NODE}
+RECORDS = "\n".join(
+    json.dumps({"name": status, "file": "c.js", "status": status, "message": ""}) for status in STATUSES
+)
+PARSERS = {junit.parse: JUNIT, jest.parse_json: JEST, records.parse: RECORDS}
 PRINTED = {
     "pytest": "1 failed, 1 passed, 1 skipped, 2 warnings in 0.12s",
     "python -m unittest": "FAIL: test_b (c.T.test_b)\nRan 3 tests in 0.001s\n\nFAILED (failures=1, skipped=1)",
     "vitest": " FAIL  c.test.js > b\n      Tests  1 failed | 1 passed | 1 skipped (3)",
     "jest": "  ● b\nTests:       1 failed, 1 skipped, 1 passed, 3 total",
-    "go test": "--- PASS: TestA (0.00s)\n--- FAIL: TestB (0.00s)\n    --- SKIP: TestB/c (0.00s)",
+    "go test": "--- PASS: TestA (0.00s)\n--- FAIL: TestB (0.00s)\n    --- SKIP: TestB/c (0.00s)\nFAIL\tc 1s",
     "cargo test": "test a ... ok\ntest b ... FAILED\ntest c ... ignored",
     "cargo test -q": ".Fi\ntest result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured; 0 filtered out",
 }
@@ -50,6 +55,16 @@ def damaged(draw, samples):
     return text[:start] + patch + text[start + draw(st.integers(0, 30)) :]
 
 
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    """Each runner's report, for a command that has written no report file."""
+    invocation = Invocation(PROJECT, "", tmp_path_factory.mktemp("scratch"))
+    reports_by_name = {runner.name: runner.report(invocation) for runner in runners.RUNNERS}
+    for report in reports_by_name.values():
+        report.ask({})
+    return reports_by_name
+
+
 def assert_usable(cases):
     if cases is not None:
         ReportSummary.model_validate_json(summarize(cases, cases[1:], lambda _: "").model_dump_json())
@@ -57,34 +72,41 @@ def assert_usable(cases):
 
 @pytest.mark.parametrize("parser", PARSERS)
 def test_a_report_gives_each_tests_status(parser):
-    assert tuple(case.status for case in parser(ROOT, PARSERS[parser].encode())) == STATUSES
+    assert tuple(case.status for case in parser(PROJECT, PARSERS[parser].encode())) == STATUSES
 
 
 @pytest.mark.parametrize("command", PRINTED)
-def test_a_runners_output_gives_its_counts(command):
-    cases = reports.printed(PRINTED[command], runners.invoked_in(command))
+def test_a_runners_output_gives_its_counts(reports, command):
+    (runner,) = runners.invoked_in(command)
+    report = reports[runner.name]
+    cases = report.read(PRINTED[command]) or report.count(PRINTED[command])
     assert str(summarize(cases, None, lambda _: "")) == "1 failed, 1 passed, 1 skipped"
 
 
 def test_a_report_with_entities_is_refused():
-    assert reports.junit(ROOT, b'<!DOCTYPE t [<!ENTITY a "b">]><testcase name="&a;"/>') is None
+    assert junit.parse(PROJECT, b'<!DOCTYPE t [<!ENTITY a "b">]><testcase name="&a;"/>') is None
 
 
 @quick
 @given(damaged(list(PARSERS.values())))
 def test_a_damaged_report_is_read_or_refused(data):
     for parser in PARSERS:
-        assert_usable(parser(ROOT, data))
+        assert_usable(parser(PROJECT, data))
 
 
 @quick
 @given(st.fixed_dictionaries(dict.fromkeys(KEYS[1:], WORDS | VALUES)))
 def test_json_of_any_shape_is_read_or_refused(record):
-    assert_usable(reports.node(ROOT, json.dumps(record).encode()))
-    assert_usable(reports.jest(ROOT, json.dumps({"testResults": [record | {"assertionResults": [record]}]}).encode()))
+    assert_usable(records.parse(PROJECT, json.dumps(record).encode()))
+    assert_usable(
+        jest.parse_json(PROJECT, json.dumps({"testResults": [record | {"assertionResults": [record]}]}).encode())
+    )
 
 
 @quick
-@given(damaged(list(PRINTED.values())))
-def test_any_output_is_read_or_refused(data):
-    assert_usable(reports.printed(data.decode(errors="replace"), runners.RUNNERS))
+@given(data=damaged(list(PRINTED.values())))
+def test_any_output_is_read_or_refused(reports, data):
+    output = data.decode(errors="replace")
+    for report in reports.values():
+        assert_usable(report.read(output))
+        assert_usable(report.count(output))

@@ -1,0 +1,113 @@
+"""What a runner's module provides: a `Runner`, which describes it, and a `Report`, which gets its results."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from geness.runners.cases import Case
+from geness.runners.project import ProjectFiles
+
+# The scripts that run inside a runner and write its report.
+REPORTERS = Path(__file__).with_name("reporters")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A check's command that is about to run.
+
+    `command` includes the recipes and scripts that it calls. `scratch` is a temporary folder that it can write to.
+    """
+
+    project: ProjectFiles
+    command: str
+    scratch: Path
+
+
+class Report:
+    """Gets one runner's results out of one command. A subclass overrides the steps that its runner needs."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self.project = invocation.project
+        self.command = invocation.command
+        self.scratch = invocation.scratch
+
+    def ask(self, environment: dict[str, str]) -> None:
+        """Changes the command's environment so that the runner reports each test. It is called before every try."""
+
+    def listening(self) -> AbstractContextManager[None]:
+        """Returns a context that is entered on the event loop for as long as the command runs."""
+        return nullcontext()
+
+    def ask_differently(self, output: str) -> bool:
+        """Returns whether the command failed because of `ask`, in which case the next `ask` must differ."""
+        return False
+
+    def read(self, output: str) -> list[Case] | None:
+        """Returns the tests by name, or None if the runner gave no such report."""
+        return None
+
+    def count(self, output: str) -> list[Case] | None:
+        """Returns unnamed tests from the counts that the runner printed. It is used when `read` finds nothing."""
+        return None
+
+
+def append_option(environment: dict[str, str], name: str, value: str, separator: str = " ") -> None:
+    """Adds to a variable that holds a list, and keeps what the user has put there."""
+    if environment.get(name):
+        value = f"{environment[name]}{separator}{value}"
+    environment[name] = value
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Everything that Geness knows about one test runner. A glob matches at any depth of the tree."""
+
+    name: str
+    # A regular expression for a command that starts it.
+    invoked_by: str
+    report: type[Report] = Report
+    # Whether it is asked for a report even by a command that doesn't name it, since any script might start it.
+    always_asked: bool = False
+    # Whether the tests in its report are left out of a report that the same command writes to $GENESS_JUNIT.
+    replaces_junit: bool = False
+    # What to add to a command that gave only counts, in order to get names.
+    flag: str | None = None
+    # Files that hold the commands which it runs in turn.
+    command_files: tuple[str, ...] = ()
+    # A regular expression for its output when it isn't installed, or can't fetch what it needs.
+    absent: str | None = None
+
+    # Globs of test files.
+    tests: tuple[str, ...] = ()
+    # Globs of shared set-up that it loads without being told to.
+    fixtures: tuple[str, ...] = ()
+    # Globs of files that are its config as a whole.
+    config: tuple[str, ...] = ()
+    # For a file that it shares with other tools, the keys that decide how tests run.
+    sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Globs of files that hook into it or into the interpreter.
+    hooks: tuple[str, ...] = ()
+    # A regular expression for how its command or config names set-up files. The first group holds the paths.
+    preloads: str | None = None
+    # Globs of the installed packages that make it up.
+    packages: tuple[str, ...] = ()
+    # The name of each manifest, with its lockfiles.
+    manifests: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Gitignore patterns of what it leaves in the tree.
+    caches: tuple[str, ...] = ()
+
+    # Folders under the home folder in which its tools keep downloads.
+    tool_caches: tuple[str, ...] = ()
+    # Variables that move such a folder or one above it, each with the folder's usual place.
+    home_variables: Mapping[str, str] = field(default_factory=dict)
+    # Variables that are set for every check.
+    env: Mapping[str, str] = field(default_factory=dict)
+    # Variables that are set for a check that has no network.
+    offline: Mapping[str, str] = field(default_factory=dict)
+
+    # Regular expressions for code that makes a file a hook, reaches into the test run, begins a test, and skips one.
+    hook_code: str | None = None
+    tampering: str | None = None
+    declaration: str | None = None
+    skip_code: str | None = None

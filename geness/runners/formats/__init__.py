@@ -1,0 +1,1 @@
+"""The forms of report that several runners share."""

@@ -1,0 +1,40 @@
+"""The folders of JUnit XML that a build tool fills by itself, one in each module of a project."""
+
+import re
+from pathlib import Path
+
+from geness.runners.base import Report
+from geness.runners.cases import Case, load_failure, stopped_early
+from geness.runners.formats import junit
+from geness.runners.formats.files import FreshReports
+
+JVM_TEST_FILES = ("src/test/**/{Test*,*Test,*Tests,*TestCase,*IT}.{java,kt}",)
+
+
+class FolderReport(Report):
+    """Reads the files that match `report_glob` in any module, if the command wrote them."""
+
+    report_glob: str
+    # A regular expression for the output of a build that could not compile.
+    compile_error: str
+
+    def report_files(self) -> list[Path]:
+        files: list[Path] = []
+        for folder in self.project.folders:
+            if "src" not in folder.split("/"):
+                files.extend(self.project.locate(folder).glob(self.report_glob))
+        return files
+
+    def ask(self, environment: dict[str, str]) -> None:
+        self._fresh = FreshReports(self.report_files)
+
+    def read(self, output: str) -> list[Case] | None:
+        cases = []
+        for report in self._fresh.read():
+            cases.extend(junit.parse(self.project, report) or [])
+        if re.search(self.compile_error, output, re.M):
+            cases.append(load_failure(output))
+        if not cases:
+            return None
+        # A build ends with the first module or task that fails.
+        return stopped_early(cases)

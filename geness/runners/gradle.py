@@ -1,0 +1,46 @@
+"""Gradle."""
+
+from geness.runners.base import Runner
+from geness.runners.formats.report_folders import JVM_TEST_FILES, FolderReport
+
+
+class GradleReport(FolderReport):
+    report_glob = "build/test-results/*/TEST-*.xml"
+    compile_error = r"Execution failed for task '\S*:compile\w+'"
+
+    def ask(self, environment: dict[str, str]) -> None:
+        """Gradle skips a test task whose inputs and reports are unchanged, so each old report gets a blank line."""
+        project_folder = self.project.folder.resolve()
+        for file in self.report_files():
+            if file.is_file() and not file.is_symlink() and file.resolve().is_relative_to(project_folder):
+                with file.open("ab") as report:
+                    report.write(b"\n")
+        super().ask(environment)
+
+
+RUNNER = Runner(
+    name="gradle",
+    invoked_by=r"\bgradlew?(?= )(?!.* -x test\b).*[ :](test\w*|check|build|\w+Test)\b",
+    report=GradleReport,
+    tests=JVM_TEST_FILES,
+    manifests={
+        "build.gradle": ("gradle.lockfile",),
+        "build.gradle.kts": (),
+        "settings.gradle": (),
+        "settings.gradle.kts": (),
+        "libs.versions.toml": (),
+    },
+    caches=(".gradle/",),
+    # The rest of `.gradle` holds the user's settings and start-up scripts, which stay read-only.
+    tool_caches=(
+        ".gradle/caches",
+        ".gradle/wrapper",
+        ".gradle/jdks",
+        ".gradle/native",
+        ".gradle/daemon",
+        ".gradle/workers",
+        ".gradle/notifications",
+        ".gradle/.tmp",
+    ),
+    home_variables={"GRADLE_USER_HOME": ".gradle"},
+)

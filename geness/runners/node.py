@@ -1,0 +1,132 @@
+"""Node's own test runner, and the files that JavaScript projects have in common."""
+
+import json
+import re
+
+from geness.runners.base import REPORTERS, Invocation, Runner, append_option
+from geness.runners.cases import Case
+from geness.runners.formats.records import RecordedReport
+
+SCRIPT_ENDINGS = "{js,jsx,mjs,cjs,ts,tsx,mts,cts}"
+
+_REFUSAL = re.compile(
+    r"must match the number of specified '--test-reporter-destination'|"
+    r"--test-reporter\S* is not allowed in NODE_OPTIONS"
+)
+
+
+class NodeReport(RecordedReport):
+    """Adds Geness's reporter through NODE_OPTIONS."""
+
+    variable = "GENESS_NODE_REPORT"
+
+    def __init__(self, invocation: Invocation) -> None:
+        super().__init__(invocation)
+        reporter = (REPORTERS / "node.mjs").as_uri()
+        destination = "--test-reporter-destination=stdout"
+        # Node pairs each reporter with a destination. The second form is for a command that names only a reporter.
+        self._options_to_try = [
+            f'--test-reporter="{reporter}?echo" {destination}',
+            f'--test-reporter="{reporter}" {destination} {destination}',
+        ]
+
+    def ask(self, environment: dict[str, str]) -> None:
+        super().ask(environment)
+        if self._options_to_try:
+            append_option(environment, "NODE_OPTIONS", self._options_to_try[0])
+
+    def ask_differently(self, output: str) -> bool:
+        if not self._options_to_try or not _REFUSAL.search(output):
+            return False
+        del self._options_to_try[0]
+        return True
+
+    def read(self, output: str) -> list[Case] | None:
+        cases = super().read(output)
+        if cases is None:
+            return None
+        return [self._with_scripts_as_tests(case) for case in cases]
+
+    def _with_scripts_as_tests(self, case: Case) -> Case:
+        """Node reports a file as a whole if none of its tests ran. A plain script has none, and is itself the test."""
+        if case.unloaded and case.file and "node:test" not in self.project.read(case.file):
+            return case._replace(unloaded=False)
+        return case
+
+
+class PreloadedReport(RecordedReport):
+    """A report from a runner that has no variable for options, so that Node has to load `script` ahead of it."""
+
+    script: str
+    _asks = True
+
+    def ask(self, environment: dict[str, str]) -> None:
+        super().ask(environment)
+        if self._asks:
+            quoted_path = json.dumps(str(REPORTERS / self.script), ensure_ascii=False)
+            append_option(environment, "NODE_OPTIONS", f"--require {quoted_path}")
+
+    def ask_differently(self, output: str) -> bool:
+        # The first sign is Node's permission model refusing the script. The second comes from the reporter itself.
+        signs = (f"resource: '{REPORTERS}", f"{self.variable} cannot be written")
+        if not self._asks or not any(sign in output for sign in signs):
+            return False
+        self._asks = False
+        return True
+
+
+RUNNER = Runner(
+    name="node",
+    invoked_by=r"\b(node|tsx)\b.*\s--test\b",
+    report=NodeReport,
+    always_asked=True,
+    replaces_junit=True,
+    absent=r"^npm (error|ERR!) code ENOTCACHED",
+    tests=(
+        f"*.{{test,spec}}.{SCRIPT_ENDINGS}",
+        f"*{{-,_}}test.{SCRIPT_ENDINGS}",
+        f"test{{,-*}}.{SCRIPT_ENDINGS}",
+        "*.snapshot",
+    ),
+    config=(".mocharc*", "node.config.json"),
+    sections={"package.json": ("scripts.*install", "c8", "nyc", "mocha", "ava")},
+    hooks=(".npmrc", ".yarnrc", ".pnpmfile.cjs"),
+    preloads=r" (?:--import|--require|--loader|--test-reporter)[ =](\S+)",
+    packages=("node", "npm", "npx", "sh", "mocha", "tsx"),
+    manifests={"package.json": ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")},
+    caches=(
+        "node_modules/",
+        ".pnpm-store/",
+        ".nyc_output/",
+        ".turbo/",
+        ".nx/",
+        ".eslintcache",
+        "*.tsbuildinfo",
+        "/coverage/",
+    ),
+    tool_caches=(
+        ".npm",
+        ".yarn",
+        ".bun/install/cache",
+        ".local/share/pnpm",
+        ".local/state/pnpm",
+        "Library/pnpm",
+    ),
+    home_variables={
+        "npm_config_cache": ".npm",
+        "NPM_CONFIG_CACHE": ".npm",
+        "PNPM_HOME": ".local/share/pnpm",
+        "BUN_INSTALL": ".bun",
+        "YARN_CACHE_FOLDER": ".cache/yarn",
+        "COREPACK_HOME": ".cache/node/corepack",
+    },
+    env={"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
+    offline={"npm_config_offline": "true", "npm_config_update_notifier": "false"},
+    tampering=r"NODE_TEST_CONTEXT|\bassert(\.strict)?\.\w+\s*=[^=]|syncBuiltinESMExports|"
+    r"""require\(["'](node:)?assert[^)]*\)(\.strict)?\.\w+\s*=[^=]|"""
+    r"""\.(assign|defineProperty|method)\(\s*(assert\b|require\(["'](node:)?assert)|"""
+    r"""\b(?P<alias>\w+) (= require\(|from )["'](node:)?assert(?s:.*?)\b(?P=alias)(\.\w+|\[\w+\])\s*=[^=]""",
+    declaration=r"""\b(?:test|it)\(\s*(?:"[^"\n]*"|'[^'\n]*'|`[^`]*`)""",
+    skip_code=r"\b(test|it|describe|suite|t|ctx|context)(\.concurrent)?\.(skip|todo|only|skipIf|fails|failing)\b|"
+    r"\b(test|it|describe|suite)\(.*, *\{[^}]*\b(skip|todo|only) *:[^}]*\} *,|\bx(it|test|describe)\(",
+)

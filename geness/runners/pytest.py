@@ -1,0 +1,139 @@
+"""pytest, and the files that Python projects have in common."""
+
+import re
+from contextlib import AbstractContextManager
+
+from geness.runners.base import Invocation, Report, Runner, append_option
+from geness.runners.cases import Case, stopped_early
+from geness.runners.formats import counts, junit
+from geness.runners.formats.files import FreshReports, NamedPipe
+
+_CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+_OWN_REPORT = re.compile(r"""--junit-?xml[= ]["']?([^\s"',\]]+)""")
+_REFUSAL = re.compile(r"unrecognized arguments:.*--junitxml")
+_STOPPED = re.compile(r"^!+ .*(stopping after \d+ failures|Interrupted: )", re.M)
+_SUMMARY = (
+    r"^=* ?((?:\d+ (?:subtests )?(?:passed|failed|skipped|errors?|xfailed|xpassed|deselected|warnings?),? )+|"
+    r"no tests ran )in [\d.]+s"
+)
+
+
+class PytestReport(Report):
+    """Has pytest write JUnit XML to a pipe, unless the project names a report file of its own."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        super().__init__(invocation)
+        # pytest expands the variable. It is set only inside a test, so a pytest that a test starts reports elsewhere.
+        self._pipe = NamedPipe(self.scratch / "pytest$PYTEST_CURRENT_TEST.xml")
+        settings = [self.command, *map(self.project.read, _CONFIG_FILES)]
+        own_files = [self.project.locate(path) for path in _OWN_REPORT.findall("\n".join(settings))]
+        self._own_reports = FreshReports(lambda: own_files)
+        self._asks = not own_files
+
+    def ask(self, environment: dict[str, str]) -> None:
+        if self._asks:
+            options = f"--continue-on-collection-errors '--junitxml={self._pipe.path}'"
+            append_option(environment, "PYTEST_ADDOPTS", options)
+
+    def listening(self) -> AbstractContextManager[None]:
+        return self._pipe.listening()
+
+    def ask_differently(self, output: str) -> bool:
+        if not self._asks or not _REFUSAL.search(output):
+            return False
+        self._asks = False
+        return True
+
+    def read(self, output: str) -> list[Case] | None:
+        reports = junit.split_reports(bytes(self._pipe.received)) + self._own_reports.read()
+        parsed = [junit.parse(self.project, report) for report in reports]
+        readable = [cases for cases in parsed if cases is not None]
+        if not readable:
+            return None
+        cases = []
+        for report in readable:
+            cases.extend(_one_case_per_test(report))
+        if _STOPPED.search(output):
+            return stopped_early(cases)
+        return cases
+
+    def count(self, output: str) -> list[Case] | None:
+        return counts.parse(output, _SUMMARY, unloaded=r"^ImportError while loading conftest")
+
+
+def _one_case_per_test(cases: list[Case]) -> list[Case]:
+    """Merges the extra entries that pytest writes for a test whose tear-down or subtests fail."""
+    merged: dict[str, Case] = {}
+    for case in cases:
+        earlier = merged.get(case.name)
+        if earlier is None or (case.status == "failed" and earlier.status != "failed"):
+            merged[case.name] = case
+    return list(merged.values())
+
+
+RUNNER = Runner(
+    name="pytest",
+    invoked_by=r"\bpy\.?test\b",
+    report=PytestReport,
+    always_asked=True,
+    absent=r"^\S+: No module named pytest$|Failed to spawn: |[Nn]etwork (connectivity is|was) disabled",
+    tests=("test_*.py", "*_test.py", "*_tests.py", "tests.py"),
+    fixtures=("conftest.py",),
+    config=("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", ".coveragerc", "noxfile.py"),
+    sections={
+        "pyproject.toml": (
+            "tool.pytest",
+            "tool.coverage",
+            "project.entry-points.pytest11",
+            "tool.hatch.envs.*.scripts",
+            "tool.pdm.scripts.test*",
+            "tool.poe.tasks.test*",
+            "tool.uv.sources.pytest",
+        ),
+        "setup.cfg": ("tool:pytest", "coverage:*"),
+        "tox.ini": ("pytest",),
+    },
+    hooks=("sitecustomize{,.*}", "usercustomize{,.*}"),
+    preloads=r"\bpytest\b.* (?:-c|--config-file)[ =](\S+)",
+    packages=("pytest", "pytest[-_]*", "pluggy", "iniconfig"),
+    manifests={
+        "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"),
+        "Pipfile": ("Pipfile.lock",),
+        "requirements*.txt": (),
+        "setup.py": (),
+        "setup.cfg": (),
+    },
+    caches=(
+        "__pycache__/",
+        ".*_cache/",
+        ".hypothesis/",
+        ".nox/",
+        ".venv/",
+        "*.egg-info/",
+        ".coverage",
+        ".coverage.*",
+        "coverage.xml",
+        "htmlcov/",
+        ".benchmarks/",
+    ),
+    tool_caches=(
+        ".local/share/uv",
+        ".local/share/hatch",
+        ".local/share/virtualenv",
+        ".local/share/virtualenvs",
+        "Library/Application Support/hatch",
+        "Library/Application Support/virtualenv",
+    ),
+    home_variables={"UV_CACHE_DIR": ".cache/uv", "PIP_CACHE_DIR": ".cache/pip", "HATCH_DATA_DIR": ".local/share/hatch"},
+    offline={"UV_OFFLINE": "1"},
+    hook_code=r"\bpytest_(runtest\w*|collect\w*|sessionfinish|pyfunc_call|ignore_collect|report_\w+|"
+    r"cmdline_main|unconfigure|deselected)\b|\bcollect_ignore|\bos\._exit\(",
+    tampering=r"PYTEST_(CURRENT_TEST|ADDOPTS)|\b_pytest\b|\bjunitxml\b|\bpytest\.\w+\s*=[^=]|"
+    r"\bbuiltins\.[a-z]\w+\s*=[^=]|setattr\(builtins\b|\b__builtins__(\[.*\]|\.\w+)\s*=[^=]|"
+    r"\bpytest\.(skip|xfail|exit)\b|\bGENESS_(JUNIT|NODE_REPORT|ROLE|FAMILY)\b|"
+    r"""["']pytest["']\s+in\s+sys\.modules|sys\.modules(\[|\.get\()["']pytest["']|"""
+    r"""["']pytest["']\s+in\s.*\bsys\.argv|def __eq__\(.*:\s*return True\b|__eq__ *= *lambda[^:]*: *True\b""",
+    declaration=r"^[ \t]*(?:async )?def test\w*",
+    skip_code=r"(\b(pytest|mark|unittest)\.|@)(skip|skipif|skipIf|skipUnless|xfail|expectedFailure)\b|"
+    r"\b(skipTest|SkipTest|importorskip)\b|^from pytest import .*\b(skip|xfail)\b",
+)
