@@ -1,9 +1,13 @@
 import json
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
+import pexpect
 import pytest
+from pexpect.fdpexpect import fdspawn
 
 from geness.service import schemas
 from geness.text import width
@@ -15,8 +19,16 @@ from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 
 REPOSITORY = Path(__file__).parents[1]
 GOAL = "장바구니의 합계가 맞게 나오도록 덧셈 함수를 고치고 그 밖의 동작은 오늘과 똑같이 남겨 둔다"
-LOOKS = ["status", "status --verbose", "tasks", "config", "setup", "handoff", "handoff --checkpoint", "trace", "check"]
-LOOKS += [
+COMMANDS = [
+    "status",
+    "status --verbose",
+    "tasks",
+    "config",
+    "setup",
+    "handoff",
+    "handoff --checkpoint",
+    "trace",
+    "check",
     "lessons",
     "prune",
     "route status",
@@ -27,6 +39,9 @@ LOOKS += [
     "approve",
     "cancel",
     "evidence ev-0000",
+    "status --no-such-flag",
+    "contract --from nowhere.md",
+    "status no-such-task",
 ]
 
 
@@ -38,11 +53,12 @@ def finished(calc):
 
 
 def test_every_command_answers_with_the_published_object(finished):
-    for words in [*LOOKS, "status --no-such-flag", "contract --from nowhere.md", "status no-such-task"]:
+    for words in COMMANDS:
         answer = finished.gee(*words.split(), "--root", finished.root, cwd="/")
 
         assert Answer.model_validate(answer).code != "SYSTEM_FAULT", (words, answer)
-        assert answer.exit == (0 if answer["decision"] == "CLEAR" else 2 if answer["code"] == "BAD_INPUT" else 1)
+        assert answer.exit == {None: 0, "BAD_INPUT": 2}.get(answer["code"], 1)
+        assert (answer["decision"] == "CLEAR") == (answer["code"] is None)
 
 
 def test_the_published_schemas_and_codes_are_current():
@@ -62,7 +78,8 @@ def test_a_screen_in_a_pipe_has_no_colour_and_fits_80_columns(calc):
 
 
 def test_a_terminal_has_colour_unless_the_user_wants_none(finished):
-    plain, coloured = Terminal(finished, "status"), Terminal(finished, "status", colour=True)
+    plain = Terminal(finished, "status")
+    coloured = Terminal(finished, "status", colour=True)
 
     assert (plain.ends(), coloured.ends()) == (0, 0)
     assert "\x1b" not in plain.screen and re.sub(r"\x1b\[\d+m", "", coloured.screen) == plain.screen != coloured.screen
@@ -87,7 +104,8 @@ def test_the_trace_comes_as_a_story_as_lines_and_as_a_diagram(finished):
 
 
 def test_a_handoff_stands_alone(finished):
-    issue, comment = finished.gee("handoff")["text"], finished.gee("handoff", "--checkpoint")["text"]
+    issue = finished.gee("handoff")["text"]
+    comment = finished.gee("handoff", "--checkpoint")["text"]
 
     assert "- [x] AC-001: add returns the sum" in issue and "`grep -q 'a + b' calc.py`" in issue
     assert "Task status: DONE" in comment and "`calc.py`: modified" in comment
@@ -155,3 +173,34 @@ def test_the_plans_screen_names_a_scope_that_matches_nothing(calc):
     shown = calc.run(BIN / "gee", "approve").stdout
 
     assert "tets matches no file yet" in shown and "calc.py matches" not in shown
+
+
+def test_what_was_typed_before_a_prompt_does_not_answer_it(calc):
+    calc.submit(QUICK_CONTRACT)
+    keyboard, tty = os.openpty()
+    terminal = fdspawn(keyboard, encoding="utf-8", timeout=180)
+    terminal.send("y\n\n")
+
+    gee = subprocess.Popen([BIN / "gee", "approve"], cwd=calc.root, env=calc.env, stdin=tty, stdout=tty, stderr=tty)
+    os.close(tty)
+    terminal.expect_exact("Approve this contract? [y/N] ")
+    terminal.send("n\n")
+    terminal.expect(pexpect.EOF)
+    terminal.close()
+
+    assert gee.wait() == 1
+    assert calc.gee("status").state == "SPEC_READY"
+
+
+def test_a_task_with_a_korean_title_completes_in_an_ascii_locale(calc):
+    calc.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    title = "덧셈 고치기 café 🧮"
+    calc.player("impl", FIX).ready(QUICK_CONTRACT.replace("Fix add", title))
+
+    calc.clear("impl", "덧셈", "--detach")
+    calc.env["PYTHONIOENCODING"] = "ascii"
+    answer = calc.gee("status", "덧셈", "--watch")
+
+    assert (answer.state, answer["task"]["title"]) == ("COMPLETED", title)
+    assert calc.document(answer, "spec.md").is_file()
+    assert title in calc.run(BIN / "gee", "status").stdout

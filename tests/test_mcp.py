@@ -3,14 +3,15 @@ import subprocess
 
 import psutil
 import pytest
+from mcp.types import ElicitResult
 
 from geness.text import width
 from geness_protocols.answer import Answer
-from tests.support.client import converse
+from tests.support.client import Session, converse
 from tests.support.world import BIN, CONTRACT, FIX, QUICK_CONTRACT, World, until
 
 PROTOCOLS = pytest.mark.parametrize("mode", ["auto", "legacy"])
-WAITS = "while not Path('../go').exists(): time.sleep(0.05)\n" + FIX
+WAITING_WORKER = "while not Path('../go').exists(): time.sleep(0.05)\n" + FIX
 
 
 def test_the_tool_list_is_small_flat_and_has_no_way_to_approve(world):
@@ -50,7 +51,8 @@ def test_a_task_goes_the_same_way_through_mcp_as_through_the_cli(calc, tmp_path,
 def test_nothing_but_the_users_yes_approves(calc, mode):
     async def talk(call):
         await call("contract", text=CONTRACT)
-        for call.form in (None, {"decision": "not now"}, {}, {"decision": ""}):
+        for form in (None, {"decision": "not now"}, {}, {"decision": ""}):
+            call.form = form
             await call.raw("approve", form={"decision": "approve"}, approved=True)
         call.form = None
         return await call("approve")
@@ -59,6 +61,29 @@ def test_nothing_but_the_users_yes_approves(calc, mode):
 
     assert (answer["code"], answer["next"]) == ("USER_APPROVAL_REQUIRED", "gee approve")
     assert calc.gee("status").state == "SPEC_READY"
+
+
+@PROTOCOLS
+def test_a_form_that_is_accepted_with_no_decision_is_an_ordinary_hold(calc, mode, monkeypatch):
+    contents = [None, {}, {"decision": ""}]
+    unsent = list(contents)
+
+    async def accept(*_):
+        return ElicitResult(action="accept", content=unsent.pop())
+
+    async def talk(call):
+        assert (await call.raw("control", action="no such action")).is_error
+        return [await call("approve") for _ in contents]
+
+    monkeypatch.setattr(Session, "elicit", accept)
+    calc.submit()
+
+    answers = converse(calc, talk, mode)
+
+    assert unsent == []
+    for answer in answers:
+        assert (answer["decision"], answer["code"], answer["next"]) == ("HOLD", "USER_APPROVAL_REQUIRED", "gee approve")
+        assert answer["task"]["state"] == "SPEC_READY"
 
 
 def test_a_host_that_offers_no_form_gets_the_command_for_the_users_terminal(calc):
@@ -100,10 +125,11 @@ def test_the_server_never_guesses_the_root(calc):
 
 
 def test_a_run_outlives_its_server_and_a_repeated_call_starts_nothing(calc):
-    calc.player("impl", WAITS).ready(QUICK_CONTRACT)
+    calc.player("impl", WAITING_WORKER).ready(QUICK_CONTRACT)
 
     async def talk(call):
-        first, again = await call("run"), await call("run")
+        first = await call("run")
+        again = await call("run")
         until(calc.envelopes)
         servers = [p for p in psutil.Process().children() if "geness-controller" in " ".join(p.cmdline())]
         for process in (*servers[0].children(recursive=True), servers[0]):
@@ -118,10 +144,9 @@ def test_a_run_outlives_its_server_and_a_repeated_call_starts_nothing(calc):
 
 
 def test_the_server_exits_when_its_client_goes_away(world):
-    assert (
-        world.run(BIN / "geness-controller", timeout=60, stdout=subprocess.DEVNULL, capture_output=False).returncode
-        == 0
-    )
+    server = world.run(BIN / "geness-controller", timeout=60, stdout=subprocess.DEVNULL, capture_output=False)
+
+    assert server.returncode == 0
 
 
 def test_an_interview_takes_several_answers_which_count_once_the_user_confirms_them(calc):
@@ -224,3 +249,12 @@ def test_a_models_loose_calls_land_on_the_task_that_it_means(calc):
     begun, answer = converse(calc, talk)
 
     assert (answer["task"]["id"], answer["pending"]["kind"]) == (begun["task"]["id"], "contract")
+
+
+def test_the_server_works_in_an_ascii_locale(calc):
+    calc.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    answer = converse(calc, lambda call: call("brief", topic="덧셈을 고친다"))
+
+    assert calc.document(answer, "interview.md").is_file()
+    assert "덧셈을-고친다" in answer["task"]["dir"]
