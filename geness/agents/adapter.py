@@ -26,7 +26,7 @@ class AgentCall:
 
     `hidden` names files and folders that neither the host's file tools nor its commands can read, and
     `hidden_variables` are left out of its commands' environment. `execution` is the approved contract's section of
-    that name. With `sandboxed` off, a worker's commands run without the host's sandbox.
+    that name. With `sandboxed` off, the agent's commands run without the host's sandbox.
     """
 
     role: Role

@@ -20,9 +20,9 @@ from geness.agents.host import (
     HostFacts,
     ScrollingForm,
     run_host_command,
+    system_sandbox_error,
 )
 from geness.agents.reply_schema import find_json_object, with_names_for_models
-from geness.process import sandbox
 from geness.process.run import Ended
 from geness.store.home import home
 from geness.workspace import git
@@ -39,6 +39,7 @@ FACTS = HostFacts(
     ),
     convention_files=("CLAUDE.md", ".claude/CLAUDE.md"),
     self_loaded_convention_files=(),
+    readers_need_sandbox=False,
     read_only_paths=(".claude", ".mcp.json"),
     placeholders=(
         ".bash_profile", ".bashrc", ".claude", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile",
@@ -269,8 +270,8 @@ def is_logged_in(program: str) -> bool:
 
 
 def sandbox_error(program: str) -> str | None:
-    if not sandbox.available():
-        return "bubblewrap doesn't work"
+    if error := system_sandbox_error():
+        return error
     if sys.platform != "darwin" and shutil.which("socat") is None:
         return "socat is not installed"
     return None

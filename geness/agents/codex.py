@@ -32,6 +32,7 @@ FACTS = HostFacts(
     session_variables=("CODEX_THREAD_ID",),
     convention_files=("AGENTS.md",),
     self_loaded_convention_files=("AGENTS.md",),
+    readers_need_sandbox=True,
     read_only_paths=(".codex", ".agents"),
     placeholders=(".aws", ".codex", ".agents"),
     litter=(),

@@ -1,11 +1,14 @@
 """What a host's module provides, and the helpers that those modules share."""
 
+import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from geness.agents.adapter import AgentCall, HostAdapter
+from geness.process import sandbox
 
 PLUGIN_NAME = "geness"
 MARKETPLACE_NAME = "geness"
@@ -50,6 +53,8 @@ class HostFacts:
     # The files in which projects write instructions for it, and those that it still reads when Geness runs it.
     convention_files: tuple[str, ...]
     self_loaded_convention_files: tuple[str, ...]
+    # Whether the roles that only read run commands too, and so need its sandbox.
+    readers_need_sandbox: bool
     # What its worker can't change, whatever the contract allows.
     read_only_paths: tuple[str, ...]
     # Empty entries that its sandbox puts in a project, and globs for other files that it leaves there.
@@ -114,3 +119,17 @@ def run_host_command(program: str, *arguments: str) -> CommandResult:
         return CommandResult(True, process.stdout.strip())
     message = process.stderr.strip() or process.stdout.strip() or f"exit {process.returncode}"
     return CommandResult(False, message)
+
+
+def system_sandbox_error() -> str | None:
+    """Returns why the operating system's sandbox doesn't work, in its own words if possible, or None if it works."""
+    if sandbox.available():
+        return None
+    if sys.platform == "darwin":
+        return "sandbox-exec doesn't work"
+    if shutil.which("bwrap") is None:
+        return "bubblewrap is not installed"
+    result = run_host_command(*sandbox.confined("bubblewrap", sandbox.SandboxPolicy(), ["true"]))
+    if result.succeeded:
+        return "bubblewrap starts, but a program inside it can't use loopback"
+    return result.output

@@ -154,7 +154,7 @@ class AgentRunner:
             hidden=call.hidden + hosts.login_files(),
             hidden_variables=call.hidden_variables + hosts.model_key_variables(),
         )
-        if self.config.sandbox == "off" and call.writes and hosts.REGISTRY[host].sandbox_error(program):
+        if self.config.sandbox == "off" and hosts.REGISTRY[host].sandbox_error(program):
             return replace(call, sandboxed=False)
         return call
 

@@ -75,11 +75,12 @@ def _obstacles(profile: Profile, config: UserConfig, states: HostStates) -> dict
     obstacles = {}
     for host in profile.hosts:
         state = states[host]
+        needs_sandbox = profile.impl == host or hosts.REGISTRY[host].FACTS.readers_need_sandbox
         if state.start_error:
             obstacles[host] = f"{host} doesn't start"
         elif state.version is None:
             obstacles[host] = f"{host} is not installed"
-        elif profile.impl == host and not state.sandboxed and config.sandbox != "off":
+        elif needs_sandbox and not state.sandboxed and config.sandbox != "off":
             obstacles[host] = f"the sandbox of {host} doesn't work here"
     return obstacles
 

@@ -1,13 +1,17 @@
 """The rows that `gee setup` shows. A row that fails names its cause and its remedy."""
 
 import os
+import shutil
 import sqlite3
 import stat
+import sys
 from contextlib import closing
 from pathlib import Path
 
 from geness import __version__, runners
 from geness.agents import hosts, plugins
+from geness.agents.failures import shorten
+from geness.agents.host import system_sandbox_error
 from geness.agents.hosts import HostState
 from geness.process import sandbox
 from geness.service.profiles import HostStates, Resolution
@@ -17,7 +21,8 @@ from geness_protocols.answer import SetupCheck
 from geness_protocols.config import UserConfig
 from geness_protocols.profile import Host
 
-_CONTAINER_REMEDY = "If this is a container that you trust to confine agents, run `gee config set sandbox off`."
+_APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_CONTAINER_MARKERS = (Path("/.dockerenv"), Path("/run/.containerenv"))
 
 
 def _passed(name: str, detail: str) -> SetupCheck:
@@ -64,7 +69,33 @@ def check_sandbox(config: UserConfig) -> SetupCheck:
     kind = sandbox.available()
     if kind:
         return _passed("sandbox", kind)
-    return _failed("sandbox", "none, so checks run unconfined", "Install bubblewrap.")
+    error = shorten(system_sandbox_error() or "")
+    if config.sandbox == "required":
+        return _failed("sandbox", f"none, though your config requires one: {error}", _sandbox_remedy())
+    return _failed("sandbox", f"none, so checks run unconfined: {error}", _sandbox_remedy())
+
+
+def _sandbox_remedy() -> str:
+    """Returns what would make a sandbox start on this machine."""
+    if sys.platform == "darwin":
+        return "Run Geness outside any other sandbox, since macOS can't nest them."
+    if shutil.which("bwrap") is None:
+        return "Install bubblewrap and socat."
+    if sandbox.available():
+        if shutil.which("socat") is None:
+            return "Install socat."
+        return "Update the host, then run `gee setup` again."
+    if any(marker.exists() for marker in _CONTAINER_MARKERS):
+        return (
+            "This container denies user namespaces. Allow them (see docs/sandbox.md), or, if the container is"
+            " confinement enough, run `gee config set sandbox off`."
+        )
+    if _APPARMOR_RESTRICTION.is_file() and _APPARMOR_RESTRICTION.read_text().strip() == "1":
+        return "AppArmor denies user namespaces. Load a profile that allows them for bwrap (see docs/sandbox.md)."
+    return (
+        "Allow user namespaces (see docs/sandbox.md). In a container or virtual machine that is confinement enough,"
+        " you can instead run `gee config set sandbox off`."
+    )
 
 
 def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheck:
@@ -83,8 +114,8 @@ def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheck:
     if state.sandboxed:
         return _passed(host, detail)
     if config.sandbox == "off":
-        return _passed(host, f"{detail}, no sandbox, so its worker runs unconfined")
-    return _failed(host, f"{detail}, no sandbox: {state.sandbox_error}", "Install bubblewrap and socat.")
+        return _passed(host, f"{detail}, no sandbox, so its commands run unconfined")
+    return _failed(host, f"{detail}, no sandbox: {state.sandbox_error}", _sandbox_remedy())
 
 
 def check_lockfiles(workspace: Workspace) -> list[SetupCheck]:

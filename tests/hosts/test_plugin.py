@@ -28,12 +28,17 @@ def chat(world, model, host, *calls, flags=()):
 
 
 def answers(results):
+    """Returns Geness's answers from the text that a host wraps them in."""
     found = []
     for result in results:
         assert "decision" in result, result
-        text = result[result.index("[{") :] if '[{"type"' in result else result[result.index("{") :]
-        data = json.JSONDecoder().raw_decode(text)[0]
-        found.append(json.loads(data[0]["text"]) if isinstance(data, list) else data)
+        decode = json.JSONDecoder().raw_decode
+        if '[{"type"' in result:
+            content_blocks, _ = decode(result, result.index("[{"))
+            answer = json.loads(content_blocks[0]["text"])
+        else:
+            answer, _ = decode(result, result.index("{"))
+        found.append(answer)
     return found
 
 
@@ -148,9 +153,9 @@ def test_hooks_change_nothing_but_what_the_model_is_told(hosted, model, host, ho
         file.write_text(
             {"on": text, "off": '{"hooks": {}}', "failing": text.replace(" hook ", " hook 2>&1; exit 1 #")}[hooks]
         )
-    trusting = ["--dangerously-bypass-hook-trust"] if host == "codex" else []
+    trust_flags = ["--dangerously-bypass-hook-trust"] if host == "codex" else []
 
-    chat(hosted, model, host, ("run", {}), flags=trusting)
+    chat(hosted, model, host, ("run", {}), flags=trust_flags)
 
     assert ("is PLAN_APPROVED. Next: gee impl" in json.dumps(model.requests[0].body)) == (hooks == "on")
     assert hosted.gee("status", "--watch").state == "COMPLETED"

@@ -5,15 +5,35 @@ from tests.support.model import Reply, Shell
 from tests.support.terminal import Terminal
 from tests.support.world import QUICK_CONTRACT
 
-CRITERION = dict.fromkeys(
-    ["output_contains", "acting_command", "acting_output_contains", "service_start", "service_ready"]
-)
-CRITERION |= {"outcome": "add가 합을 돌려준다", "required": True, "kind": "behavior", "baseline": "fails"}
-CRITERION |= {"command": "python -m pytest -q", "acting_procedure": "add를 직접 부른다", "manual_procedure": None}
-CRITERION |= {"artifacts": [], "source_refs": ["D-001", "D-003"]}
-DRAFTED = {"goal": "덧셈을 고친다", "non_goals": [], "constraints": [], "relevant_paths": ["calc.py"], "prepare": None}
-DRAFTED |= {"criteria": [CRITERION], "allowed_scope": ["calc.py"], "forbidden_scope": [], "editable_tests": []}
-DRAFTED |= {"test_policy": "frozen", "network": False}
+CRITERION = {
+    "outcome": "add가 합을 돌려준다",
+    "required": True,
+    "kind": "behavior",
+    "baseline": "fails",
+    "command": "python -m pytest -q",
+    "output_contains": None,
+    "acting_command": None,
+    "acting_output_contains": None,
+    "acting_procedure": "add를 직접 부른다",
+    "service_start": None,
+    "service_ready": None,
+    "manual_procedure": None,
+    "artifacts": [],
+    "source_refs": ["D-001", "D-003"],
+}
+DRAFTED = {
+    "goal": "덧셈을 고친다",
+    "non_goals": [],
+    "constraints": [],
+    "relevant_paths": ["calc.py"],
+    "prepare": None,
+    "criteria": [CRITERION],
+    "allowed_scope": ["calc.py"],
+    "forbidden_scope": [],
+    "editable_tests": [],
+    "test_policy": "frozen",
+    "network": False,
+}
 
 
 def probe(arguments, exit_code, output, malformed):
@@ -28,20 +48,20 @@ def probe(arguments, exit_code, output, malformed):
 
 
 @pytest.mark.parametrize(
-    ("profile", "cast"),
+    ("profile", "role_hosts"),
     [
         ("cross-model", ["claude", "codex", "claude", "codex", "claude"]),
         ("claude-only", ["claude"] * 5),
         ("codex-only", ["codex"] * 5),
     ],
 )
-def test_a_korean_sentence_becomes_a_completed_task_in_a_terminal(hosted, model, profile, cast):
+def test_a_korean_sentence_becomes_a_completed_task_in_a_terminal(hosted, model, profile, role_hosts):
     hosted.configure(profile=profile, approvals={})
     advice = {"Q-002": "calc.py", "Q-004": "python -m pytest -q"}
-    heard = model.scripts[INTERVIEW][0].data | {
+    interview = model.scripts[INTERVIEW][0].data | {
         "recommendations": [{"question": q, "answer": a} for q, a in advice.items()]
     }
-    model.on(INTERVIEW, Reply(heard))
+    model.on(INTERVIEW, Reply(interview))
     model.on(DRAFT, Reply(DRAFTED))
     probes = [probe("20, 22", 0, "42", False), probe("1, None", 1, "TypeError", True)]
     model.on(PLAN, Reply({"steps": [STEP], "probes": probes, "wrong_assumption": None}))
@@ -56,7 +76,7 @@ def test_a_korean_sentence_becomes_a_completed_task_in_a_terminal(hosted, model,
     assert terminal.ends() == 0, terminal.screen
     answer = hosted.gee("status")
     assert answer.state == "COMPLETED" and "덧셈이-이상해요--task-" in answer["task"]["dir"]
-    assert [model.asked(job)[0].host for job in (INTERVIEW, DRAFT, PLAN, WORK, REVIEW)] == cast
+    assert [model.asked(job)[0].host for job in (INTERVIEW, DRAFT, PLAN, WORK, REVIEW)] == role_hosts
     assert (len(model.asked(AUDIT)), len(model.asked(QA))) >= (3, 1) and "calc.add(20, 22)" in terminal.screen
     assert "user (terminal)" in hosted.document(answer, "verification.md").read_text()
 
