@@ -2,7 +2,7 @@
 
 import pytest
 
-from geness.documents.spec_and_plan import contract_in, spec_saying
+from geness.documents.spec_and_plan import contract_in, update_spec
 from geness.problem import Problem
 from geness_actors.contract_qa.faults import faults
 from geness_protocols.contract import MAX_COMMAND_BYTES, Contract
@@ -61,7 +61,7 @@ def test_a_template_with_unused_keys_means_the_same_as_the_short_form():
 
 
 def test_a_template_keeps_its_text_when_geness_adds_its_records():
-    written = spec_saying(read(TEMPLATE), {"status": "draft", "source": "file", "approval": None}, TEMPLATE)
+    written = update_spec(read(TEMPLATE), {"status": "draft", "source": "file", "approval": None}, TEMPLATE)
 
     assert read(written) == read(TEMPLATE)
     assert "goal: Round prices  # to the cent\n" in written and "      procedure: null\n" in written
