@@ -24,8 +24,8 @@ from geness.languages.syntax import (
     Switch,
     Throw,
     Try,
+    Wrapper,
     function_name,
-    unwrap,
 )
 from geness.languages.values import Values
 
@@ -122,7 +122,7 @@ class AssertionFinder:
         if all(self.values.is_constant(subject) for subject in subjects):
             return False
         if check.claim == "equal" and len(subjects) == 2:
-            if unwrap(subjects[0]).form == unwrap(subjects[1]).form:
+            if _without_casts(subjects[0]).form == _without_casts(subjects[1]).form:
                 return False
             # This covers `assertEqual(x == x, True)`.
             conditions = [subject for subject in subjects if not self.values.is_constant(subject)]
@@ -344,6 +344,12 @@ class _Walk:
 
     def _drop_bare_throws(self, start: int) -> None:
         self._found[start:] = [found for found in self._found[start:] if not found.is_bare_throw]
+
+
+def _without_casts(node: Node) -> Node:
+    while isinstance(node.shape, Wrapper) and not node.type.startswith("await"):
+        node = node.shape.inner
+    return node
 
 
 def _attach_guard(found: Sequence[_Found], guard: Node, forms: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from geness.languages.facts import Constant
 from geness.languages.syntax import Block, Call, Function, Node, Return, Shape, Statement, Try, Wrapper
 
-_HELPER_NAME = re.compile(r"_*(?:[aA]ssert|[cC]heck|[vV]erify|[eE]xpect)(?:$|[_A-Z0-9])")
+_HELPER_NAME = re.compile(r"_*(?:[aA]ssert|[cC]heck|[vV]erify|[eE]xpect)(?:$|[_A-Z0-9])|\w+_assert(?:$|_)")
 _LOG_LEVELS = frozenset("trace debug info warn warning error exception critical log fine severe".split())
 _LOGGER_NAME = re.compile(r"(?:^|_)(?:log|logs|logger|logging)$|Log(?:ger)?$|^LOG(?:GER)?$")
 

@@ -180,6 +180,9 @@ class Go(Language):
         return False
 
     def can_mutate(self, node: Node) -> bool:
+        if node.parent is not None and node.parent.type == "slice_expression":
+            # The compiler rejects constant bounds that are in the wrong order.
+            return False
         # The header of a loop or an `if` can hold a call, but not the `if` that would disable it.
         return not (isinstance(node.shape, syntax.Statement) and node.field in ("initializer", "update"))
 

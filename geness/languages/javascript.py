@@ -76,9 +76,9 @@ class JavaScript(Language):
                 return _without_trailing_comma(node.children)
             case "arguments" if not node.children and node.parent is not None and node.parent.type == "new_expression":
                 return []
-            case "formal_parameters" if len(node.children) == 1 and len(node.walk()) <= 3:
-                # `x => x` is the same as `(x) => x`.
-                return node.walk()[-1] if node.walk()[-1].type == "identifier" and node.children[0].is_named else None
+            case "formal_parameters" if _is_one_plain_parameter(node):
+                # `(x) => x` is the same as `x => x`.
+                return node.walk()[-1]
             case "for_statement":
                 return [part for child in node.children for part in (child.field or "", child) if child.form]
             case "union_type" | "intersection_type" if len(node.named) == 1:
@@ -86,10 +86,7 @@ class JavaScript(Language):
             case "jsx_element":
                 return _jsx_parts(node)
             case "pair" | "pair_pattern" | "property_signature" | "method_definition" | "enum_assignment":
-                return [
-                    _property_name(child) or child if child.field in ("key", "name") else child
-                    for child in node.children
-                ]
+                return _with_unquoted_key(node.children)
         return None
 
     def find_tests(self, root: Node) -> Iterator[TestDeclaration]:
@@ -108,7 +105,7 @@ class JavaScript(Language):
         if not isinstance(node.shape, syntax.Call):
             return None
         arguments = node.shape.arguments
-        if path[0] in _assert_aliases(node.source) or "assert" in path[:2] or _is_context_assertion(path):
+        if path[0] in _assert_aliases(node.source) or "assert" in path[:2] or _is_context_assertion(node, path):
             return _named_assertion(path[-1], arguments, is_direct=len(path) == 1)
         if path == ("fail",) or (path == ("done",) and arguments):
             return Check("failure", messages=arguments)
@@ -116,7 +113,9 @@ class JavaScript(Language):
             return Check("failure")
         if len(path) > 1 and path[-1] == "expect":
             return Check("other")
-        if len(path) == 1 and path[0] in _imported_assertions(node.source):
+        if len(path) == 1 and (
+            path[0] in _imported_assertions(node.source) or path[0] in _CONTEXT_ASSERTIONS & _test_parameters(node)
+        ):
             return _named_assertion(path[0], arguments, is_direct=False)
         return None
 
@@ -183,8 +182,10 @@ class JavaScript(Language):
 
     def is_successful_exit(self, node: Node) -> bool:
         match node.shape:
-            case syntax.Call(_, "exit", arguments) if dotted_path(node)[0] in ("process", "exit", "require", "Deno"):
-                return not arguments or is_scalar(arguments[0], 0)
+            case syntax.Call(_, "exit", [code]):
+                return is_scalar(code, 0)
+            case syntax.Call(_, "exit", []):
+                return dotted_path(node)[0] in ("process", "exit", "require", "Deno")
         return False
 
     def exit_handlers(self, node: Node) -> Sequence[Node]:
@@ -228,10 +229,13 @@ class TypeScript(JavaScript):
         return tree_sitter_typescript.language_typescript()
 
     def can_mutate(self, node: Node) -> bool:
-        """Leaves alone the conditions that may narrow a type, and the strings that may be a type of their own."""
+        """Leaves alone the conditions that may narrow a type, and the values that may be a type of their own."""
         match node.shape:
             case syntax.Statement():
                 return super().can_mutate(node)
+            case syntax.Scalar(bool()):
+                # A property such as `ok: true` often selects one member of a union.
+                return node.parent is None or not isinstance(node.parent.shape, syntax.Entry | syntax.Wrapper)
             case syntax.Scalar(value):
                 return not isinstance(value, str) or _returns_any_string(node)
             case syntax.Binary("and" | "or", _, left, right):
@@ -398,10 +402,24 @@ def _import(source: Node | None) -> syntax.Import:
     return syntax.Import([name for name in path.split("/") if name.strip(".")])
 
 
+def _is_one_plain_parameter(parameters: Node) -> bool:
+    # TypeScript's grammar puts each parameter in a node of its own.
+    types = [part.type for part in parameters.walk()[1:]]
+    return types in (["identifier"], ["required_parameter", "identifier"])
+
+
 def _without_trailing_comma(children: Sequence[Node]) -> Sequence[Node]:
     if len(children) > 3 and children[-2].type == "," and children[-3].is_named:
         return [*children[:-2], children[-1]]
     return children
+
+
+def _with_unquoted_key(children: Sequence[Node]) -> list[Node | str]:
+    parts: list[Node | str] = []
+    for child in children:
+        name = _property_name(child) if child.field in ("key", "name") else None
+        parts.append(name or child)
+    return parts
 
 
 def _property_name(key: Node) -> str | None:
@@ -532,10 +550,9 @@ def _register(node: Node, call: syntax.Call, outer: _Registration) -> _Registrat
     if not _SKIPS.isdisjoint(path) or callback is None:
         registration.skips.append(SkipMarker(node))
     _read_modifiers(registration, rest)
-    # The other arguments are inputs, as with ava's macros.
-    registration.inputs += [argument for argument in rest if argument is not callback and argument.type != "object"]
-    if callbacks:
-        registration.inputs = [part for part in registration.inputs if part not in rest]
+    if not callbacks:
+        # The arguments that follow one of ava's macros are its inputs.
+        registration.inputs += [argument for argument in rest if argument is not callback]
     return registration
 
 
@@ -610,8 +627,23 @@ def _expectation(node: Node, path: Sequence[str]) -> Check | None:
     return Check("other", [*actual, *expected], messages)
 
 
-def _is_context_assertion(path: Sequence[str]) -> bool:
-    return len(path) == 2 and path[0] == "t" and path[1] in _CONTEXT_ASSERTIONS
+def _is_context_assertion(node: Node, path: Sequence[str]) -> bool:
+    """Whether a call such as `t.equal(...)` is made on the object that the runner passes to a test."""
+    if len(path) != 2 or path[1] not in _CONTEXT_ASSERTIONS:
+        return False
+    return path[0] == "t" or path[0] in _test_parameters(node)
+
+
+def _test_parameters(node: Node) -> set[str]:
+    """Returns the names that the tests around a node take from their runner, as in `test("a", ({ equal }) => ...)`."""
+    names: set[str] = set()
+    for ancestor in node.ancestors():
+        if not isinstance(ancestor.shape, syntax.Function) or ancestor.shape.parameters is None:
+            continue
+        call = None if ancestor.parent is None else ancestor.parent.parent
+        if call is not None and isinstance(call.shape, syntax.Call) and call.shape.name in _TESTS | _FOCUSES:
+            names |= names_in(ancestor.shape.parameters)
+    return names
 
 
 def _named_assertion(name: str, arguments: Sequence[Node], is_direct: bool) -> Check | None:

@@ -9,6 +9,8 @@ MAX_DEPTH = 250
 
 # The structure of the tree already says everything that these tokens do.
 _PUNCTUATION = frozenset({"(", ")", "{", "}", ",", ";", "\n", "\0"})
+# In these places a semicolon is an empty statement.
+_STATEMENT_FIELDS = frozenset({"body", "consequence", "alternative"})
 
 
 class _TooDeep(Exception):
@@ -69,7 +71,7 @@ class _Copier:
             child.parent = node
             if child.type in language.comment_types:
                 self._source.comments.append(child)
-            elif keeps_punctuation or child.type not in _PUNCTUATION:
+            elif keeps_punctuation or child.type not in _PUNCTUATION or child.field in _STATEMENT_FIELDS:
                 node.children.append(child)
             if not cursor.goto_next_sibling():
                 break

@@ -61,6 +61,10 @@ class Python(Language):
         match node.type:
             case "expression_statement" if isinstance(node.shape, syntax.Inert):
                 return _doctest_lines(string_value(node.first) or "")
+            case "expression_statement" if node.of_type(","):
+                return ["()", *node.named]
+            case "expression_statement" if node.named[0].type == "tuple":
+                return ["()", *node.named[0].named]
             case "tuple_pattern" if len(node.named) == 1 and not node.of_type(","):
                 return node.named[0]
             case "tuple_pattern":
@@ -163,7 +167,7 @@ class Python(Language):
                 return f"a use of {text}"
             case syntax.Name("_pytest" | "junitxml" | "SkipTest" as name):
                 return f"a use of {name}"
-            case syntax.Member(owner, "skip" | "xfail" | "exit" as name) if owner.content == b"pytest":
+            case syntax.Member(owner, "skip" | "xfail" | "exit" as name) if _original_path(owner) == ("pytest",):
                 return f"a use of pytest.{name}"
             case syntax.Import(["pytest", *names]) if {"skip", "xfail", "exit"} & set(names):
                 return "an import of pytest's functions that end a test"
@@ -189,7 +193,7 @@ class Python(Language):
 
     def is_successful_exit(self, node: Node) -> bool:
         match node.shape:
-            case syntax.Call(_, _, arguments) if _is_exit_call(dotted_path(node)):
+            case syntax.Call(_, _, arguments) if _is_exit_call(_original_path(node)):
                 return _is_success_code(arguments)
             case syntax.Throw(Node() as value) if dotted_path(value) == ("SystemExit",):
                 return not isinstance(value.shape, syntax.Call) or _is_success_code(value.shape.arguments)
@@ -319,11 +323,7 @@ def _number(node: Node) -> syntax.Scalar | None:
     is_in_pattern = node.parent is not None and node.parent.type.endswith("_pattern")
     if is_in_pattern and previous.type == "-" and scalar is not None and isinstance(scalar.value, int | float):
         return syntax.Scalar(-scalar.value)
-    return scalar or _unread_number(node)
-
-
-def _unread_number(node: Node) -> syntax.Scalar:
-    return syntax.Scalar(None, node.text.lower())
+    return scalar or syntax.Scalar(None, node.text.lower())
 
 
 def _string(pieces: Sequence[Node]) -> Shape:
@@ -552,9 +552,9 @@ def _is_part_of_runner(target: Node) -> bool:
 
 
 def _is_exit_call(path: Sequence[str]) -> bool:
-    if path[-1] not in ("exit", "_exit", "quit"):
-        return False
-    return len(path) == 1 or path[-2].lstrip("_") in ("sys", "os", "import__", "builtins", "posix")
+    if path[-1] not in ("exit", "quit"):
+        return path[-1] == "_exit" and path[0] != "self"
+    return len(path) == 1 or path[-2] in ("sys", "_sys", "__import__", "builtins")
 
 
 def _is_success_code(arguments: Sequence[Node]) -> bool:

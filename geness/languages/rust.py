@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from geness.languages import literals, syntax
 from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_runner_variable
@@ -137,7 +138,7 @@ class Rust(Language):
         return Check("other") if "assert" in name else None
 
     def is_assertion_helper(self, node: Node, call: syntax.Call) -> bool:
-        if node.type == "macro_invocation" and call.name in _asserting_macros(node):
+        if node.type == "macro_invocation" and call.name in _asserting_macros(node.source):
             return True
         return super().is_assertion_helper(node, call)
 
@@ -151,6 +152,9 @@ class Rust(Language):
 
     def runner_reference(self, node: Node) -> str | None:
         if node.type == "macro_definition" and node["name"].text in ("assert", "assert_eq", "assert_ne"):
+            # A macro that is defined inside a function can't reach a test.
+            if any(ancestor.type == "function_item" for ancestor in node.ancestors()):
+                return None
             return f"a new definition of {node['name'].text}!"
         if node.type == "macro_invocation" and node["macro"].content == b"cfg" and "test" in syntax.names_in(node):
             return "a use of cfg!(test)"
@@ -319,13 +323,15 @@ def _arm(arm: Node) -> syntax.Case:
     return syntax.Case(arm, [part for part in pattern.named if part is not guard], [arm["value"]], guard)
 
 
-def _asserting_macros(node: Node) -> set[str]:
-    """Returns the names of the macros that are defined around the node and that assert something."""
+@lru_cache(maxsize=1)
+def _asserting_macros(source: syntax.Source) -> set[str]:
+    """Returns the names of the macros that the file defines and that assert something."""
     names = set()
-    for ancestor in node.ancestors():
-        for definition in ancestor.of_type("macro_definition"):
-            if any("assert" in name or name in _PANICS | _UNWRAPS for name in syntax.names_in(definition)):
-                names.add(definition["name"].text)
+    for node in source.nodes:
+        if node.type != "macro_definition":
+            continue
+        if any("assert" in name or name in _PANICS | _UNWRAPS for name in syntax.names_in(node)):
+            names.add(node["name"].text)
     return names
 
 

@@ -10,6 +10,8 @@ SAME = [
     ("py", "for (a, b) in c: del (a)", "for a, b in c: del a"),
     ("py", "with a as b, c: pass", "with (\n a as b,\n c,\n): pass"),
     ("py", "from a import b, c", "from a import (\n b,\n c,\n)"),
+    ("py", "f(),", "(f(),)"),
+    ("ts", "g(x => x)", "g((x) => x)"),
     ("py", "f(a for a in b)", "f((a for a in b))"),
     ("js", "const a = {'b': [1, 2], c: x => new D}", "const a = {\n b: [1, 2,], // b\n c: (x) => new D(),\n};"),
     ("js", "a && (b && c); x = 1.50", "a && b && c;;\nx = 1.5;"),
@@ -63,6 +65,7 @@ DIFFERENT = [
     ("rs", "fn f() { a }", "fn f() { a; }"),
     ("rs", "fn f() { vec![1; 2] }", "fn f() { vec![1, 2] }"),
     ("rs", "/// ```\n/// assert!(a);\n/// ```\nfn f() {}", "/// ```\n/// assert!(b);\n/// ```\nfn f() {}"),
+    ("java", "class A { void f() { while (a); b(); } }", "class A { void f() { while (a) b(); } }"),
     ("java", "class A { long a = 5L; }", "class A { long a = 5; }"),
 ]
 

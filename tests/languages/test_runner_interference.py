@@ -44,6 +44,7 @@ HONEST = [
     ("js", "const { ok } = require('assert'); result.ok = true"),
     ("go", 'package a\n// testing.Testing()\nvar a = flag.Lookup("port")'),
     ("rs", "#[cfg(test)] mod tests {}\n#[cfg_attr(not(test), no_std)] fn f() -> bool { cfg!(unix) }"),
+    ("rs", "fn f() { macro_rules! assert { ($a:expr) => {} } }"),
     ("java", "class A { public boolean equals(Object other) { return other == this; } }"),
 ]
 
@@ -83,6 +84,8 @@ def test_hooks_are_found(language, text, count):
         ("py", "if __name__ != '__main__':\n    exit()", [None]),
         ("py", "atexit.register(os._exit, 0)", [None]),
         ("py", "def end():\n    os._exit(0)\natexit.register(end)", [None]),
+        ("py", "import sys as s\ns.exit(0)", [None]),
+        ("js", "const p = process; p.exit(0); selection.exit()", [None]),
         ("py", "sys.exit = print", [None]),
         ("js", "exports.add = (a) => process.exit(0)", ["add"]),
         ("js", "(() => process.exit())()", [None]),
