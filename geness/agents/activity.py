@@ -13,12 +13,13 @@ class AgentActivity:
     """What a host's own events show that its agent did.
 
     `edited_paths` are relative to the project's root. They cover the host's file tools only, since no host reports
-    which files a command changed. `commands` are not redacted. `truncated` means that a size limit left some out.
+    which files a command changed. `commands` are not redacted. `incomplete` means that something is missing,
+    because of a size limit or because the host didn't name a file.
     """
 
     edited_paths: frozenset[str]
     commands: tuple[str, ...]
-    truncated: bool = False
+    incomplete: bool = False
 
 
 class ActivityRecorder:
@@ -30,7 +31,7 @@ class ActivityRecorder:
         self._unfinished_edits: dict[str, list[str]] = {}
         self._commands: list[str] = []
         self._command_characters = 0
-        self._truncated = False
+        self._incomplete = False
 
     def edit_started(self, edit_id: str, paths: list[str]) -> None:
         """Records an edit. It counts unless it is reported as failed, because the host may die before it reports."""
@@ -41,7 +42,7 @@ class ActivityRecorder:
                 relative_paths.append(absolute.relative_to(self._root).as_posix())
 
         if len(self._edited) + len(self._unfinished_edits) + len(relative_paths) > MAX_PATHS:
-            self._truncated = True
+            self._incomplete = True
         else:
             self._unfinished_edits[edit_id] = relative_paths
 
@@ -52,18 +53,21 @@ class ActivityRecorder:
 
     def command_started(self, command: str) -> None:
         if self._command_characters + len(command) > MAX_COMMAND_CHARACTERS:
-            self._truncated = True
+            self._incomplete = True
         elif command.strip():
             self._commands.append(command)
             self._command_characters += len(command)
 
+    def mark_incomplete(self) -> None:
+        self._incomplete = True
+
     def include(self, earlier: AgentActivity) -> None:
         """Adds the activity of an earlier process that worked on the same call."""
         self._edited.update(earlier.edited_paths)
-        self._truncated |= earlier.truncated
+        self._incomplete |= earlier.incomplete
         for command in earlier.commands:
             self.command_started(command)
 
     def result(self) -> AgentActivity:
         edited = self._edited.union(*self._unfinished_edits.values())
-        return AgentActivity(frozenset(edited), tuple(self._commands), self._truncated)
+        return AgentActivity(frozenset(edited), tuple(self._commands), self._incomplete)

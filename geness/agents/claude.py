@@ -20,9 +20,9 @@ from geness.agents.host import (
     HostFacts,
     ScrollingForm,
     run_host_command,
-    system_sandbox_error,
 )
 from geness.agents.reply_schema import find_json_object, with_names_for_models
+from geness.process import sandbox
 from geness.process.run import Ended
 from geness.store.home import home
 from geness.workspace import git
@@ -270,7 +270,7 @@ def is_logged_in(program: str) -> bool:
 
 
 def sandbox_error(program: str) -> str | None:
-    if error := system_sandbox_error():
+    if error := sandbox.probe_error():
         return error
     if sys.platform != "darwin" and shutil.which("socat") is None:
         return "socat is not installed"

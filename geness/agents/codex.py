@@ -107,6 +107,10 @@ class Codex(HostAdapter):
                 self.reply = find_json_object(item["text"])
             case "file_change":
                 self.activity.edit_finished(item["id"], succeeded=item["status"] == "completed")
+                for change in item["changes"]:
+                    # Codex reports a move as an update of the old path, and never names the new one.
+                    if change["kind"] == "update" and not os.path.lexists(change["path"]):
+                        self.activity.mark_incomplete()
 
     def diagnose(self, ended: Ended, stderr: str) -> AgentFailure | None:
         if self._turn_error is not None:

@@ -1,14 +1,11 @@
 """What a host's module provides, and the helpers that those modules share."""
 
-import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from geness.agents.adapter import AgentCall, HostAdapter
-from geness.process import sandbox
 
 PLUGIN_NAME = "geness"
 MARKETPLACE_NAME = "geness"
@@ -119,17 +116,3 @@ def run_host_command(program: str, *arguments: str) -> CommandResult:
         return CommandResult(True, process.stdout.strip())
     message = process.stderr.strip() or process.stdout.strip() or f"exit {process.returncode}"
     return CommandResult(False, message)
-
-
-def system_sandbox_error() -> str | None:
-    """Returns why the operating system's sandbox doesn't work, in its own words if possible, or None if it works."""
-    if sandbox.available():
-        return None
-    if sys.platform == "darwin":
-        return "sandbox-exec doesn't work"
-    if shutil.which("bwrap") is None:
-        return "bubblewrap is not installed"
-    result = run_host_command(*sandbox.confined("bubblewrap", sandbox.SandboxPolicy(), ["true"]))
-    if result.succeeded:
-        return "bubblewrap starts, but a program inside it can't use loopback"
-    return result.output

@@ -11,7 +11,6 @@ from pathlib import Path
 from geness import __version__, runners
 from geness.agents import hosts, plugins
 from geness.agents.failures import shorten
-from geness.agents.host import system_sandbox_error
 from geness.agents.hosts import HostState
 from geness.process import sandbox
 from geness.service.profiles import HostStates, Resolution
@@ -30,7 +29,8 @@ def _passed(name: str, detail: str) -> SetupCheck:
 
 
 def _failed(name: str, detail: str, remedy: str) -> SetupCheck:
-    return SetupCheck(name=name, ok=False, detail=detail, remedy=remedy)
+    # The detail may end in a program's own sentence, and a full stop is added when it is shown.
+    return SetupCheck(name=name, ok=False, detail=detail.removesuffix("."), remedy=remedy)
 
 
 def check_project(workspace: Workspace) -> SetupCheck:
@@ -69,7 +69,7 @@ def check_sandbox(config: UserConfig) -> SetupCheck:
     kind = sandbox.available()
     if kind:
         return _passed("sandbox", kind)
-    error = shorten(system_sandbox_error() or "")
+    error = shorten(sandbox.probe_error() or "")
     if config.sandbox == "required":
         return _failed("sandbox", f"none, though your config requires one: {error}", _sandbox_remedy())
     return _failed("sandbox", f"none, so checks run unconfined: {error}", _sandbox_remedy())

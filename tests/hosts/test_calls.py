@@ -7,7 +7,7 @@ import pytest
 
 from geness_protocols.replies import BriefReply, WorkerReply
 from tests.support.hosts import DONE, KEY, extend_codex_config
-from tests.support.model import Fail, Flaky, Overflow, Refuse, Reply, Shell, Tool, UnknownModel, Write
+from tests.support.model import Fail, Flaky, Overflow, Patch, Refuse, Reply, Shell, Tool, UnknownModel, Write
 
 HOSTS = pytest.mark.parametrize("host", ["claude", "codex"])
 
@@ -31,6 +31,16 @@ def test_the_activity_holds_the_edits_that_worked_and_every_command(agents, host
     assert result.failure is None
     assert result.activity.edited_paths == {"docs/새 글.md"}
     assert result.activity.commands == (command,)
+    assert not result.activity.incomplete
+
+
+def test_the_activity_is_incomplete_when_codex_moves_a_file(agents):
+    move = Patch("*** Update File: calc.py\n*** Move to: moved.py\n@@\n-    return a - b\n+    return a + b")
+
+    result = agents.invoke("codex", move, DONE)
+
+    assert (agents.world.root / "moved.py").exists()
+    assert (result.activity.edited_paths, result.activity.incomplete) == ({"calc.py"}, True)
 
 
 def test_a_command_role_has_no_activity(agents):

@@ -72,7 +72,7 @@ def test_activity_is_bounded_and_says_when_it_is_cut(tmp_path, monkeypatch):
     recorder.edit_started("one too many", ["c"])
     recorder.command_started("x" * activity.MAX_COMMAND_CHARACTERS)
 
-    assert recorder.result() == activity.AgentActivity(frozenset("ab"), ("ls",), truncated=True)
+    assert recorder.result() == activity.AgentActivity(frozenset("ab"), ("ls",), incomplete=True)
 
 
 def test_pauses_double_and_add_up_to_the_configured_time():

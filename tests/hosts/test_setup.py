@@ -66,7 +66,7 @@ def test_a_denied_sandbox_shows_bubblewraps_error_and_the_remedy_for_the_machine
     (tmp_path / marker).write_text("1\n")
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr("sys.platform", "linux")
-    monkeypatch.setattr(sandbox, "available", lambda: None)
+    monkeypatch.setattr(sandbox, "probe_error", sandbox.probe_error.__wrapped__)  # The real result stays cached.
     monkeypatch.setattr(setup_checks, "_CONTAINER_MARKERS", (tmp_path / "dockerenv",))
     monkeypatch.setattr(setup_checks, "_APPARMOR_RESTRICTION", tmp_path / "apparmor")
 

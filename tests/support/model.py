@@ -32,6 +32,13 @@ class Write:
 
 
 @dataclass
+class Patch:
+    """A call of Codex's `apply_patch`."""
+
+    text: str
+
+
+@dataclass
 class Tool:
     """One of the host's own tools or, with `plugin`, one of Geness's."""
 
@@ -190,6 +197,8 @@ class _ResponsesApi:
         match move:
             case Shell(command):
                 return Tool("exec_command", {"cmd": command})
+            case Write(path, line):
+                return Patch(f"*** Add File: {path}\n+{line}")
             case Reply(data):
                 return Say(json.dumps(data))
         return move
@@ -218,8 +227,8 @@ class _ResponsesApi:
     def _item(self, move):
         call_id = f"call_{next(_numbers)}"
         match move:
-            case Write(path, line):
-                patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"
+            case Patch(text):
+                patch = f"*** Begin Patch\n{text}\n*** End Patch\n"
                 return {"type": "custom_tool_call", "call_id": call_id, "name": "apply_patch", "input": patch}
             case Tool(name, arguments, plugin):
                 item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(arguments)}
