@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 import textwrap
 from dataclasses import replace
@@ -19,6 +20,7 @@ class Project:
     def __init__(self, root, files=None, **rules):
         self.root = root
         root.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["git", "init", "--quiet", "--template="], cwd=root, check=True)
         self.write(files or {})
         variables = {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

@@ -1,0 +1,162 @@
+"""Asking a runner for its report changes nothing else that the command does."""
+
+import json
+import shutil
+
+import pytest
+
+from geness.checks.report_diff import carried_over, summarize
+from geness.process.sandbox import Mount
+from geness_protocols.contract import Artifact
+from tests.runners import situations
+from tests.runners.projects import Project, statuses
+from tests.verification.contracts import confined
+from tests.verification.outside import lend_node_runners
+
+needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+needs_cargo = pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
+needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+
+UNITTEST_FILES = situations.PY_SOURCE | {"test_calc.py": situations.UNITTEST_CLASS}
+UNITTEST_PASSED = {"test_calc.py::Sums::test_last": "passed"}
+PYTEST_FILES = situations.PY_FIX | {"test_calc.py": situations.PYTEST_PLAIN}
+PYTEST_PASSED = {"test_calc::test_adds": "passed", "test_calc::test_last": "passed"}
+
+
+def test_unittest_reports_behind_make_and_the_projects_own_sitecustomize_still_runs(tmp_path):
+    files = {"Makefile": "test:\n\tpython -m unittest\n", "lib/sitecustomize.py": "print('customized')"}
+    project = Project(tmp_path / "calc", UNITTEST_FILES | files)
+    project.checker.variables["PYTHONPATH"] = "lib"
+    outcome = project.run("make test")
+    assert statuses(outcome) == UNITTEST_PASSED
+    assert "customized" in outcome.output
+
+
+def test_a_unittest_run_that_a_test_starts_is_no_part_of_the_report(tmp_path):
+    outer = """
+        import subprocess, sys, unittest
+
+        class Outer(unittest.TestCase):
+            def test_starts(self):
+                subprocess.run([sys.executable, "-m", "unittest", "test_calc"], check=True)
+    """
+    project = Project(tmp_path / "calc", UNITTEST_FILES | {"test_outer.py": outer})
+    assert list(statuses(project.run("python -m unittest test_outer"))) == ["test_outer.py::Outer::test_starts"]
+
+
+def test_unittest_is_counted_rightly_when_the_command_replaces_the_search_path(tmp_path):
+    project = Project(tmp_path / "calc", situations.PY_SOURCE | {"test_calc.py": situations.UNITTEST_MIXED})
+    before = project.run("PYTHONPATH=. python -m unittest")
+    project.write(situations.PY_FIX)
+    fixed = project.run("PYTHONPATH=. python -m unittest")
+    summary = project.compare(fixed, before)
+    assert (str(summary), summary.missing, fixed.run.counted_by) == ("4 passed, 1 skipped", (), ("unittest",))
+
+
+TOX_TABLE = """
+no_package = true
+env_list = ["unit"]
+[{prefix}env.unit]
+pass_env = ["TESTS_PYTHON"]
+allowlist_externals = ["*"]
+list_dependencies_command = ["true"]
+commands = [["{{env:TESTS_PYTHON}}", "-m", "unittest"]]
+"""
+TOX_CONFIGS = {
+    "tox.ini": situations.tox_config("-m unittest") + "[testenv:py]\npass_env = TESTS_PYTHON\n",
+    "tox.toml": TOX_TABLE.format(prefix=""),
+    "pyproject.toml": "[tool.tox]" + TOX_TABLE.format(prefix="tool.tox."),
+}
+
+
+@pytest.mark.parametrize("config", TOX_CONFIGS)
+def test_tox_passes_the_request_on_to_an_environment_with_its_own_list(tmp_path, config):
+    project = Project(tmp_path / "calc", UNITTEST_FILES | {config: TOX_CONFIGS[config]})
+    assert statuses(project.run(situations.TOX_COMMAND)) == UNITTEST_PASSED
+
+
+def test_source_that_exits_at_import_under_tox_leaves_no_report(tmp_path):
+    project = Project(tmp_path / "calc", situations.TOX_FILES | PYTEST_FILES)
+    assert statuses(project.run(situations.TOX_COMMAND)) == PYTEST_PASSED
+    project.write({"calc.py": "import os\nos._exit(0)\n"})
+    outcome = project.run(situations.TOX_COMMAND)
+    assert (outcome.run.exit_code, outcome.cases) == (0, None)
+
+
+def test_a_test_that_stops_the_run_hides_no_test_for_good(tmp_path):
+    project = Project(tmp_path / "calc", PYTEST_FILES)
+    before = project.run("python -m pytest -x")
+    project.write({"test_a.py": "def test_new():\n    assert False\n"})
+    stopped = project.run("python -m pytest -x")
+    assert project.compare(stopped, before).missing == ()
+    owed = carried_over(stopped.cases, before.cases)
+    assert {test.name for test in summarize([], owed, project.checker.read).missing} >= set(PYTEST_PASSED)
+
+
+def test_the_files_of_a_run_in_a_subfolder_are_named_from_the_root(tmp_path):
+    project = Project(tmp_path / "calc", {f"server/{name}": text for name, text in PYTEST_FILES.items()})
+    assert {case.file for case in project.run("cd server && python -m pytest").cases} == {"server/test_calc.py"}
+
+
+@confined
+def test_a_mounted_copy_is_where_reports_and_artifacts_are_read(tmp_path):
+    copy = Project(tmp_path / "copy", PYTEST_FILES)
+    project = Project(tmp_path / "calc")
+    project.configure(mounts=(Mount(copy.root, project.root, writable=True),), copy_root=copy.root)
+    outcome = project.run(f"python -m pytest --junitxml={project.root}/report.xml")
+    assert statuses(outcome) == PYTEST_PASSED
+    assert {case.file for case in outcome.cases} == {"test_calc.py"}
+    assert project.run("report.xml", artifact=Artifact(path="report.xml", contains="test_adds")).run.matched
+    assert not (project.root / "report.xml").exists()
+
+
+@needs_npm
+def test_vitest_2_runs_once_and_keeps_the_projects_reporters(tmp_path):
+    config = 'export default { test: { reporters: ["verbose", ["junit", { outputFile: "own.xml" }]] } };'
+    files = {"vitest.config.mjs": config, "calc.test.mjs": situations.VITEST_IMPORTS + situations.JS_LAST}
+    project = Project(tmp_path / "calc", situations.package_with("vitest") | files)
+    lend_node_runners(project.root, {"vitest": "2.1.9"})
+    outcome = project.run("npm test")
+    assert (outcome.run.exit_code, statuses(outcome)) == (0, {"calc.test.mjs::last": "passed"})
+    assert "calc.test.mjs > last" in outcome.output
+    assert 'name="last"' in project.checker.read("own.xml")
+
+
+@needs_npm
+def test_jest_writes_no_snapshot_and_keeps_the_commands_own_report(tmp_path):
+    test = 'test("renders", () => expect(undefined).toMatchSnapshot());\n'
+    project = Project(tmp_path / "calc", situations.package_with("jest") | {"view.test.js": test})
+    lend_node_runners(project.root)
+    outcome = project.run("npm test -- --json --outputFile=own.json")
+    assert statuses(outcome) == {"view.test.js::renders": "failed"}
+    assert not (project.root / "__snapshots__").exists()
+    assert json.loads(project.checker.read("own.json"))["numFailedTests"] == 1
+
+
+@needs_npm
+def test_a_node_suite_that_is_no_longer_skipped_is_not_missing(tmp_path):
+    suite = situations.NODE_IMPORTS + 'describe.skip("sums", () => { test("adds", () => {}); });\n'
+    project = Project(tmp_path / "calc", situations.JS_SOURCE | {"calc.test.js": suite, "plain.test.js": ""})
+    before = project.run("node --test")
+    project.write({"calc.test.js": suite.replace(".skip", "")})
+    now = project.run("node --test")
+    assert statuses(now) == {"calc.test.js::sums > adds": "passed", "plain.test.js": "passed"}
+    assert project.compare(now, before).missing == ()
+
+
+@needs_cargo
+def test_cargo_keeps_its_own_options_and_names_tests_that_print(tmp_path):
+    tests = '#[test]\nfn passes() { println!("noise") }\n#[test]\nfn fails() { println!("noise"); panic!() }\n'
+    project = Project(tmp_path / "calc", situations.RUST_SOURCE | {"src/sums.rs": tests})
+    outcome = project.run("cargo -V && cargo test --lib --no-fail-fast -- --nocapture --test-threads 1")
+    assert statuses(outcome) == {"calc::sums::passes": "passed", "calc::sums::fails": "failed"}
+
+
+@needs_go
+def test_a_new_go_test_that_panics_makes_no_other_test_missing(tmp_path):
+    project = Project(tmp_path / "calc", situations.GO_SOURCE | {"z_test.go": situations.GO_HEAD + situations.GO_LAST})
+    before = project.run("go test -vet=off")
+    project.write({"a_test.go": situations.GO_HEAD + 'func TestNew(t *testing.T) { panic("no") }\n'})
+    summary = project.compare(project.run("go test -vet=off"), before)
+    assert [(test.file, test.failed_before) for test in summary.failing] == [("a_test.go", False)]
+    assert summary.missing == ()
