@@ -37,8 +37,6 @@ from geness_protocols.scope import matches
 _SERVICE_SCRIPT = str(Path(__file__).with_name("service.sh"))
 _PREPARE_SECONDS = 1800
 _MATCHING_SECONDS = 10
-# Go and Cargo report in their output, so much more of it is read than is stored.
-_REPORT_BYTES = 16 << 20
 _WRITES_TO_GIT = re.compile(r"\bgit\b[^;&|\n]* (submodule|lfs)\b")
 _SLOW_PATTERN_NOTE = "\n[Geness gave up searching this output for expect.matches. Write a simpler pattern.]"
 
@@ -126,7 +124,10 @@ class Checker:
             launch = await asyncio.to_thread(self._prepare_launch, command, scratch)
             ended = await launch.run(["sh", "-c", command], self.root, _PREPARE_SECONDS, capture)
             if ended.code == 0 and launch.home:
-                await asyncio.to_thread(launch.home.keep_as_prepared)
+                try:
+                    await asyncio.to_thread(launch.home.keep_as_prepared)
+                except OSError as error:
+                    return f"what it wrote in the home folder could not be kept under GENESS_HOME: {error}"
         if ended.code == 0:
             return None
         ending = ended.stopped or f"exit {ended.code}"
@@ -202,12 +203,12 @@ class Checker:
 
         needles = [*check.expect.contains, *check.expect.absent]
         while True:
-            capture = Capture(needles, _REPORT_BYTES) if request.invoked else Capture(needles)
+            capture = Capture(needles, request.kept_bytes)
             environment = await asyncio.to_thread(request.environment, launch.environment)
             with request.listening():
                 asking = replace(launch, environment=environment)
                 ended = await asking.run(argv, self.root, check.timeout_seconds, capture)
-            if ended.code == 0 or not request.refused(capture.text):
+            if ended.code == 0 or not await asyncio.to_thread(request.refused, capture):
                 break
         outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture)
         return replace(outcome, run=outcome.run.replace(sandbox=launch.kind, without=without))

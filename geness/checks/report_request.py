@@ -1,21 +1,22 @@
 """Gets a per-test report out of a command, without changing the command."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
 from geness import runners
-from geness.checks.reports import Case, parse_written_report
+from geness.checks.reports import UNNAMED, Case, parse_written_report
+from geness.process.capture import KEPT_BYTES, Capture
 from geness.runners.base import Invocation
 from geness.runners.cases import stopped_early
-from geness.runners.formats.files import read_report
+from geness.runners.formats.files import LARGEST_REPORT, read_report
 
 
 class ReportRequest:
     """Asks every runner that one command may start for its report, and joins the answers.
 
     `invoked` holds the runners that the command names. After `cases`, `counted_by` names those that gave only counts.
-    Every method but `listening` reads or writes files.
+    Building a request, `environment`, `refused` and `cases` all block.
     """
 
     def __init__(self, invocation: Invocation) -> None:
@@ -30,6 +31,13 @@ class ReportRequest:
         self._reached = runners.invoked_in("\n".join(commands))
         asked = [runner for runner in runners.RUNNERS if runner.always_asked or runner in self._reached]
         self._reports = [(runner, runner.report(invocation)) for runner in asked]
+
+    @property
+    def kept_bytes(self) -> int:
+        """How much to keep from each end of the output. For some runners, the output is the report."""
+        if any(report.is_printed for _, report in self._reports):
+            return LARGEST_REPORT // 2
+        return KEPT_BYTES
 
     def environment(self, base: dict[str, str]) -> dict[str, str]:
         """Returns the environment for the next try of the command."""
@@ -46,43 +54,48 @@ class ReportRequest:
                 stack.enter_context(report.listening())
             yield
 
-    def refused(self, output: str) -> bool:
+    def refused(self, capture: Capture) -> bool:
         """Whether a runner refused the way in which it was asked, so that the command has to run again."""
+        output = capture.text
         return any(report.ask_differently(output) for _, report in self._reports)
 
     def cases(self, output: str) -> list[Case] | None:
         """Returns the tests that the command ran, or None if it gave no report of any kind."""
-        answers = []
-        silent = []
-        junit_is_replaced = False
+        answers: dict[str, list[Case]] = {}
         for runner, report in self._reports:
             named = report.read(output)
-            if named is None:
-                silent.append((runner, report))
-            else:
-                answers.append(named)
-                junit_is_replaced = junit_is_replaced or runner.replaces_junit
+            if named is not None:
+                answers[runner.name] = named
 
         written = self._written_cases()
-        if written is not None and not junit_is_replaced:
-            answers.append(written)
-        elif written is None:
-            # A runner that only a config file mentions is counted if nothing else reported.
-            counted_runners = self.invoked if answers else self._reached
-            for runner, report in silent:
-                counted = report.count(output) if runner in counted_runners else None
-                if counted is not None:
-                    answers.append(counted)
-                    self.counted_by.append(runner.name)
+        if written is None:
+            answers |= self._counts(output, answers)
+        elif not any(runner.replaces_junit and runner.name in answers for runner in runners.RUNNERS):
+            answers["GENESS_JUNIT"] = written
         if not answers:
             return None
 
         cases = []
-        for answer in answers:
+        for name, answer in answers.items():
             cases.extend(answer)
+            if any(case.name == UNNAMED for case in answer):
+                self.counted_by.append(name)
         if self._starts_several_runs():
             return _with_stopping_tests(cases)
         return cases
+
+    def _counts(self, output: str, answered: Collection[str]) -> dict[str, list[Case]]:
+        """Reads the printed counts of the runners that gave no names."""
+        expected = self.invoked
+        if not answered:  # A config file may mention a runner that it doesn't run, so this is the last resort.
+            expected = self._reached
+        counts = {}
+        for runner, report in self._reports:
+            if runner in expected and runner.name not in answered:
+                counted = report.count(output)
+                if counted is not None:
+                    counts[runner.name] = counted
+        return counts
 
     def _written_cases(self) -> list[Case] | None:
         data = read_report(self._junit_file)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from geness_protocols.value import normal
 
-_KEPT_BYTES = 1 << 20
+KEPT_BYTES = 1 << 20
 _LONGEST_LINE = 8 << 20
 _OBJECT_LINE = re.compile(rb"^[ \t]*\{.*", re.M)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B")
@@ -14,7 +14,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\(B")
 class Capture:
     """Keeps `kept_bytes` from each end of the output, and notes which of the `needles` appeared anywhere in it."""
 
-    def __init__(self, needles: Iterable[str] = (), kept_bytes: int = _KEPT_BYTES) -> None:
+    def __init__(self, needles: Iterable[str] = (), kept_bytes: int = KEPT_BYTES) -> None:
         self._kept_bytes = kept_bytes
         self._head = bytearray()
         self._tail = bytearray()

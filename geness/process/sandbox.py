@@ -83,9 +83,10 @@ def _mounts(policy: SandboxPolicy) -> list[Mount]:
 
 def _bubblewrap(policy: SandboxPolicy) -> list[str]:
     argv = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    home_mounts = set(policy.home)
     for mount in _mounts(policy):
         option = "--bind" if mount.writable else "--ro-bind"
-        if mount in policy.home:  # A file in the home folder may be gone by the time that the command starts.
+        if mount in home_mounts:  # A file in the home folder may be gone by the time that the command starts.
             option += "-try"
         argv += [option, str(mount.source), str(mount.target)]
     for path in _real_paths(policy.hidden):

@@ -27,6 +27,9 @@ class Invocation:
 class Report:
     """Gets one runner's results out of one command. A subclass overrides the steps that its runner needs."""
 
+    # Whether `read` finds the tests in the output, which must then be kept at much greater length.
+    is_printed = False
+
     def __init__(self, invocation: Invocation) -> None:
         self.project = invocation.project
         self.command = invocation.command

@@ -31,16 +31,14 @@ class _Binary:
 class CargoReport(Report):
     """Reads what `cargo test` prints. A wrapper on the PATH makes it run every binary and name every test."""
 
+    is_printed = True
+
     def ask(self, environment: dict[str, str]) -> None:
         search_path = environment.get("PATH", os.defpath)
-        cargo = shutil.which("cargo", path=search_path)
-        if cargo is None:
-            return
         folder = self.scratch / "cargo-wrapper"
         folder.mkdir(exist_ok=True)
         shutil.copyfile(REPORTERS / "cargo.sh", folder / "cargo")
         (folder / "cargo").chmod(0o700)
-        environment["GENESS_CARGO"] = cargo
         environment["PATH"] = f"{folder}{os.pathsep}{search_path}"
 
     def read(self, output: str) -> list[Case] | None:
@@ -49,7 +47,8 @@ class CargoReport(Report):
         cases = []
         for section in _BINARY_START.split(output):
             cases.extend(self._binary_cases(section))
-        for target in sorted(set(_COMPILE_ERROR.findall(output))):
+        after_the_last_test = output.rpartition("\ntest result: ")[2]
+        for target in sorted(set(_COMPILE_ERROR.findall(after_the_last_test))):
             cases.append(load_failure(output, self._integration_test(target), stopped_run=True))
         if not cases:
             return None

@@ -25,6 +25,8 @@ _FOR_ONE_PLATFORM = re.compile(
 class GoReport(Report):
     """Makes `go test` print every test and run it afresh, and reads that output."""
 
+    is_printed = True
+
     def ask(self, environment: dict[str, str]) -> None:
         append_option(environment, "GOFLAGS", "-v -count=1")
 

@@ -26,7 +26,7 @@ class JestReport(PreloadedReport):
     def count(self, output: str) -> list[Case] | None:
         return counts.parse(
             output,
-            summary=r"^Tests: +(.*\d+ total)",
+            summary=r"^Tests: +(.*\d+ total)|^No tests found",
             failure=r"^  ● (?!Console|Test suite failed)(.+)",
             unloaded=r"● Test suite failed to run",
         )

@@ -13,7 +13,7 @@ class VitestReport(PreloadedReport):
     def count(self, output: str) -> list[Case] | None:
         return counts.parse(
             output,
-            summary=r"^ +Tests +((?:\d+ \w+(?: \w+)?(?: \| )?)+|no tests)",
+            summary=r"^ +Tests +((?:\d+ \w+(?: \w+)?(?: \| )?)+|no tests)|^No test files found",
             failure=r"^ FAIL +(.+ > .+)",
             unloaded=r" Failed Suites \d",
         )

@@ -93,6 +93,18 @@ def test_a_test_that_stops_the_run_hides_no_test_for_good(tmp_path):
     assert {test.name for test in summarize([], owed, project.checker.read).missing} >= set(PYTEST_PASSED)
 
 
+def test_a_test_that_is_named_like_its_module_is_no_load_error(tmp_path):
+    project = Project(tmp_path / "calc", {"test_add.py": "def test_add():\n    assert False\n"})
+    (failing,) = project.compare(project.run("python -m pytest")).failing
+    assert (failing.name, failing.unloaded) == ("test_add::test_add", False)
+
+
+def test_a_long_report_in_the_output_loses_no_test(tmp_path):
+    lines = [f"--- PASS: Test{number} (0.00s)\n{'log ' * 250}\n" for number in range(3000)]
+    project = Project(tmp_path / "calc", {"go": "cat printed", "printed": "".join(lines) + "ok  \tcalc\t1s\n"})
+    assert len(statuses(project.run("sh go test"))) == 3000
+
+
 def test_the_files_of_a_run_in_a_subfolder_are_named_from_the_root(tmp_path):
     project = Project(tmp_path / "calc", {f"server/{name}": text for name, text in PYTEST_FILES.items()})
     assert {case.file for case in project.run("cd server && python -m pytest").cases} == {"server/test_calc.py"}

@@ -5,6 +5,7 @@ import subprocess
 import psutil
 import pytest
 
+from geness.checks import surroundings
 from geness.checks.command_output import cause_of_failure, failure_signature
 from geness.process import process_tree, sandbox
 from geness_protocols.contract import Expect
@@ -112,6 +113,15 @@ def test_a_cache_that_a_variable_has_moved_can_be_written(tmp_path, user, monkey
     assert succeeds(project, f"touch ${variable}/{cache}/x")
     assert not succeeds(project, f"touch ${variable}/config")
     assert (user / "elsewhere" / cache / "x").exists()
+
+
+def test_seatbelt_has_no_private_home_so_the_projects_caches_are_made_in_the_real_one(tmp_path, user):
+    project = Project(tmp_path / "calc", {"package.json": "{}"})
+    policy = surroundings.sandbox_policy("seatbelt", project.root, project.checker.rules)
+    profile = sandbox.seatbelt_profile(policy)
+    assert surroundings.private_home("seatbelt", project.root, tmp_path) is None
+    assert profile.index(f'(subpath "{user}/Library/pnpm")') < profile.index(f'(subpath "{project.root}/.git")')
+    assert f'(subpath "{user}")' not in profile
 
 
 def test_a_user_without_a_home_folder_gets_one(tmp_path, monkeypatch):

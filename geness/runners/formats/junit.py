@@ -64,7 +64,8 @@ def _stands_for_a_file(element: "Element") -> bool:
     name = element.get("name", "")
     classname = element.get("classname", "")
     if classname:
-        return name == classname or name in _WHOLE_CLASS_NAMES
+        # The dot tells a file or a class from a Python test that is named like its module.
+        return (name == classname and "." in name) or name in _WHOLE_CLASS_NAMES
     return any(child.get("message", "").startswith("collection") for child in element)
 
 

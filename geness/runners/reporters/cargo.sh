@@ -2,6 +2,12 @@
 # Stands in for `cargo` during a check. It makes `cargo test` go on after a test binary fails, and takes away --quiet,
 # which would hide the names of the tests. Any other subcommand is passed on as it is.
 
+# This script's folder leaves the PATH, so that `cargo` is the real one for this script and for all that it starts.
+own_folder=${0%/*}
+case $PATH in
+*"$own_folder:"*) PATH=${PATH%%"$own_folder:"*}${PATH#*"$own_folder:"} ;;
+esac
+
 subcommand=
 for argument; do
     case $argument in
@@ -11,7 +17,7 @@ for argument; do
 done
 case $subcommand in
 test | t) ;;
-*) exec "$GENESS_CARGO" "$@" ;;
+*) exec cargo "$@" ;;
 esac
 
 # Each argument is taken from the front of the list and, if it is kept, put at the end.
@@ -31,4 +37,4 @@ for argument; do
     *) set -- "$@" "$argument" ;;
     esac
 done
-exec "$GENESS_CARGO" "$@"
+exec cargo "$@"

@@ -12,7 +12,7 @@ function recordsOf(result) {
   const file = result.testFilePath;
   const records = result.testResults.map((test) => ({
     file,
-    name: test.fullName,
+    name: test.fullName || "<anonymous>",
     status: ["passed", "failed"].includes(test.status) ? test.status : "skipped",
     message: test.failureMessages?.join("\n"),
   }));

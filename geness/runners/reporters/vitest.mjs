@@ -88,7 +88,7 @@ function recordsOf(task, file, titles, hookError) {
 
 function testRecords(test, file, titles, error) {
   const project = file.projectName ? `[${file.projectName}] ` : "";
-  const record = { file: file.filepath, name: project + titles.join(" > ") };
+  const record = { file: file.filepath, name: project + (titles.join(" > ") || "<anonymous>") };
   const state = test.result?.state;
   if (state === "pass") return [{ ...record, status: "passed" }];
   if (state === "fail" || (error && !declaredSkips.has(test.id))) {
