@@ -16,7 +16,7 @@ from geness_protocols.lifecycle import Blocker
 from geness_protocols.replies import WorkerReply
 
 CALL = AgentCall("impl", "", strict_schema(WorkerReply), Path("/"))
-PLAYERS = {
+ADAPTERS = {
     "claude": lambda: Claude(CALL, "claude", None),
     "codex": lambda: Codex(CALL, "codex", None),
     "command": lambda: Command(CALL, ["worker"]),
@@ -33,22 +33,25 @@ EVENTS = st.fixed_dictionaries({"type": st.sampled_from(TYPES)}, optional=dict.f
 LINES = st.lists(EVENTS.map(lambda event: json.dumps(event).encode()) | st.binary(max_size=20), max_size=3)
 
 
-def read(player, stream, size):
+def read(adapter, stream, size):
     for start in range(0, len(stream), size):
-        player.read(stream[start : start + size])
-    player.lines.flush()
-    return player
+        adapter.read(stream[start : start + size])
+    adapter.lines.flush()
+    return adapter
 
 
-@pytest.mark.parametrize("kind", PLAYERS)
+@pytest.mark.parametrize("kind", ADAPTERS)
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(lines=LINES, size=st.integers(1, 50), code=st.sampled_from([0, 1, 137]))
 def test_any_stream_reads_the_same_however_it_is_cut(kind, lines, size, code):
-    whole, cut = (read(PLAYERS[kind](), b"\n".join(lines), each) for each in (10**6, size))
+    stream = b"\n".join(lines)
+    whole = read(ADAPTERS[kind](), stream, 10**6)
+    cut = read(ADAPTERS[kind](), stream, size)
 
     failure = cut.failure(Ended(code, None, 1), "")
 
-    assert isinstance(failure, Blocker | None) and failure == whole.failure(Ended(code, None, 1), "")
+    assert isinstance(failure, Blocker | None)
+    assert failure == whole.failure(Ended(code, None, 1), "")
     assert (cut.reply, cut.usage) == (whole.reply, whole.usage)
     assert failure or cut.finished or (kind, code) == ("command", 0)
 
@@ -62,6 +65,6 @@ def test_a_result_is_found_after_a_huge_line_and_before_a_cut_one():
     events.append({"type": "turn.completed", "usage": {"input_tokens": 3, "output_tokens": 4}})
     stream = "\n".join(json.dumps(event, ensure_ascii=False) for event in events).encode() + b'\n{"type": "tur'
 
-    codex = read(PLAYERS["codex"](), stream, 65_537)
+    codex = read(ADAPTERS["codex"](), stream, 65_537)
 
     assert (codex.reply, codex.usage.output_tokens, codex.failure(Ended(0, None, 1), "")) == (reply, 4, None)

@@ -8,7 +8,7 @@ from geness import runners
 from geness.checks.reports import UNNAMED, Case, parse_written_report
 from geness.process.capture import KEPT_BYTES, Capture
 from geness.runners.base import Invocation
-from geness.runners.cases import stopped_early
+from geness.runners.cases import stopped_by_a_test
 from geness.runners.formats.files import LARGEST_REPORT, read_report
 
 
@@ -81,7 +81,7 @@ class ReportRequest:
             if any(case.name == UNNAMED for case in answer):
                 self.counted_by.append(name)
         if self._starts_several_runs():
-            return _with_stopping_tests(cases)
+            return stopped_by_a_test(cases)
         return cases
 
     def _counts(self, output: str, answered: Collection[str]) -> dict[str, list[Case]]:
@@ -108,9 +108,3 @@ class ReportRequest:
         steps = re.split(r"&&|\n", self.invocation.command)
         test_steps = [step for step in steps if runners.invoked_in(step)]
         return len(test_steps) > 1
-
-
-def _with_stopping_tests(cases: list[Case]) -> list[Case]:
-    load_failures = [case for case in cases if case.unloaded]
-    tests = [case for case in cases if not case.unloaded]
-    return load_failures + stopped_early(tests)

@@ -56,6 +56,16 @@ def stopped_early(cases: list[Case]) -> list[Case]:
     return [case._replace(stopped_run=case.status == "failed") for case in cases]
 
 
+def stopped_by_a_test(cases: list[Case]) -> list[Case]:
+    """Marks only failing tests, where a file that failed to load did not keep the other files from loading."""
+    marked = []
+    for case in cases:
+        if case.status == "failed" and not case.unloaded:
+            case = case._replace(stopped_run=True)
+        marked.append(case)
+    return marked
+
+
 def failed_together(cases: list[Case], message: str) -> list[Case]:
     """Fails every test that ran, because the set-up or tear-down that they share failed."""
     marked = []

@@ -46,6 +46,21 @@ def test_a_class_whose_set_up_failed_is_not_missing_once_its_tests_run(tmp_path,
     assert project.compare(project.run(f"sh ./{tool} test"), before).missing == ()
 
 
+def test_a_class_whose_set_up_failed_says_nothing_of_a_new_failure_in_another_class(tmp_path):
+    project = project_built_by(tmp_path, "mvnw")
+    project.write({"next.xml": report(BROKEN_CLASS.format(""))})
+    before = project.run("sh ./mvnw test")
+    project.write({"next.xml": report('<testcase classname="shop.TaxTest" name="adds"><failure/></testcase>')})
+    (failing,) = project.compare(project.run("sh ./mvnw test"), before).failing
+    assert not failing.failed_before
+
+
+def test_a_class_whose_tear_down_failed_fails_its_tests(tmp_path):
+    project = project_built_by(tmp_path, "mvnw")
+    project.write({"next.xml": report(PASSING + BROKEN_CLASS.format(""))})
+    assert list(statuses(project.run("sh ./mvnw test")).values()) == ["failed", "failed"]
+
+
 def test_gradles_old_reports_are_changed_so_that_its_test_task_is_out_of_date(tmp_path):
     project = project_built_by(tmp_path, "gradlew")
     old_report = f"{TOOLS['gradlew']}/TEST-shop.GoneTest.xml"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from geness.runners.base import Report
-from geness.runners.cases import Case, load_failure, stopped_early
+from geness.runners.cases import Case, failed_together, load_failure, stopped_by_a_test
 from geness.runners.formats import junit
 from geness.runners.formats.files import FreshReports
 
@@ -31,10 +31,19 @@ class FolderReport(Report):
     def read(self, output: str) -> list[Case] | None:
         cases = []
         for report in self._fresh.read():
-            cases.extend(junit.parse(self.project, report) or [])
+            cases.extend(_with_class_failure_on_tests(junit.parse(self.project, report) or []))
         if re.search(self.compile_error, output, re.M):
             cases.append(load_failure(output))
         if not cases:
             return None
         # A build ends with the first module or task that fails.
-        return stopped_early(cases)
+        return stopped_by_a_test(cases)
+
+
+def _with_class_failure_on_tests(cases: list[Case]) -> list[Case]:
+    """Lays the failure of a class's tear-down on its tests. Each report holds one class."""
+    tests = [case for case in cases if not case.unloaded]
+    class_failures = [case for case in cases if case.unloaded and case.status == "failed"]
+    if not class_failures or not any(case.status == "passed" for case in tests):
+        return cases
+    return failed_together(tests, f"{class_failures[0].error or 'Error'}: {class_failures[0].message}")
