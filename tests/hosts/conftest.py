@@ -63,4 +63,5 @@ class Agents:
 
 @pytest.fixture
 def agents(world, model):
+    (world.root / ".geness").mkdir()  # Every real project has it, and without it Codex's sandbox fails now and then.
     return Agents(with_hosts(world, model, "custom").commit(CALC), model)

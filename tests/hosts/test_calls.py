@@ -21,7 +21,6 @@ def read_through_python(*paths):
 @HOSTS
 def test_the_activity_holds_the_edits_that_worked_and_every_command(agents, host):
     root = agents.world.root
-    (root / ".geness").mkdir()
     command = "echo 'two words' > by_shell.txt; false"
 
     result = agents.invoke(
