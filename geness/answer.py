@@ -158,6 +158,16 @@ class SetupCheckData(TypedDict):
     remedy: str | None
 
 
+class TrialData(TypedDict):
+    role: str
+    job: str
+    agent: str
+    ok: bool
+    detail: str
+    remedy: str | None
+    usage: UsageData
+
+
 class SetupData(TypedDict):
     state: Literal["SETUP_REQUIRED", "SETUP_CHECKING", "SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
     project_id: str | None
@@ -181,6 +191,7 @@ class _CommonSections(TypedDict, total=False):
     interview: InterviewData | None
     proposals: list[ProposalData]
     route: RouteData
+    trials: list[TrialData]
     config: dict[str, Any]
     evidence: dict[str, Any]
     trace: list[dict[str, Any]]

@@ -100,7 +100,7 @@ class AgentRunner:
             try:
                 return reply.model_validate(result.reply), usage
             except ValidationError as invalid:
-                error = _describe_invalid_reply(result.reply, invalid)
+                error = describe_invalid_reply(result.reply, invalid)
                 call = replace(call, prompt=f"{call.prompt}\nYour last reply was refused ({error}). Reply again.\n")
         reason = f"The {role} role gave no valid reply, twice ({error})."
         raise EffectBlocked(reason, "Run `gee resume` to ask again.", "reply")
@@ -212,7 +212,7 @@ def backoff_pauses(total_seconds: int) -> Iterator[int]:
         pause *= 2
 
 
-def _describe_invalid_reply(reply: Any, invalid: ValidationError) -> str:
+def describe_invalid_reply(reply: Any, invalid: ValidationError) -> str:
     if reply is None:
         return "it held no JSON object"
     descriptions = []

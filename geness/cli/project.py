@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from geness.answer import Answer, TrialData
 from geness.cli import prompts, render
 from geness.cli.context import CliContext
-from geness.cli.style import table, wrapped
-from geness.problem import Problem
+from geness.cli.style import result_line, table, wrapped
+from geness.problem import Problem, clear
 from geness.service.faults import call_safely
 from geness.workspace.identity import find_root
 
@@ -52,13 +53,22 @@ def setup(
     yes: Yes = False,
     new_id: Annotated[bool, Option("--new-id", help="Give a fork an id of its own.")] = False,
     adopt_id: Annotated[bool, Option("--adopt-id", help="Take the id that project.json now has.")] = False,
+    try_roles: Annotated[bool, Option("--try", help="Also send each role's prompt once through your hosts.")] = False,
 ) -> None:
     """Make the project ready. It can be repeated."""
+    cli, answer = _set_up(cli, profile, yes, new_id, adopt_id)
+    if try_roles and answer["decision"] == "CLEAR":
+        answer = _try_roles(cli, answer, yes)
+    cli.finish(answer)
+
+
+def _set_up(cli: CliContext, profile: str | None, yes: bool, new_id: bool, adopt_id: bool) -> tuple[CliContext, Answer]:
+    """Returns setup's answer, and a context with the root that the user may have been asked for."""
     from geness.service import setup as setup_service
 
     answer = cli.query(setup_service.setup, profile, yes, new_id, adopt_id)
     if not cli.interactive:
-        cli.finish(answer)
+        return cli, answer
 
     # Setup gives this code when it can't tell the project's folder, and when it needs consent to create `.geness`.
     if answer["code"] == "SETUP_REQUIRED" and not _knows_root(cli):
@@ -71,7 +81,32 @@ def setup(
         question = wrapped(f"{answer['reasons'][0]} Go on?")
         if prompts.confirm(question, default=True):
             answer = cli.query(setup_service.setup, profile, yes=True, new_id=new_id, adopt_id=adopt_id)
-    cli.finish(answer)
+    return cli, answer
+
+
+def _try_roles(cli: CliContext, setup_answer: Answer, yes: bool) -> Answer:
+    from geness.service import trial
+
+    if cli.as_json:
+        return {**setup_answer, **cli.query(trial.try_roles, yes)}
+
+    print(render.screen(setup_answer, before_prompt=True), end="\n\n")
+    answer = cli.query(trial.try_roles, yes, _print_trial)
+    if answer["code"] == "USER_APPROVAL_REQUIRED" and cli.interactive:
+        if not prompts.confirm(wrapped(f"{answer['reasons'][0]} Go on?")):
+            return clear("No model was called.", next=setup_answer["next"])
+        answer = cli.query(trial.try_roles, True, _print_trial)
+    if answer.get("trials"):
+        print()
+    return answer
+
+
+def _print_trial(trial: TrialData) -> None:
+    label = f"{trial['role']} ({trial['job']})"
+    seconds = f"{trial['usage']['milliseconds'] / 1000:.0f} s"
+    spent = ", ".join(filter(None, [trial["agent"], seconds, render.cost(trial["usage"])]))
+    sentences = filter(None, [f"{spent}.", trial["detail"], trial["remedy"]])
+    print(result_line("PASS" if trial["ok"] else "FAIL", label.ljust(17), " ".join(sentences)), flush=True)
 
 
 def install(cli: CliContext, host: HostName = None) -> None:

@@ -23,7 +23,7 @@ _FORMATS: dict[str, type[BaseModel]] = {
     "proof": Proof,
     "lesson-event": LessonChanged,
 }
-_REPLIES: dict[str, type[BaseModel]] = {
+REPLIES: dict[str, type[BaseModel]] = {
     "reply-interview": replies.BriefReply,
     "reply-audit": replies.LaneReply,
     "reply-draft": replies.ContractReply,
@@ -32,7 +32,7 @@ _REPLIES: dict[str, type[BaseModel]] = {
     "reply-work": replies.WorkerReply,
     "reply-review": replies.ReviewReply,
 }
-NAMES = (*_FORMATS, *_REPLIES)
+NAMES = (*_FORMATS, *REPLIES)
 
 
 def schema(name: str | None) -> Answer:
@@ -41,8 +41,8 @@ def schema(name: str | None) -> Answer:
         return clear(text="\n".join(NAMES))
     if name in _FORMATS:
         generated = _FORMATS[name].model_json_schema()
-    elif name in _REPLIES:
-        generated = strict_schema(_REPLIES[name])
+    elif name in REPLIES:
+        generated = strict_schema(REPLIES[name])
     else:
         raise bad_input(f"{name} is no schema. Choose from {', '.join(NAMES)}.")
     return clear(text=json.dumps(generated, indent=1, ensure_ascii=False))

@@ -69,7 +69,7 @@ def setup(
     config = user_config()
     choice = profile or profiles.configured_choice(workspace, config)
     inspection = _inspect(workspace, config, choice, with_plugins=True)
-    if profile and inspection.profile and profile != project_config(root).profile:
+    if profile and not inspection.failures and profile != project_config(root).profile:
         publish(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))
     _write_receipt(workspace, config, choice, inspection)
     _raise_unless_ready(workspace, inspection)

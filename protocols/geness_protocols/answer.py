@@ -94,6 +94,18 @@ class SetupCheck(Value):
     remedy: str | None = None
 
 
+class TrialView(Value):
+    """One call that `gee setup --try` made."""
+
+    role: str
+    job: str
+    agent: str
+    ok: bool
+    detail: str
+    remedy: str | None = None
+    usage: Usage
+
+
 class SetupView(Value):
     state: Literal["SETUP_REQUIRED", "SETUP_CHECKING", "SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
     project_id: str | None = None
@@ -128,6 +140,7 @@ class Answer(Value):
     lessons: list[LessonView] | None = None
     memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE", "UNAVAILABLE"] | None = None
     setup: SetupView | None = None
+    trials: list[TrialView] | None = None
     config: dict[str, Any] | None = None
     checks: list[CheckLine] | None = None
     evidence: dict[str, Any] | None = None
