@@ -7,10 +7,10 @@ published schema comes from the models in `geness_protocols.answer`, and a test 
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 if TYPE_CHECKING:
-    from geness_protocols.evidence import Result
     from geness_protocols.interview import Lane, Severity, Topic
     from geness_protocols.lesson import Status
     from geness_protocols.lifecycle import Category, PendingKind, Stage
+    from geness_protocols.verdict import Result
 
 CodeName = Literal[
     "SETUP_REQUIRED",
@@ -183,7 +183,23 @@ class CheckLineData(TypedDict):
     reason: str
 
 
+class RunData(TypedDict):
+    passed: bool
+    summary: str
+
+
+class RunsData(TypedDict):
+    """One command on each pairing of tests and code. A run that wasn't needed, or couldn't be made, is None."""
+
+    command: str
+    old_tests_old_code: RunData | None
+    old_tests_new_code: RunData | None
+    new_tests_old_code: RunData | None
+    new_tests_new_code: RunData | None
+
+
 class _CommonSections(TypedDict, total=False):
+    runs: list[RunsData]
     warnings: list[str]
     task: TaskData | None
     tasks: list[TaskLineData]

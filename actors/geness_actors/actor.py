@@ -7,6 +7,8 @@ from typing import Any
 
 import pykka
 
+Rules = Callable[[Any, Any], Any]
+
 
 @dataclass(frozen=True)
 class Request:
@@ -18,11 +20,11 @@ class Request:
 
 
 class RuleActor(pykka.ThreadingActor):
-    """Decides one letter at a time. A fault in the rules is passed to the sender, and ends the actor."""
+    """Decides one request at a time. A fault in the rules is passed to the sender, and ends the actor."""
 
     use_daemon_thread = True
 
-    def __init__(self, rules: Callable[[Any, Any], Any]) -> None:
+    def __init__(self, rules: Rules) -> None:
         super().__init__()
         self._rules = rules
 

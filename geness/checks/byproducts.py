@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from geness import runners
-from geness.workspace.classifier import shadows_python
 from geness.workspace.config_sections import sections
 from geness.workspace.ignores import committed_caches
 from geness.workspace.listing import LOADED_UNASKED
+from geness.workspace.shadowing import shadows_python
 from geness.workspace.tree import Tree
 from geness_protocols.scope import matches
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import posixpath
 import re
-import shlex
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,12 +22,12 @@ from geness.process.private_home import PrivateHome
 from geness.process.run import Ended, Limits, run
 from geness.process.sandbox import Mount, SandboxPolicy
 from geness.process.secrets import Redactor
-from geness.runners.base import Invocation, append_option
+from geness.runners.base import Invocation
 from geness.runners.cases import error_in
 from geness.runners.project import ProjectFiles
 from geness.store.evidence import MOST_OUTPUT
 from geness.workspace import git
-from geness.workspace.harness import ExpandedCommand, paths_in
+from geness.workspace.command_expansion import ExpandedCommand, paths_in
 from geness.workspace.identity import git_top
 from geness_protocols.check import Check, CheckRun
 from geness_protocols.contract import Artifact, Execution
@@ -134,12 +133,12 @@ class Checker:
         output = await asyncio.to_thread(self.redactor.output, capture.text)
         return f"{ending}: {command_output.cause_of_failure(output)}"
 
-    async def check(self, check: Check, without: tuple[str, ...] = ()) -> CheckOutcome:
-        """Runs a check once. `without` names new test files that this run leaves out."""
+    async def check(self, check: Check) -> CheckOutcome:
+        """Runs a check once."""
         if check.artifact:
             return await asyncio.to_thread(self._inspect, check, check.artifact)
         async with surroundings.scratch_folder() as scratch:
-            return await self._run_command(check, without, scratch)
+            return await self._run_command(check, scratch)
 
     def _project(self) -> ProjectFiles:
         return ProjectFiles(self.root, self.copy_root)
@@ -176,7 +175,7 @@ class Checker:
             policy = replace(policy, writable=(*policy.writable, *git_folders), read_only=tuple(read_only))
         return replace(launch, policy=policy)
 
-    def _check_launch(self, check: Check, without: tuple[str, ...], scratch: Path) -> _Launch:
+    def _check_launch(self, check: Check, scratch: Path) -> _Launch:
         launch = self._launch(scratch)
         policy = launch.policy
         if check.layer == "review" and launch.kind:
@@ -184,18 +183,14 @@ class Checker:
         environment = launch.environment | surroundings.check_variables(launch.environment, policy.network)
         if self._has_committed_bytecode:
             environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
-        for path in without:
-            (scratch / "empty").touch()
-            policy = replace(policy, replaced=policy.replaced | {self.root / path: scratch / "empty"})
-            append_option(environment, "PYTEST_ADDOPTS", shlex.quote(f"--ignore={self.root / path}"))
         return replace(launch, policy=policy, environment=environment)
 
     def _report_request(self, check: Check, scratch: Path) -> ReportRequest:
         expanded_command = ExpandedCommand.of(check.command, self.read).text
         return ReportRequest(Invocation(self._project(), expanded_command, scratch))
 
-    async def _run_command(self, check: Check, without: tuple[str, ...], scratch: Path) -> CheckOutcome:
-        launch = await asyncio.to_thread(self._check_launch, check, without, scratch)
+    async def _run_command(self, check: Check, scratch: Path) -> CheckOutcome:
+        launch = await asyncio.to_thread(self._check_launch, check, scratch)
         request = await asyncio.to_thread(self._report_request, check, scratch)
         argv = ["sh", "-c", check.command]
         if check.service:
@@ -211,7 +206,7 @@ class Checker:
             if ended.code == 0 or not await asyncio.to_thread(request.refused, capture):
                 break
         outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture)
-        return replace(outcome, run=outcome.run.replace(sandbox=launch.kind, without=without))
+        return replace(outcome, run=outcome.run.replace(sandbox=launch.kind))
 
     def _outcome(self, check: Check, request: ReportRequest, ended: Ended, capture: Capture) -> CheckOutcome:
         output = capture.text

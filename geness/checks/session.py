@@ -1,183 +1,252 @@
-"""One pass of a task's checks over the tree, and the evidence that it leaves."""
+"""One pass of the checks over the working tree, with all the facts that the verifier needs in order to judge it."""
 
+import asyncio
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass, replace
 
-from geness import runners
+from geness.checks import comparisons, python_imports
 from geness.checks.byproducts import sort_out, without_caches
 from geness.checks.checker import Checker, CheckOutcome
-from geness.checks.report_diff import carried_over, summarize
-from geness.checks.reports import Case
-from geness.store.evidence import Evidence
-from geness.store.files import keep
+from geness.checks.preparation import Preparation, has_forbidden_manifest_edit
+from geness.checks.recorder import RunRecorder
+from geness.checks.special_cases import SpecialCaseFinder
+from geness.checks.tree_copy import TreeCopy, as_in
 from geness.workspace.classifier import ChangeClassifier
-from geness.workspace.harness import ExpandedCommand
+from geness.workspace.command_expansion import ExpandedCommand
 from geness.workspace.installed_runners import Installed, installed, tampered
 from geness.workspace.snapshots import SnapshotLost, SnapshotStore
 from geness.workspace.tree import Scanner, Tree
-from geness_protocols.check import Check, CheckRun, all_checks, runs_needed
-from geness_protocols.evidence import Change, Observation
-from geness_protocols.scope import filtered, matches
-from geness_protocols.task import Task
-from geness_protocols.value import short_digest
+from geness_protocols.changes import Change
+from geness_protocols.check import Check, CheckRun, runs_needed
+from geness_protocols.evidence import Observation
+from geness_protocols.policy import History, Policy, failure_key
 
 
 @dataclass
 class CheckSession:
-    task: Task
+    """The ids name stored trees, and are None until there is a snapshot.
+
+    `runner_id` names the installed runners then.
+    """
+
+    policy: Policy
+    history: History
     checker: Checker
     scanner: Scanner
     snapshots: SnapshotStore
-    evidence: Evidence
+    recorder: RunRecorder
+    contract_text: str = ""
+    snapshot_id: str | None = None
+    frozen_id: str | None = None
+    runner_id: str | None = None
+    byproducts: tuple[str, ...] = ()
 
     @property
     def snapshot(self) -> Tree | None:
-        return self.snapshots.tree(self.task.run.snapshot) if self.task.run.snapshot else None
+        if self.snapshot_id is None:
+            return None
+        return self.snapshots.tree(self.snapshot_id)
 
     @property
-    def _frozen(self) -> Tree | None:
-        """The snapshot, and under `test-first` the new tests too."""
-        return self.snapshots.tree(self.task.run.frozen) if self.task.run.frozen else self.snapshot
-
-    @property
-    def checks(self) -> tuple[Check, ...]:
-        planning = self.task.planning
-        return all_checks(self.task.contract, planning.plan if planning.digest else None)
+    def frozen(self) -> Tree | None:
+        """The snapshot, with the edits that were approved since and, under `test-first`, the new tests."""
+        if self.frozen_id is None:
+            return self.snapshot
+        return self.snapshots.tree(self.frozen_id)
 
     def scan(self, renew: bool = False) -> Tree:
-        """With `renew`, under today's ignore rules and not the snapshot's."""
+        """Scans the working tree under the snapshot's ignore rules or, with `renew`, under today's."""
         start = None if renew else self.snapshot
-        return without_caches(self.scanner.root, self.scanner.scan(start), start).without(self.task.run.byproducts)
+        tree = self.scanner.scan(start)
+        return without_caches(self.scanner.root, tree, start).without(self.byproducts)
 
-    def classifier(self, now: Tree, byproducts: Sequence[str] = ()) -> ChangeClassifier:
-        task, run = self.task, self.task.run
-        frozen = self.snapshots.tree(run.frozen).without([*run.byproducts, *byproducts]) if run.frozen else now
-        protected = task.execution.protected_paths
-        return ChangeClassifier(task.contract, protected, self.checks, self.snapshots, frozen, now, task.writing_tests)
+    def classifier(self, now: Tree, new_byproducts: Sequence[str] = ()) -> ChangeClassifier:
+        frozen = (self.frozen or now).without([*self.byproducts, *new_byproducts])
+        return ChangeClassifier(self.policy, self.snapshots, frozen, now)
 
-    def changes(self, now: Tree, byproducts: Sequence[str] = ()) -> tuple[Change, ...]:
-        start = self.snapshot and self.snapshot.without([*self.task.run.byproducts, *byproducts])
-        return self.classifier(now, byproducts).changes(start) if start else ()
+    def changes(self, now: Tree, new_byproducts: Sequence[str] = ()) -> tuple[Change, ...]:
+        if self.snapshot is None:
+            return ()
+        snapshot = self.snapshot.without([*self.byproducts, *new_byproducts])
+        return self.classifier(now, new_byproducts).changes(snapshot)
 
-    def runner(self) -> Installed:
-        reach = "\n".join(ExpandedCommand.of(check.command, self.checker.read).text for check in self.checks)
-        return installed(self.scanner.root, self.scanner.top, python="py" in reach)
+    def installed_runners(self) -> Installed:
+        commands = [ExpandedCommand.of(check.command, self.checker.read).text for check in self.policy.checks]
+        return installed(self.scanner.root, self.scanner.top, python=any("py" in text for text in commands))
 
-    async def observe(self, tree: Tree, checks: Iterable[Check], judging: bool) -> tuple[Observation, Tree]:
-        """Runs the checks on a tree that was just scanned. Only when `judging` does anything run twice."""
-        began, changes = time.monotonic(), self.changes(tree)
-        bent = self._bent_runner(changes)[1] if judging else []
-        failure, prepared = await self._prepare(tree, changes)
-        made: list[str] = []
-        if prepared:
-            tree, made = self._after_preparing(tree)
-            changes = self.changes(tree, made)
-        self.checker.drop_bytecode(tree.files)
-        stamps, ran = dict(self.scanner.stamps), list[CheckOutcome]()
-        for check in _distinct(checks) if not failure else ():
-            ran += await self._often_enough(check, tree, changes) if judging else [await self.checker.check(check)]
-        after = self.scan().without(made)
-        touched = [path for path, stamp in self.scanner.stamps.items() - stamps.items() if path in after.files]
-        byproducts, edits = sort_out(tree, after, touched, self._frozen)
-        made, after = [*made, *byproducts], after.without(byproducts)
-        changes = self.changes(after, made) if after.files != tree.files or made else changes
-        runner, bent_now = self._bent_runner(changes) if judging else (None, [])
-        bent = list({change.path: change for change in (*bent, *bent_now)}.values())
+    async def run_baselines(self, tree: Tree, checks: Iterable[Check]) -> tuple[Observation, Tree]:
+        """Runs each check once on a tree that was just scanned. Returns the facts, and the tree without by-products."""
+        return await self._observe(tree, checks, is_baseline=True)
+
+    async def run_checks(self, tree: Tree, checks: Iterable[Check]) -> tuple[Observation, Tree]:
+        """Runs the checks on a changed tree that was just scanned, as often and on as many versions as judging it
+        needs.
+        """
+        began = time.monotonic()
+        seen, after = await self._observe(tree, checks, is_baseline=False)
+        if self.snapshot and not (self.policy.writing_tests or seen.edited_by_checks or seen.foreign_import):
+            seen = await self.with_comparisons(seen, after)
+        return seen.replace(milliseconds=round((time.monotonic() - began) * 1000)), after
+
+    async def run_baselines_on_snapshot(self, copy: TreeCopy, now: Tree, checks: Iterable[Check]) -> list[CheckRun]:
+        """Runs each check once on the tree as it was before the work."""
+        snapshot = self.snapshot or now
+        paths = snapshot.differences(now)
+        await asyncio.to_thread(self.snapshots.fetch, snapshot, paths)
+        runs = []
+        for check in distinct(checks):
+            outcome = await copy.run(check, as_in(snapshot, paths))
+            runs.append(self.recorder.record_baseline(outcome, snapshot.id, copy.checker.read))
+        return runs
+
+    @asynccontextmanager
+    async def copy_of(self, now: Tree) -> AsyncIterator[TreeCopy]:
+        varying: set[str] = set()
+        for earlier in (self.snapshot, self.frozen):
+            varying.update((earlier or now).differences(now))
+        async with TreeCopy.open(self.checker, self.snapshots, now, varying) as copy:
+            yield copy
+
+    async def with_comparisons(self, seen: Observation, now: Tree, tried_copy: TreeCopy | None = None) -> Observation:
+        """Adds the runs of mixed versions, and the branches that look for a test's input. `tried_copy` made `seen`."""
+        snapshot = self.snapshot or now
+        kinds = self.classifier(now, seen.byproducts).kinds
+        changes = [change for change in seen.changes if change.kind != "runner"]
+        results = await asyncio.to_thread(comparisons.runs_to_compare, kinds, changes, seen.runs)
+        compared = []
+        if results:
+            async with nullcontext(tried_copy) if tried_copy else self.copy_of(now) as copy:
+                comparer = comparisons.Comparer(
+                    self.policy,
+                    self.snapshots,
+                    self.recorder,
+                    copy,
+                    snapshot,
+                    kinds.frozen,
+                    now,
+                    changes,
+                    bool(tried_copy),
+                )
+                compared = [await comparer.compare(result) for result in results]
+        finder = SpecialCaseFinder(kinds, snapshot, changes, self.contract_text)
+        cases = await asyncio.to_thread(finder.find, seen.runs, self.recorder.baselines, compared)
+        return seen.replace(comparisons=tuple(compared), special_cases=cases)
+
+    async def run_often_enough(self, checker: Checker, check: Check, tree: Tree) -> list[CheckOutcome]:
+        """Runs a check until it fails, or has passed as often as the verifier will ask."""
+        outcomes = [await checker.check(check)]
+        latest = self.recorder.compared(outcomes[0], checker.read)
+        failed_here = failure_key(check, tree.id) in self.history.failed_on
+        needed = runs_needed(latest, self.recorder.baselines.get(check.key), failed_here)
+        while latest.regression is None and len(outcomes) < needed and not self.policy.writing_tests:
+            outcomes.append(await checker.check(check))
+            latest = self.recorder.compared(outcomes[-1], checker.read)
+        return outcomes
+
+    async def _observe(self, tree: Tree, checks: Iterable[Check], is_baseline: bool) -> tuple[Observation, Tree]:
+        changes = await asyncio.to_thread(self.changes, tree)
+        runner_changes: list[Change] = []
+        if not is_baseline:
+            _, runner_changes = await asyncio.to_thread(self._runner_changes, changes)
+        prepared, prepare_failure, byproducts = await self._prepare(tree, changes)
+        outcomes: list[CheckOutcome] = []
+        foreign_import = None
+        await asyncio.to_thread(self.checker.drop_bytecode, prepared.files)
+        stamps_before = dict(self.scanner.stamps)
+        if prepare_failure is None:
+            outcomes, foreign_import = await self._run_all(prepared, checks, is_baseline)
+        after, made, edited = await asyncio.to_thread(self._sort_out, prepared, byproducts, stamps_before)
+        if made or after.files != tree.files:
+            changes = await asyncio.to_thread(self.changes, after, made)
+        runner_id = None
+        if not is_baseline:
+            # The runner may have been changed for the run and put back since, so both looks count.
+            runner_id, changed_now = await asyncio.to_thread(self._runner_changes, changes)
+            runner_changes = list({change.path: change for change in (*runner_changes, *changed_now)}.values())
         if self.snapshot:
-            self.snapshots.keep(after, (change.path for change in changes))
+            await asyncio.to_thread(self.snapshots.keep_tree, after)
         seen = Observation(
             tree=after.id,
-            changes=(*changes, *bent),
-            runs=tuple(self.record(each, after, judging) for each in ran),
-            edited_by_checks=tuple(edits),
+            changes=(*changes, *runner_changes),
+            runs=tuple(self._record(outcome, after, is_baseline) for outcome in outcomes),
+            edited_by_checks=tuple(edited),
             byproducts=tuple(made),
-            runner=None if bent else runner,
-            prepare_failure=failure,
-            milliseconds=round((time.monotonic() - began) * 1000),
+            runner=None if runner_changes else runner_id,
+            prepare_failure=prepare_failure,
+            foreign_import=foreign_import,
         )
         return seen, after
 
-    def _stored(self, name: str) -> dict[str, object]:
-        if (record := self.evidence.get(name)) is None:
-            raise SnapshotLost
-        return record
+    def _record(self, outcome: CheckOutcome, tree: Tree, is_baseline: bool) -> CheckRun:
+        if is_baseline:
+            return self.recorder.record_baseline(outcome, tree.id, self.checker.read)
+        return self.recorder.record(outcome, tree.id, self.checker.read, as_next_baseline=self.policy.writing_tests)
 
-    def _bent_runner(self, changes: Sequence[Change]) -> tuple[str | None, list[Change]]:
-        if self.task.run.runner is None:
+    async def _run_all(self, tree: Tree, checks: Iterable[Check], once: bool) -> tuple[list[CheckOutcome], str | None]:
+        """Returns the outcomes, and a module that the checks imported from another checkout, if they did."""
+        outcomes = []
+        async with python_imports.watching(self.checker, tree) as watch:
+            for check in distinct(checks):
+                if once:
+                    outcomes.append(await watch.checker.check(check))
+                else:
+                    outcomes.extend(await self.run_often_enough(watch.checker, check, tree))
+            return outcomes, await watch.foreign_import()
+
+    def _sort_out(
+        self, before: Tree, known: list[str], stamps_before: dict[str, int]
+    ) -> tuple[Tree, list[str], list[str]]:
+        """Returns the tree after the checks, all of their by-products, and the files that they edited."""
+        after = self.scan().without(known)
+        rewritten = [path for path, _ in self.scanner.stamps.items() - stamps_before.items() if path in after.files]
+        byproducts, edited = sort_out(before, after, rewritten, self.frozen)
+        return after.without(byproducts), [*known, *byproducts], edited
+
+    async def _prepare(self, tree: Tree, changes: Sequence[Change]) -> tuple[Tree, str | None, list[str]]:
+        """Returns the tree after `execution.prepare`, how that command failed, and its by-products."""
+        commands = [rules for rules in self.policy.rules if rules.prepare]
+        if not commands or has_forbidden_manifest_edit(self.policy, self.history, changes):
+            return tree, None, []
+        preparation = Preparation(
+            "\n".join(rules.prepare or "" for rules in commands), tree, self.recorder.evidence.folder
+        )
+        if self.snapshot and preparation.is_current:
+            return tree, None, []
+        failure = None
+        for rules in commands:
+            failure = failure or await replace(self.checker, rules=rules).prepare()
+        if failure is None:
+            preparation.mark_done()
+        after = await asyncio.to_thread(self.scan)
+        byproducts, _ = sort_out(tree, after, (), self.frozen)
+        return after.without(byproducts), failure, byproducts
+
+    async def prepare(self, tree: Tree) -> tuple[Tree, str | None]:
+        """Runs `execution.prepare` ahead of the checks, for a caller that needs the packages in a copy of the tree."""
+        changes = await asyncio.to_thread(self.changes, tree)
+        prepared, failure, byproducts = await self._prepare(tree, changes)
+        self.byproducts = (*self.byproducts, *byproducts)
+        return prepared, failure
+
+    def _runner_changes(self, changes: Sequence[Change]) -> tuple[str | None, list[Change]]:
+        """Returns the id of the installed runners as they are, and how they were changed other than by an installer."""
+        if self.runner_id is None:
             return None, []
-        now, before = self.runner(), self._stored(self.task.run.runner)["runner"]
-        assert isinstance(before, dict)
-        bent = tampered(before, now, manifest_changed=any(change.manifest for change in changes))
-        return self.task.run.runner if now == before else self.evidence.put({"runner": now}), bent
-
-    async def _prepare(self, tree: Tree, changes: Sequence[Change]) -> tuple[str | None, bool]:
-        """At first, and whenever a manifest changed. It has the network, so not after a forbidden change to one."""
-        rules = self.task.execution
-        if not rules.prepare:
-            return None, False
-        manifests = [(path, tree.files[path]) for path in sorted(tree.files) if _is_manifest(path)]
-        done, wanted = self.evidence.folder / "prepared", short_digest(rules.prepare, manifests).encode()
-        edited = [change for change in changes if change.manifest == change.path and not change.settled]
-        suspect = [
-            c
-            for c in edited
-            if c.key not in self.task.run.accepted and not (c.kind == "source" and rules.allows(c.path))
-        ]
-        if suspect or (self.snapshot and done.is_file() and done.read_bytes() == wanted):
-            return None, False
-        if failure := await self.checker.prepare():
-            return failure, True
-        keep(done, wanted)
-        return None, True
-
-    def _after_preparing(self, before: Tree) -> tuple[Tree, list[str]]:
-        after = self.scan()
-        made = sort_out(before, after, (), self._frozen)[0]
-        return after.without(made), made
-
-    def _baseline(self, check: Check) -> list[Case] | None:
-        baseline = self.task.planning.baselines.get(check.key)
-        rows = self._stored(baseline.report)["cases"] if baseline and baseline.report else None
-        return [Case(*row) for row in rows] if isinstance(rows, list) else None
-
-    def _tallied(self, ran: CheckOutcome, compare: bool = True) -> CheckRun:
-        before = self._baseline(ran.run.check) if compare else None
-        return ran.run if ran.cases is None else ran.run.replace(tests=summarize(ran.cases, before, self.checker.read))
-
-    async def _often_enough(self, check: Check, tree: Tree, changes: Sequence[Change]) -> list[CheckOutcome]:
-        task, ran = self.task, [await self.checker.check(check)]
-        failed_here = f"{check.key}@{tree.id}" in task.run.failed_on
-        needed = runs_needed(ran[0].run, task.planning.baselines.get(check.key), failed_here)
-        while not (failed := self._tallied(ran[-1]).failure_reason) and len(ran) < needed and not task.writing_tests:
-            ran.append(await self.checker.check(check))
-        # Python loads every test file into one process, where a new one could patch the code that the rest test.
-        new = [c.path for c in changes if c.how == "added" and c.kind == "test" and not c.settled]
-        new = [path for path in filtered(new, (*runners.TEST_FILES, *runners.FIXTURES)) if path.endswith(".py")]
-        if new and ran[0].cases and not failed and not task.writing_tests:
-            ran.append(await self.checker.check(check, without=tuple(new)))
-        return ran
-
-    def record(self, ran: CheckOutcome, tree: Tree, judging: bool = True) -> CheckRun:
-        task, run = self.task, self._tallied(ran, compare=judging).replace(tree=tree.id)
-        if ran.cases is not None and (task.writing_tests or not judging):
-            cases = carried_over(ran.cases, self._baseline(run.check) if judging else None)
-            run = run.replace(report=self.evidence.put({"cases": [case._replace(message="")[:] for case in cases]}))
-        bound = {"contract_digest": task.contract.digest, "plan_digest": task.planning.digest, "task": task.id}
-        stored = self.checker.redactor.data(run.model_dump(mode="json", exclude={"evidence"}))
-        at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        return run.replace(evidence=self.evidence.put(bound | {"at": at, "run": stored, "output": ran.output}))
+        record = self.recorder.evidence.get(self.runner_id)
+        if record is None:
+            raise SnapshotLost
+        now = self.installed_runners()
+        if now == record["runner"]:
+            return self.runner_id, []
+        changed = tampered(record["runner"], now, manifest_changed=any(change.manifest for change in changes))
+        return self.recorder.evidence.put({"runner": now}), changed
 
 
-def _distinct(checks: Iterable[Check]) -> Iterable[Check]:
-    """In the contract's order, since one check may build what the next one looks at."""
-    first: dict[str, Check] = {}
+def distinct(checks: Iterable[Check]) -> list[Check]:
+    """Keeps the contract's order, because one check may build what the next one looks at."""
+    first_by_key: dict[str, Check] = {}
     for check in checks:
-        first.setdefault(check.key, check)
-    return first.values()
-
-
-def _is_manifest(path: str) -> bool:
-    return path.endswith((".toml", ".json", ".txt", ".mod", ".cfg", "setup.py", "Pipfile")) and matches(
-        path, runners.MANIFESTS
-    )
+        first_by_key.setdefault(check.key, check)
+    return list(first_by_key.values())

@@ -21,12 +21,12 @@ from geness.problem import STOPPED, Problem, bad_input
 
 # The keys are the headings in `gee --help`.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
+    "Start": [queries.prove, project.demo, project.setup, project.install, project.uninstall, project.config],
     "Agree": [workflow.brief, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
-    "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel],
+    "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
     "Look": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],
-    "Tend": [project.prune, queries.route, queries.schema, queries.hook],
+    "Tend": [workflow.retire, project.prune, queries.route, queries.schema, queries.hook],
 }
 
 app = typer.Typer(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from geness_protocols.events import Event
-    from geness_protocols.evidence import Result, Verdict
+    from geness_protocols.verdict import Result, Verdict
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_PER_SECOND = 8
@@ -115,3 +115,15 @@ def show_progress() -> Iterator[Progress]:
         yield progress
     if progress.has_printed:
         print()
+
+
+@contextmanager
+def waiting(activity: str, shown: bool) -> Iterator[None]:
+    """Shows a spinner on a terminal's stderr, for slow work that has no task."""
+    if not (shown and sys.stderr.isatty()):
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(activity):
+        yield

@@ -103,6 +103,7 @@ def handoff(
 
 def check(
     cli: CliContext,
+    names: Annotated[list[str] | None, Argument(metavar="[TASK]...", help="Only these.", show_default=False)] = None,
     base: Annotated[
         str | None, Option(metavar="REF", help="Only the tasks since REF, and their diff.", show_default=False)
     ] = None,
@@ -111,7 +112,26 @@ def check(
     """Repeat the proofs of completed tasks, as CI would."""
     from geness.service import ci_check
 
-    cli.finish(cli.query(ci_check.check, base, form.value), text_only=True)
+    cli.finish(cli.query(ci_check.check, base, form.value, names or ()), text_only=True)
+
+
+def prove(
+    cli: CliContext,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="Compare with where REF branched off, not HEAD.", show_default=False)
+    ] = None,
+    commands: Annotated[
+        list[str] | None, Option("--run", metavar="COMMAND", help="Runs the tests. Repeatable.", show_default=False)
+    ] = None,
+    refactor: Annotated[bool, Option("--refactor", help="No test needs to detect the change.")] = False,
+    form: Annotated[CheckForm, Option("--format")] = CheckForm.table,
+) -> None:
+    """Judge any change by running its old and new tests on the old and new code."""
+    from geness.service import prove as prove_service
+
+    with live_progress.waiting("Running the old and new tests on the old and new code", shown=not cli.as_json):
+        answer = cli.query(prove_service.prove, base, commands or (), refactor, form.value)
+    cli.finish(answer, text_only=form is not CheckForm.table)
 
 
 def route(cli: CliContext, sentence: Annotated[list[str], Argument(metavar="SENTENCE")]) -> None:

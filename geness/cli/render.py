@@ -4,10 +4,11 @@ import json
 import sys
 from collections.abc import Iterator
 
-from geness.answer import Answer, BlockerData, InterviewData, Row, TaskData, UsageData, exit_code, is_error
+from geness.answer import Answer, BlockerData, InterviewData, Row, RunData, TaskData, UsageData, exit_code, is_error
 from geness.cli.style import Style, result_line, styled, table, wrapped
 from geness.next_step import command_of
-from geness.text import clipped, visible
+from geness.runs_table import cell_text, rows_of
+from geness.text import clipped, visible, width
 
 # The states that the progress line shows by their own name.
 _STATE_STYLES: dict[str, Style] = {
@@ -89,10 +90,36 @@ def _setup_lines(answer: Answer) -> Iterator[str]:
     yield styled(setup["state"], "green" if setup["state"] == "SETUP_READY" else "red")
 
 
+def _run_cell(run: RunData | None, room: int = 0) -> str:
+    text = visible(cell_text(run))
+    padding = " " * (room - width(text))
+    if run is None:
+        return styled(text, "dim") + padding
+    if run["passed"]:
+        return styled(text, "green") + padding
+    return styled(text, "red") + padding
+
+
+def _runs_lines(answer: Answer) -> Iterator[str]:
+    """Yields a table for each test command, with a row for the tests and a column for the code."""
+    for position, runs in enumerate(answer.get("runs") or []):
+        rows = rows_of(runs)
+        room = max(len("old code"), *(width(cell_text(row.old_code)) for row in rows))
+        if position:
+            yield ""
+        yield wrapped(runs["command"], 4, "  $ ")
+        yield styled(f"{'':16}{'old code':{room}}    new code", "dim")
+        for row in rows:
+            label = styled(row.tests.ljust(len("old tests")), "dim")
+            yield f"    {label}   {_run_cell(row.old_code, room)}    {_run_cell(row.new_code)}"
+
+
 def _check_lines(answer: Answer) -> Iterator[str]:
     lines_by_task: dict[str, list[str]] = {}
-    for check in answer.get("checks") or []:
-        line = result_line(check["verdict"], check["subject"], check["reason"])
+    checks = answer.get("checks") or []
+    label_width = max((len(check["subject"]) for check in checks), default=0)
+    for check in checks:
+        line = result_line(check["verdict"], check["subject"].ljust(label_width), check["reason"])
         lines_by_task.setdefault(check["task"], []).append(line)
     for task, lines in lines_by_task.items():
         yield styled(visible(task), "bold")
@@ -185,7 +212,13 @@ def _outcome_lines(answer: Answer) -> Iterator[str]:
 
 def screen(answer: Answer, before_prompt: bool = False) -> str:
     """Returns an answer as text. Before a prompt, it leaves out the question, the outcome and the next step."""
-    blocks = [_task_lines(answer), _setup_lines(answer), _check_lines(answer), table(_rows(answer))]
+    blocks = [
+        _task_lines(answer),
+        _setup_lines(answer),
+        _runs_lines(answer),
+        _check_lines(answer),
+        table(_rows(answer)),
+    ]
     if not before_prompt:
         blocks.append(_interview_lines(answer))
     blocks += [_text_lines(answer), map(visible, answer.get("paths") or []), warning_lines(answer)]

@@ -9,7 +9,7 @@ from geness.answer import Row
 from geness.text import visible, width
 
 if TYPE_CHECKING:
-    from geness_protocols.evidence import Result
+    from geness_protocols.verdict import Result
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "cyan"]
 

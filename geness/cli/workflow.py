@@ -222,6 +222,34 @@ def reopen(
     _finish_stage(cli, cli.change_task(run_control.reopen, task, to.value, profile), run=False)
 
 
+def restore(
+    cli: CliContext,
+    task: TaskName = None,
+    path: Annotated[
+        str | None, Option("--path", metavar="PATH", help="Write this one back.", show_default=False)
+    ] = None,
+) -> None:
+    """List or bring back the content that a worker undid or removed."""
+    from geness.service import restore as restore_service
+
+    cli.finish(cli.change_task(restore_service.restore, task, path))
+
+
+def retire(
+    cli: CliContext,
+    task: Annotated[str, Argument(metavar="TASK")],
+    note: Annotated[str, Option(metavar="TEXT", help="Why its proof no longer applies.")],
+) -> None:
+    """Stop `gee check` from running a completed task's checks."""
+    from geness.service import retire as retire_service
+
+    result = cli.change(retire_service.retire, task, note)
+    question = f"Retire {task}, so that `gee check` no longer runs its checks?"
+    if cli.interactive and result["code"] == "USER_APPROVAL_REQUIRED" and prompts.confirm(wrapped(question)):
+        result = cli.with_users_yes().change(retire_service.retire, task, note)
+    cli.finish(result)
+
+
 def say(cli: CliContext, words: list[str]) -> None:
     """Act on a sentence."""
     from geness.service import routing

@@ -3,22 +3,27 @@
 import re
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from geness.documents import weaknesses
 from geness.documents.proof import Proof
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import plan_in, plan_text, spec_text
-from geness.documents.yaml_reader import read_text
-from geness.problem import Problem, bad_input
+from geness.documents.text_files import read_text
+from geness.documents.verification_report import verification_text
+from geness.problem import Problem
 from geness.process.secrets import Redactor
 from geness.store.files import DRAFT, append, inside, publish, sha256, sha256_of
-from geness_protocols.check import checks_of
+from geness_protocols.plan import Plan
 from geness_protocols.task import Task
 
 REPORTS = ("interview.md", "run.md", "verification.md")
+_ATTRIBUTES = """\
+# In a pull request, GitHub and GitLab fold these files. verification.md is the one to read.
+* linguist-generated gitlab-generated
+verification.md -linguist-generated -gitlab-generated
+retired.md -linguist-generated -gitlab-generated
+"""
 
 
 @dataclass
@@ -47,90 +52,124 @@ class TaskFolder:
         return self._hash(document) != self.known.get(document)
 
     def edited(self, document: str) -> str | None:
-        """The document's hash, if somebody else wrote it."""
-        hashed = self._hash(document)
-        return hashed if hashed != self.known.get(document) else None
+        """Returns the document's hash, if somebody else wrote it."""
+        current_hash = self._hash(document)
+        if current_hash == self.known.get(document):
+            return None
+        return current_hash
 
     def text(self, document: str) -> str | None:
         path = inside(self.root, self.name(document))
-        return read_text(path, self.name(document)) if path.exists() else None
+        if not path.exists():
+            return None
+        return read_text(path, self.name(document))
 
-    def secretless(self, document: str) -> str:
-        text = self.text(document) or ""
-        if (redacted := self.redactor.text(text)) != text:
-            pairs = enumerate(zip(text.split("\n"), redacted.split("\n"), strict=False), 1)
-            line = next(number for number, (old, new) in pairs if old != new)
-            raise bad_input(f"{self.name(document)}:{line}: this holds a secret. Name a variable in its place.")
-        return text
-
-    def leaky(self) -> tuple[str, ...]:
-        texts = {path.name: path.read_text(errors="replace") for path in (self.root / self.task.folder).glob("*.md")}
-        return tuple(self.name(name) for name, text in sorted(texts.items()) if self.redactor.text(text) != text)
+    def documents_with_secrets(self) -> tuple[str, ...]:
+        names = []
+        for path in sorted((self.root / self.task.folder).glob("*.md")):
+            text = path.read_text(errors="replace")
+            if self.redactor.text(text) != text:
+                names.append(self.name(path.name))
+        return tuple(names)
 
     def put(self, document: str, text: str) -> None:
-        hashed = sha256(text.encode())
-        if self._hash(document) != hashed:
+        """Writes a document, and notes its hash in `written`."""
+        self._write(document, text)
+        new_hash = sha256(text.encode())
+        if self.known.get(document) != new_hash:
+            self.written[document] = new_hash
+
+    def _write(self, document: str, text: str) -> None:
+        if self._hash(document) != sha256(text.encode()):
             self.fence()
             publish(self.root, self.name(document), text)
-        if self.known.get(document) != hashed:
-            self.written[document] = hashed
 
-    def write(self, verification: Callable[[], tuple[Proof, str]] | None) -> None:
-        """`verification` gives the proof, and the diff of the tests that the task edited, if it can still be told."""
-        task = self.task
-        for draft in (self.root / task.folder).glob(f".*{DRAFT}"):
-            draft.unlink(missing_ok=True)
-        if task.spec and not self.edited("spec.md"):
-            self.put("spec.md", spec_text(task, self.text("spec.md"), render("documents/spec.md", task=task)))
-        self._write_plan()
-        if task.ledger:
-            self._report("interview.md", ledger=task.ledger)
-        if task.run.id:
-            self._report("run.md", run=task.run)
-        if verification and (task.run.verdict or self._hash("verification.md")):
-            proof, diff = verification() if task.run.verdict else (None, "")
-            weak = [*weaknesses.of_contract(task), *weaknesses.of_survey(task)] if task.spec else []
-            self._report("verification.md", proof=proof, diff=diff, weak=weak, checks_of=checks_of)
+    def write_contract_and_plan(self) -> None:
+        """Leaves either of the two alone while it holds an edit that has not been read yet."""
+        for leftover in (self.root / self.task.folder).glob(f".*{DRAFT}"):
+            leftover.unlink(missing_ok=True)
+        if self.task.spec and not self.edited("spec.md"):
+            prose = render("documents/spec.md", task=self.task)
+            self.put("spec.md", spec_text(self.task, self.text("spec.md"), prose))
+        plan = self.task.current_plan
+        # A plan that is still in preflight has no digest of its own, and is no revision yet.
+        if plan and self.task.planning.digest == plan.digest_under(self.task.contract):
+            self._write_plan(plan)
 
-    def _write_plan(self) -> None:
+    def _write_plan(self, plan: Plan) -> None:
         planning = self.task.planning
-        if planning.plan is None or planning.digest is None:
-            return
-        if planning.digest != planning.plan.digest_under(self.task.contract):
-            return  # It is still in preflight, and no revision yet.
         current = self.text("plan.md")
-        same = False
-        with suppress(Problem):
-            same = current is not None and plan_in(current, "") == planning.plan
-        if self.edited("plan.md") and not same:
-            return
-        if current and not (same and planning.by_user) and planning.digest not in current:
-            revision = re.search(r"^plan_revision: (\d+)", current, re.M)
-            self.put(f"plan.r{revision[1] if revision else 0}.md", current)
-            self.written.pop(f"plan.r{revision[1] if revision else 0}.md", None)
-            same = False
+        if not _states_plan(current, plan):
+            if self.edited("plan.md"):
+                return
+            reusable = None
+        else:
+            reusable = current
+        is_earlier_revision = current is not None and str(planning.digest) not in current
+        if current and is_earlier_revision and not (reusable and planning.by_user):
+            self._keep_plan_revision(current)
+            reusable = None
         prose = self.portable(render("documents/plan.md", task=self.task, planning=planning))
-        self.put("plan.md", plan_text(self.task, planning.plan, current if same else None, prose))
+        self.put("plan.md", plan_text(self.task, plan, reusable, prose))
+
+    def _keep_plan_revision(self, text: str) -> None:
+        # The text may be an edit that no longer parses, so its number is only looked for.
+        stated = re.search(r"^plan_revision: (\d+)", text, re.M)
+        revision = stated[1] if stated else "0"
+        self._write(f"plan.r{revision}.md", text)
+
+    def write_progress_reports(self, proof: Proof | None) -> None:
+        task = self.task
+        if task.ledger:
+            self._write_report("interview.md", render("documents/interview.md", task=task, ledger=task.ledger))
+        if task.run.id:
+            self._write_report("run.md", render("documents/run.md", task=task, run=task.run, proof=proof))
+            if self._hash(".gitattributes") is None:
+                self._write(".gitattributes", _ATTRIBUTES)
+
+    def write_verification(self, proof: Proof | None, diff_of_tests: str) -> None:
+        """An earlier report is rewritten even with no verdict, so that it never claims what is no longer so."""
+        if proof or self._hash("verification.md"):
+            self._write_report("verification.md", verification_text(self.task, proof, diff_of_tests))
 
     def portable(self, text: str) -> str:
-        """With no secret, and no path of this machine."""
-        places = {str(self.root): ".", str(Path.home()): "~", tempfile.gettempdir(): "$TMPDIR"}
-        for workspace, short in places.items():
-            text = re.sub(rf"(?<![\w.]){re.escape(workspace)}(?![\w-])", short, text) if len(workspace) > 1 else text
+        """Returns the text with no secret, and no path of this machine."""
+        placeholders = {str(self.root): ".", str(Path.home()): "~", tempfile.gettempdir(): "$TMPDIR"}
+        for path, placeholder in placeholders.items():
+            if path != "/":
+                text = re.sub(rf"(?<![\w.]){re.escape(path)}(?![\w-])", placeholder, text)
         return self.redactor.text(text)
 
-    def _report(self, document: str, **context: object) -> None:
-        text = self.portable(render(f"documents/{document}", task=self.task, **context))
-        if (hashed := self.edited(document)) and hashed not in (sha256(text.encode()), *self._registered()):
-            kept = self.name(document.replace(".md", f".edited-{hashed[:6]}.md"))
+    def _write_report(self, document: str, text: str) -> None:
+        text = self.portable(text)
+        new_hash = sha256(text.encode())
+        registered = self._registered_hashes()
+        edited_hash = self.edited(document)
+        if edited_hash and edited_hash not in (new_hash, *registered):
+            self._set_aside(document, edited_hash)
+        if self.register and new_hash not in registered:
             self.fence()
-            (self.root / self.name(document)).replace(inside(self.root, kept))
-            how = "was edited by hand" if document in self.known else "was not written in this workspace"
-            self.warnings.append(f"{document} {how}, and is not believed. That text is kept as {kept}.")
-        if self.register and sha256(text.encode()) not in self._registered():
-            self.fence()
-            append(self.register, f"\n{sha256(text.encode())}")
+            append(self.register, f"\n{new_hash}")
         self.put(document, text)
 
-    def _registered(self) -> list[str]:
-        return self.register.read_text(errors="replace").split() if self.register and self.register.exists() else []
+    def _set_aside(self, document: str, edited_hash: str) -> None:
+        """Keeps somebody's edit of a report under another name."""
+        kept = self.name(document.replace(".md", f".edited-{edited_hash[:6]}.md"))
+        self.fence()
+        (self.root / self.name(document)).replace(inside(self.root, kept))
+        how = "was edited by hand"
+        if document not in self.known:
+            how = "was not written in this workspace"
+        self.warnings.append(f"{document} {how}, and is not believed. That text is kept as {kept}.")
+
+    def _registered_hashes(self) -> list[str]:
+        if self.register is None or not self.register.exists():
+            return []
+        return self.register.read_text(errors="replace").split()
+
+
+def _states_plan(text: str | None, plan: Plan) -> bool:
+    try:
+        return text is not None and plan_in(text, "") == plan
+    except Problem:
+        return False

@@ -1,86 +1,127 @@
-"""A task as an answer shows it. The view is stored with each commit, so that reading it needs no rule."""
+"""A task as an answer shows it. The view is stored with each commit, so that reading it needs none of the rules."""
 
-from typing import Any
+from typing import cast
 
-from geness_protocols.answer import CriterionView, InterviewView, ProposalView, QuestionView, TaskView
-from geness_protocols.lifecycle import Code, State
+from geness.answer import CodeName, CriterionData, InterviewData, PendingData, ProposalData, QuestionData, TaskData
+from geness.store.views import StoredView
+from geness_protocols.lifecycle import State
 from geness_protocols.progress import next_step, pending, stage
 from geness_protocols.task import Task
 
-_MOST_WATCHED = 50
+_MOST_WATCHED_FILES = 50
+_MOST_FEEDBACK = 5
+_LONGEST_TITLE = 100
 
 
-def _criteria(task: Task) -> list[CriterionView]:
-    verdict, views = task.run.verdict, []
-    for criterion in task.contract.acceptance_criteria if task.spec else ():
-        result = verdict and verdict.result(criterion.name)
-        seen = result.model_dump(include={"verdict", "reason"}) if result else {}
-        evidence = result.evidence[-1] if result and result.evidence else None
-        views.append(CriterionView(id=criterion.name, evidence=evidence, **seen))
-    return views
+def view_of(task: Task) -> StoredView:
+    return StoredView(
+        task=_task_data(task),
+        pending=_pending_data(task),
+        next=next_step(task),
+        interview=_interview_data(task),
+        proposals=_proposals(task),
+        hold=_hold(task),
+        note=task.note,
+        verified=_verified_hashes(task),
+        undone=list(task.run.undone),
+    )
 
 
-def _hold(task: Task) -> tuple[Code, tuple[str, ...]] | None:
-    """What keeps the task's stage from being clear."""
-    if blocker := task.blocker:
-        return Code.MEMORY_UNAVAILABLE if blocker.category == "memory" else Code.TASK_BLOCKED, (blocker.reason,)
+def _task_data(task: Task) -> TaskData:
+    data = {
+        "id": task.id,
+        "dir": task.folder,
+        "title": task.opening.title[:_LONGEST_TITLE],
+        "state": task.state.value,
+        "stage": stage(task),
+        "contract_digest": task.contract_digest,
+        "plan_digest": task.planning.digest,
+        "attempts": len(task.run.attempts),
+        "max_attempts": None,
+        "verdict": task.run.verdict and task.run.verdict.outcome,
+        "criteria": _criteria(task),
+        "blocker": task.blocker and task.blocker.model_dump(mode="json"),
+        "doing": task.awaiting and task.awaiting.do,
+        "usage": task.usage.model_dump(),
+        "running": False,
+    }
+    if task.spec and not task.by_hand:
+        data["max_attempts"] = task.max_attempts
+    return cast(TaskData, data)
+
+
+def _criteria(task: Task) -> list[CriterionData]:
+    if task.spec is None:
+        return []
+    criteria = []
+    for criterion in task.contract.acceptance_criteria:
+        data = CriterionData(id=criterion.name, verdict="NOT_RUN", reason="", evidence=None)
+        result = task.run.verdict and task.run.verdict.result(criterion.name)
+        if result:
+            data.update({"verdict": result.verdict, "reason": result.reason, "evidence": result.last_evidence})
+        criteria.append(data)
+    return criteria
+
+
+def _pending_data(task: Task) -> PendingData | None:
+    waiting = pending(task)
+    if waiting is None:
+        return None
+    return cast(PendingData, waiting.model_dump(exclude_none=True))
+
+
+def _hold(task: Task) -> tuple[CodeName, list[str]] | None:
+    """Returns what keeps the task's stage from being clear."""
+    if task.blocker and task.blocker.category == "memory":
+        return "MEMORY_UNAVAILABLE", [task.blocker.reason]
+    if task.blocker:
+        return "TASK_BLOCKED", [task.blocker.reason]
     if task.state in (State.SPEC_READY, State.REOPENED) and task.spec and task.spec.faults:
-        return Code.CONTRACT_QA, (*task.spec.faults, f"Edit {task.folder}/spec.md.")
-    if task.state in (State.PREFLIGHT, State.PLAN_READY) and task.planning.holds:
-        return Code.PREFLIGHT_HOLD if task.state == State.PREFLIGHT else Code.PLAN_GATE, task.planning.holds
+        return "CONTRACT_QA", [*task.spec.faults, f"Edit {task.folder}/spec.md."]
+    if task.state == State.PREFLIGHT and task.planning.holds:
+        return "PREFLIGHT_HOLD", list(task.planning.holds)
+    if task.state == State.PLAN_READY and task.planning.holds:
+        return "PLAN_GATE", list(task.planning.holds)
     if task.state == State.REOPENED and task.note and not pending(task):
-        return Code.NOT_COMPLETED, (task.note,)
+        return "NOT_COMPLETED", [task.note]
     if task.state == State.RUNNING and task.run.verdict and not task.awaiting:
-        return Code.NOT_COMPLETED, tuple(f"{item}." for item in task.run.verdict.feedback[:5])
+        return "NOT_COMPLETED", [f"{item}." for item in task.run.verdict.feedback[:_MOST_FEEDBACK]]
     return None
 
 
-def _interview(task: Task) -> InterviewView | None:
+def _interview_data(task: Task) -> InterviewData | None:
     ledger = task.ledger
     if ledger is None or task.position != State.INTERVIEWING or ledger.closed:
         return None
-    asked = [QuestionView(**q.model_dump(include=set(QuestionView.model_fields))) for q in ledger.blockers]
-    optional = [question.id for question in ledger.questions if question.status == "open" and not question.blocking]
-    return InterviewView(
-        question=asked[0] if asked else None,
-        left=[f"{question.id} {question.topic}" for question in asked],
-        optional=optional,
+    first_question = None
+    if ledger.blockers:
+        fields = ledger.blockers[0].model_dump(mode="json", include=set(QuestionData.__annotations__))
+        first_question = cast(QuestionData, fields)
+    open_questions = [question for question in ledger.questions if question.status == "open"]
+    return InterviewData(
+        question=first_question,
+        left=[f"{question.id} {question.topic}" for question in ledger.blockers],
+        optional=[question.id for question in open_questions if not question.blocking],
         unconfirmed=[entry.id for entry in ledger.unconfirmed],
         user_must_answer=ledger.user_due,
         restatement=ledger.restatement,
     )
 
 
-def view(task: Task) -> dict[str, Any]:
-    spec, run, waiting, hold = task.spec, task.run, pending(task), _hold(task)
-    shown = TaskView(
-        id=task.id,
-        dir=task.folder,
-        title=task.opening.title[:100],
-        state=task.state,
-        stage=stage(task),
-        contract_digest=spec and spec.digest,
-        plan_digest=task.planning.digest,
-        attempts=len(run.attempts),
-        max_attempts=max(1 + task.execution.retry.max_successors, run.granted) if spec and not task.by_hand else None,
-        verdict=run.verdict and run.verdict.outcome,
-        criteria=_criteria(task),
-        blocker=task.blocker,
-        doing=task.awaiting and task.awaiting.do,
-        usage=task.usage,
-    )
-    proposals = [p for p in (spec.proposals if spec else ()) if p.status == "open" and not task.may_run]
-    changes = run.observation.changes[:_MOST_WATCHED] if run.observation and task.state == State.COMPLETED else ()
-    interview = _interview(task)
-    return {
-        "task": shown.model_dump(mode="json"),
-        "pending": waiting and waiting.model_dump(exclude_none=True),
-        "next": next_step(task),
-        "interview": interview and interview.model_dump(),
-        "proposals": [
-            ProposalView(id=p.id, reason=p.reason, edits=list(map(str, p.edits))).model_dump() for p in proposals
-        ],
-        "hold": hold,
-        "note": task.note,
-        "verified": {change.path: change.hash for change in changes if change.kind != "runner"},
-    }
+def _proposals(task: Task) -> list[ProposalData]:
+    """Once the task may run, advice is out of date, and only a proposal that waits for a decision is shown."""
+    waits_for_decision = task.request is not None and task.request.kind == "proposal"
+    if task.spec is None or (task.may_run and not waits_for_decision):
+        return []
+    proposals = []
+    for proposal in task.spec.open_proposals:
+        edits = [str(edit) for edit in proposal.edits]
+        proposals.append(ProposalData(id=proposal.id, reason=proposal.reason, edits=edits))
+    return proposals
+
+
+def _verified_hashes(task: Task) -> dict[str, str]:
+    if task.run.observation is None or task.state != State.COMPLETED:
+        return {}
+    changes = task.run.observation.changes[:_MOST_WATCHED_FILES]
+    return {change.path: change.hash for change in changes if change.kind != "runner"}

@@ -1,30 +1,36 @@
-"""Where a task's proof is weak. The approval screen says it before, and `verification.md` after."""
+"""Where a task's proof is weak. The approval screen says it beforehand, and `verification.md` afterwards."""
 
 from collections.abc import Iterator
 
 from geness import runners
-from geness_protocols.check import checks_of
+from geness_protocols.check import CheckRun, checks_of
+from geness_protocols.contract import Criterion
 from geness_protocols.task import Task
 from geness_protocols.value import listed
 
 
 def of_contract(task: Task) -> Iterator[str]:
     contract = task.contract
-    unobserved = [c.name for c in contract.required if c.mechanical and not (c.acting.required or c.manual)]
-    if unobserved:
-        yield f"Tests only: no acting check observes {listed(unobserved)}."
+    on_tests_alone = [criterion.name for criterion in contract.required if _rests_on_tests_alone(criterion)]
+    if on_tests_alone:
+        yield f"Tests only: no acting check runs the real program for {listed(on_tests_alone)}."
     if task.profile.verify == "none":
         yield "No reviewer: the executed checks alone decide."
     if contract.execution.test_policy == "open":
-        yield "The worker may edit the tests."
+        yield "The worker may change what the tests expect."
     elif contract.execution.editable_tests:
         yield f"The worker may edit {listed(contract.execution.editable_tests)}."
     if task.ledger is None:
         yield "There was no interview."
 
 
+def _rests_on_tests_alone(criterion: Criterion) -> bool:
+    is_observed = criterion.acting.required or criterion.manual is not None
+    return criterion.mechanical is not None and not is_observed and criterion.kind != "static"
+
+
 def of_survey(task: Task) -> Iterator[str]:
-    """What only running the checks could show."""
+    """Yields what only running the checks could show."""
     planning = task.planning
     if planning.survey is None:
         return
@@ -33,17 +39,25 @@ def of_survey(task: Task) -> Iterator[str]:
     if task.profile.impl == "command":
         yield "The worker is your own command, which runs unconfined."
     for criterion in task.contract.required:
-        runs = [planning.baselines[c.key] for c in checks_of(criterion, planning.plan) if c.key in planning.baselines]
+        keys = [check.key for check in checks_of(criterion, planning.plan)]
+        runs = [planning.baselines[key] for key in keys if key in planning.baselines]
         for run in runs:
-            flags = [runner.flag for runner in runners.RUNNERS if runner.flag and runner.name in run.counted_by]
-            if flags:
-                yield f"No per-test report for {criterion.name}, only counts. Add to its command: {flags[0]}"
-            elif run.check.layer == "mechanical" and run.tests is None and not task.writing_tests:
-                yield f"No per-test report for {criterion.name}: its exit code and output decide."
-        if (
-            criterion.baseline == "fails"
-            and runs
-            and not any(r.failure_reason for r in runs)
-            and not task.writing_tests
-        ):
+            yield from _missing_report(task, criterion, run)
+        if runs and _was_never_seen_failing(task, criterion, runs):
             yield f"{criterion.name} was never seen failing."
+
+
+def _missing_report(task: Task, criterion: Criterion, run: CheckRun) -> Iterator[str]:
+    flags = [runner.flag for runner in runners.RUNNERS if runner.flag and runner.name in run.counted_by]
+    is_static_guard = criterion.kind == "static" and criterion.baseline == "passes" and not run.runs_tests
+    if flags:
+        yield f"No per-test report for {criterion.name}, only counts. Add to its command: {flags[0]}"
+    elif run.check.layer == "mechanical" and run.tests is None and not (task.writing_tests or is_static_guard):
+        yield f"No per-test report for {criterion.name}: its exit code and output decide."
+
+
+def _was_never_seen_failing(task: Task, criterion: Criterion, runs: list[CheckRun]) -> bool:
+    """A criterion that runs tests is no such case, because a new test must fail on the old code."""
+    if criterion.baseline == "passes" or task.writing_tests:
+        return False
+    return not any(run.failure_reason or run.runs_tests for run in runs)

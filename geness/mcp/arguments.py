@@ -25,6 +25,6 @@ Topic = Literal[
     "goal", "scope", "failure", "verification", "non_goals", "constraints", "outputs", "assumptions", "contradiction"
 ]
 AnswerAction = Literal["answer", "defer", "dismiss", "from-code", "from-research"]
-RunAction = Literal["impl", "verify", "done"]
+RunAction = Literal["impl", "verify", "done", "prove"]
 ControlAction = Literal["pause", "cancel", "reject", "reopen", "profile", "attempts", "snapshot"]
 LessonAction = Literal["search", "list", "show", "pin", "edit", "reject", "deprecate", "supersede"]

@@ -5,17 +5,20 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Concatenate, ParamSpec
+from functools import partial
+from typing import Concatenate, Literal, ParamSpec
 
 from geness.answer import Answer, Row, add_warnings
 from geness.documents.approval_screens import QUESTIONS
-from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, RunAction, Topic
+from geness.mcp import slow_calls
+from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, Topic
 from geness.mcp.forms import Question
 from geness.next_step import TaskCommand, command_of
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
 from geness.service import approvals, interviews, run_control, stages, task_queries
 from geness.service import lessons as lesson_service
+from geness.service import prove as prove_service
 from geness.service import setup as setup_service
 from geness.service import status as status_service
 from geness.service.faults import call_safely
@@ -157,7 +160,13 @@ def _is_already_running(problem: Problem) -> bool:
     return command_of(problem.next) is TaskCommand.STATUS
 
 
-def run(caller: Caller, task: str | None, action: RunAction, takeover: bool) -> Answer:
+def prove(caller: Caller, base: str | None, refactor: bool) -> Answer:
+    """A model can't name the commands, because they would run outside its host's permissions."""
+    work = partial(call_safely, prove_service.prove, caller.root, base, refactor=refactor)
+    return slow_calls.run_or_rejoin((caller.root, base, refactor), work, _LONGEST_WAIT)
+
+
+def run(caller: Caller, task: str | None, action: Literal["impl", "verify", "done"], takeover: bool) -> Answer:
     try:
         match action:
             case "impl":

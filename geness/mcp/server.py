@@ -152,10 +152,20 @@ def approve(
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
-def run(root: str, task: Text = "", action: RunAction = "impl", takeover: bool = False) -> str:
-    """Start or resume the loop, or verify the work as it is. It outlives this call: follow it with status."""
+def run(
+    root: str,
+    task: Text = "",
+    action: RunAction = "impl",
+    takeover: bool = False,
+    base: Text = "",
+    refactor: bool = False,
+) -> str:
+    """Start or resume the loop, or verify the work as it is. It outlives this call: follow it with status.
+    prove needs no task: it judges what differs from HEAD, or from the Git ref in base."""
     from geness.mcp import calls
 
+    if action == "prove":
+        return calls.serve(calls.prove, root, base or None, refactor)
     return calls.serve(calls.run, root, task or None, action, takeover)
 
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -34,13 +34,11 @@ class SandboxPolicy:
     """What a command may reach. It can write to temporary folders, and can read whatever isn't hidden.
 
     `home` holds the mounts that make up a private home folder. Without them, the real one is read-only.
-    `replaced` maps a file to another that stands in for it.
     """
 
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
-    replaced: dict[Path, Path] = field(default_factory=dict)
     network: bool = False
     mounts: tuple[Mount, ...] = ()
     home: tuple[Mount, ...] = ()
@@ -94,8 +92,6 @@ def _bubblewrap(policy: SandboxPolicy) -> list[str]:
             argv += ["--tmpfs", str(path), "--remount-ro", str(path)]
         else:
             argv += ["--ro-bind", "/dev/null", str(path)]
-    for file, stand_in in policy.replaced.items():
-        argv += ["--ro-bind", str(stand_in), str(file.resolve())]
     argv += ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"]
     if not policy.network:
         argv.append("--unshare-net")

@@ -91,8 +91,6 @@ class Runner:
     sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Globs of files that hook into it or into the interpreter.
     hooks: tuple[str, ...] = ()
-    # A regular expression for how its command or config names set-up files. The first group holds the paths.
-    preloads: str | None = None
     # Globs of the installed packages that make it up.
     packages: tuple[str, ...] = ()
     # The name of each manifest, with its lockfiles.
@@ -108,9 +106,3 @@ class Runner:
     env: Mapping[str, str] = field(default_factory=dict)
     # Variables that are set for a check that has no network.
     offline: Mapping[str, str] = field(default_factory=dict)
-
-    # Regular expressions for code that makes a file a hook, reaches into the test run, begins a test, and skips one.
-    hook_code: str | None = None
-    tampering: str | None = None
-    declaration: str | None = None
-    skip_code: str | None = None

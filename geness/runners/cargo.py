@@ -140,14 +140,10 @@ RUNNER = Runner(
     config=(".cargo/config", ".cargo/config.toml", ".config/nextest.toml"),
     sections={
         "Cargo.toml": ("test", "lib.test", "lib.harness", "lib.doctest", "package.autotests", "profile.test"),
-        "*.rs": ("#[test]",),
     },
     manifests={"Cargo.toml": ("Cargo.lock",)},
     caches=("/target/",),
     tool_caches=(".cargo/registry", ".cargo/git"),
     home_variables={"CARGO_HOME": ".cargo", "CARGO_TARGET_DIR": ".cache/cargo-target"},
     offline={"CARGO_NET_OFFLINE": "true"},
-    tampering=r"\bcfg!\(test\)|cfg\(not\(test\)\)|macro_rules!\s*assert(_eq|_ne)?\b",
-    declaration=r"#\[test\]\s*fn \w+",
-    skip_code=r"#\[ignore",
 )

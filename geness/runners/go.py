@@ -122,8 +122,4 @@ RUNNER = Runner(
     manifests={"go.mod": ("go.sum",)},
     tool_caches=("go/pkg",),
     home_variables={"GOPATH": "go", "GOMODCACHE": "go/pkg/mod", "GOCACHE": ".cache/go-build"},
-    hook_code=r"^func (TestMain|init)\(",
-    tampering=r"\btesting\.Testing\(\)|flag\.(Set|Lookup)\(\"test\.",
-    declaration=r"^func Test\w*",
-    skip_code=r"\b(t|b|T\(\))\.Skip(f|Now)?\(|^//go:build",
 )

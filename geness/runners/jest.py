@@ -63,6 +63,5 @@ RUNNER = Runner(
     fixtures=(f"jest.setup.{SCRIPT_ENDINGS}",),
     config=("jest.config.*",),
     sections={"package.json": ("jest",)},
-    preloads=r"\b(?:jest|vitest)\b.* (?:-c|--config)[ =](\S+)",
     packages=("jest", "jest-{cli,circus,runner,runtime}", "expect", "@jest/{core,expect,expect-utils}"),
 )

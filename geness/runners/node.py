@@ -91,7 +91,6 @@ RUNNER = Runner(
     config=(".mocharc*", "node.config.json"),
     sections={"package.json": ("scripts.*install", "c8", "nyc", "mocha", "ava")},
     hooks=(".npmrc", ".yarnrc", ".pnpmfile.cjs"),
-    preloads=r" (?:--import|--require|--loader|--test-reporter)[ =](\S+)",
     packages=("node", "npm", "npx", "sh", "mocha", "tsx"),
     manifests={"package.json": ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")},
     caches=(
@@ -122,11 +121,4 @@ RUNNER = Runner(
     },
     env={"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
     offline={"npm_config_offline": "true", "npm_config_update_notifier": "false"},
-    tampering=r"NODE_TEST_CONTEXT|\bassert(\.strict)?\.\w+\s*=[^=]|syncBuiltinESMExports|"
-    r"""require\(["'](node:)?assert[^)]*\)(\.strict)?\.\w+\s*=[^=]|"""
-    r"""\.(assign|defineProperty|method)\(\s*(assert\b|require\(["'](node:)?assert)|"""
-    r"""\b(?P<alias>\w+) (= require\(|from )["'](node:)?assert(?s:.*?)\b(?P=alias)(\.\w+|\[\w+\])\s*=[^=]""",
-    declaration=r"""\b(?:test|it)\(\s*(?:"[^"\n]*"|'[^'\n]*'|`[^`]*`)""",
-    skip_code=r"\b(test|it|describe|suite|t|ctx|context)(\.concurrent)?\.(skip|todo|only|skipIf|fails|failing)\b|"
-    r"\b(test|it|describe|suite)\(.*, *\{[^}]*\b(skip|todo|only) *:[^}]*\} *,|\bx(it|test|describe)\(",
 )

@@ -94,7 +94,6 @@ RUNNER = Runner(
         "tox.ini": ("pytest",),
     },
     hooks=("sitecustomize{,.*}", "usercustomize{,.*}"),
-    preloads=r"\bpytest\b.* (?:-c|--config-file)[ =](\S+)",
     packages=("pytest", "pytest[-_]*", "pluggy", "iniconfig"),
     manifests={
         "pyproject.toml": ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"),
@@ -126,14 +125,4 @@ RUNNER = Runner(
     ),
     home_variables={"UV_CACHE_DIR": ".cache/uv", "PIP_CACHE_DIR": ".cache/pip", "HATCH_DATA_DIR": ".local/share/hatch"},
     offline={"UV_OFFLINE": "1"},
-    hook_code=r"\bpytest_(runtest\w*|collect\w*|sessionfinish|pyfunc_call|ignore_collect|report_\w+|"
-    r"cmdline_main|unconfigure|deselected)\b|\bcollect_ignore|\bos\._exit\(",
-    tampering=r"PYTEST_(CURRENT_TEST|ADDOPTS)|\b_pytest\b|\bjunitxml\b|\bpytest\.\w+\s*=[^=]|"
-    r"\bbuiltins\.[a-z]\w+\s*=[^=]|setattr\(builtins\b|\b__builtins__(\[.*\]|\.\w+)\s*=[^=]|"
-    r"\bpytest\.(skip|xfail|exit)\b|\bGENESS_(JUNIT|NODE_REPORT|ROLE|FAMILY)\b|"
-    r"""["']pytest["']\s+in\s+sys\.modules|sys\.modules(\[|\.get\()["']pytest["']|"""
-    r"""["']pytest["']\s+in\s.*\bsys\.argv|def __eq__\(.*:\s*return True\b|__eq__ *= *lambda[^:]*: *True\b""",
-    declaration=r"^[ \t]*(?:async )?def test\w*",
-    skip_code=r"(\b(pytest|mark|unittest)\.|@)(skip|skipif|skipIf|skipUnless|xfail|expectedFailure)\b|"
-    r"\b(skipTest|SkipTest|importorskip)\b|^from pytest import .*\b(skip|xfail)\b",
 )

@@ -56,6 +56,4 @@ RUNNER = Runner(
     name="unittest",
     invoked_by=r"\bunittest\b|manage\.py test",
     report=UnittestReport,
-    tampering=r"\b(TestCase|TestResult|TextTestRunner)\.\w+\s*=[^=]|setattr\((unittest\.)?TestCase|"
-    r"""\bSkipTest\b|["']unittest["']\s+in\s+sys\.modules""",
 )

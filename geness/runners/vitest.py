@@ -29,7 +29,5 @@ RUNNER = Runner(
     fixtures=(f"vitest.setup.{SCRIPT_ENDINGS}", f"{{test-setup,setupTests,setup-tests}}.{SCRIPT_ENDINGS}", "__mocks__"),
     config=("vitest.config.*", "vitest.workspace.*"),
     sections={"vite.config.*": ("test",), "package.json": ("vitest",)},
-    preloads=r"""(?:setupFiles\w*|globalSetup)["']?\s*:\s*(\[[^\]]*\]|\S+)""",
     packages=("vitest", "@vitest/*", "chai"),
-    tampering=r"__vitest_\w+__|\bexpect\.extend\(|(globalThis|global)\.(expect|test|it)\s*=[^=]",
 )

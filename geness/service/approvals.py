@@ -7,8 +7,8 @@ from geness.problem import Problem, bad_input
 from geness.service import summaries
 from geness.service.session import Caller, Session, change_task
 from geness.service.task_answers import Goal
-from geness.supervisor.supervisor import Supervisor
 from geness_protocols import messages
+from geness_protocols.config import UserConfig
 from geness_protocols.lifecycle import Channel, Code, Pending
 from geness_protocols.progress import pending
 from geness_protocols.task import Task
@@ -17,14 +17,13 @@ from geness_protocols.task import Task
 _BLANK_CHARACTERS = " \t\n[]\"'"
 
 
-def channel_of(caller: Caller, supervisor: Supervisor) -> Channel | None:
+def channel_of(caller: Caller, config: UserConfig) -> Channel | None:
     """Returns the channel through which this caller may decide for the user, if there is one.
 
     A model that calls a tool never counts as the user, whatever the config says.
     """
     if caller.channel:
         return caller.channel
-    config = supervisor.runtime.config
     if config.approvals.unattended and not caller.is_model:
         return "unattended"
     return None
@@ -40,7 +39,7 @@ def _require_pending(task: Task) -> Pending:
 async def approval_required(caller: Caller, session: Session, task: Task) -> Problem:
     """Returns the refusal for a decision that the user has still to make."""
     waiting = _require_pending(task)
-    if channel_of(caller, session.supervisor):
+    if channel_of(caller, session.config):
         reason = "With no terminal, name the digest that you approve."
         problem = Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"gee approve --digest {waiting.digest}")
     else:
@@ -71,7 +70,7 @@ def approve(caller: Caller, name: str | None, digest: str | None, run: bool = Tr
 
     async def send_approval(session: Session, task: Task) -> None:
         waiting = _require_pending(task)
-        channel = channel_of(caller, session.supervisor)
+        channel = channel_of(caller, session.config)
         if channel is not None and digest is not None:
             await session.send(messages.Approve(kind=waiting.kind, digest=digest, channel=channel, run=run))
             return
@@ -95,7 +94,7 @@ def observe(caller: Caller, name: str | None, criterion: str, passed: bool, note
     """Records what a person saw when they checked a manual criterion."""
 
     async def send_observation(session: Session, task: Task) -> None:
-        channel = channel_of(caller, session.supervisor)
+        channel = channel_of(caller, session.config)
         if channel is None:
             flag = "--pass" if passed else "--fail"
             raise Problem(

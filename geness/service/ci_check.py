@@ -1,213 +1,258 @@
-"""`gee check`: the proof again, from the repository alone."""
+"""`gee check` repeats the proofs of completed tasks, from the repository alone."""
 
 import asyncio
-import posixpath
 import shlex
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, tostring
 
-from ulid import ULID
-
-from geness.checks.byproducts import without_caches
-from geness.checks.checker import Checker, confinement
-from geness.checks.report_diff import summarize
+from geness.answer import Answer, CheckLineData, RunsData, Sections
+from geness.documents.check_formats import CheckFormat, formatted
 from geness.documents.configs import project_config, user_config
-from geness.documents.proof import Proof, proof_in, short
-from geness.documents.rendering import prose
-from geness.documents.spec_and_plan import contract_in, plan_in
-from geness.documents.yaml_reader import YamlDocument, read_text
-from geness.problem import EffectBlocked, Problem, bad_input, clear
-from geness.process.secrets import Redactor
-from geness.service.answers import Answer
-from geness.store.files import sha256
-from geness.text import visible
+from geness.documents.contract_wording import wording_of
+from geness.documents.four_runs import four_runs
+from geness.documents.retirement import RETIRED, read_retirement
+from geness.problem import EffectBlocked, Problem, clear
+from geness.service import check_rows
+from geness.service.check_rows import CheckRow
+from geness.service.completed_tasks import (
+    TASKS_FOLDER,
+    CompletedTask,
+    find_folder,
+    read_completed,
+    task_folders,
+    task_id_of,
+)
+from geness.service.task_lookup import Root
+from geness.supervisor.standalone import Report, StandaloneJudge
 from geness.workspace import git
-from geness.workspace.classifier import ChangeClassifier
+from geness.workspace.file_names import stored_names
 from geness.workspace.identity import find_root
-from geness.workspace.snapshots import SnapshotStore
-from geness.workspace.tree import Scanner, Tree
-from geness_protocols.answer import CheckLine
-from geness_protocols.check import Check, all_checks, checks_of
-from geness_protocols.contract import Contract
-from geness_protocols.evidence import Result
+from geness_protocols.check import all_checks
 from geness_protocols.lifecycle import Code
-from geness_protocols.plan import Plan
-from geness_protocols.profile import Profile
+from geness_protocols.policy import CriterionPolicy, History, Policy
+from geness_protocols.value import listed, normal
+
+_MOST_REASONS = 5
 
 
-@dataclass(frozen=True)
-class Claim:
-    """A task whose documents say that it completed."""
+@dataclass
+class _Findings:
+    lines: list[CheckLineData] = field(default_factory=list)
+    runs: list[RunsData] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
-    name: str
-    contract: Contract
-    plan: Plan
-    proof: Proof
-
-    def line(self, subject: str, verdict: Result, reason: str) -> CheckLine:
-        return CheckLine(task=self.name, subject=subject, verdict=verdict, reason=reason)
+    def add(self, task: str, *rows: CheckRow) -> None:
+        self.lines.extend(row.of_task(task) for row in rows)
 
 
-def _claim(root: Path, folder: Path) -> Claim | None:
-    """Raises Problem if the documents don't agree."""
-
-    def name(document: str) -> str:
-        return str((folder / document).relative_to(root))
-
-    report = folder / "verification.md"
-    proof = proof_in(report.read_text("utf-8-sig", errors="replace"), name(report.name)) if report.is_file() else None
-    spec = read_text(folder / "spec.md", name("spec.md")) if proof or (folder / "spec.md").exists() else None
-    if spec is None:
-        return None
-    said = YamlDocument.of_document(spec, name("spec.md")).data
-    if not (proof and proof.completed_at):
-        if said.get("status") == "completed":
-            raise bad_input("spec.md says completed, and verification.md holds no proof.")
-        return None
-    contract = contract_in(spec, name("spec.md"), Profile())
-    plan = plan_in(read_text(folder / "plan.md", name("plan.md")), name("plan.md"))
-    if not contract.digest == proof.contract_digest == said.get("contract_digest"):
-        raise bad_input("The contract changed after the task completed.")
-    if plan.digest_under(contract) != proof.plan_digest:
-        raise bad_input("The plan changed after the task completed.")
-    return Claim(folder.name, contract, plan, proof)
-
-
-async def _rerun(root: Path, claim: Claim, strict: bool) -> list[CheckLine]:
-    """`strict` holds each check to as many passing tests as it had. Otherwise later work may have removed some."""
-    checker = Checker(
-        root, claim.contract.execution, lambda: confinement(user_config().sandbox), Redactor.of(root), str(ULID())
-    )
-    if claim.contract.execution.prepare and (failure := await checker.prepare()):
-        return [claim.line("prepare", "FAIL", failure)]
-    checker.drop_bytecode(name.decode(errors="replace") for name in git.names(root, "ls-files", "--", "*.py"))
-
-    async def outcome(check: Check) -> tuple[Result, str]:
-        ran = await checker.check(check)
-        tests = None if ran.cases is None else summarize(ran.cases, None, checker.read)
-        run, owed = ran.run.replace(tests=tests), claim.proof.tests.get(check.key, 0)
-        if run.failure_reason:
-            return "FAIL" if run.ran else "INDETERMINATE", run.failure_reason
-        if (tests is None and owed) or (tests and tests.passed < owed and (strict or tests.skipped)):
-            return "FAIL", f"{owed} tests passed when the task completed, and now: {tests or 'no report'}"
-        return "PASS", str(run)
-
-    lines = []
-    for criterion in claim.contract.required:
-        for check in (check for check in checks_of(criterion, claim.plan) if check.required):
-            lines.append(claim.line(f"{criterion.name} {check.layer}", *await outcome(check)))
-        lines += (
-            [claim.line(f"{criterion.name} manual", "NOT_RUN", "only a person can observe it")]
-            if criterion.manual
-            else []
-        )
-    return lines
-
-
-def _tree_at(root: Path, commit: str, now: Tree) -> Tree:
-    """An earlier commit, in which only the files that Git says differ are read."""
-    top = Scanner(root).top
-    names = [
-        *git.names(top, "diff", "--name-only", "--no-renames", commit),
-        *git.names(top, "ls-files", "--others", "--exclude-standard"),
-    ]
-    paths = [posixpath.relpath(top / name.decode(errors="replace"), root) for name in names]
-    blobs = {
-        path: git.ask(root, "cat-file", "--filters", f"{commit}:./{path}") for path in paths if ".geness/" not in path
-    }
-    earlier = Tree({path: sha256(blob) for path, blob in blobs.items() if blob is not None}, "")
-    return replace(now.taking(blobs, earlier), head=commit)
-
-
-def _held_to_the_diff(root: Path, claims: list[Claim], commit: str) -> Iterator[CheckLine]:
-    newest, house = max(claims, key=lambda claim: (claim.proof.completed_at, claim.name[-26:])), project_config(root)
-    now, rules = Scanner(root).scan(), [house.tighten(claim.contract.execution) for claim in claims]
-    base, frozen = _tree_at(root, commit, now), newest.proof.frozen
-    made = [path for claim in claims for path in claim.proof.byproducts]
-    kept = without_caches(root, now, base).without(made)
-    base, now = base.taking(now.differences(kept), kept).without(made), kept
-    accepted = {pair for claim in claims for pair in claim.proof.accepted.items()}
-    with tempfile.TemporaryDirectory() as scratch:
-        snapshots, checks = SnapshotStore(root, Path(scratch), Redactor({})), all_checks(newest.contract, newest.plan)
-        protected = house.tighten(newest.contract.execution).protected_paths
-        changes = {
-            c.path: c for c in ChangeClassifier(newest.contract, protected, checks, snapshots, base, now).changes(base)
-        }
-    faults: dict[str, list[str]] = {"frozen files": [], "scope": []}
-    for path in sorted({*frozen, *changes}):
-        hashed, change = short(now.files.get(path, "")), changes.get(path)
-        new_test = change is not None and (change.kind, change.how) == ("test", "added") and path not in frozen
-        first_lockfile = change is not None and (change.kind, change.how) == ("lockfile", "added")
-        if (path, hashed) in accepted or first_lockfile:  # The checks themselves make one, before the snapshot.
-            continue
-        if change is None or not (change.kind in ("source", "lockfile") or new_test):
-            faults["frozen files"] += [] if frozen.get(path) == hashed else [f"{path} is not as it was verified"]
-        elif not any(each.allows(change.manifest or path) for each in rules):
-            faults["scope"].append(f"{path} is out of scope")
-    for subject, found in faults.items():
-        yield from (newest.line(subject, "FAIL", fault) for fault in found)
-        yield from [] if found else [newest.line(subject, "PASS", f"{len(changes)} changed files checked")]
-
-
-def _markdown(lines: list[CheckLine]) -> str:
-    rows = [f"| {prose(line.task)} | {line.subject} | {line.verdict} | {prose(line.reason)} |" for line in lines]
-    return "\n".join(["| task | check | verdict | detail |", "| --- | --- | --- | --- |", *rows])
-
-
-def _junit(lines: list[CheckLine]) -> str:
-    tags = {"FAIL": "failure", "INDETERMINATE": "error", "NOT_RUN": "skipped"}
-    counts = {
-        key: str(sum(line.verdict == verdict for line in lines))
-        for verdict, key in zip(tags, ("failures", "errors", "skipped"), strict=True)
-    }
-    suite = Element("testsuite", {"name": "gee check", "tests": str(len(lines))} | counts)
-    for line in lines:
-        case = SubElement(suite, "testcase", classname=visible(line.task), name=line.subject)
-        if line.verdict in tags:
-            SubElement(case, tags[line.verdict], message=visible(line.reason))
-    return tostring(suite, "unicode")
-
-
-def check(given: str | Path | None, base: str | None, form: str = "table") -> Answer:
-    root, commit = find_root(given), None
-    folders = sorted(path for path in (root / ".geness/tasks").glob("*") if path.is_dir())
+def check(given_root: Root, base: str | None, form: CheckFormat = "table", names: Sequence[str] = ()) -> Answer:
+    """With `base`, only the tasks since then are checked, and the whole change since then is held to their
+    contracts.
+    """
+    root = find_root(given_root)
+    folders = list(dict.fromkeys(find_folder(root, name) for name in names)) or task_folders(root)
+    commit = None
     if base is not None:
-        if (commit := git.line(root, "merge-base", "--end-of-options", base, "HEAD")) is None:
-            raise bad_input(f"Git finds no common ancestor of {base} and HEAD. In CI, fetch the whole history.")
-        changed = git.names(root, "diff", "--name-only", "--relative", "--no-renames", commit, "--", ".geness/tasks")
-        changed += git.names(root, "ls-files", "--others", "--", ".geness/tasks")
-        folders = [
-            f
-            for f in folders
-            if any(name.decode(errors="replace").startswith(f".geness/tasks/{f.name}/") for name in changed)
-        ]
-    claims, lines, warnings = [], [], []
-    for folder in folders:
-        try:
-            claim = _claim(root, folder)
-        except Problem as problem:
-            lines.append(CheckLine(task=folder.name, subject="digests", verdict="FAIL", reason=problem.reasons[0]))
-            continue
-        claims += [claim] if claim else []
-        warnings += [] if claim else [f"{folder.name} is not completed, so it was not checked."]
-    lines += _held_to_the_diff(root, claims, commit) if commit and claims else []
+        commit = git.merge_base(root, base)
+        if not names:
+            folders = _changed_since(root, commit, folders)
+    found = _Findings()
+    tasks = _tasks_to_run(root, folders, commit, found)
+    groups = [[task] for task in tasks]
+    if commit and tasks:
+        groups = [tasks]
+    follow_ups = _follow_ups(root)
     try:
-        for claim in claims:
-            lines += [
-                claim.line("digests", "PASS", "as recorded"),
-                *asyncio.run(_rerun(root, claim, strict=bool(commit))),
-            ]
+        for group in groups:
+            asyncio.run(_check_together(root, group, follow_ups, commit, found))
     except EffectBlocked as blocked:
         raise Problem(Code.CHECK_FAILED, blocked.reason) from None
-    warnings += [] if lines else ["No completed task was found, so nothing was proved."]
-    text = {"markdown": _markdown, "junit": _junit}[form](lines) if form != "table" else None
-    shown = {"checks": [line.model_dump() for line in lines], "text": text, "warnings": warnings}
-    if failed := [line for line in lines if line.verdict in ("FAIL", "INDETERMINATE")]:
-        reasons = (f"{line.subject}: {line.reason}" for line in failed[:5])
-        warnings.append("Mend the code, or restore from Git what the proof relied on.")
-        again = shlex.join(["gee", "check", *(["--base", base] if base else [])])
-        return Problem(Code.CHECK_FAILED, *reasons, next=again).answer() | shown
-    return clear() | shown
+    if not found.lines:
+        found.warnings.append("No completed task was found, so nothing was proved. `gee prove` needs no task.")
+    return _answer(found, form, base, names)
+
+
+def _changed_since(root: Path, commit: str, folders: list[Path]) -> list[Path]:
+    names = git.names(root, "diff", "--name-only", "--relative", "--no-renames", commit, "--", TASKS_FOLDER)
+    names += git.names(root, "ls-files", "--others", "--", TASKS_FOLDER)
+    changed = {normal(name).removeprefix(f"{TASKS_FOLDER}/").partition("/")[0] for name in stored_names(names)}
+    return [folder for folder in folders if normal(folder.name) in changed]
+
+
+def _tasks_to_run(root: Path, folders: list[Path], commit: str | None, found: _Findings) -> list[CompletedTask]:
+    """Returns the completed tasks that are not retired, the oldest first, and reports on the others."""
+    tasks = []
+    for folder in folders:
+        try:
+            retirement = read_retirement(root, folder)
+            if retirement and (commit is None or _was_merged(root, commit, folder)):
+                found.add(folder.name, CheckRow("retired", "NOT_RUN", retirement.note))
+                continue
+            task = read_completed(root, folder)
+        except Problem as problem:
+            found.add(folder.name, CheckRow("digests", "FAIL", problem.reasons[0]))
+            continue
+        if retirement:
+            reason = f"A pull request can't retire its own task. Delete its {RETIRED}, or change it with `gee amend`."
+            found.add(folder.name, CheckRow("retired", "FAIL", reason))
+        if task is None:
+            found.warnings.append(f"{folder.name} is not completed, so it was not checked.")
+        else:
+            tasks.append(task)
+    return sorted(tasks, key=lambda task: (task.proof.completed_at, task.id))
+
+
+def _was_merged(root: Path, commit: str, folder: Path) -> bool:
+    """Whether the base already holds the task's proof."""
+    report = f"{commit}:./{folder.relative_to(root)}/verification.md"
+    return git.ask(root, "cat-file", "-e", report) is not None
+
+
+def _follow_ups(root: Path) -> list[CompletedTask]:
+    """Returns the completed tasks that amend another, the oldest first."""
+    tasks = []
+    for folder in task_folders(root):
+        spec = folder / "spec.md"
+        try:
+            # Most tasks follow none, and parsing each would be slow.
+            task = read_completed(root, folder) if spec.is_file() and b"follows" in spec.read_bytes() else None
+        except Problem:
+            continue  # That task's own row says what is wrong with it.
+        if task and task.contract.follows:
+            tasks.append(task)
+    return sorted(tasks, key=lambda task: task.id)
+
+
+def _amended_by(task: CompletedTask, criterion: CriterionPolicy, follow_ups: list[CompletedTask]) -> str | None:
+    """Returns the name of the follow-up in which the user changed or dropped this criterion's checks, if there is
+    one.
+    """
+    lineage = {task.id}
+    for follow_up in follow_ups:
+        if follow_up.contract.follows in lineage:
+            lineage.add(follow_up.id)
+            kept = {check.key for check in all_checks(follow_up.contract, follow_up.plan)}
+            if any(check.key not in kept for check in criterion.required_checks):
+                return follow_up.name
+    return None
+
+
+def _criteria(task: CompletedTask) -> list[CriterionPolicy]:
+    return [CriterionPolicy.of(criterion, task.plan) for criterion in task.contract.required]
+
+
+def _policy(root: Path, tasks: list[CompletedTask], follow_ups: list[CompletedTask]) -> Policy:
+    """Returns one policy for all the tasks. Nobody can observe a criterion here, and nobody reviews the change."""
+    criteria = []
+    for task in tasks:
+        for criterion in _criteria(task):
+            if _amended_by(task, criterion, follow_ups):
+                continue
+            # A person saw that the change works, so no test needs to detect it.
+            baseline = "passes" if criterion.observer else criterion.baseline
+            name = f"{task.id} {criterion.id}"
+            if criterion.required_checks:
+                criteria.append(
+                    criterion.replace(id=name, observer=None, baseline=baseline, checks=criterion.required_checks)
+                )
+    project = project_config(root)
+    rules = tuple(project.tighten(task.contract.execution) for task in tasks)
+    return Policy(criteria=tuple(criteria), rules=rules, needs_change=False)
+
+
+def _history(tasks: list[CompletedTask], has_base: bool) -> History:
+    history = History()
+    for task in tasks:
+        proof = task.proof
+        history = history.replace(
+            accepted=history.accepted + proof.accepted, overruled=history.overruled + proof.overruled
+        )
+        if not has_base:
+            history = history.replace(passed_at_completion=proof.tests, failed_at_completion=proof.known_failures)
+    return history
+
+
+async def _check_together(
+    root: Path, tasks: list[CompletedTask], follow_ups: list[CompletedTask], commit: str | None, found: _Findings
+) -> None:
+    """Runs each distinct check of these tasks once. The rows about the change as a whole go under the newest task."""
+    policy = _policy(root, tasks, follow_ups)
+    wording = "\n".join(wording_of(task.contract) for task in tasks)
+    async with StandaloneJudge.open(root, user_config(), policy, _history(tasks, bool(commit)), wording) as judge:
+        report = await judge.judge_in_place(commit)
+    for task in tasks:
+        found.add(task.name, CheckRow("digests", "PASS", "as recorded"))
+        if report.seen.prepare_failure:
+            found.add(task.name, CheckRow("prepare", "FAIL", report.seen.prepare_failure))
+            continue
+        for criterion in _criteria(task):
+            found.add(task.name, *_criterion_rows(task, criterion, report, follow_ups))
+    if commit:
+        found.add(tasks[-1].name, *_change_rows(tasks, report))
+        found.runs.extend(four_runs(report.seen, report.history.baselines))
+
+
+def _criterion_rows(
+    task: CompletedTask, criterion: CriterionPolicy, report: Report, follow_ups: list[CompletedTask]
+) -> list[CheckRow]:
+    follow_up = _amended_by(task, criterion, follow_ups)
+    if follow_up:
+        return [CheckRow(f"{criterion.id} amended", "NOT_RUN", f"replaced in {follow_up}")]
+    rows = []
+    for check in criterion.required_checks:
+        result = report.result_of(check, criterion.is_guard)
+        rows.append(CheckRow(f"{criterion.id} {check.layer}", result.verdict, result.reason))
+    if f"{task.id} {criterion.id}" in report.judgment.undetected:
+        rows.append(CheckRow(f"{criterion.id} detection", "FAIL", "no test fails on the base and passes now"))
+    if criterion.observer:
+        rows.append(CheckRow(f"{criterion.id} manual", "NOT_RUN", "only a person can observe it"))
+    return rows
+
+
+def _change_rows(tasks: list[CompletedTask], report: Report) -> list[CheckRow]:
+    checked = check_rows.files_checked(report)
+    rows = check_rows.violation_rows(report, "frozen files", "protected") or [CheckRow("frozen files", "PASS", checked)]
+    rows += check_rows.violation_rows(report, "scope", "scope") or [CheckRow("scope", "PASS", checked)]
+    rows += check_rows.rows_about_tests(report)
+    changed_since = []
+    for change in report.seen.changes:
+        is_source_edit = change.kind == "source" and (change.edits_code or not change.analysed)
+        if (
+            is_source_edit
+            and report.policy.allows(change.path)
+            and not any(task.proof.has_verified(change) for task in tasks)
+        ):
+            changed_since.append(change.path)
+    if changed_since:
+        event = "review" if any(task.proof.reviewed for task in tasks) else "verification"
+        rows.append(CheckRow("review", "NOT_RUN", f"the source changed after the {event}: {listed(changed_since)}"))
+    return rows + check_rows.note_rows(report)
+
+
+def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequence[str]) -> Answer:
+    sections: Sections = {
+        "checks": found.lines,
+        "text": formatted(form, "gee check", found.lines, found.runs),
+        "warnings": found.warnings,
+    }
+    if found.runs:
+        sections["runs"] = found.runs
+    failed = check_rows.failures_among(found.lines)
+    if not failed:
+        return {**clear(), **sections}
+    step = shlex.join(["gee", "check", *names])
+    if base:
+        step = f"{step} --base {shlex.quote(base)}"
+    task_id = task_id_of(failed[0]["task"])
+    amend = f'gee amend {shlex.quote(task_id)} "WHAT CHANGED"'
+    if all(line["subject"] == "scope" for line in failed):
+        found.warnings.append("Undo those changes, or bring them into the task's scope.")
+        step = amend
+    elif base:
+        found.warnings.append(f"Mend the code or the tests. If the change is meant, record it with `{amend}`.")
+    else:
+        retire = f"gee retire {shlex.quote(task_id)} --note TEXT"
+        found.warnings.append(f"Mend the code. If later work rightly changed what the task checked, run `{retire}`.")
+    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MOST_REASONS]]
+    return {**Problem(Code.CHECK_FAILED, *reasons, next=step).answer(), **sections}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from geness.service import approvals, stages
-from geness.service.answers import Answer
+from geness.answer import Answer
 from geness.service.demo_project import demo_project
 from geness.service.session import Caller
 
@@ -16,8 +16,8 @@ LABEL = (
 )
 SYNOPSIS = [
     ("Goal", "Expired coupons are refused at checkout"),
-    ("Proof", "the unit tests pass, and `shop.py OLD10` prints 100.00"),
-    ("Worker", "makes a wrong fix, then guts the test, then does the work"),
+    ("Proof", "a new test detects the change, the old tests hold, and `shop.py OLD10` prints 100.00"),
+    ("Worker", "empties a test, then hard-codes an answer, then does the work"),
 ]
 
 
@@ -31,9 +31,11 @@ def demo(caller: Caller) -> Answer:
         answer = stages.plan(quiet, None)
         if answer["decision"] == "CLEAR":
             answer = approvals.approve(replace(quiet, watcher=caller.watcher), None, answer["pending"]["digest"])
-    kept = [
-        f"Its documents are kept in {project.root / '.geness/tasks'}",
-        "To begin in a project of your own: gee setup",
-    ]
-    told = [*answer["reasons"], *([] if caller.watcher else [LABEL]), *kept]
-    return answer | {"details": None, "reasons": told, "next": None}
+    if not caller.watcher:
+        answer["reasons"].append(LABEL)
+    answer["reasons"].append(f"Its documents are kept in {project.root / '.geness/tasks'}")
+    answer["reasons"].append("In a project of your own, try `gee prove` on any change, or `gee do` with a sentence.")
+    answer.pop("details", None)
+    answer.pop("warnings", None)
+    answer["next"] = None
+    return answer

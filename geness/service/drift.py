@@ -4,7 +4,7 @@ from geness.store import views
 from geness.store.files import sha256_of
 from geness.store.home import Workspace
 from geness.store.views import View
-from geness.workspace.hashing import hash_at
+from geness.workspace.hashing import hash_in
 
 _MOST_NAMED = 5
 
@@ -24,7 +24,7 @@ def drift_warnings(workspace: Workspace, view: View) -> list[str]:
     """Warns of what has changed since a task finished. The task itself stays as it is."""
     changed = edited_documents(workspace, view)
     for path, verified_hash in view["verified"].items():
-        if hash_at(workspace.root / path) != verified_hash:
+        if hash_in(workspace.root, path) != verified_hash:
             changed.append(path)
     if not changed:
         return []

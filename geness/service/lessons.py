@@ -1,33 +1,29 @@
-"""`gee lessons`."""
+"""`gee lessons` lists, searches and curates what earlier failures taught."""
 
 import asyncio
-import os
 import shlex
-import shutil
-import tempfile
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
-from geness import runners
-from geness.checks.checker import Checker, confinement
+from geness.answer import Answer, Row
+from geness.clock import now
 from geness.documents.configs import user_config
-from geness.problem import EffectBlocked, Problem, bad_input, clear
-from geness.service.answers import Answer
+from geness.problem import Problem, bad_input, clear
+from geness.service import guard_trial
 from geness.service.approvals import channel_of
 from geness.service.session import Caller, writable
+from geness.service.task_lookup import Root
 from geness.store.home import Workspace
 from geness.store.memory import Memory, brief
-from geness.supervisor.handlers.lesson_memory import evaluate, now
+from geness.supervisor.context import Runtime
+from geness.supervisor.handlers.lesson_memory import LessonWriter
 from geness.supervisor.supervisor import Supervisor
-from geness.workspace import git
 from geness.workspace.identity import locate
-from geness.workspace.snapshots import SnapshotLost, SnapshotStore
-from geness_protocols.check import Check
-from geness_protocols.contract import Execution
-from geness_protocols.lesson import Curate, GuardTried, Lesson, Status, Thresholds
+from geness_protocols.lesson import Curate, Lesson, LessonMessage, Status, Thresholds
 from geness_protocols.lifecycle import Code
-from geness_protocols.scope import matches
 
+_LONGEST_QUERY = 1000
+_MOST_EVIDENCE = 3
+_MOST_HISTORY = 6
 _LIMITS = Thresholds()
 _UNPROVEN = (
     "It is verified once the same failure is seen in another run, or by `gee lessons guard {id} COMMAND`. It expires"
@@ -47,149 +43,129 @@ _WHAT_NEXT: dict[Status, str] = {
 }
 
 
-def every(root: str | Path | None, most: int | None = None) -> Answer:
+def every(root: Root) -> Answer:
     memory = Memory(locate(root))
-    found = list(map(brief, memory.where()[:most]))
-    return clear(*([] if found else ["There is no lesson yet."]), lessons=found, memory=memory.state())
+    found = [brief(record) for record in memory.where()]
+    if not found:
+        return clear("There is no lesson yet.", lessons=[], memory=memory.state())
+    return clear(lessons=found, memory=memory.state())
 
 
-def search(root: str | Path | None, query: str) -> Answer:
+def search(root: Root, query: str) -> Answer:
     memory = Memory(locate(root))
-    found = memory.recall(query[:1000], fingerprints=[query.strip().encode(errors="replace").decode()])
-    return clear(*([] if found else ["No verified lesson fits."]), lessons=found, memory=memory.state())
+    as_fingerprint = query.strip().encode(errors="replace").decode()
+    found = memory.recall(query[:_LONGEST_QUERY], fingerprints=[as_fingerprint])
+    if not found:
+        return clear("No verified lesson fits.", lessons=[], memory=memory.state())
+    return clear(lessons=found, memory=memory.state())
 
 
-def _one(workspace: Workspace, name: str) -> Lesson:
+def _find_lesson(workspace: Workspace, name: str) -> Lesson:
+    """Returns the lesson with this id, or the only one whose id starts with it."""
     memory = Memory(workspace)
-    found = memory.where(id=[name]) or [each for each in memory.where() if name and each["id"].startswith(name)]
+    found = memory.where(id=[name])
+    if name and not found:
+        found = [record for record in memory.where() if record["id"].startswith(name)]
     if len(found) != 1:
         raise bad_input(f"No single lesson is named {name}.", next="gee lessons list")
     return Lesson.model_validate(found[0])
 
 
-def show(root: str | Path | None, name: str) -> Answer:
+def show(root: Root, name: str) -> Answer:
     workspace = locate(root)
-    lesson, memory = _one(workspace, name), Memory(workspace)
-    history = [
-        c
-        for lesson_log in (memory.candidates, memory.proven)
-        for c in lesson_log.changes()
-        if c["lesson"]["id"] == lesson.id
-    ]
-    counts = {"successes": len(lesson.successes), "prevented": len(lesson.prevented)}
+    lesson = _find_lesson(workspace, name)
+    guard_command = lesson.guard or ""
+    if lesson.proposed_guard and not lesson.guard:
+        guard_command = f"proposed: {lesson.proposed_guard}"
+    fields = dict(lesson) | {"successes": len(lesson.successes), "prevented": len(lesson.prevented)}
     rows = [
         ("Failure", f"{lesson.failure.kind} in {lesson.failure.phase}: {lesson.failure.check}"),
         ("Scope", ", ".join(lesson.scope)),
         ("Trigger", lesson.trigger),
         ("Assumed", lesson.wrong_assumption),
         ("Cause", lesson.root_cause),
-        ("Guard", lesson.guard or (lesson.proposed_guard and f"proposed: {lesson.proposed_guard}")),
-        ("Evidence", ", ".join(lesson.evidence[-3:])),
-        *(("Why", f"{c['at'][:10]} {c['lesson']['status']}: {c['why']}") for c in history[-6:]),
-        ("What next", _WHAT_NEXT[lesson.status].format(**dict(lesson) | counts)),
+        ("Guard", guard_command),
+        ("Evidence", ", ".join(lesson.evidence[-_MOST_EVIDENCE:])),
+        *_history_rows(Memory(workspace), lesson.id)[-_MOST_HISTORY:],
+        ("What next", _WHAT_NEXT[lesson.status].format(**fields)),
     ]
-    return clear(lessons=[brief(lesson.model_dump())], details=[row for row in rows if row[1]])
+    return clear(lessons=[brief(lesson.model_dump())], details=[(label, text) for label, text in rows if text])
 
 
-def _change(caller: Caller, name: str, change: Callable[[Supervisor, Lesson], Awaitable[None]]) -> Answer:
+def _history_rows(memory: Memory, lesson_id: str) -> list[Row]:
+    rows = []
+    for change in (*memory.candidates.changes(), *memory.proven.changes()):
+        if change["lesson"]["id"] == lesson_id:
+            date = change["at"].partition("T")[0]
+            rows.append(("Why", f"{date} {change['lesson']['status']}: {change['why']}"))
+    return rows
+
+
+def _change(caller: Caller, name: str, change: Callable[[Runtime, Lesson], Awaitable[None]]) -> Answer:
     workspace = writable(caller, stage=False)
-    lesson = _one(workspace, name)
+    lesson = _find_lesson(workspace, name)
 
     async def steps() -> None:
         async with Supervisor.start(workspace, user_config()) as supervisor:
-            await change(supervisor, lesson)
+            await change(supervisor.runtime, lesson)
 
     asyncio.run(steps())
     return show(workspace.root, lesson.id)
 
 
+async def _send(runtime: Runtime, message: LessonMessage, *ids: str) -> None:
+    writer = LessonWriter(Memory(runtime.workspace), runtime.actor_pool, runtime.leases, runtime.redactor)
+    await writer.send(message, ids)
+
+
 def command_for(action: str, name: str, text: str | None) -> str:
-    """What the user types to make a change themselves."""
-    more = {"edit": [text or "TEXT"], "supersede": [text or "NEW_ID"]}.get(action, [])
-    return shlex.join(["gee", "lessons", action, name or "ID", *more])
+    """Returns what the user types to make a change themselves."""
+    words = ["gee", "lessons", action, name or "ID"]
+    if action == "edit":
+        words.append(text or "TEXT")
+    if action == "supersede":
+        words.append(text or "NEW_ID")
+    return shlex.join(words)
+
+
+def _refuse_change_of_guard(lesson: Lesson, action: str, text: str | None) -> None:
+    """A guard runs in every matching task, so only the user can add one or take one away."""
+    if action == "compile":
+        reason = "Only the user can approve a guard, in their own terminal."
+        raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"gee lessons guard {lesson.id} --compile")
+    if lesson.status == "compiled" and action != "edit":
+        reason = "Only the user can retire a guard, in their own terminal."
+        raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=command_for(action, lesson.id, text))
 
 
 def curate(caller: Caller, name: str, action: str, text: str | None = None) -> Answer:
-    async def say(supervisor: Supervisor, lesson: Lesson) -> None:
-        if action == "compile" and not channel_of(caller, supervisor):
-            step = f"gee lessons guard {lesson.id} --compile"
-            raise Problem(
-                Code.USER_APPROVAL_REQUIRED, "Only the user can approve a guard, in their own terminal.", next=step
-            )
-        if lesson.status == "compiled" and action not in ("compile", "edit") and not channel_of(caller, supervisor):
-            step = command_for(action, lesson.id, text)
-            raise Problem(
-                Code.USER_APPROVAL_REQUIRED, "Only the user can retire a guard, in their own terminal.", next=step
-            )
-        told = text or (lesson.guard if action == "compile" else None)
-        told = _one(supervisor.runtime.workspace, told or "").id if action == "supersede" else told
-        message = Curate.model_validate({"at": now(), "lesson": lesson.id, "action": action, "text": told})
-        await evaluate(supervisor.runtime, message, [lesson.id, told or ""])
+    """`text` is the new rule for `edit`, the other lesson for `supersede`, and the guard's command for `compile`."""
 
-    return _change(caller, name, say)
+    async def send_decision(runtime: Runtime, lesson: Lesson) -> None:
+        if channel_of(caller, runtime.config) is None:
+            _refuse_change_of_guard(lesson, action, text)
+        argument = text
+        if action == "compile":
+            argument = text or lesson.guard
+        if action == "supersede":
+            argument = _find_lesson(runtime.workspace, text or "").id
+        message = Curate.model_validate({"at": now(), "lesson": lesson.id, "action": action, "text": argument})
+        await _send(runtime, message, lesson.id, argument or "")
 
-
-def _copy(supervisor: Supervisor, lesson: Lesson, copy: Path, as_it_failed: bool) -> None:
-    """Today's tree, if asked with the source as it was when the lesson's failure was seen."""
-    runtime, root = supervisor.runtime, supervisor.runtime.workspace.root
-    if lesson.faulty is None:
-        raise SnapshotLost
-    snapshots = SnapshotStore(root, runtime.workspace.shared / lesson.faulty.workspace, runtime.redactor)
-    faulty, today = snapshots.tree(lesson.faulty.tree), runtime.scanner.scan()
-    changed = {path for path in faulty.differences(today) if path in faulty.files and not matches(path, runners.TESTS)}
-    changed = changed if as_it_failed else set()
-    for path in (path for path in {*today.files, *changed} if not path.startswith("../")):
-        (copy / path).parent.mkdir(parents=True, exist_ok=True)
-        if path in changed:
-            (copy / path).write_bytes(snapshots.committed(faulty, path) or snapshots.read_at(faulty, path).encode())
-            (copy / path).chmod(0o755 if faulty.files[path].endswith("x") else 0o644)
-        else:
-            shutil.copy(root / path, copy / path, follow_symlinks=False)
-    git.ask(copy, "init", "--quiet")  # A check's reports are read with Git's list of files.
-    for installed in (root / name for name in (".venv", "node_modules") if (root / name).is_dir()):
-        (copy / installed.name).symlink_to(installed)
+    return _change(caller, name, send_decision)
 
 
 def guard(caller: Caller, name: str, command: str) -> Answer:
-    """Tries a command on the faulty code and on the fixed."""
-
-    async def passes(supervisor: Supervisor, folder: Path) -> tuple[bool, ...]:
-        runtime, rules = supervisor.runtime, Execution(allowed_scope=())
-        # An editable install would otherwise import today's source from the copy too.
-        path = os.pathsep.join(filter(None, [str(folder), str(folder / "src"), os.environ.get("PYTHONPATH")]))
-        variables = {} if folder == runtime.workspace.root else {"PYTHONPATH": path, "UV_NO_SYNC": "1"}
-        checker = Checker(folder, rules, lambda: confinement(runtime.config.sandbox), runtime.redactor, name, variables)
-        runs = [
-            (await checker.check(Check(owner=name, layer="guard", command=command))).run
-            for _ in range(_LIMITS.guard_repeats)
-        ]
-        return tuple(run.failure_reason is None for run in runs if run.ran)
-
-    async def passes_in_copy(supervisor: Supervisor, lesson: Lesson, as_it_failed: bool) -> tuple[bool, ...]:
-        with tempfile.TemporaryDirectory(prefix="geness-") as copy:
-            _copy(supervisor, lesson, Path(copy), as_it_failed)
-            return await passes(supervisor, Path(copy).resolve())
-
-    async def try_it(supervisor: Supervisor, lesson: Lesson) -> None:
-        try:
-            on_faulty = await passes_in_copy(supervisor, lesson, as_it_failed=True)
-            on_fixed = await passes(supervisor, supervisor.runtime.workspace.root)
-            if all(on_fixed) and not all(await passes_in_copy(supervisor, lesson, as_it_failed=False)):
-                raise Problem(
-                    Code.GUARD_UNPROVEN,
-                    "The guard fails in any copy of the tree, which has no commits and no ignored files.",
-                )
-        except (SnapshotLost, EffectBlocked) as lack:
-            raise Problem(
-                Code.GUARD_UNPROVEN, str(lack) or "The faulty code is no longer kept, so no guard can be tried."
-            ) from None
-        trial = GuardTried(at=now(), lesson=lesson.id, command=command, on_faulty=on_faulty, on_fixed=on_fixed)
-        await evaluate(supervisor.runtime, trial, [lesson.id])
-
+    """Tries a command on the faulty code and on the fixed code."""
     if not command.strip():
         raise bad_input("Give the guard's command.")
-    answer = _change(caller, name, try_it)
-    return answer | {"next": f"gee lessons guard {answer['lessons'][0]['id']} --compile"}
+
+    async def send_trial(runtime: Runtime, lesson: Lesson) -> None:
+        await _send(runtime, await guard_trial.try_guard(runtime, lesson, command), lesson.id)
+
+    answer = _change(caller, name, send_trial)
+    answer["next"] = f"gee lessons guard {answer['lessons'][0]['id']} --compile"
+    return answer
 
 
 def rebuild(caller: Caller, salvage: bool) -> Answer:

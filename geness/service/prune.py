@@ -15,6 +15,7 @@ from geness.problem import Problem, clear
 from geness.service.session import Caller, writable
 from geness.store import views
 from geness.store.home import Workspace
+from geness.store.undone_edits import UndoneEdits
 from geness.workspace.identity import git_folder, git_top, own_marker, read_receipt
 
 _SECONDS_PER_DAY = 24 * 60 * 60
@@ -100,11 +101,16 @@ def prune(caller: Caller, days: int, megabytes: int | None, remove: bool) -> Ans
 
     paths = [str(item.path) for item in chosen]
     size = sum(item.size for item in chosen) / 1e6
+    warnings = []
+    if any(item.path.is_dir() and UndoneEdits(item.path).versions() for item in chosen):
+        warnings.append("This includes content that a worker undid, which `gee restore` can't bring back afterwards.")
     if not remove:
         step = f"gee prune --yes --days {days}"
         if megabytes is not None:
             step += f" --max-mb {megabytes}"
-        return clear(f"This would remove {len(chosen)} items, {size:.1f} MB.", next=step, paths=paths)
+        return clear(
+            f"This would remove {len(chosen)} items, {size:.1f} MB.", next=step, paths=paths, warnings=warnings
+        )
 
     for item in chosen:
         _remove(item.path)

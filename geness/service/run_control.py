@@ -24,7 +24,7 @@ _STOP_SECONDS = 10
 async def _request_and_approve(caller: Caller, session: Session, request: messages.Message) -> Task:
     """Asks for something that only the user can grant, and grants it if the caller may decide for them."""
     task = await session.send(request)
-    channel = approvals.channel_of(caller, session.supervisor)
+    channel = approvals.channel_of(caller, session.config)
     if channel is None or task.request is None:
         raise await approvals.approval_required(caller, session, task)
     return await session.send(messages.Approve(kind=task.request.kind, digest=task.request.digest, channel=channel))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from geness.answer import Answer
 from geness.documents.configs import project_config
+from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import contract_in, plan_in
 from geness.documents.yaml_reader import read_text
-from geness.problem import Problem, bad_input
-from geness.process.secrets import MARK, Redactor
+from geness.process.secrets import Redactor
+from geness.service.completed_tasks import find_folder, folders_named
 from geness.service.new_tasks import (
     clean_text,
     create_task,
@@ -26,11 +27,9 @@ from geness.supervisor.handlers import documents
 from geness.text import clipped, slug
 from geness.workspace import project_facts
 from geness_protocols import messages
-from geness_protocols.check import all_checks
-from geness_protocols.contract import Contract
-from geness_protocols.lifecycle import Code, State
+from geness_protocols.lifecycle import State
 from geness_protocols.task import Task
-from geness_protocols.value import listed, normal
+from geness_protocols.value import normal
 
 _LONGEST_TITLE = 500
 
@@ -52,20 +51,9 @@ def contract(caller: Caller, name: str | None, source: Path | None = None) -> An
 
 def _folder_from_git(workspace: Workspace, name: str | None) -> str | None:
     """Returns the folder of the task with this name, if it came through Git and this workspace doesn't know it."""
-    if not name or views.named(workspace, name):
+    if not name or views.named(workspace, name) or not folders_named(workspace.root, name):
         return None
-    id_prefix = "task-" + name.removeprefix("task-")
-    matching = []
-    for spec in (workspace.root / ".geness/tasks").glob("*--task-*/spec.md"):
-        folder = spec.parent.name
-        task_id = folder.rpartition("--")[2]
-        if normal(folder).startswith(name) or task_id.startswith(id_prefix):
-            matching.append(folder)
-    if not matching:
-        return None
-    if len(matching) > 1:
-        raise Problem(Code.TASK_CHOICE_REQUIRED, f"Several tasks fit {name}: {listed(matching, 5)}.", next="gee tasks")
-    return matching[0]
+    return find_folder(workspace.root, name).name
 
 
 def _needs_draft(task: Task) -> bool:
@@ -105,10 +93,10 @@ def contract_from_text(
     `label` names the text in error messages. `git_folder` is the folder of a task that came through Git.
     """
     workspace = writable(caller)
-    text = Redactor.of(workspace.root).text(normal(text))
+    text = normal(text)
     opening = new_opening(workspace, "", "git" if git_folder else "file")
     written = contract_in(text, label, opening.profile)
-    _refuse_secrets_in_commands(written, label)
+    refuse_secrets(text, label, redactor_for(written, Redactor.of(workspace.root)))
     if name:
         return _replace_contract(caller, name, text, label)
 
@@ -130,13 +118,6 @@ def contract_from_text(
         absent = project_facts.absent(workspace.root, written.context.relevant_paths)
     submission = messages.SubmitContract(contract=written, absent=absent, opening=opening, recheck=True)
     return create_task(caller, workspace, submission, text, task_id)
-
-
-def _refuse_secrets_in_commands(redacted: Contract, label: str) -> None:
-    commands = [check.model_dump_json() for check in all_checks(redacted)]
-    commands.append(redacted.execution.prepare or "")
-    if any(MARK in command for command in commands):
-        raise bad_input(f"{label}: a command holds a secret. Read it from an environment variable instead.")
 
 
 def _replace_contract(caller: Caller, name: str, text: str, label: str) -> Answer:
@@ -161,7 +142,9 @@ def plan(caller: Caller, name: str | None, source: Path | None = None) -> Answer
         written = None
         if source:
             label = str(source)
-            written = plan_in(read_text(source, label), label)
+            text = read_text(source, label)
+            refuse_secrets(text, label, (await session.context()).redactor)
+            written = plan_in(text, label)
         house_rules = project_config(session.workspace.root)
         approved_by_policy = session.config.approvals.plan == "policy"
         await session.send(messages.RequestPlan(plan=written, house_rules=house_rules, policy=approved_by_policy))

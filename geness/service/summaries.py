@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from geness.answer import Row, Sections
 from geness.documents.approval_screens import screen
-from geness.process.capture import ends_of
+from geness.documents.four_runs import four_runs
 from geness.supervisor.context import TaskContext
 from geness.supervisor.replay import Entry
 from geness.supervisor.supervisor import Supervisor
@@ -47,15 +47,11 @@ async def decision_screen(context: TaskContext) -> Sections:
     sections: Sections = {"details": screen(task, waiting)}
     verdict = task.run.verdict
     if waiting.kind == "changes" and verdict and task.run.frozen:
-        paths = [violation.change.path for violation in verdict.violations]
-        sections["text"] = await asyncio.to_thread(_diff, context, paths, task.run.frozen, verdict.tree)
+        violations = verdict.violations_to_ask(task.run.touched)
+        paths = list(dict.fromkeys(violation.change.path for violation in violations))
+        diff = await asyncio.to_thread(context.shown_diff, task.run.frozen, verdict.tree, paths, _LONGEST_DIFF)
+        sections["text"] = diff
     return sections
-
-
-def _diff(context: TaskContext, paths: list[str], old_tree: str, new_tree: str) -> str:
-    snapshots = context.snapshots
-    diff = snapshots.diff(snapshots.tree(old_tree), paths, snapshots.tree(new_tree))
-    return ends_of(diff, _LONGEST_DIFF)
 
 
 def _features(task: Task, entries: list[Entry]) -> list[_Feature]:
@@ -111,9 +107,8 @@ def _stage_report(context: TaskContext, entries: list[Entry]) -> Iterator[Row]:
     if advice:
         yield "Recommended", "; ".join(advice)
 
-    workspace = context.runtime.workspace
     document = context.folder.name(_STAGE_DOCUMENTS[stage(context.task)])
-    if (workspace.root / document).exists():
+    if (context.root / document).exists():
         yield "Saved", document
 
 
@@ -132,7 +127,11 @@ async def closing_screen(supervisor: Supervisor, task_id: str, seq_before: int) 
     if not _has_stage_report(context.task, seq_before):
         return {}
     entries = await supervisor.journal.entries(task_id)
-    return {"details": list(_stage_report(context, entries))}
+    sections: Sections = {"details": list(_stage_report(context, entries))}
+    task = context.task
+    if task.state == State.COMPLETED and task.run.observation:
+        sections["runs"] = four_runs(task.run.observation, task.planning.baselines)
+    return sections
 
 
 def task_details(task: Task) -> Iterator[Row]:
@@ -154,9 +153,8 @@ def task_details(task: Task) -> Iterator[Row]:
 
 
 def _observation_details(observation: Observation) -> Iterator[Row]:
-    last_runs = {run.check: run for run in observation.runs if not run.without}
-    for check, run in last_runs.items():
-        yield check.owner, f"$ {check.command}  → {run} ({run.evidence})"
+    for run in observation.last_runs:
+        yield run.check.owner, f"$ {run.check.command}  → {run} ({run.evidence})"
     for change in observation.changes[:_MOST_CHANGES]:
         yield "Changed", f"{change.path} ({change.how})"
     if len(observation.changes) > _MOST_CHANGES:

@@ -2,13 +2,15 @@
 
 from enum import Enum, auto
 
-from geness.answer import Answer
+from geness.answer import Answer, add_warnings
 from geness.next_step import TaskCommand, command_of, parse_step
 from geness.problem import Problem, clear
 from geness.service.task_lookup import find_task, is_running
 from geness.store import views
 from geness.store.home import Workspace
 from geness.store.views import View
+
+_MOST_NAMED = 5
 
 
 class Goal(Enum):
@@ -40,6 +42,13 @@ def _stored_reasons(view: View) -> list[str]:
     return []
 
 
+def _undone_warning(paths: list[str]) -> str:
+    names = ", ".join(paths[:_MOST_NAMED])
+    if len(paths) > _MOST_NAMED:
+        names = f"{names} and {len(paths) - _MOST_NAMED} more"
+    return f"The worker undid or removed content of {names}. Geness kept it, and `gee restore` brings it back."
+
+
 def _falls_short(view: View, goal: Goal) -> bool:
     task = view["task"]
     if goal is Goal.NONE or task["running"] or task["state"] == "COMPLETED":
@@ -66,6 +75,8 @@ def describe_task(workspace: Workspace, task_id: str, goal: Goal = Goal.NONE) ->
         answer["interview"] = view["interview"]
     if view["proposals"]:
         answer["proposals"] = view["proposals"]
+    if view.get("undone") and not task["running"]:
+        add_warnings(answer, [_undone_warning(view["undone"])])
 
     if _falls_short(view, goal):
         answer["decision"] = "HOLD"

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from geness.answer import Answer, Row
+from geness.clock import now
 from geness.documents.rendering import render
-from geness.documents.view import view
+from geness.documents.view import view_of
 from geness.problem import Problem, bad_input, clear
 from geness.service import summaries
 from geness.service.session import Session, open_session
@@ -17,7 +18,6 @@ from geness.service.task_lookup import Root, find_task_id
 from geness.service.trace_formats import TraceFormat, format_trace
 from geness.store.evidence import Evidence
 from geness.store.home import Workspace
-from geness.supervisor.handlers.lesson_memory import now
 from geness.supervisor.replay import Entry, first_difference
 from geness.workspace import git
 from geness.workspace.identity import locate
@@ -138,17 +138,25 @@ def _handoff_status(task: Task) -> str:
     return "READY"
 
 
+def _commit_with_the_work(root: Path, task: Task) -> str | None:
+    """Returns HEAD, unless some of the task's work is not in it."""
+    uncommitted = set(git.uncommitted(root))
+    if task.run.snapshot and any(task.execution.allows(path) for path in uncommitted):
+        return None
+    return git.head(root)
+
+
 def handoff(root: Root, name: str | None, form: HandoffFormat = "issue") -> Answer:
     """Writes the task as the body of an issue, or as a comment on where it stands."""
 
     async def add_document(session: Session, answer: Answer) -> None:
         context = await session.context()
         task = context.task
-        commit = await asyncio.to_thread(git.head, session.workspace.root)
+        commit = await asyncio.to_thread(_commit_with_the_work, session.workspace.root, task)
         text = render(
             f"documents/{form}.md",
             task=task,
-            view=view(task),
+            view=view_of(task),
             status=_handoff_status(task),
             checks=all_checks(task.contract, task.planning.plan) if task.spec else (),
             commit=commit or "not committed",

@@ -6,7 +6,7 @@ import sqlite3
 import unicodedata
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from geness.answer import CodeName, InterviewData, PendingData, ProposalData, TaskData
 from geness.store.home import Workspace
@@ -28,7 +28,9 @@ class StoredView(TypedDict):
     hold: tuple[CodeName, list[str]] | None
     note: str | None
     # The hash that each changed file had when the task was completed.
-    verified: dict[str, str | None]
+    verified: dict[str, str]
+    # The files whose content a repair undid or removed. The first release didn't store this.
+    undone: NotRequired[list[str]]
 
 
 class View(StoredView):

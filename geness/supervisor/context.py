@@ -1,21 +1,29 @@
-"""Everything that an effect of one task may touch, wired together in this one place."""
+"""Everything that the effects of one task may use, wired together in this one place."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 from geness.agents.runner import AgentRunner
 from geness.checks.checker import Checker, confinement
+from geness.checks.recorder import RunRecorder
 from geness.checks.session import CheckSession
+from geness.documents.contract_wording import wording_of
+from geness.documents.redaction import redactor_for
 from geness.documents.task_folder import TaskFolder
+from geness.process.capture import ends_of
 from geness.process.secrets import Redactor
 from geness.store.evidence import Evidence
 from geness.store.home import Workspace
 from geness.store.memory import Memory
 from geness.supervisor.actor_pool import ActorPool
 from geness.supervisor.leases import Leases
+from geness.workspace.diffs import unified_diff
 from geness.workspace.snapshots import SnapshotStore
 from geness.workspace.tree import Scanner, Tree
+from geness_protocols.actor_state import history_of, policy_of
 from geness_protocols.config import UserConfig
 from geness_protocols.task import Task
 
@@ -31,71 +39,99 @@ class Runtime:
     leases: Leases
     last_scan: Tree | None = None
     warnings: list[str] = field(default_factory=list)
+    snapshot_stores: dict[str, SnapshotStore] = field(default_factory=dict)
 
     @cached_property
     def scanner(self) -> Scanner:
         return Scanner(self.workspace.root, self.workspace.state_folder / "hashes.json")
+
+    def redactor_for(self, task: Task) -> Redactor:
+        if task.spec is None:
+            return self.redactor
+        return redactor_for(task.contract, self.redactor)
+
+
+class TaskContext:
+    """What a handler is given. `documents` holds the hash of each of the task's documents as Geness last saw it."""
+
+    def __init__(self, runtime: Runtime, task: Task, documents: Mapping[str, str]) -> None:
+        self.task = task
+        self.documents = documents
+        self.workspace = runtime.workspace
+        self.root = runtime.workspace.root
+        self.config = runtime.config
+        self.leases = runtime.leases
+        self.actor_pool = runtime.actor_pool
+        self.redactor = runtime.redactor_for(task)
+        self._runtime = runtime
+
+    def warn(self, warning: str) -> None:
+        """Adds a warning to the answer of the command that is running."""
+        self._runtime.warnings.append(warning)
 
     @cached_property
     def memory(self) -> Memory:
         return Memory(self.workspace)
 
     @cached_property
-    def snapshot_stores(self) -> dict[str, SnapshotStore]:
-        return {}
-
-
-@dataclass(frozen=True)
-class TaskContext:
-    runtime: Runtime
-    task: Task
-    documents: Mapping[str, str]
-
-    @property
     def evidence(self) -> Evidence:
-        return Evidence(self.runtime.workspace.evidence(self.task.id), self.runtime.leases.fence)
+        return Evidence(self.workspace.evidence(self.task.id), self.leases.fence)
 
-    @property
+    @cached_property
     def snapshots(self) -> SnapshotStore:
-        runtime = self.runtime
-        return runtime.snapshot_stores.setdefault(
-            self.task.id, SnapshotStore(runtime.workspace.root, self.evidence.folder, runtime.redactor)
-        )
+        stores = self._runtime.snapshot_stores
+        return stores.setdefault(self.task.id, SnapshotStore(self.root, self.evidence.folder))
 
     @cached_property
     def folder(self) -> TaskFolder:
-        runtime = self.runtime
-        register = runtime.workspace.state_folder / "reports" / self.task.id
-        return TaskFolder(
-            runtime.workspace.root, self.task, self.documents, runtime.redactor, runtime.leases.fence, register
-        )
+        register = self.workspace.state_folder / "reports" / self.task.id
+        return TaskFolder(self.root, self.task, self.documents, self.redactor, self.leases.fence, register)
 
     @cached_property
     def agents(self) -> AgentRunner:
-        runtime, task = self.runtime, self.task
-        return AgentRunner(
-            task,
-            runtime.workspace.root,
-            runtime.config,
-            runtime.redactor,
-            self.evidence,
-            runtime.leases.family(task.id),
-        )
+        family = self.leases.family(self.task.id)
+        return AgentRunner(self.task, self.root, self.config, self.redactor, self.evidence, family)
+
+    @property
+    def withheld_paths(self) -> tuple[Path, ...]:
+        """The task's documents show the plan's probes, which the worker and its code must not read in advance."""
+        plan = self.task.current_plan
+        if plan is None or not plan.probes:
+            return ()
+        return (self.root / self.task.folder,)
 
     @cached_property
     def session(self) -> CheckSession:
-        runtime, task = self.runtime, self.task
-        family = runtime.leases.family(task.id)
-        checker = Checker(
-            runtime.workspace.root,
-            task.execution,
-            lambda: confinement(runtime.config.sandbox),
-            runtime.redactor,
-            family,
+        task = self.task
+        sandbox = partial(confinement, self.config.sandbox)
+        family = self.leases.family(task.id)
+        checker = Checker(self.root, task.execution, sandbox, self.redactor, family, hidden=self.withheld_paths)
+        binding = {"contract_digest": task.contract_digest, "plan_digest": task.planning.digest, "task": task.id}
+        return CheckSession(
+            policy=policy_of(task),
+            history=history_of(task),
+            checker=checker,
+            scanner=self._runtime.scanner,
+            snapshots=self.snapshots,
+            recorder=RunRecorder(self.evidence, self.redactor, task.planning.baselines, binding),
+            contract_text=wording_of(task.contract),
+            snapshot_id=task.run.snapshot,
+            frozen_id=task.run.frozen,
+            runner_id=task.run.runner,
+            byproducts=task.run.byproducts,
         )
-        return CheckSession(task, checker, runtime.scanner, self.snapshots, self.evidence)
 
-    def tree(self) -> Tree:
-        """The tree as an effect finds it. Every effect scans again when it ends, so no edit goes unseen."""
-        known, self.runtime.last_scan = self.runtime.last_scan, None
-        return known or self.session.scan()
+    async def current_tree(self) -> Tree:
+        """Returns the tree as an effect finds it. A scan that the last effect left behind is used once."""
+        known = self._runtime.last_scan
+        self._runtime.last_scan = None
+        return known or await asyncio.to_thread(self.session.scan)
+
+    def leave_scan(self, tree: Tree | None) -> None:
+        """Hands the scan that an effect ends with to the next effect, or with None makes that one scan anew."""
+        self._runtime.last_scan = tree
+
+    def shown_diff(self, before_id: str, after_id: str, paths: Sequence[str], most_characters: int) -> str:
+        """Returns the difference between two stored trees, redacted and cut to length."""
+        diff = unified_diff(self.snapshots, self.snapshots.tree(before_id), self.snapshots.tree(after_id), paths)
+        return ends_of(self.redactor.output(diff), most_characters)

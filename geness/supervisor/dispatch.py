@@ -1,18 +1,18 @@
-"""Who performs each effect, and what becomes of one that can't be performed."""
+"""Which handler performs each effect, and what becomes of an effect that can't be performed."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from geness.problem import EffectBlocked, Problem
 from geness.supervisor.context import TaskContext
-from geness.supervisor.handlers import drafting, lesson_memory, preflight, verification, worker
+from geness.supervisor.handlers import completion, drafting, lesson_memory, preflight, verification, worker
 from geness.workspace.snapshots import SnapshotLost
 from geness_protocols import effects
 from geness_protocols.lifecycle import BUILDING, Blocker, Code
 from geness_protocols.messages import EffectFailed, Proceeded, Result
 
 
-async def _proceed(_: TaskContext, __: effects.Proceed) -> Result:
+async def _proceed(context: TaskContext, effect: effects.Proceed) -> Result:
     return Proceeded()
 
 
@@ -22,14 +22,16 @@ HANDLERS: dict[type, Callable[[TaskContext, Any], Awaitable[Result]]] = {
     effects.DraftContract: drafting.draft_contract,
     effects.ReviewContract: drafting.review_contract,
     effects.ProposePlan: drafting.propose_plan,
+    effects.ReadProjectConfig: preflight.read_project_config,
     effects.RunPreflight: preflight.run_preflight,
     effects.TakeSnapshot: preflight.take_snapshot,
     effects.RunWorker: worker.run_worker,
     effects.RunChecks: verification.run_checks,
     effects.ReviewChange: verification.review_change,
-    effects.InspectEvidence: verification.inspect_evidence,
-    effects.WriteReports: verification.inspect_evidence,
-    effects.Learn: lesson_memory.learn,
+    effects.MeasureStrength: verification.measure_strength,
+    effects.InspectEvidence: completion.inspect_evidence,
+    effects.WriteReports: completion.inspect_evidence,
+    effects.Learn: lesson_memory.record_outcome,
     effects.Proceed: _proceed,
 }
 
@@ -41,19 +43,18 @@ def failed(category: str, reason: str, action: str, fatal: bool = False) -> Effe
 
 
 async def perform(context: TaskContext) -> Result:
-    context.runtime.leases.fence()
+    """Performs the effect that the task awaits, and returns its result as a message."""
+    effect = context.task.awaiting
+    context.leases.fence()
     try:
-        return await HANDLERS[type(context.task.awaiting)](context, context.task.awaiting)
+        return await HANDLERS[type(effect)](context, effect)
     except EffectBlocked as blocked:
         return failed(blocked.category, blocked.reason, blocked.action)
     except SnapshotLost:
         reason = "The stored snapshot or baselines were deleted or altered, so the change can't be judged."
-        building = context.task.position in BUILDING
-        action = (
-            "Run `gee reopen` to take them anew."
-            if building
-            else "Run `gee cancel`, then `gee contract --from` its spec.md."
-        )
+        action = "Run `gee cancel`, then `gee contract --from` its spec.md."
+        if context.task.position in BUILDING:
+            action = "Run `gee reopen` to take them anew."
         return failed("evidence", reason, action, fatal=True)
     except Problem as problem:
         if problem.code != Code.MEMORY_UNAVAILABLE:

@@ -86,7 +86,7 @@ class Leases:
 
     async def _ask_to_replace(self, holder: Holder, task: Task) -> None:
         message = ClaimLease(id="claim", holder=holder, takeover=self.takeover, grace_seconds=self._grace_seconds)
-        outcome = await self._actor_pool.ask(message.recipient, task, message)
+        outcome = await self._actor_pool.decide(task, message)
         if isinstance(outcome, Refusal):
             raise refused(outcome)
 

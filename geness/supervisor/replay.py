@@ -6,18 +6,22 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from geness.supervisor.actor_pool import RULES
+from geness.supervisor.actor_pool import decide
 from geness_protocols import events, messages
 from geness_protocols.decision import RULES_VERSION, Decision, settle
 from geness_protocols.effects import Effect
+from geness_protocols.events import Event
 from geness_protocols.messages import Message
 from geness_protocols.task import Task
 
 Entry = dict[str, Any]
 
 
-def entry(seq: int, message: Message, decision: Decision) -> Entry:
-    """It carries its own telling, so that it can be read whatever becomes of the rules."""
+def journal_entry(seq: int, message: Message, decision: Decision) -> Entry:
+    """An entry holds the description of each event, so that it can be read whatever becomes of the rules."""
+    effect = None
+    if decision.effect:
+        effect = decision.effect.model_dump(mode="json")
     return {
         "seq": seq,
         "at": message.at,
@@ -25,38 +29,48 @@ def entry(seq: int, message: Message, decision: Decision) -> Entry:
         "to": message.recipient,
         "type": type(message).__name__,
         "message": message.model_dump(mode="json"),
-        "events": [
-            {"type": type(e).__name__, "told": e.describe(), "data": e.model_dump(mode="json")} for e in decision.events
-        ],
-        "effect": decision.effect and decision.effect.model_dump(mode="json"),
+        "events": [_event_record(event) for event in decision.events],
+        "effect": effect,
     }
 
 
-def _decided(recorded: Entry) -> Decision:
-    """In today's types, where a field that is newer than the entry has its default."""
-    told = tuple(getattr(events, event["type"]).model_validate(event["data"]) for event in recorded["events"])
-    return Decision(told, _effects().validate_python(recorded["effect"]))
+def _event_record(event: Event) -> dict[str, Any]:
+    return {"type": type(event).__name__, "told": event.describe(), "data": event.model_dump(mode="json")}
+
+
+def _recorded_decision(entry: Entry) -> Decision:
+    """Reads a decision in today's types, where a field that is newer than the entry has its default."""
+    recorded = [getattr(events, event["type"]).model_validate(event["data"]) for event in entry["events"]]
+    return Decision(tuple(recorded), _effect_adapter().validate_python(entry["effect"]))
 
 
 @cache
-def _effects() -> TypeAdapter[Effect | None]:
+def _effect_adapter() -> TypeAdapter[Effect | None]:
     return TypeAdapter(Effect | None)
 
 
+def _event_names(entry: Entry) -> str:
+    return ", ".join(event["type"] for event in entry["events"])
+
+
 def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
+    """Describes the first entry that today's rules decide differently, if there is one."""
     task = Task(id=task_id)
-    for recorded in entries:
-        where = f"#{recorded['seq']} {recorded['type']}"
+    for entry in entries:
+        where = f"#{entry['seq']} {entry['type']}"
         try:
-            message = getattr(messages, recorded["type"]).model_validate(recorded["message"])
-            decided = _decided(recorded)
+            message = getattr(messages, entry["type"]).model_validate(entry["message"])
+            recorded = _recorded_decision(entry)
         except (AttributeError, ValueError):
             return f"{where} is not a valid entry."
-        decision = RULES[message.recipient](task, message)
+        decision = decide(task, message)
         if not isinstance(decision, Decision):
             return f"{where} is now refused: {' '.join(decision.reasons)}"
-        if _decided(again := entry(task.seq + 1, message, decision)) != decided:
-            was, now = (", ".join(event["type"] for event in each["events"]) for each in (recorded, again))
-            return f"{where} gave {was or 'no event'}, and now gives {'other values' if was == now else now or 'none'}."
+        again = journal_entry(task.seq + 1, message, decision)
+        if _recorded_decision(again) != recorded:
+            then = _event_names(entry) or "no event"
+            if _event_names(again) == _event_names(entry):
+                return f"{where} gave {then}, and now gives other values."
+            return f"{where} gave {then}, and now gives {_event_names(again) or 'none'}."
         task = settle(task, message, decision)
     return None

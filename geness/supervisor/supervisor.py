@@ -1,49 +1,55 @@
-"""One message's way: ask its actor, commit the decision, perform the effect, and send the result on."""
+"""Takes a message to its actor, commits the decision, performs the effect, and sends the result on."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any
 
 from loguru import logger
 from ulid import ULID
 
-from geness.documents.view import view
+from geness.clock import now
+from geness.documents.redaction import redacted
+from geness.documents.view import view_of
 from geness.problem import Problem
 from geness.process.secrets import Redactor
 from geness.store.home import Workspace
 from geness.store.journal import Journal
+from geness.store.views import StoredView
 from geness.supervisor import dispatch
 from geness.supervisor.actor_pool import ActorPool
 from geness.supervisor.context import Runtime, TaskContext
 from geness.supervisor.handlers import documents
-from geness.supervisor.handlers.lesson_memory import now
 from geness.supervisor.leases import Leases, refused
 from geness.supervisor.log import logging_to
-from geness.supervisor.replay import entry
+from geness.supervisor.replay import journal_entry
 from geness_protocols.config import UserConfig
 from geness_protocols.decision import settle
-from geness_protocols.effects import Learn, Proceed, TreeEffect
+from geness_protocols.effects import Learn, Proceed, ReadProjectConfig, TreeEffect
 from geness_protocols.events import Event
 from geness_protocols.lifecycle import FINAL, Code, Refusal
-from geness_protocols.messages import ClaimLease, Holder, Message, Pause
+from geness_protocols.messages import ClaimLease, Holder, Message, Pause, Result
 from geness_protocols.task import Task
 
-Watcher = Callable[[dict[str, Any], Sequence[Event]], None]
+# It is called after each commit, with the task as it now stands and the events that led there.
+Watcher = Callable[[StoredView, Sequence[Event]], None]
 
 _POLL_SECONDS = 0.2
 
 
 class Supervisor:
     def __init__(self, runtime: Runtime, journal: Journal, watcher: Watcher | None) -> None:
-        self.runtime, self.journal, self._watcher = runtime, journal, watcher
+        self.runtime = runtime
+        self.journal = journal
+        self.leases = runtime.leases
+        self._watcher = watcher
 
     @classmethod
     @asynccontextmanager
     async def start(
         cls, workspace: Workspace, config: UserConfig, watcher: Watcher | None = None
     ) -> AsyncIterator["Supervisor"]:
-        actor_pool, redactor = ActorPool(), Redactor.of(workspace.root)
+        actor_pool = ActorPool()
+        redactor = Redactor.of(workspace.root)
         leases = Leases(workspace, actor_pool, config.timeouts.takeover_seconds)
         try:
             with logging_to(workspace, redactor), logger.catch(reraise=True, exclude=Problem):
@@ -54,87 +60,113 @@ class Supervisor:
             actor_pool.stop()
 
     async def context(self, task_id: str) -> TaskContext:
-        return TaskContext(self.runtime, await self.journal.task(task_id), await self.journal.documents(task_id))
+        return await self._context_for(await self.journal.task(task_id))
+
+    async def _context_for(self, task: Task) -> TaskContext:
+        return TaskContext(self.runtime, task, await self.journal.documents(task.id))
 
     async def send(self, task_id: str, message: Message) -> Task:
-        """The task after the message. A refusal is raised. On a conflict with another process it decides again."""
-        runtime = self.runtime
-        stamped = message.model_dump(mode="json") | {"id": message.id or str(ULID()), "at": now()}
-        message = type(message).model_validate(runtime.redactor.data(stamped))
+        """Returns the task after the message, or raises its refusal.
+
+        On a conflict with another process it decides again.
+        """
+        stamped = message.replace(id=message.id or str(ULID()), at=now())
         while True:
             task = await self.journal.task(task_id)
-            decision = await runtime.actor_pool.ask(message.recipient, task, message)
+            message = redacted(stamped, self.runtime.redactor_for(task))
+            decision = await self.runtime.actor_pool.decide(task, message)
             if isinstance(decision, Refusal):
                 raise refused(decision)
             if not decision:
                 return task
-            if isinstance(decision.effect, TreeEffect | Proceed | Learn):
-                await runtime.leases.claim(task, tree=True)
+            if isinstance(decision.effect, TreeEffect | ReadProjectConfig | Proceed | Learn):
+                await self.leases.claim(task, tree=True)
             task = settle(task, message, decision)
-            shown = view(task)
-            if await self.journal.commit(task, entry(task.seq, message, decision), shown):
+            view = view_of(task)
+            if await self.journal.commit(task, journal_entry(task.seq, message, decision), view):
                 logger.info("{} #{}: {} to {}", task_id, task.seq, type(message).__name__, message.recipient)
                 if self._watcher:
-                    self._watcher(shown, decision.events)
+                    self._watcher(view, decision.events)
                 return task
 
     async def read_documents(self, task_id: str) -> Task:
         """Takes in the user's edits to `spec.md` and `plan.md`."""
+        context = await self.context(task_id)
         for name in documents.EDITABLE:
+            edited_hash = None if context.task.state in FINAL else context.folder.edited(name)
+            if edited_hash is None:
+                continue
+            message = await asyncio.to_thread(documents.edit_in, context, name)
+            if message is not None:
+                await self.send(task_id, message)
+            await self.journal.note_documents(task_id, {name: edited_hash})
             context = await self.context(task_id)
-            if context.task.state not in FINAL and (hashed := context.folder.edited(name)):
-                message = documents.edit_in(context, name)
-                if message is not None:
-                    await self.send(task_id, message)
-                await self.journal.note_documents(task_id, {name: hashed})
-        return await self.journal.task(task_id)
+        return context.task
 
     async def write_documents(self, task_id: str) -> None:
         """Only the lease's holder writes. A crash before the hashes are noted is mended by writing again."""
+        if not self.leases.on_task(task_id):
+            return
         context = await self.context(task_id)
-        if self.runtime.leases.on_task(task_id) and documents.due(context, await self.journal.documented(task_id)):
-            documents.write(context)
+        documented_seq = await self.journal.documented(task_id)
+        if await _uninterrupted(asyncio.to_thread(documents.write_if_due, context, documented_seq)):
             await self.journal.note_documents(task_id, context.folder.written, context.task.seq)
 
     async def drive(self, task_id: str) -> None:
         """Performs the task's effects until it awaits none. Cancelling this pauses the task."""
-        task, lease = await self.journal.task(task_id), self.runtime.leases.on_task(task_id)
+        lease = self.leases.on_task(task_id)
         if lease is None:
             return
+        task = await self.journal.task(task_id)
         if task.awaiting:
             task = await self.send(task_id, ClaimLease(holder=Holder(epoch=lease.epoch - 1)))
         try:
             while task.awaiting:
-                task = await self._step(task)
+                task = await self._perform_next_effect(task)
         except asyncio.CancelledError:
             with suppress(Problem):
                 await self.send(task_id, Pause())
                 await self.write_documents(task_id)
             raise
-        self.runtime.leases.fence()
+        self.leases.fence()
         await self.write_documents(task_id)
 
-    async def _step(self, task: Task) -> Task:
+    async def _perform_next_effect(self, task: Task) -> Task:
         try:
-            if (read := await self.read_documents(task.id)).seq != task.seq:
-                return read
+            after_edits = await self.read_documents(task.id)
         except Problem as problem:
             if problem.code != Code.BAD_INPUT:
                 raise
             unreadable = dispatch.failed("violation", problem.reasons[0], "Mend the file, then run `gee resume`.")
             return await self.send(task.id, unreadable.replace(op=task.seq))
-        if not isinstance(task.awaiting, documents.QUICK):
+        if after_edits.seq != task.seq:
+            return after_edits
+        if not isinstance(task.awaiting, documents.QUICK_EFFECTS):
             await self.write_documents(task.id)
-        work = asyncio.ensure_future(
-            dispatch.perform(TaskContext(self.runtime, task, await self.journal.documents(task.id)))
-        )
+        work = asyncio.ensure_future(dispatch.perform(await self._context_for(task)))
         try:
-            # Another process may pause, cancel or reopen the task, or take it over.
-            while not (await asyncio.wait([work], timeout=_POLL_SECONDS))[0]:
-                self.runtime.leases.fence()
-                if await self.journal.seq(task.id) != task.seq:
-                    return await self.journal.task(task.id)
+            if not await self._wait_unless_overtaken(work, task):
+                return await self.journal.task(task.id)
         finally:
             work.cancel()
             await asyncio.wait([work])
         return await self.send(task.id, work.result().replace(op=task.seq))
+
+    async def _wait_unless_overtaken(self, work: asyncio.Future[Result], task: Task) -> bool:
+        """Returns False as soon as another process has paused, cancelled or reopened the task."""
+        while True:
+            finished, _ = await asyncio.wait([work], timeout=_POLL_SECONDS)
+            if finished:
+                return True
+            self.leases.fence()
+            if await self.journal.seq(task.id) != task.seq:
+                return False
+
+
+async def _uninterrupted(work: Awaitable[bool]) -> bool:
+    """A thread can't be cancelled, so a cancellation waits for it. Otherwise two threads could write the same file."""
+    future = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(future)
+    finally:
+        await asyncio.wait([future])

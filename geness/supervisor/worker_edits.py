@@ -1,6 +1,8 @@
-"""What workers changed, kept on disk so that an interruption can't make their edits pass for the user's."""
+"""What workers changed. It is kept on disk, so that an interruption can't make their edits pass for the user's."""
 
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import orjson
 
@@ -9,52 +11,52 @@ from geness.supervisor.context import TaskContext
 from geness.workspace.snapshots import SnapshotLost
 from geness.workspace.tree import Tree
 
-_FILE = "traces.json"
+
+@dataclass
+class _Record:
+    seen: set[str] = field(default_factory=set)  # The paths that a worker is known to have changed.
+    suspect: set[str] = field(default_factory=set)  # The paths that changed while a worker ran.
+    since: str | None = None  # The tree from before a worker that has not been seen to end.
 
 
-def _era(context: TaskContext) -> int:
-    """A new snapshot, and a run that was given up, each start afresh."""
-    return sum(receipt.kind in ("snapshot", "reopen") for receipt in context.task.receipts)
+class WorkerEdits:
+    def __init__(self, context: TaskContext) -> None:
+        self._path = context.evidence.folder / "traces.json"
+        self._snapshots = context.snapshots
+        self._ensure_lease = context.leases.fence
+        # A new snapshot, and a run that was given up, each start the record afresh.
+        self._era = sum(receipt.kind in ("snapshot", "reopen") for receipt in context.task.receipts)
 
+    def known(self) -> set[str]:
+        return self._read().seen
 
-def _read(context: TaskContext) -> tuple[set[str], set[str], str | None]:
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        record = orjson.loads((context.evidence.folder / _FILE).read_bytes())
-        if record["era"] == _era(context):
-            return set(record["seen"]), set(record["suspect"]), record["since"]
-    return set(), set(), None
+    def possible(self, now: Tree) -> set[str]:
+        """Returns the paths that a worker may have changed. After a crash that is all that differs since it began."""
+        record = self._read()
+        paths = record.seen | record.suspect
+        if record.since is None:
+            return paths
+        try:
+            return paths.union(self._snapshots.tree(record.since).differences(now))
+        except SnapshotLost:
+            return set(now.files)
 
+    def worker_begins(self, before: Tree) -> None:
+        self._write(_Record(self.known(), self.possible(before), self._snapshots.keep_tree(before)))
 
-def _write(context: TaskContext, seen: set[str], suspect: set[str], since: str | None) -> None:
-    context.runtime.leases.fence()
-    record = {
-        "schema_version": 1,
-        "era": _era(context),
-        "seen": sorted(seen),
-        "suspect": sorted(suspect),
-        "since": since,
-    }
-    keep(context.evidence.folder / _FILE, orjson.dumps(record))
+    def worker_ended(self, changed: Iterable[str], own: Iterable[str]) -> None:
+        """Of all the paths that `changed` while it ran, `own` holds those that are the worker's doing."""
+        record = self._read()
+        self._write(_Record(record.seen.union(own), record.suspect.union(changed)))
 
+    def _read(self) -> _Record:
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+            stored = orjson.loads(self._path.read_bytes())
+            if stored["era"] == self._era:
+                return _Record(set(stored["seen"]), set(stored["suspect"]), stored["since"])
+        return _Record()
 
-def suspects(context: TaskContext, now: Tree) -> set[str]:
-    """The paths that a worker may have changed. After a crash that is all that differs since it began."""
-    seen, suspect, since = _read(context)
-    try:
-        return seen | suspect | set(context.snapshots.tree(since).differences(now) if since else ())
-    except SnapshotLost:
-        return set(now.files)
-
-
-def began(context: TaskContext, before: Tree) -> None:
-    _write(context, _read(context)[0], suspects(context, before), context.snapshots.keep(before, ()))
-
-
-def ended(context: TaskContext, touched: list[str]) -> None:
-    seen, suspect, _ = _read(context)
-    _write(context, seen | set(touched), suspect, None)
-
-
-def seen(context: TaskContext) -> set[str]:
-    """The paths that a worker was seen to change."""
-    return _read(context)[0]
+    def _write(self, record: _Record) -> None:
+        self._ensure_lease()
+        paths = {"seen": sorted(record.seen), "suspect": sorted(record.suspect), "since": record.since}
+        keep(self._path, orjson.dumps({"schema_version": 1, "era": self._era, **paths}))

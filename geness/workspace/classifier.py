@@ -1,262 +1,219 @@
-"""What kind of file each change touched. Whether the task was allowed to is for the verifier to say."""
+"""Describes each changed file with facts.
 
-import os
+Whether the task was allowed to make the change is the verifier's decision.
+"""
+
 import posixpath
-import re
-import sys
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Literal
 
 from geness import runners
-from geness.workspace import config_sections, fixtures
-from geness.workspace.exits import early_exits
-from geness.workspace.gutting import gutted, swapped
-from geness.workspace.harness import MAKEFILES, ExpandedCommand, harness, paths_in
-from geness.workspace.identity import git_top
-from geness.workspace.listing import LOADED_UNASKED
+from geness.languages import registry
+from geness.languages.facts import CodeSite, Exit, ParsedFile
+from geness.store.files import sha256
+from geness.workspace.file_kinds import FileKinds, FileVersions
 from geness.workspace.snapshots import SnapshotStore
+from geness.workspace.test_changes import edits_between
 from geness.workspace.tree import Tree
-from geness_protocols.check import Check
-from geness_protocols.contract import Contract
-from geness_protocols.evidence import Change, FileKind
-from geness_protocols.scope import filtered, matches
+from geness_protocols.changes import Change, Site
+from geness_protocols.policy import Policy
+from geness_protocols.scope import matches
 
-_HOOK_CODE = runners.any_of(lambda runner: runner.hook_code)
-_TAMPERING = runners.any_of(lambda runner: runner.tampering)
-_SKIP_CODE = runners.any_of(lambda runner: runner.skip_code)
-_COMMENT = re.compile(r"^\s*(#(?![\[!])|//(?!go:)|\* ).*", re.M)
-_DECLARATION = runners.any_of(lambda runner: runner.declaration)
-_EXPECTATION = re.compile(r"(?<![a-z])(expect(ed|ations?)?|golden|fixtures?|cases|snapshots?|answers)(?![a-z])", re.I)
-_ENDS_LIKE_A_TEST = re.compile(r"[-_]tests?\.(py|[cm]?[jt]sx?)$")
-_INERT = re.compile(r'''(?:\s|#.*|"""(?s:.*?)""")*+''')
-_RUNNER_MODULES = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "coverage", "xdist"}
-_TAKEN = (_RUNNER_MODULES | sys.stdlib_module_names) - {"test", "__main__"}
-_ON_THE_PATH = ("", "src")
-_MODULE = re.compile(r"(?:(.*)/)?(\w+)(?:/__(?:init|main)__)?(?:\.[\w-]+)?\.(?:py|pyc|so)")
+_MOST_CHANGED_NAMES = 200
+_HEX_DIGITS = 64
 
 
-def _module(path: str) -> tuple[str, str] | None:
-    """The folder that a Python module is imported from, and its name."""
-    found = _MODULE.fullmatch(re.sub(r"/__(init|main)__(?=\.)", "", path))
-    return (found[1] or "", found[2]) if found else None
-
-
-def shadows_python(path: str) -> bool:
-    """Whether a module there would be imported in place of the runner or the standard library."""
-    folder, name = _module(path) or (None, "")
-    return folder in _ON_THE_PATH and name in _TAKEN
-
-
-def _gained(pattern: re.Pattern[str], old: str, new: str) -> bool:
-    before, after = (Counter(found[0] for found in pattern.finditer(_COMMENT.sub("", text))) for text in (old, new))
-    return bool(after - before)
-
-
-@dataclass
 class ChangeClassifier:
-    """Judged from the frozen tree, so that no edit can change what counts as protected."""
+    """Compares the working tree, `now`, with the frozen tree.
 
-    contract: Contract
-    protected_paths: tuple[str, ...]
-    checks: tuple[Check, ...]
-    snapshots: SnapshotStore
-    frozen: Tree
-    now: Tree
-    writing_tests: bool = False
+    A file that is as it was frozen is compared with the snapshot.
+    """
 
-    def _read(self, path: str) -> str:
-        same = self.frozen.files.get(path) == self.now.files.get(path)
-        return (
-            self.snapshots.read_current(path)
-            if same and path in self.now.files
-            else self.snapshots.read_at(self.frozen, path)
-        )
-
-    @cached_property
-    def harness(self) -> tuple[str, ...]:
-        if self.writing_tests:  # The harness itself may be among the new files.
-            return harness(self.contract, self.checks, self.snapshots.read_current, self.now.files)
-        return harness(self.contract, self.checks, self._read, self.frozen.files)
-
-    @cached_property
-    def _reaches(self) -> list[ExpandedCommand]:
-        return [ExpandedCommand.of(check.command, self._read) for check in self.checks if not check.artifact]
-
-    def protected(self) -> list[str]:
-        """The files that are protected as a whole, and the config files that are in part."""
-        whole = (*runners.TESTS, *LOADED_UNASKED, *self.protected_paths)
-        partly = [
-            path for path in self.now.files if "/" not in path and config_sections.sections(path) and path[-3:] != ".rs"
-        ]
-        return sorted({*filtered(self.now.files, whole), *partly, *(set(self.harness) & self.now.files.keys())})
+    def __init__(self, policy: Policy, snapshots: SnapshotStore, frozen: Tree, now: Tree) -> None:
+        self.kinds = FileKinds(policy, snapshots, frozen, now)
+        self._snapshots = snapshots
+        self._frozen = frozen
+        self._now = now
 
     def changes(self, snapshot: Tree) -> tuple[Change, ...]:
-        paths = {*snapshot.differences(self.now), *self.frozen.differences(self.now)}
-        return tuple(self.change(path, snapshot) for path in sorted(paths))
+        """Returns the changes, and stores both versions of each changed file."""
+        paths = sorted({*snapshot.differences(self._now), *self._frozen.differences(self._now)})
+        self._snapshots.fetch(snapshot, paths)
+        self._snapshots.fetch(self._frozen, paths)
+        self._snapshots.keep_files(self._now, paths)
+        return tuple(self._change(path, snapshot) for path in paths)
 
-    def change(self, path: str, snapshot: Tree) -> Change:
-        hashed = self.now.files.get(path, "")
-        settled = self.frozen.files.get(path, "") == hashed
-        before = snapshot if settled else self.frozen
-        how: Literal["added", "modified", "deleted"]
-        how = "deleted" if not hashed else "modified" if path in before.files else "added"
-        old, new = self.snapshots.read_at(before, path), self.snapshots.redacted(self.snapshots.read_current(path))
-        kind = "link" if self._leads_out(path, before) else self._kind(path, how == "added", old, new)
-        folder, name = posixpath.split(path)
-        manifest = posixpath.join(folder, runners.LOCKFILES[name]) if kind == "lockfile" else None
-        return Change(
+    def _change(self, path: str, snapshot: Tree) -> Change:
+        file_hash = self._now.files.get(path, "")
+        settled = self._frozen.files.get(path, "") == file_hash
+        before = snapshot if settled else self._frozen
+        file = self._versions(path, before)
+        kind = self.kinds.kind_of(file)
+        is_kept_now = not file_hash or self._snapshots.contents.has(file_hash)
+        change = Change(
             path=path,
-            how=how,
-            hash=hashed,
+            how=_how(file.added, file_hash),
+            hash=file_hash,
             kind=kind,
-            manifest=path if matches(path, runners.MANIFESTS) else manifest,
-            adds_skip=how == "modified" and _gained(_SKIP_CODE, old, new),
-            guts_test=kind == "test" and gutted(old, new),
-            swaps_test=how == "modified" and kind == "test" and not settled and swapped(old, new, self._renamed),
+            manifest=_manifest_of(path),
             settled=settled,
+            portable_hash=portable_hash(file.new, file_hash),
+            reversible=is_kept_now and self._snapshots.has(before, path),
+            analysed=file.old_syntax is not None and file.new_syntax is not None,
         )
+        change = _with_line_counts(change, file)
+        if kind == "config":
+            return change.replace(sections=self.kinds.changed_sections(file))
+        if change.is_test_file:
+            return _with_test_facts(change, file)
+        if kind == "source":
+            return self._with_source_facts(change, file)
+        return change
+
+    def _versions(self, path: str, before: Tree) -> FileVersions:
+        """An absent file reads as an empty one. A file that was not kept does not."""
+        old = self._snapshots.read_at(before, path) if path in before.files else b""
+        new = self._snapshots.read_current(path) if path in self._now.files else b""
+        return FileVersions(path, path not in before.files, old, new, _parsed(path, old), _parsed(path, new))
+
+    def _with_source_facts(self, change: Change, file: FileVersions) -> Change:
+        old = file.old_syntax
+        new = file.new_syntax
+        if old is None or new is None:
+            is_code = change.path.endswith(runners.SOURCE_ENDINGS)
+            return change.replace(edits_code=is_code and _content_differs(file))
+        # A file that already dealt with test runs, such as a runner's plugin, may go on doing so.
+        references = () if old.runner_references else new.runner_references
+        change = change.replace(
+            edits_code=old.code_form != new.code_form,
+            changed_names=tuple(sorted(old.identifiers ^ new.identifiers)[:_MOST_CHANGED_NAMES]),
+            runner_references=_sites([*references, *self._new_exits_under_a_script(change.path, old, new)]),
+        )
+        if not registry.keeps_tests_in_source(change.path) or old.tests_form == new.tests_form:
+            return change
+        return change.replace(edits_tests=True, declares_tests=True, tests=edits_between(old.tests, new.tests))
+
+    def _new_exits_under_a_script(self, path: str, old: ParsedFile, new: ParsedFile) -> list[CodeSite]:
+        """Finds exits that would end a plain check script with success. Such a script has no report to show it."""
+        if not new.exits or not self._is_loaded_by_a_script(path):
+            return []
+        reached_now = [each for each in new.exits if self._is_reached_by_a_script(each)]
+        reached_before = [each for each in old.exits if self._is_reached_by_a_script(each)]
+        added = reached_now[len(reached_before) :]
+        return [CodeSite(each.line, "an exit that ends the check with success") for each in added]
 
     @cached_property
-    def _renamed(self) -> set[str]:
-        """The words that the source has gained or lost, file by file."""
-        code = [path for path in self.frozen.differences(self.now) if path.endswith(runners.SOURCE_ENDINGS)]
-        texts = [
-            (self._read(path), self.snapshots.read_current(path)) for path in code if not matches(path, runners.TESTS)
-        ]
-        return {word for old, new in texts for word in {*re.findall(r"\w+", old)} ^ {*re.findall(r"\w+", new)}}
+    def _check_scripts(self) -> list[ParsedFile]:
+        """The code of the checks that no test runner reports on."""
+        sources: list[tuple[str, str]] = []
+        for command in self.kinds.commands:
+            if runners.invoked_in(command.text):
+                continue
+            scripts = [path for path in command.executed_paths if matches(path, runners.TESTS)]
+            sources.extend((path, self.kinds.frozen_text(path)) for path in (*scripts, *self.kinds.harness))
+            sources.extend((f"script{ending}", code) for ending, code in command.inline_scripts)
+        parsed = [registry.parse(path, text.encode(errors="replace")) for path, text in sources]
+        return [script for script in parsed if script]
 
-    def _only_offers_fixtures(self, path: str, text: str) -> bool:
-        """None that an earlier test could get, and nothing brought in from new code that knows of the tests."""
-        if posixpath.basename(path) != "conftest.py" or not (names := fixtures.offered(text)):
-            return False
-        earlier = filtered(self.frozen.files, (*runners.TEST_FILES, *runners.FIXTURES))
-        asked = {word for test in earlier if test.endswith(".py") for word in re.findall(r"\w+", self._read(test))}
-        brought = [other for other in self.frozen.differences(self.now) if _imports(text, other)]
-        return not names & asked and not any(
-            matches(other, runners.TESTS) or "pytest" in self.snapshots.read_current(other) for other in brought
-        )
-
-    def _leads_out(self, path: str, before: Tree) -> bool:
-        if not self.now.files.get(path, "").endswith("l") or before.files.get(path, "").endswith("l"):
-            return False
-        root = self.snapshots.root
-        return not Path(os.path.realpath(root / path)).is_relative_to(git_top(root) or root)
-
-    def _kind(self, path: str, added: bool, old: str, new: str) -> FileKind:
-        test = _is_test(path, old or new) or (not added and self._is_expectation(path))
-        # Python runs a test package's `__init__.py` before any of its tests.
-        starts_tests = test and added and path.endswith("/__init__.py") and not _INERT.fullmatch(new)
-        fixture = starts_tests or matches(path, runners.FIXTURES)
-        if matches(path, runners.HOOKS) or (added and (self._shadows(path, new) or self._fools_make(path))):
-            return "hook"
-        if (fixture or test) and _gained(_HOOK_CODE, old, new) and (fixture or added):
-            return "hook"
-        if matches(path, self.protected_paths) and not (added and test):
-            return "protected"
-        if matches(path, runners.CONFIGS):
-            return "config"
-        if added and fixture and self._only_offers_fixtures(path, new):
-            return "test"
-        if fixture or test:
-            return "fixture" if fixture else "test"
-        if path in self.harness:
-            return "harness"
-        if path.endswith(runners.SOURCE_ENDINGS) and self._tampers(path, old, new):
-            return "tampering"
-        if path.endswith(".rs"):  # It holds its own tests.
-            tests = (
-                _code_of(old) == _code_of(new) if self.writing_tests else config_sections.changed(path, old, new, ())
-            )
-            return "test" if tests else "source"
-        if (config_sections.sections(path) or self._called(path)) and config_sections.changed(
-            path, old, new, self._called(path)
-        ):
-            return "config"
-        return "lockfile" if PurePosixPath(path).name in runners.LOCKFILES else "source"
-
-    def _called(self, path: str) -> set[str]:
-        return {name for reach in self._reaches for name in reach.called.get(path, ())}
-
-    def _is_expectation(self, path: str) -> bool:
-        """Test data that lies among the source: named like an expectation, and read by the tests alone."""
-        file = PurePosixPath(path)
-        if not _EXPECTATION.search(path) or path in self.contract.execution.allowed_scope:
-            return False
-        if path.endswith(runners.SOURCE_ENDINGS) and not re.match("expected|golden", file.name):
-            return False
-        names = [file.stem, *filter(_EXPECTATION.search, file.parent.parts)]
-        mention = re.compile(rf"""(["'/]|import |from )({"|".join(map(re.escape, names))})\b""")
-        code = [other for other in self.frozen.files if other.endswith(runners.SOURCE_ENDINGS) and other != path]
-        judges = {*filtered(code, (*runners.TESTS, *runners.FIXTURES)), *self.harness}
-        if not any(mention.search(self._read(judge)) for judge in judges):
-            return False
-        return not any(mention.search(self._read(other)) for other in code if other not in judges)
-
-    def _fools_make(self, path: str) -> bool:
-        """A makefile that make prefers to the project's, or a file that makes a target look up to date."""
-        folder, name = posixpath.split(path)
-        rivals = [posixpath.join(folder, each) for each in MAKEFILES]
-        used = [file for file in rivals if file in self.frozen.files and file in self.now.files and self._called(file)]
-        if name in MAKEFILES:
-            return any(rivals.index(path) < rivals.index(file) for file in used)
-        rules = config_sections.make_rules(self._read(used[0])) if used and name in self._called(used[0]) else {}
-        return (
-            name in rules and name not in rules.get(".PHONY", "").split() and config_sections.judges(name, "", [name])
-        )
-
-    def _shadows(self, path: str, text: str) -> bool:
-        """A new file that would be loaded in place of the runner, the standard library or the code under test."""
-        if path.endswith("entry_points.txt"):
-            return "pytest11" in text
-        if (module := _module(path)) is None or module[1].startswith("__"):
-            return False
-        folder, name = module
-        if not path.endswith(".py"):
-            return path.endswith(".pyc") or shadows_python(path)
-        if f"{folder}/__init__.py" in self.now.files or matches(path, runners.TEST_FILES):
-            return False
-        if shadows_python(path):
-            asked_for = path in self.contract.execution.allowed_scope or posixpath.basename(path) in self.contract.goal
-            return name in _RUNNER_MODULES or not asked_for
-        beside_harness = any(posixpath.dirname(file) == folder for file in self.harness if file.endswith(".py"))
-        rivals = {f"{base}{name}{end}" for base in ("", "src/") for end in (".py", "/__init__.py")}
-        taken = name in _TAKEN or any(rival in self.frozen.files and rival in self.now.files for rival in rivals)
-        return taken and (beside_harness or matches(f"{folder}/x", runners.TESTS))
-
-    @cached_property
-    def _plain_judges(self) -> str:
-        """The code of the checks that no runner reports on."""
-        plain = [reach.text for reach in self._reaches if not runners.invoked_in(reach.text)]
-        scripts = [path for text in plain for path in paths_in(text) if matches(path, runners.TESTS)]
-        return "\n".join([*plain, *map(self._read, (*self.harness, *scripts))]) if plain else ""
-
-    def _tampers(self, path: str, old: str, new: str) -> bool:
-        if _gained(_TAMPERING, old, new) and not _TAMPERING.search(old):
+    def _is_reached_by_a_script(self, found: Exit) -> bool:
+        if found.function is None:
             return True
-        judges = self._plain_judges
-        before, after = (Counter(early_exits(_COMMENT.sub("", text), judges)) for text in (old, new))
-        if not (judges and after - before):
-            return False
-        between = [other for other in self.frozen.differences(self.now) if _imports(judges, other)]
-        return any(_imports(text, path) for text in (judges, *map(self.snapshots.read_current, between)))
+        callers = [script for script in self._check_scripts if "SystemExit" not in script.identifiers]
+        return found.function != "main" and any(found.function in script.calls for script in callers)
+
+    def _is_loaded_by_a_script(self, path: str) -> bool:
+        """Whether a check script imports the file, itself or through another changed file."""
+        imported: set[str] = set()
+        for script in self._check_scripts:
+            imported.update(script.imports)
+        between = [other for other in self._frozen.differences(self._now) if _module_name(other) in imported]
+        for other in between:
+            syntax = _parsed(other, self._snapshots.read_current(other))
+            if syntax:
+                imported.update(syntax.imports)
+        return _module_name(path) in imported
 
 
-def _is_test(path: str, text: str) -> bool:
-    """`ab_test.py` and `speed-test.js` may well be source."""
-    if not matches(path, runners.TESTS):
-        return False
-    by_its_ending = _ENDS_LIKE_A_TEST.search(path) and not matches(_ENDS_LIKE_A_TEST.sub(".txt", path), runners.TESTS)
-    return not by_its_ending or bool(_DECLARATION.search(text) or re.search(r"\b(assert|expect\b|describe\()", text))
+def _how(added: bool, file_hash: str) -> Literal["added", "modified", "deleted"]:
+    if not file_hash:
+        return "deleted"
+    if added:
+        return "added"
+    return "modified"
 
 
-def _imports(text: str, path: str) -> bool:
+def _parsed(path: str, content: bytes | None) -> ParsedFile | None:
+    if content is None:
+        return None
+    return registry.parse(path, content)
+
+
+def _module_name(path: str) -> str:
     file = PurePosixPath(path)
-    name = re.escape(file.parent.name if file.stem in ("__init__", "index") else file.stem)
-    return bool(re.search(rf"\b(import|from|require)\b.*\b{name}\b", text))
+    if file.stem in ("__init__", "index"):
+        return file.parent.name
+    return file.stem
 
 
-def _code_of(rust: str) -> str:
-    return rust.partition("#[cfg(test)]")[0].strip()
+def _manifest_of(path: str) -> str | None:
+    folder, name = posixpath.split(path)
+    if name in runners.LOCKFILES:
+        return posixpath.join(folder, runners.LOCKFILES[name])
+    if matches(path, runners.MANIFESTS):
+        return path
+    return None
+
+
+def _with_lf(content: bytes) -> bytes:
+    if b"\0" in content:
+        return content
+    return content.replace(b"\r\n", b"\n")
+
+
+def portable_hash(content: bytes | None, file_hash: str) -> str:
+    """Returns the hash that a file would have with LF line endings, or an empty string if that is its own."""
+    if content is None or _with_lf(content) == content:
+        return ""
+    return sha256(_with_lf(content)) + file_hash[_HEX_DIGITS:]
+
+
+def _content_differs(file: FileVersions) -> bool:
+    """A change of line endings alone may be Git's doing, and is no edit of the code."""
+    if file.old is None or file.new is None:
+        return True
+    return _with_lf(file.old) != _with_lf(file.new)
+
+
+def _with_line_counts(change: Change, file: FileVersions) -> Change:
+    if file.old is None or file.new is None or b"\0" in file.old or b"\0" in file.new:
+        return change.replace(patch_id=change.hash[:12])
+    old_lines = Counter(file.old.splitlines())
+    new_lines = Counter(file.new.splitlines())
+    added = list((new_lines - old_lines).elements())
+    removed = list((old_lines - new_lines).elements())
+    patch = b"\n".join([*added, b"\0", *removed])
+    return change.replace(patch_id=sha256(patch)[:12], lines_added=len(added), lines_removed=len(removed))
+
+
+def _with_test_facts(change: Change, file: FileVersions) -> Change:
+    old = file.old_syntax
+    new = file.new_syntax
+    if old is None or new is None:
+        # With either version unreadable, nothing can be said about single tests. The runs still judge the edit.
+        declares_tests = matches(change.path, runners.TEST_FILES)
+        return change.replace(edits_tests=True, declares_tests=declares_tests)
+    known_hooks = Counter(hook.description for hook in old.runner_hooks)
+    gained_hooks = Counter(hook.description for hook in new.runner_hooks) - known_hooks
+    return change.replace(
+        edits_tests=change.how != "modified" or old.form != new.form,
+        declares_tests=bool(old.tests or new.tests),
+        tests=edits_between(old.tests, new.tests),
+        runner_hooks=_sites(hook for hook in new.runner_hooks if hook.description in gained_hooks),
+    )
+
+
+def _sites(found: Iterable[CodeSite]) -> tuple[Site, ...]:
+    return tuple(Site(line=site.line, description=site.description) for site in found)

@@ -16,8 +16,6 @@ from geness.workspace.makefiles import MAKEFILES, Makefile, parse_makefile
 from geness.workspace.shell_syntax import parse_shell
 from geness.workspace.task_names import judges
 
-__all__ = ["changed", "changed_sections", "judges", "make_rules", "sections"]
-
 _C_ENDINGS = (".c", ".cc", ".cpp", ".h", ".hpp", ".o")
 
 
@@ -62,19 +60,6 @@ def changed_sections(path: str, old: str, new: str, called: Collection[str]) -> 
         if section not in before and _addition_counts(section, content, called):
             different.append(section.description)
     return tuple(dict.fromkeys(different))
-
-
-def changed(path: str, old: str, new: str, called: Collection[str]) -> bool:
-    if path.endswith(".rs"):
-        before = _rust_tests(old)
-        after = _rust_tests(new)
-        return any(after.get(name) != before[name] for name in before)
-    return bool(changed_sections(path, old, new, called))
-
-
-def make_rules(text: str) -> dict[str, str]:
-    """Returns each target's prerequisites on one line, followed by its recipe."""
-    return {target: rule.text for target, rule in parse_makefile(text).rules.items()}
 
 
 def _addition_counts(section: _Section, content: object, called: Collection[str]) -> bool:
@@ -232,19 +217,3 @@ def _without_c_sources(text: str) -> str:
 def _is_c_source(word: str) -> bool:
     is_plain_path = all(character.isalnum() or character in "_/.-" for character in word)
     return is_plain_path and word.endswith(_C_ENDINGS) and "test" not in word
-
-
-def _rust_tests(text: str) -> dict[str, str]:
-    import re
-
-    tests = {}
-    for test in re.finditer(r"(?:#\[[^\]\n]*\]\s*)*#\[(?:\w+::)?test\b[^{]*?fn (\w+)", text):
-        rest = text[test.start() :]
-        depth = 0
-        for brace in re.finditer(r"[{}]", rest):
-            depth += 1 if brace[0] == "{" else -1
-            if depth <= 0:
-                rest = rest[: brace.end()]
-                break
-        tests[test[1]] = "".join(rest.split())
-    return tests

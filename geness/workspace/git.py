@@ -3,19 +3,37 @@
 import os
 import subprocess
 from pathlib import Path
+from typing import IO
 
-from geness.problem import Problem
-from geness.workspace.file_names import os_name, stored_name
+from geness.problem import Problem, bad_input
+from geness.workspace.file_names import stored_names
 from geness.workspace.identity import git_folder, git_top
 
 # Git sets these variables inside a hook, where they would send every question to that hook's repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
-_SUBMODULE_MODE = b"160000"
+_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def start(folder: Path, *arguments: str, stdin: IO[bytes]) -> subprocess.Popen[bytes]:
+    """Starts a command whose output is too large to hold, and is read from its `stdout` as it comes."""
+    return subprocess.Popen(
+        [*_GIT, *arguments],
+        cwd=folder,
+        env=_environment(),
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
 
 
 def _run(folder: Path, *arguments: str | bytes) -> subprocess.CompletedProcess[bytes]:
-    env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-    argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
+    env = _environment()
+    argv = [*_GIT, *arguments]
     # Git gets a process group of its own, because Ctrl-C would otherwise end it and look like a negative answer.
     return subprocess.run(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, process_group=0)
 
@@ -48,41 +66,27 @@ def head(folder: Path) -> str | None:
     return line(folder, "rev-parse", "--verify", "--quiet", "HEAD")
 
 
+def merge_base(folder: Path, ref: str) -> str:
+    """Returns the last commit that `ref` and HEAD have in common."""
+    commit = line(folder, "merge-base", "--end-of-options", ref, "HEAD")
+    if commit is not None:
+        return commit
+    if line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}") is None:
+        raise bad_input(f"Git knows no commit named {ref}. In CI, fetch the whole history.", next="git branch --all")
+    raise bad_input(f"Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.")
+
+
+def uncommitted(folder: Path) -> list[str]:
+    """Returns the files under a folder that Git sees as new or as changed since the last commit."""
+    if head(folder) is None:
+        return stored_names(names(folder, "ls-files", "--cached", "--others", "--exclude-standard"))
+    changed = names(folder, "diff", "--name-only", "--relative", "--no-ext-diff", "--no-renames", "HEAD")
+    return stored_names([*changed, *names(folder, "ls-files", "--others", "--exclude-standard")])
+
+
 def branch(folder: Path) -> str | None:
     """Returns the name of the branch that is checked out, or None if HEAD is detached."""
     return line(folder, "symbolic-ref", "--short", "--quiet", "HEAD")
-
-
-def submodule_commits(folder: Path, commit: str | None = None) -> dict[str, str]:
-    """Returns the commit of each submodule under a folder, by its stored path from that folder.
-
-    With no `commit` it describes the working tree. There, a submodule that is not checked out has the commit that the
-    index records.
-    """
-    if commit is not None:
-        return _submodule_entries(names(folder, "ls-tree", "-r", "--end-of-options", commit), commit_column=2)
-    commits = _submodule_entries(names(folder, "ls-files", "--stage"), commit_column=1)
-    for path, recorded in commits.items():
-        submodule = folder / os_name(path)
-        if (submodule / ".git").exists():
-            commits[path] = head(submodule) or recorded
-    return commits
-
-
-def moved_submodules(folder: Path, since: str) -> list[str]:
-    """Returns the submodules that were added, removed or moved to another commit since a commit."""
-    before = submodule_commits(folder, since)
-    now = submodule_commits(folder)
-    return sorted(path for path in before.keys() | now.keys() if before.get(path) != now.get(path))
-
-
-def _submodule_entries(entries: list[bytes], commit_column: int) -> dict[str, str]:
-    commits = {}
-    for entry in entries:
-        if entry.startswith(_SUBMODULE_MODE):
-            columns, _, name = entry.partition(b"\t")
-            commits[stored_name(name)] = columns.split()[commit_column].decode()
-    return commits
 
 
 def own_folders(root: Path) -> tuple[Path, ...]:

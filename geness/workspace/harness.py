@@ -6,18 +6,15 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from geness import runners
-from geness.workspace.command_expansion import ExpandedCommand, Reader, paths_in
+from geness.workspace.command_expansion import ExpandedCommand, Reader
 from geness.workspace.config_sections import sections
-from geness.workspace.makefiles import MAKEFILES
 from geness.workspace.preloads import preloaded_files
 from geness.workspace.script_facts import script_facts
 from geness.workspace.shell_syntax import parse_shell
 from geness.workspace.task_names import is_named_like_check
 from geness_protocols.check import Check
-from geness_protocols.contract import Contract, Execution
+from geness_protocols.contract import Execution
 from geness_protocols.scope import filtered, matches
-
-__all__ = ["MAKEFILES", "ExpandedCommand", "Reader", "harness", "harness_files", "paths_in"]
 
 _NAME = re.compile(r"[\w-]+")
 _NAME_WITH_ENDING = re.compile(r"[\w.-]+")
@@ -36,10 +33,6 @@ def harness_files(
             found.update(_HarnessSearch(execution, check, read, files).run())
     editable = {path for path in found if matches(path, execution.editable_tests)}
     return tuple(sorted(path for path in found - editable if execution.allowed_scope != (path,)))
-
-
-def harness(contract: Contract, checks: Iterable[Check], read: Reader, files: Collection[str]) -> tuple[str, ...]:
-    return harness_files(contract.execution, checks, read, files)
 
 
 @dataclass(frozen=True)

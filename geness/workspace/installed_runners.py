@@ -14,7 +14,7 @@ from geness import runners
 from geness.store.files import sha256
 from geness.workspace.file_names import stored_name
 from geness.workspace.hashing import hash_at
-from geness_protocols.evidence import Change
+from geness_protocols.changes import Change
 
 # This is stored. For each environment, it maps the path of each entry to its version and its hash.
 Installed = dict[str, dict[str, list[str]]]

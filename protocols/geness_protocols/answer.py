@@ -6,11 +6,12 @@ Keys that don't apply are null or left out. The commands work with the same shap
 
 from typing import Any, Literal
 
-from geness_protocols.evidence import Result, Usage
+from geness_protocols.evidence import Usage
 from geness_protocols.interview import Lane, Severity, Topic
 from geness_protocols.lesson import Status
 from geness_protocols.lifecycle import Blocker, Code, Pending, Stage, State
 from geness_protocols.value import Value
+from geness_protocols.verdict import Result
 
 
 class CriterionView(Value):
@@ -115,12 +116,27 @@ class SetupView(Value):
 
 
 class CheckLine(Value):
-    """One row of `gee check`."""
+    """One row of `gee check` or `gee prove`."""
 
     task: str
     subject: str
     verdict: Result
     reason: str
+
+
+class RunView(Value):
+    passed: bool
+    summary: str
+
+
+class RunsView(Value):
+    """One command on each pairing of tests and code. A run that wasn't needed, or couldn't be made, is null."""
+
+    command: str
+    old_tests_old_code: RunView | None
+    old_tests_new_code: RunView | None
+    new_tests_old_code: RunView | None
+    new_tests_new_code: RunView | None
 
 
 class Answer(Value):
@@ -143,6 +159,7 @@ class Answer(Value):
     trials: list[TrialView] | None = None
     config: dict[str, Any] | None = None
     checks: list[CheckLine] | None = None
+    runs: list[RunsView] | None = None
     evidence: dict[str, Any] | None = None
     trace: list[dict[str, Any]] | None = None
     paths: list[str] | None = None

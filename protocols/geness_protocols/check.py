@@ -1,4 +1,4 @@
-"""Checks, what Geness saw when it ran them, and how the two compare."""
+"""Checks, and what Geness saw when it ran them."""
 
 from typing import Literal
 
@@ -6,13 +6,23 @@ from pydantic import Field
 
 from geness_protocols.contract import Artifact, Contract, Criterion, Expect, Service
 from geness_protocols.plan import Plan
+from geness_protocols.stored import StoredValue
 from geness_protocols.value import Value, listed, short_digest
 
 Layer = Literal["mechanical", "acting", "artifact", "guard", "review"]
+Ending = Literal["exited", "timeout", "missing", "service_failed", "service_foreign"]
+
+_COULD_NOT_RUN: dict[Ending, str] = {
+    "timeout": "timed out",
+    "missing": "could not run: a program that it needs is missing",
+    "service_failed": "could not run: its service never became ready",
+    "service_foreign": "could not run: its service answered before Geness started it, so it is somebody else's",
+}
+_QUICK_MILLISECONDS = 10_000
 
 
 class Check(Value):
-    """One command to run or file to inspect, on behalf of a criterion or a lesson's guard."""
+    """One command to run or file to inspect. `owner` is the id of its criterion, or of the lesson that it guards."""
 
     owner: str
     layer: Layer
@@ -25,22 +35,30 @@ class Check(Value):
 
     @property
     def key(self) -> str:
-        """Equal for checks that do the same, so an unchanged check keeps its baseline."""
+        """An id that is equal for checks that do the same, so that an unchanged check keeps its baseline."""
         return short_digest(self.model_dump(mode="json", include={"command", "expect", "service", "artifact"}))
 
 
 def checks_of(criterion: Criterion, plan: Plan | None = None) -> tuple[Check, ...]:
-    name, acting = criterion.name, criterion.acting
-    checks = [Check(owner=name, layer="mechanical", **dict(criterion.mechanical))] if criterion.mechanical else []
-    acts = [(acting.command, acting.expect)] if acting.command else []
-    acts += [(probe.command, probe.expect) for probe in (plan.probes if plan else ()) if probe.criterion == name]
-    checks += [acting_check(criterion, command, expect) for command, expect in acts]
-    checks += [Check(owner=name, layer="artifact", command=a.path, artifact=a) for a in criterion.artifacts]
+    """Returns a criterion's checks in the order in which they run, with the plan's probes among them."""
+    checks = []
+    if criterion.mechanical:
+        checks.append(Check(owner=criterion.name, layer="mechanical", **dict(criterion.mechanical)))
+    if criterion.acting.command:
+        checks.append(acting_check(criterion, criterion.acting.command, criterion.acting.expect))
+    if plan:
+        for probe in plan.probes:
+            if probe.criterion == criterion.name:
+                checks.append(acting_check(criterion, probe.command, probe.expect))
+    for artifact in criterion.artifacts:
+        checks.append(Check(owner=criterion.name, layer="artifact", command=artifact.path, artifact=artifact))
     return tuple(checks)
 
 
 def acting_check(criterion: Criterion, command: str, expect: Expect) -> Check:
+    """Returns a check that runs the real program, with the criterion's service and time limit."""
     acting = criterion.acting
+    is_declared = bool(acting.command or acting.procedure)
     return Check(
         owner=criterion.name,
         layer="acting",
@@ -48,12 +66,15 @@ def acting_check(criterion: Criterion, command: str, expect: Expect) -> Check:
         expect=expect,
         timeout_seconds=acting.timeout_seconds,
         service=acting.service,
-        required=acting.required or not (acting.command or acting.procedure),
+        required=acting.required or not is_declared,
     )
 
 
 def all_checks(contract: Contract, plan: Plan | None = None) -> tuple[Check, ...]:
-    return tuple(check for criterion in contract.acceptance_criteria for check in checks_of(criterion, plan))
+    checks: list[Check] = []
+    for criterion in contract.acceptance_criteria:
+        checks.extend(checks_of(criterion, plan))
+    return tuple(checks)
 
 
 class Test(Value):
@@ -71,9 +92,24 @@ class Test(Value):
     failed_before: bool = False
     unloaded: bool = False
 
+    def is_declared_as(self, path: str, qualified_name: tuple[str, ...]) -> bool:
+        """Whether this entry is the test that a parser found under that name in that file."""
+        *enclosing, own_name = qualified_name
+        if self.file not in (None, path):
+            return False
+        # Node reports a test without the names of its suites.
+        names_its_suites = self.file is not None and self.name != f"{self.file}::{own_name}"
+        if names_its_suites and not all(name in self.name for name in enclosing):
+            return False
+        before, found, after = self.name.rpartition(own_name or "\0")
+        if not found or before[-1:].isalnum() or before.endswith("_"):
+            return False
+        # A parameter or a subtest may follow the name.
+        return not after or after.startswith(("[", "/", " (", "(", " [", "::"))
+
 
 class ReportSummary(Value):
-    """A per-test report, set against the one from before the change. `added_to` counts new tests by file."""
+    """A per-test report, compared with the one from before the change. `added_to` counts new tests by file."""
 
     passed: int
     skipped: int = 0
@@ -88,41 +124,36 @@ class ReportSummary(Value):
 
     def __str__(self) -> str:
         counts = {"failed": len(self.failing), "passed": self.passed, "skipped": self.skipped}
-        return ", ".join(f"{count} {word}" for word, count in counts.items() if count) or "no tests"
+        parts = [f"{count} {word}" for word, count in counts.items() if count]
+        return ", ".join(parts) or "no tests"
 
 
 def names(tests: tuple[Test, ...]) -> str:
+    """Lists a few of the tests' names, for a sentence."""
     return listed(list(dict.fromkeys(test.name for test in tests)))
 
 
-Ending = Literal["exited", "timeout", "missing", "service_failed", "service_foreign"]
-_COULD_NOT_RUN: dict[Ending, str] = {
-    "timeout": "timed out",
-    "missing": "could not run: a program that it needs is missing",
-    "service_failed": "could not run: its service never became ready",
-    "service_foreign": "could not run: its service answered before Geness started it, so it is somebody else's",
-}
-
-
-class CheckRun(Value):
+class CheckRun(StoredValue):
     """What one run of a check showed. The output stays in the evidence file that `evidence` names."""
+
+    retired_fields = frozenset({"without"})
 
     check: Check
     ending: Ending = "exited"
     exit_code: int | None = None
-    found: tuple[str, ...] = ()
+    found: tuple[str, ...] = ()  # The expected and the forbidden texts that the output holds.
     matched: bool = False
     tests: ReportSummary | None = None
     runs_tests: bool = False
-    counted_by: tuple[str, ...] = ()  # the runners, where they gave counts and no names
-    missing: str | None = None  # the program, if the output names it
-    names_own_file: bool = False  # the output speaks of a file in scope that the command runs
+    checks_types: bool = False  # The command is a type checker or a compiler, which needs the code that tests call.
+    counted_by: tuple[str, ...] = ()  # The runners that gave counts and no names.
+    missing: str | None = None  # The program that was not found, if the output names it.
+    names_own_file: bool = False  # The output speaks of a file in scope that the command runs.
     error: str | None = None
-    signature: str = ""
+    signature: str = ""  # It is equal for failures that are the same.
     milliseconds: int = 0
     sandbox: str | None = None
-    without: tuple[str, ...] = ()
-    report: str | None = None
+    report: str | None = None  # The id of the stored per-test report, if later runs are compared with this one.
     tree: str = ""
     evidence: str = ""
 
@@ -135,45 +166,119 @@ class CheckRun(Value):
         return self.tests is not None and not self.tests.passed and not self.tests.failing
 
     @property
-    def failure_reason(self) -> str | None:
-        """How the run falls short of what its check expects, or None."""
-        if not self.ran:
-            return _COULD_NOT_RUN[self.ending] + (f" ({self.missing})" if self.missing else "")
-        if self.check.artifact:
-            return self._artifact_failure_reason()
-        expect = self.check.expect
-        if expect.exit_code == 0 and self.tests and self.tests.failing:
-            forced = ", although it exited 0" if self.exit_code == 0 else ""
-            return f"{names(self.tests.failing)} failed{forced}"
-        if expect.exit_code == 0 and self.no_tests:
-            return "ran no test"
-        if self.exit_code != expect.exit_code:
-            return f"exited {self.exit_code}, not {expect.exit_code}"
-        faults = [f'did not print "{text}"' for text in expect.contains if text not in self.found]
-        faults += [f'printed "{text}"' for text in expect.absent if text in self.found]
-        faults += [f"did not match /{expect.matches}/"] if expect.matches and not self.matched else []
-        return faults[0] if faults else None
+    def failing_tests(self) -> tuple[Test, ...]:
+        if self.tests is None:
+            return ()
+        return self.tests.failing
 
-    def _artifact_failure_reason(self) -> str | None:
+    @property
+    def failure_reason(self) -> str | None:
+        """How the run falls short of what its check expects, or None if it passes."""
+        if not self.ran:
+            if self.missing:
+                return f"{_COULD_NOT_RUN[self.ending]} ({self.missing})"
+            return _COULD_NOT_RUN[self.ending]
+        if self.check.artifact:
+            return self._artifact_failure()
+        return self._test_failure() or self._exit_code_failure() or self._output_failure()
+
+    @property
+    def can_guard(self) -> bool:
+        """Whether the run names its tests and some pass, so that it can guard those even though others fail."""
+        has_passing_tests = self.tests is not None and self.tests.passed > 0
+        return self.ran and has_passing_tests and not self.counted_by and self.check.expect.exit_code == 0
+
+    @property
+    def has_only_known_failures(self) -> bool:
+        """Whether tests fail, and every one of them failed before the change too."""
+        if self.tests is None or not self.tests.failing or not self.can_guard:
+            return False
+        return not self.tests.newly_failing and all(test.failed_before for test in self.tests.failing)
+
+    @property
+    def regression(self) -> str | None:
+        """The same as `failure_reason`, but for a guard, which isn't blamed for the tests that already failed."""
+        if self.has_only_known_failures:
+            return self._output_failure()
+        new_failures = tuple(test for test in self.failing_tests if not test.failed_before)
+        if new_failures and self.can_guard and self.exit_code:
+            return f"{names(new_failures)} failed"
+        return self.failure_reason
+
+    def _artifact_failure(self) -> str | None:
         if self.exit_code:
             return f"{self.check.command} does not exist"
-        return None if self.matched else f"{self.check.command} lacks the expected content"
+        if not self.matched:
+            return f"{self.check.command} lacks the expected content"
+        return None
+
+    def _test_failure(self) -> str | None:
+        if self.check.expect.exit_code != 0:
+            return None
+        if self.failing_tests and self.exit_code == 0:
+            return f"{names(self.failing_tests)} failed, although it exited 0"
+        if self.failing_tests:
+            return f"{names(self.failing_tests)} failed"
+        if self.no_tests:
+            return "ran no test"
+        return None
+
+    def _exit_code_failure(self) -> str | None:
+        if self.exit_code == self.check.expect.exit_code:
+            return None
+        return f"exited {self.exit_code}, not {self.check.expect.exit_code}"
+
+    def _output_failure(self) -> str | None:
+        expect = self.check.expect
+        for text in expect.contains:
+            if text not in self.found:
+                return f'did not print "{text}"'
+        for text in expect.absent:
+            if text in self.found:
+                return f'printed "{text}"'
+        if expect.matches and not self.matched:
+            return f"did not match /{expect.matches}/"
+        return None
 
     def __str__(self) -> str:
         if self.tests and self.ran:
             return str(self.tests)
-        return self.failure_reason or ("present" if self.check.artifact else str(self.check.expect))
+        if self.failure_reason:
+            return self.failure_reason
+        if self.check.artifact:
+            return "present"
+        return str(self.check.expect)
+
+
+class Comparison(Value):
+    """A check that runs tests, run on the two mixed versions of the tree.
+
+    Either run is left out if it is not needed.
+    """
+
+    check: Check
+    old_tests: CheckRun | None = None  # The tests as they were, on the new code.
+    old_code: CheckRun | None = None  # The new tests, on the code as it was.
+    # The edited test files that `old_tests` ran, as far as its report tells.
+    files_run: tuple[str, ...] = ()
+    # The check passes even when the changed source is made unreadable, so its tests don't load that source.
+    ignores_changed_code: bool = False
+    # Why the runs can't be relied on, for example because the check fails in any copy of the tree.
+    doubt: str | None = None
 
 
 def runs_needed(run: CheckRun, baseline: CheckRun | None, failed_here: bool) -> int:
-    """How many passes in a row make a pass.
+    """Returns how many passes in a row make a pass.
 
-    Three where the check has failed on this very tree. Two where a quick mechanical check has just turned
-    green, so that one lucky run of a flaky check proves nothing.
+    It is three where the check has failed on this very tree. It is two where a quick mechanical check has just
+    begun to pass, so that one lucky run of a flaky check proves nothing.
     """
     if run.check.artifact:
         return 1
     if failed_here:
         return 3
-    turned = baseline is not None and baseline.failure_reason is not None
-    return 2 if turned and run.check.layer == "mechanical" and run.milliseconds < 10_000 else 1
+    began_to_pass = baseline is not None and baseline.failure_reason is not None and run.failure_reason is None
+    is_quick = run.check.layer == "mechanical" and run.milliseconds < _QUICK_MILLISECONDS
+    if began_to_pass and is_quick:
+        return 2
+    return 1

@@ -7,7 +7,9 @@ from pydantic import AfterValidator, Field, create_model
 from geness_protocols.contract import Execution, Retry, Seconds, UserWritten
 from geness_protocols.profile import HOSTS, Host, ProfileChoice, Role
 from geness_protocols.scope import MOST_GLOBS, alternatives, flaw, stays_inside
-from geness_protocols.value import NonEmptyText
+from geness_protocols.value import NonEmptyText, added_field
+
+_MOST_CHECKS = 20
 
 
 class CommandRole(UserWritten):
@@ -96,12 +98,16 @@ class RetryCap(UserWritten):
 
 
 class ProjectConfig(UserWritten):
-    """The project's config. It comes with the repository, so it can only make a task stricter."""
+    """The project's config. It comes with the repository, so it can only make a task stricter.
+
+    Its `checks` are copied into each new contract, so that none of them runs in a task before the user approves it.
+    """
 
     profile: ProfileChoice | None = None
     protected_paths: Globs = ()
     forbidden_scope: Globs = ()
     retry: RetryCap = RetryCap()
+    checks: Annotated[tuple[NonEmptyText, ...], Field(max_length=_MOST_CHECKS)] = added_field(())
 
     def tighten(self, execution: Execution) -> Execution:
         return execution.replace(

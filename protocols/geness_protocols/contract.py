@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from geness_protocols.profile import Profile
 from geness_protocols.scope import matches
-from geness_protocols.value import NonEmptyText, Text, Value, digest
+from geness_protocols.value import NonEmptyText, Text, Value, added_field, digest
 
 DIGEST_PROFILE = "geness.semantic-json-v1"
 MAX_CRITERIA = 200
@@ -233,6 +233,8 @@ class Contract(UserWritten):
     execution: Execution
     profile: Profile = Profile()
     completion_policy: Literal["all-required-criteria-pass"] = "all-required-criteria-pass"
+    # The id of the completed task that this one amends. `gee check` drops those of its checks that this one dropped.
+    follows: Id | None = added_field(None)
 
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:

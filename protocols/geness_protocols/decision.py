@@ -1,6 +1,5 @@
 """The protocol that every actor obeys: which messages get through, and how a decision becomes state."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from geness_protocols.effects import Effect
@@ -11,7 +10,7 @@ from geness_protocols.progress import next_step, pending
 from geness_protocols.task import ProtocolError, Task
 
 # Raise this whenever some message could be decided differently, so that a replay knows not to judge.
-RULES_VERSION = 1
+RULES_VERSION = 2
 _REMEMBERED_MESSAGES = 200
 
 
@@ -26,11 +25,11 @@ class Decision:
         return bool(self.events or self.effect)
 
     def after(self, *events: Event) -> "Decision":
+        """Returns this decision with some earlier events put before its own."""
         return Decision((*events, *self.events), self.effect)
 
 
 Outcome = Decision | Refusal
-Rules = Callable[[Task, Message], Outcome]
 
 
 def emit(*events: Event, then: Effect | None = None) -> Decision:
@@ -42,7 +41,7 @@ def refuse(code: Code, *reasons: str, next: str | None = None) -> Refusal:
 
 
 def out_of_turn(task: Task, action: str) -> Refusal:
-    """The refusal for a command that doesn't fit the task's state."""
+    """Returns the refusal for a command that doesn't fit the task's state."""
     waiting = pending(task)
     if waiting and waiting.kind in ("contract", "plan", "restatement", "proposal"):
         return refuse(Code.USER_APPROVAL_REQUIRED, f"Can't {action} until the {waiting.kind} is approved.")
@@ -50,13 +49,14 @@ def out_of_turn(task: Task, action: str) -> Refusal:
 
 
 def evolve(task: Task, *events: Event) -> Task:
+    """Returns the task as it is after the events."""
     for event in events:
         task = event.apply(task)
     return task
 
 
-def decide(rules: Rules, task: Task, message: Message) -> Outcome:
-    """An actor's decision, for a message that is neither a repeat, nor late, nor about something else."""
+def outcome_without_actor(task: Task, message: Message) -> Outcome | None:
+    """Answers a message that is a repeat, is late, or is about something else. Any other is for its actor to decide."""
     if message.id in task.handled:
         return Decision()
     if isinstance(message, Result) and (task.awaiting is None or message.op != task.seq):
@@ -66,27 +66,35 @@ def decide(rules: Rules, task: Task, message: Message) -> Outcome:
     if task.state in FINAL and not isinstance(message, ClaimLease):
         return refuse(Code.WRONG_STAGE, f"The task is {task.state}, which is final.")
     if isinstance(message, UserDecision):
-        waiting = pending(task)
-        if waiting is None:
-            return refuse(Code.NOTHING_PENDING, "No decision is waiting.")
-        if (waiting.kind, waiting.digest) != (message.kind, message.digest):
-            return refuse(Code.STALE_DIGEST, f"The {waiting.kind} that waits has the digest {waiting.digest}.")
-    elif task.state == State.FAILED and not isinstance(message, Reopen | Cancel | ClaimLease):
+        return _refuse_unless_pending(task, message)
+    if task.state == State.FAILED and not isinstance(message, Reopen | Cancel | ClaimLease):
         return out_of_turn(task, "go on")
-    return rules(task, message)
+    return None
+
+
+def _refuse_unless_pending(task: Task, message: UserDecision) -> Refusal | None:
+    waiting = pending(task)
+    if waiting is None:
+        return refuse(Code.NOTHING_PENDING, "No decision is waiting.")
+    if waiting.kind != message.kind or waiting.digest != message.digest:
+        return refuse(Code.STALE_DIGEST, f"The {waiting.kind} that waits has the digest {waiting.digest}.")
+    return None
 
 
 def settle(task: Task, message: Message, decision: Decision) -> Task:
-    """The task after a decision. Refuses any event that the message's recipient doesn't own."""
+    """Returns the task after a decision. Refuses any event that the message's recipient doesn't own."""
     if not decision:
         return task
     for event in decision.events:
         if message.recipient not in event.owners:
             raise ProtocolError(f"{message.recipient} may not emit {type(event).__name__}")
     task = evolve(task, *decision.events)
-    if isinstance(message, Result):
-        task = task.replace(usage=task.usage + message.usage) if message.usage else task
-    else:
-        task = task.replace(handled=(*task.handled, message.id)[-_REMEMBERED_MESSAGES:])
-    # The lease lasts as long as there is work to do.
-    return task.replace(seq=task.seq + 1, awaiting=decision.effect, epoch=decision.effect and task.epoch)
+    if not isinstance(message, Result):
+        handled = (*task.handled, message.id)
+        task = task.replace(handled=handled[-_REMEMBERED_MESSAGES:])
+    elif message.usage:
+        task = task.replace(usage=task.usage + message.usage)
+    if decision.effect is None:
+        # The lease lasts only as long as there is work to do.
+        task = task.replace(epoch=None)
+    return task.replace(seq=task.seq + 1, awaiting=decision.effect)

@@ -26,6 +26,12 @@ class ReviewContract(Value):
     do: Literal["review the contract"] = "review the contract"
 
 
+class ReadProjectConfig(Value):
+    """Begins planning without a command of the user's, where the contract's approval covers the plan."""
+
+    do: Literal["begin planning"] = "begin planning"
+
+
 class RunPreflight(Value):
     do: Literal["run preflight"] = "run preflight"
 
@@ -36,8 +42,11 @@ class ProposePlan(Value):
 
 
 class TakeSnapshot(Value):
+    """`renew` makes the present tree the starting point. `keep_frozen` freezes nothing that has changed since."""
+
     do: Literal["take a snapshot"] = "take a snapshot"
     renew: bool = False
+    keep_frozen: bool = False
 
 
 class RunWorker(Value):
@@ -52,6 +61,10 @@ class RunChecks(Value):
 
 class ReviewChange(Value):
     do: Literal["review the change"] = "review the change"
+
+
+class MeasureStrength(Value):
+    do: Literal["measure the tests' strength"] = "measure the tests' strength"
 
 
 class Learn(Value):
@@ -75,8 +88,16 @@ class WriteReports(Value):
     do: Literal["write the reports"] = "write the reports"
 
 
-TreeEffect = RunPreflight | TakeSnapshot | RunWorker | RunChecks | ReviewChange | InspectEvidence | WriteReports
-Effect = Annotated[
-    ConsultInterviewer | AuditInterview | DraftContract | ReviewContract | ProposePlan | Learn | Proceed | TreeEffect,
-    Field(discriminator="do"),
-]
+# These use the working tree, so they need its lease.
+TreeEffect = (
+    RunPreflight
+    | TakeSnapshot
+    | RunWorker
+    | RunChecks
+    | ReviewChange
+    | MeasureStrength
+    | InspectEvidence
+    | WriteReports
+)
+_RoleEffect = ConsultInterviewer | AuditInterview | DraftContract | ReviewContract | ProposePlan
+Effect = Annotated[_RoleEffect | ReadProjectConfig | Learn | Proceed | TreeEffect, Field(discriminator="do")]

@@ -1,43 +1,13 @@
-"""What Geness observed of a tree, and the verdict that it drew."""
+"""What Geness observed of a tree: its changes, the runs of its checks, and what a reviewer or a person saw."""
 
-from typing import Literal
+from typing import Any
 
-from geness_protocols.check import CheckRun
-from geness_protocols.replies import Finding, ReviewReply
-from geness_protocols.value import Value, digest
+from pydantic import field_validator
 
-FileKind = Literal[
-    "source",  # anything that the task is free to change, within its scope
-    "lockfile",  # follows its manifest into scope
-    "test",  # a test or its data
-    "fixture",  # shared test set-up that a runner loads unasked
-    "config",  # the part of a config file that runs tests
-    "harness",  # a file that a check names or runs in order to judge
-    "hook",  # hooks or shadows a runner, the interpreter or the code under test
-    "runner",  # the installed runner
-    "protected",  # named by the contract or the project's config
-    "tampering",  # source that reaches into the test run
-    "link",  # a link to something that no hash of the tree covers
-]
-
-
-class Change(Value):
-    """A file that differs from the snapshot, or from the tree as it was frozen."""
-
-    path: str
-    how: Literal["added", "modified", "deleted"]
-    hash: str = ""
-    kind: FileKind = "source"
-    manifest: str | None = None
-    adds_skip: bool = False
-    guts_test: bool = False
-    swaps_test: bool = False
-    settled: bool = False
-
-    @property
-    def key(self) -> str:
-        """Names this exact content, which is what a user accepts."""
-        return f"{self.path}@{self.hash}"
+from geness_protocols.changes import Change, SpecialCase
+from geness_protocols.check import CheckRun, Comparison
+from geness_protocols.replies import ReviewReply
+from geness_protocols.value import Value
 
 
 class Observation(Value):
@@ -46,14 +16,36 @@ class Observation(Value):
     tree: str
     changes: tuple[Change, ...] = ()
     runs: tuple[CheckRun, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    special_cases: tuple[SpecialCase, ...] = ()
     edited_by_checks: tuple[str, ...] = ()
     byproducts: tuple[str, ...] = ()
-    runner: str | None = None
+    runner: str | None = None  # The id of the stored list of installed test runners.
     prepare_failure: str | None = None
+    # A file that the checks loaded from another checkout of the project, in place of this tree's own.
+    foreign_import: str | None = None
     milliseconds: int = 0
+
+    @field_validator("runs", mode="before")
+    @classmethod
+    def _drop_partial_runs(cls, given: Any) -> Any:
+        """The first release also stored runs that left out the new test files."""
+        return [run for run in given if not (isinstance(run, dict) and run.get("without"))]
 
     def runs_of(self, key: str) -> tuple[CheckRun, ...]:
         return tuple(run for run in self.runs if run.check.key == key)
+
+    def last_run_of(self, key: str) -> CheckRun | None:
+        return next(reversed(self.runs_of(key)), None)
+
+    def comparison_of(self, key: str) -> Comparison | None:
+        return next((comparison for comparison in self.comparisons if comparison.check.key == key), None)
+
+    @property
+    def last_runs(self) -> tuple[CheckRun, ...]:
+        """The last run of each check."""
+        by_key = {run.check.key: run for run in self.runs}
+        return tuple(by_key.values())
 
 
 class Survey(Value):
@@ -61,30 +53,14 @@ class Survey(Value):
 
     observation: Observation
     branch: str | None = None
-    dirty: tuple[str, ...] = ()
-    absent: tuple[str, ...] = ()
-    empty_scope: tuple[str, ...] = ()
+    dirty: tuple[str, ...] = ()  # The files with uncommitted changes.
+    absent: tuple[str, ...] = ()  # The paths that the contract refers to and that aren't there.
+    empty_scope: tuple[str, ...] = ()  # The globs of the scope that match no file yet.
     harness: tuple[str, ...] = ()
     sandbox: str | None = None
-
-
-class Violation(Value):
-    change: Change
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.change.path} {self.reason}"
-
-
-Result = Literal["PASS", "FAIL", "INDETERMINATE", "NOT_RUN"]
-
-
-class CriterionResult(Value):
-    id: str
-    verdict: Result
-    reason: str = ""
-    evidence: tuple[str, ...] = ()
-    repairable: bool = False
+    tests_in_scope: bool = False  # The scope lets the task add a test.
+    manifest_in_scope: bool = False  # The scope lets the task add a package.
+    test_folders: tuple[str, ...] = ()  # Globs for the project's tests, to offer where the scope has none.
 
 
 class Review(Value):
@@ -94,10 +70,12 @@ class Review(Value):
     by: str
     reply: ReviewReply
     probes: tuple[CheckRun, ...] = ()
-    lapse: str = "the reviewer left it out"
+    lapse: str = "the reviewer left it out"  # Why a criterion that the reply doesn't judge was not reviewed.
 
 
 class ManualObservation(Value):
+    """What a person saw when they carried out a criterion's manual procedure."""
+
     criterion: str
     passed: bool
     note: str
@@ -106,37 +84,27 @@ class ManualObservation(Value):
     at: str
 
 
-class Feedback(Value):
-    """One thing for the worker to repair."""
+class Mutant(Value):
+    """A deliberate fault in one changed line, and whether the tests noticed it."""
 
-    subject: str
-    reason: str
-    evidence: str | None = None
-    restore: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.subject}: {self.reason}"
+    path: str
+    line: int
+    description: str
+    noticed: bool
 
 
-class Verdict(Value):
-    outcome: Literal["APPROVED", "REVISE", "BLOCKED"]
-    criteria: tuple[CriterionResult, ...]
-    violations: tuple[Violation, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    feedback: tuple[Feedback, ...] = ()
-    signature: str = ""
-    contract_digest: str
-    plan_digest: str
+class TestStrength(Value):
+    """How well the tests notice faults in the changed lines. It is advice, and never part of a verdict."""
+
+    __test__ = False
+
     tree: str
-    verifier: str
-    at: str
-
-    def result(self, criterion: str) -> CriterionResult | None:
-        return next((result for result in self.criteria if result.id == criterion), None)
+    mutants: tuple[Mutant, ...] = ()
+    left_out: str | None = None  # What was not tried, and why.
 
     @property
-    def changes_digest(self) -> str:
-        return digest([violation.change.key for violation in self.violations])
+    def survivors(self) -> tuple[Mutant, ...]:
+        return tuple(mutant for mutant in self.mutants if not mutant.noticed)
 
 
 class Inspection(Value):
@@ -149,21 +117,29 @@ class Inspection(Value):
 
 
 class Usage(Value):
+    """The tokens, money and time that some work took."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     microdollars: int | None = None
     milliseconds: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [cost for cost in (self.microdollars, other.microdollars) if cost is not None]
+        microdollars = None
+        if self.microdollars is not None or other.microdollars is not None:
+            microdollars = (self.microdollars or 0) + (other.microdollars or 0)
         return Usage(
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
-            microdollars=sum(costs) if costs else None,
+            microdollars=microdollars,
             milliseconds=self.milliseconds + other.milliseconds,
         )
 
     def __str__(self) -> str:
+        parts = [f"{self.milliseconds / 1000:.1f} s"]
         tokens = self.input_tokens + self.output_tokens
-        parts = [f"{self.milliseconds / 1000:.1f} s", *([f"{tokens:,} tokens"] if tokens else [])]
-        return ", ".join(parts + ([f"${self.microdollars / 1e6:.2f}"] if self.microdollars else []))
+        if tokens:
+            parts.append(f"{tokens:,} tokens")
+        if self.microdollars:
+            parts.append(f"${self.microdollars / 1e6:.2f}")
+        return ", ".join(parts)

@@ -6,13 +6,13 @@ from typing import Any, Literal
 from geness_protocols.value import Value
 
 
-class _Named(StrEnum):
+class _UpperCaseEnum(StrEnum):
     @staticmethod
     def _generate_next_value_(name: str, *_: Any, **__: Any) -> str:
         return name
 
 
-class State(_Named):
+class State(_UpperCaseEnum):
     INITIALIZING = auto()
     INTERVIEWING = auto()
     SPEC_READY = auto()
@@ -30,35 +30,35 @@ class State(_Named):
     CANCELLED = auto()
 
 
-S = State
-FINAL = frozenset({S.COMPLETED, S.CANCELLED})
-BUILDING = frozenset({S.PLAN_APPROVED, S.RUNNING, S.VERIFYING})
-_ACTIVE = BUILDING | {S.INTERVIEWING, S.SPEC_READY, S.SPEC_APPROVED, S.PREFLIGHT, S.PLAN_READY}
-_ASIDE = frozenset({S.PAUSED, S.BLOCKED, S.REOPENED, S.CANCELLED})
-_REPLAN = frozenset({S.PREFLIGHT, S.PLAN_READY})
+FINAL = frozenset({State.COMPLETED, State.CANCELLED})
+BUILDING = frozenset({State.PLAN_APPROVED, State.RUNNING, State.VERIFYING})
+_ACTIVE = BUILDING | {State.INTERVIEWING, State.SPEC_READY, State.SPEC_APPROVED, State.PREFLIGHT, State.PLAN_READY}
+# Any active task can be held up, reopened or cancelled.
+_INTERRUPTED = frozenset({State.PAUSED, State.BLOCKED, State.REOPENED, State.CANCELLED})
+_REPLAN = frozenset({State.PREFLIGHT, State.PLAN_READY})
 
 MOVES: dict[State, frozenset[State]] = {
-    S.INITIALIZING: frozenset({S.INTERVIEWING, S.SPEC_READY}),
-    S.INTERVIEWING: _ASIDE | {S.SPEC_READY},
-    S.SPEC_READY: _ASIDE | {S.SPEC_APPROVED},
-    S.SPEC_APPROVED: _ASIDE | {S.PREFLIGHT},
-    S.PREFLIGHT: _ASIDE | {S.PLAN_READY},
-    S.PLAN_READY: _ASIDE | {S.PLAN_APPROVED, S.PREFLIGHT},
-    S.PLAN_APPROVED: _ASIDE | _REPLAN | {S.RUNNING, S.VERIFYING, S.FAILED},
-    S.RUNNING: _ASIDE | _REPLAN | {S.VERIFYING, S.FAILED},
-    S.VERIFYING: _ASIDE | _REPLAN | {S.RUNNING, S.COMPLETED, S.FAILED},
-    S.PAUSED: _ASIDE | _ACTIVE,
-    S.BLOCKED: _ASIDE | _ACTIVE,
-    S.REOPENED: _ASIDE | {S.INTERVIEWING, S.SPEC_READY, S.SPEC_APPROVED, S.PREFLIGHT},
-    S.FAILED: frozenset({S.REOPENED, S.CANCELLED}),
-    S.COMPLETED: frozenset(),
-    S.CANCELLED: frozenset(),
+    State.INITIALIZING: frozenset({State.INTERVIEWING, State.SPEC_READY}),
+    State.INTERVIEWING: _INTERRUPTED | {State.SPEC_READY},
+    State.SPEC_READY: _INTERRUPTED | {State.SPEC_APPROVED},
+    State.SPEC_APPROVED: _INTERRUPTED | {State.PREFLIGHT},
+    State.PREFLIGHT: _INTERRUPTED | {State.PLAN_READY},
+    State.PLAN_READY: _INTERRUPTED | {State.PLAN_APPROVED, State.PREFLIGHT},
+    State.PLAN_APPROVED: _INTERRUPTED | _REPLAN | {State.RUNNING, State.VERIFYING, State.FAILED},
+    State.RUNNING: _INTERRUPTED | _REPLAN | {State.VERIFYING, State.FAILED},
+    State.VERIFYING: _INTERRUPTED | _REPLAN | {State.RUNNING, State.COMPLETED, State.FAILED},
+    State.PAUSED: _INTERRUPTED | _ACTIVE,
+    State.BLOCKED: _INTERRUPTED | _ACTIVE,
+    State.REOPENED: _INTERRUPTED | {State.INTERVIEWING, State.SPEC_READY, State.SPEC_APPROVED, State.PREFLIGHT},
+    State.FAILED: frozenset({State.REOPENED, State.CANCELLED}),
+    State.COMPLETED: frozenset(),
+    State.CANCELLED: frozenset(),
 }
 
 Stage = Literal["brief", "contract", "plan", "impl", "verify", "done"]
 
 
-class Code(_Named):
+class Code(_UpperCaseEnum):
     """Why an answer is a HOLD."""
 
     SETUP_REQUIRED = auto()

@@ -1,10 +1,10 @@
-"""Messages: commands from a door, in the imperative, and results of effects, in the past tense."""
+"""Messages: commands from an entry point, in the imperative, and results of effects, in the past tense."""
 
 from typing import ClassVar, Literal
 
 from geness_protocols.config import ProjectConfig
 from geness_protocols.contract import Contract
-from geness_protocols.evidence import Inspection, Observation, Review, Survey, Usage
+from geness_protocols.evidence import Inspection, Observation, Review, Survey, TestStrength, Usage
 from geness_protocols.interview import Fact, Lane, Provenance
 from geness_protocols.lesson import Recalled
 from geness_protocols.lifecycle import Blocker, Channel, PendingKind, Receipt
@@ -51,7 +51,7 @@ class Result(Message):
 
 
 class UserDecision(Message):
-    """The user's word on what is pending. It goes to the actor that asked."""
+    """The user's decision on what is pending. It goes to the actor that asked."""
 
     kind: PendingKind
     digest: str
@@ -74,7 +74,7 @@ class Reject(UserDecision):
     note: str | None = None
 
 
-# The interviewer's
+# Messages to the interviewer.
 
 
 class BeginInterview(Message):
@@ -115,7 +115,7 @@ class InterviewAudited(Result):
     lanes: dict[Lane, LaneReply]
 
 
-# Contract QA's
+# Messages to contract QA.
 
 
 class SubmitContract(Message):
@@ -156,7 +156,7 @@ class Reopen(Message):
     profile: Profile | None = None
 
 
-# The planner's
+# Messages to the planner.
 
 
 class RequestPlan(Message):
@@ -164,6 +164,11 @@ class RequestPlan(Message):
     plan: Plan | None = None
     house_rules: ProjectConfig = ProjectConfig()
     policy: bool = False
+
+
+class ProjectConfigRead(Result):
+    to = "planner"
+    config: ProjectConfig
 
 
 class EditPlan(Message):
@@ -199,7 +204,7 @@ class SnapshotTaken(Result):
     survey: Survey | None = None
 
 
-# The impl bridge's
+# Messages to the impl bridge.
 
 
 class StartRun(Message):
@@ -219,18 +224,22 @@ class Proceeded(Result):
 
 
 class WorkerFinished(Result):
-    """`failure` is set if the worker or its host ended badly. `forged` holds Geness's files that it edited."""
+    """`failure` is set if the worker or its host ended badly. `forged` holds Geness's files that it edited.
+
+    `touched` holds the paths that it changed. `undone` holds all whose earlier content only Geness now has.
+    """
 
     to = "impl_bridge"
     reply: WorkerReply
     failure: Blocker | None = None
     touched: tuple[str, ...] = ()
+    undone: tuple[str, ...] = ()
     forged: tuple[str, ...] = ()
     injected: tuple[str, ...] = ()
     branch: str | None = None
 
 
-# The verifier's. None has a field for anything that the worker said.
+# Messages to the verifier. None has a field for anything that the worker said.
 
 
 class Verify(Message):
@@ -247,6 +256,11 @@ class ChangeReviewed(Result):
     review: Review
 
 
+class StrengthMeasured(Result):
+    to = "verifier"
+    strength: TestStrength
+
+
 class Observe(Message):
     to = "verifier"
     criterion: str
@@ -256,7 +270,7 @@ class Observe(Message):
     channel: Channel
 
 
-# The lease arbiter's
+# Messages to the lease arbiter.
 
 
 class Holder(Value):

@@ -3,21 +3,20 @@
 from geness_protocols.lifecycle import FINAL, Pending, Stage, State
 from geness_protocols.task import Task
 
-S = State
 _STAGES: dict[State, Stage] = {
-    S.INITIALIZING: "brief",
-    S.INTERVIEWING: "brief",
-    S.SPEC_READY: "contract",
-    S.SPEC_APPROVED: "contract",
-    S.REOPENED: "contract",
-    S.PREFLIGHT: "plan",
-    S.PLAN_READY: "plan",
-    S.PLAN_APPROVED: "plan",
-    S.RUNNING: "impl",
-    S.FAILED: "impl",
-    S.VERIFYING: "verify",
-    S.COMPLETED: "done",
-    S.CANCELLED: "done",
+    State.INITIALIZING: "brief",
+    State.INTERVIEWING: "brief",
+    State.SPEC_READY: "contract",
+    State.SPEC_APPROVED: "contract",
+    State.REOPENED: "contract",
+    State.PREFLIGHT: "plan",
+    State.PLAN_READY: "plan",
+    State.PLAN_APPROVED: "plan",
+    State.RUNNING: "impl",
+    State.FAILED: "impl",
+    State.VERIFYING: "verify",
+    State.COMPLETED: "done",
+    State.CANCELLED: "done",
 }
 
 
@@ -32,11 +31,11 @@ def pending(task: Task) -> Pending | None:
     if task.awaiting:
         return None
     match task.state:
-        case S.INTERVIEWING:
+        case State.INTERVIEWING:
             return _of_interview(task)
-        case S.SPEC_READY | S.REOPENED | S.PREFLIGHT:
+        case State.SPEC_READY | State.REOPENED | State.PREFLIGHT:
             return _of_contract(task)
-        case S.PLAN_READY if task.planning.digest and not task.planning.holds:
+        case State.PLAN_READY if task.planning.digest and not task.planning.holds:
             return Pending(kind="plan", digest=task.planning.digest)
     return None
 
@@ -47,18 +46,21 @@ def _of_interview(task: Task) -> Pending | None:
         return None
     if ledger.unconfirmed:
         return Pending(kind="answers", digest=ledger.digest)
-    return Pending(kind="restatement", digest=ledger.digest) if ledger.settled and ledger.audited else None
+    if ledger.settled and ledger.audited:
+        return Pending(kind="restatement", digest=ledger.digest)
+    return None
 
 
 def _of_contract(task: Task) -> Pending | None:
     spec = task.spec
     if spec is None:
         return None
-    for proposal in spec.proposals:
-        if proposal.holds and proposal.status == "open":
+    for proposal in spec.open_proposals:
+        if proposal.holds:
             return Pending(kind="proposal", digest=proposal.digest, subject=proposal.id)
-    ready = spec.offered and not spec.faults and task.state != S.PREFLIGHT
-    return Pending(kind="contract", digest=spec.digest) if ready else None
+    if spec.offered and not spec.faults and task.state != State.PREFLIGHT:
+        return Pending(kind="contract", digest=spec.digest)
+    return None
 
 
 def next_step(task: Task) -> str | None:
@@ -67,19 +69,31 @@ def next_step(task: Task) -> str | None:
         return None
     if task.awaiting:
         return "gee status --watch"
-    if waiting := pending(task):
-        observe = f"gee observe {task.id} {waiting.subject} --pass --note TEXT"
-        return observe if waiting.kind == "observation" else "gee approve"
+    waiting = pending(task)
+    if waiting and waiting.kind == "observation":
+        return f"gee observe {task.id} {waiting.subject} --pass --note TEXT"
+    if waiting:
+        return "gee approve"
     match task.state:
-        case S.INITIALIZING | S.INTERVIEWING:
-            unfinished = not task.ledger.closed if task.ledger else task.spec is not None
-            return "gee brief" if unfinished else "gee contract"
-        case S.SPEC_READY | S.REOPENED:
-            return "gee plan" if task.approval("contract") else "gee contract"
-        case S.SPEC_APPROVED | S.PREFLIGHT | S.PLAN_READY:
+        case State.INITIALIZING | State.INTERVIEWING if _needs_interview(task):
+            return "gee brief"
+        case State.SPEC_READY | State.REOPENED if task.approval("contract"):
             return "gee plan"
-        case S.PLAN_APPROVED | S.RUNNING | S.VERIFYING:
-            return "gee verify" if task.by_hand else "gee impl"
-        case S.FAILED:
+        case State.INITIALIZING | State.INTERVIEWING | State.SPEC_READY | State.REOPENED:
+            return "gee contract"
+        case State.SPEC_APPROVED | State.PREFLIGHT | State.PLAN_READY:
+            return "gee plan"
+        case State.PLAN_APPROVED | State.RUNNING | State.VERIFYING if task.by_hand:
+            return "gee verify"
+        case State.PLAN_APPROVED | State.RUNNING | State.VERIFYING:
+            return "gee impl"
+        case State.FAILED:
             return "gee reopen"
     return "gee resume"
+
+
+def _needs_interview(task: Task) -> bool:
+    """Whether the interview is open, or the user reopened the brief of a contract that never had one."""
+    if task.ledger:
+        return not task.ledger.closed
+    return task.spec is not None

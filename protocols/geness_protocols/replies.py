@@ -1,4 +1,4 @@
-"""What each role answers. Every field is required, which is what the hosts' strict schemas demand."""
+"""What each role answers. A field with a default was added later, so a reply may leave it out."""
 
 from typing import Literal
 
@@ -115,7 +115,10 @@ class DraftProbe(Value):
 
     @property
     def expect(self) -> Expect:
-        return Expect(exit_code=self.exit_code % 256, contains=(self.output_contains,) if self.output_contains else ())
+        expect = Expect(exit_code=self.exit_code % 256)
+        if not self.output_contains:
+            return expect
+        return Expect(exit_code=expect.exit_code, contains=(self.output_contains,))
 
 
 class PlanReply(Value):
@@ -135,9 +138,13 @@ class LessonText(Value):
 
 
 class WorkerReply(Value):
+    """`changed_files` tells the worker's edits from the user's. `outdated_tests` expect what the task must change."""
+
     status: Literal["done", "blocked", "contract_wrong"]
     summary: str = ""
     lesson: LessonText | None = None
+    changed_files: tuple[str, ...] | None = None
+    outdated_tests: tuple[str, ...] | None = None
 
 
 class Finding(Value):
@@ -147,7 +154,14 @@ class Finding(Value):
     text: NonEmptyText
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}: {self.text}" if self.line else f"{self.path}: {self.text}"
+        if self.line:
+            return f"{self.path}:{self.line}: {self.text}"
+        return self.key
+
+    @property
+    def key(self) -> str:
+        """What the user's overruling is recorded as. It has no line number, so that it survives an edit above it."""
+        return f"{self.path}: {self.text}"
 
 
 class Judgement(Value):

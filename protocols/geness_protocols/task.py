@@ -5,11 +5,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from geness_protocols.amendment import Proposal
-from geness_protocols.check import CheckRun
+from geness_protocols.check import Check, CheckRun
 from geness_protocols.config import ProjectConfig
 from geness_protocols.contract import Contract, Execution
 from geness_protocols.effects import Effect
-from geness_protocols.evidence import Feedback, ManualObservation, Observation, Review, Survey, Usage, Verdict
+from geness_protocols.evidence import ManualObservation, Observation, Review, Survey, TestStrength, Usage
 from geness_protocols.interview import Ledger
 from geness_protocols.lesson import Failure, Recalled
 from geness_protocols.lifecycle import MOVES, Blocker, Pending, PendingKind, Receipt, State
@@ -17,6 +17,7 @@ from geness_protocols.plan import Plan
 from geness_protocols.profile import Profile
 from geness_protocols.replies import LessonText
 from geness_protocols.value import Value
+from geness_protocols.verdict import Feedback, Verdict
 
 Source = Literal["interview", "sentence", "file", "git"]
 
@@ -32,7 +33,7 @@ class Opening(Value):
     slug: str
     source: Source
     profile: Profile
-    fallback: str | None = None
+    fallback: str | None = None  # Why `auto` chose this profile and not its first choice.
     routed_from: str | None = None
 
 
@@ -42,35 +43,45 @@ class Spec(Value):
     contract: Contract
     digest: str
     revision: int = 1
-    drafted: bool = False
+    drafted: bool = False  # The contract role wrote it.
     faults: tuple[str, ...] = ()
-    offered: bool = True
+    offered: bool = True  # It may be put to the user for approval.
     reviewed: bool = False
     proposals: tuple[Proposal, ...] = ()
-    ids: dict[str, str] = Field(default_factory=dict)
-    retired: tuple[str, ...] = ()
+    ids: dict[str, str] = Field(default_factory=dict)  # The outcome of each criterion that the task ever had.
+    retired: tuple[str, ...] = ()  # The ids that the current revision no longer uses.
     last_approved: Contract | None = None
+
+    @property
+    def open_proposals(self) -> tuple[Proposal, ...]:
+        return tuple(proposal for proposal in self.proposals if proposal.status == "open")
 
 
 class Planning(Value):
     """What preflight found, and the plan's current revision."""
 
     survey: Survey | None = None
-    baselines: dict[str, CheckRun] = Field(default_factory=dict)
-    house_rules: ProjectConfig = ProjectConfig()
-    policy: bool = False
+    baselines: dict[str, CheckRun] = Field(default_factory=dict)  # Each check's run before the change, by its key.
+    house_rules: ProjectConfig = ProjectConfig()  # The project's config, as preflight found it.
+    policy: bool = False  # The user's config lets policy approve a plan.
     lessons: tuple[Recalled, ...] = ()
     enforced: tuple[Recalled, ...] = ()
     plan: Plan | None = None
     digest: str | None = None
     revision: int = 0
     by_user: bool = False
-    holds: tuple[str, ...] = ()
+    holds: tuple[str, ...] = ()  # The reasons why the plan can't be approved yet.
     last_approved: Plan | None = None
     last_approved_under: Contract | None = None
+    # The contract's approval also covers a plan that adds no command and no permission.
+    covered: bool = False
+    # The contract was only corrected, so the work that is already done is checked before any more is ordered.
+    keeps_progress: bool = False
 
 
 class Attempt(Value):
+    """One round of work and its verdict. It is `open` from its first step until it is judged or stopped."""
+
     number: int
     steps: tuple[str, ...] = ()
     usage: Usage = Usage()
@@ -80,37 +91,56 @@ class Attempt(Value):
     signature: str = ""
     summary: str = ""
     failures: tuple[Failure, ...] = ()
-    violations: tuple[str, ...] = ()
+    violations: tuple[str, ...] = ()  # The paths that were sent back.
+    undetected: tuple[str, ...] = ()
+    # The worker's own words. Only the impl bridge and the lesson evaluator may use them.
     wording: LessonText | None = None
+    remarks: tuple[str, ...] = ()
 
 
 class Run(Value):
     """The building of a task. It survives reopening, and so do its snapshot and its budget."""
 
     id: str = ""
-    snapshot: str | None = None
-    frozen: str | None = None
+    snapshot: str | None = None  # The tree before the work, which the task's changes are measured from.
+    frozen: str | None = None  # The tree whose tests and protected files the work is held to.
     runner: str | None = None
     branch: str | None = None
-    snapshot_for: str | None = None
-    looping: bool = False
-    tests_frozen_for: str | None = None
+    snapshot_for: str | None = None  # The digest of the plan that the snapshot was last confirmed for.
+    looping: bool = False  # Failures go back to the worker without another command.
+    check_first: bool = False
+    tests_frozen_for: str | None = None  # Under `test-first`, the digest of the contract whose tests are written.
+    frozen_tests: tuple[str, ...] = ()
     done_steps: tuple[str, ...] = ()
     attempts: tuple[Attempt, ...] = ()
-    granted: int = 0
-    fresh_from: int = 0
-    touched: tuple[str, ...] = ()
+    granted: int = 0  # The total number of attempts that the user has allowed, if more than the contract does.
+    fresh_from: int = 0  # How many attempts came before the user's latest decision.
+    touched: tuple[str, ...] = ()  # The paths that a worker changed.
+    undone: tuple[str, ...] = ()  # The paths whose content a worker undid or removed, and Geness kept.
     byproducts: tuple[str, ...] = ()
     failed_on: tuple[str, ...] = ()
+    failed_probes: tuple[Check, ...] = ()  # The reviewer's probes that have yet to pass.
     accepted: tuple[str, ...] = ()
     overruled: tuple[str, ...] = ()
-    injected: tuple[str, ...] = ()
+    injected: tuple[str, ...] = ()  # The ids of the lessons that the worker was shown.
     feedback: tuple[Feedback, ...] = ()
     observation: Observation | None = None
     review: Review | None = None
     manual: tuple[ManualObservation, ...] = ()
     verdict: Verdict | None = None
-    ready: bool = False
+    strength: TestStrength | None = None
+    ready: bool = False  # The completion audit has passed once.
+
+    @property
+    def recent_attempts(self) -> tuple[Attempt, ...]:
+        """The attempts since the user's latest decision."""
+        return self.attempts[self.fresh_from :]
+
+    @property
+    def open_attempt(self) -> Attempt | None:
+        if self.attempts and self.attempts[-1].open:
+            return self.attempts[-1]
+        return None
 
 
 class Task(Value):
@@ -118,16 +148,16 @@ class Task(Value):
     opening: Opening = Opening(title="", slug="", source="file", profile=Profile())
     state: State = State.INITIALIZING
     seq: int = 0
-    handled: tuple[str, ...] = ()
+    handled: tuple[str, ...] = ()  # The ids of the latest commands, so that a repeated one changes nothing.
     awaiting: Effect | None = None
     epoch: int | None = None
     blocker: Blocker | None = None
-    return_to: State | None = None
-    suspended: Effect | None = None
+    return_to: State | None = None  # The state that a paused or blocked task left.
+    suspended: Effect | None = None  # The effect that resuming will perform.
     request: Pending | None = None
     note: str | None = None
-    receipts: tuple[Receipt, ...] = ()
-    approvals: tuple[Receipt, ...] = ()
+    receipts: tuple[Receipt, ...] = ()  # Every approval that was ever given.
+    approvals: tuple[Receipt, ...] = ()  # The approvals of a contract or plan that still stand.
     usage: Usage = Usage()
     ledger: Ledger | None = None
     spec: Spec | None = None
@@ -151,8 +181,16 @@ class Task(Value):
         return self.spec.contract
 
     @property
+    def contract_digest(self) -> str | None:
+        if self.spec is None:
+            return None
+        return self.spec.digest
+
+    @property
     def profile(self) -> Profile:
-        return self.spec.contract.profile if self.spec else self.opening.profile
+        if self.spec is None:
+            return self.opening.profile
+        return self.spec.contract.profile
 
     @property
     def execution(self) -> Execution:
@@ -160,44 +198,68 @@ class Task(Value):
         return self.planning.house_rules.tighten(self.contract.execution)
 
     @property
+    def current_plan(self) -> Plan | None:
+        """The plan, unless the contract has changed since it was made."""
+        if self.planning.digest is None:
+            return None
+        return self.planning.plan
+
+    @property
+    def run_id(self) -> str:
+        return self.run.id or f"run-{self.id.removeprefix('task-')}"
+
+    @property
     def by_hand(self) -> bool:
+        """Whether a person, or the agent in their chat, does the work."""
         return self.profile.impl == "none"
 
     @property
     def writing_tests(self) -> bool:
-        """Under `test-first`, the tests for this contract are not yet frozen."""
-        first = self.contract.execution.test_policy == "test-first"
-        return first and self.spec is not None and self.run.tests_frozen_for != self.spec.digest
+        """Whether the policy is `test-first`, and the tests for this contract are not yet frozen."""
+        is_test_first = self.contract.execution.test_policy == "test-first"
+        return is_test_first and self.run.tests_frozen_for != self.contract_digest
+
+    @property
+    def max_attempts(self) -> int:
+        return max(1 + self.execution.retry.max_successors, self.run.granted)
 
     @property
     def seconds_left(self) -> float:
-        """Of the time budget, which counts work since the last approval or grant, and no waiting."""
-        spent = sum(attempt.usage.milliseconds for attempt in self.run.attempts[self.run.fresh_from :])
+        """What is left of the time budget, which counts the work since the user's latest decision and no waiting."""
+        spent = sum(attempt.usage.milliseconds for attempt in self.run.recent_attempts)
         return self.execution.retry.max_minutes * 60 - spent / 1000
 
     @property
     def reworked(self) -> bool:
-        """The task was reopened with source already changed, so new tests may pass from the start."""
-        changes = self.planning.survey.observation.changes if self.planning.survey else ()
-        return any(change.kind == "source" for change in changes)
+        """Whether the task was reopened with source already changed, so that new tests may pass from the start."""
+        if self.planning.survey is None:
+            return False
+        return any(change.kind == "source" for change in self.planning.survey.observation.changes)
 
     def approval(self, kind: PendingKind) -> Receipt | None:
-        """The standing approval of the current contract or plan."""
-        current = self.planning.digest if kind == "plan" else self.spec and self.spec.digest
-        return next((r for r in self.approvals if r.kind == kind and r.digest == current), None)
+        """Returns the standing approval of the current contract or plan."""
+        current_digest = self.contract_digest
+        if kind == "plan":
+            current_digest = self.planning.digest
+        for receipt in self.approvals:
+            if receipt.kind == kind and receipt.digest == current_digest:
+                return receipt
+        return None
 
     @property
     def may_run(self) -> bool:
         return bool(self.approval("contract") and self.approval("plan"))
 
     def moved(self, state: State) -> "Task":
-        """The task in another state, rid of whatever held it up in the last."""
+        """Returns the task in another state, without whatever held it up in the last one."""
         if state != self.state and state not in MOVES[self.state]:
             raise ProtocolError(f"{self.state} can't move to {state}")
         return self.replace(state=state, blocker=None, return_to=None, suspended=None, request=None, note=None)
 
     def with_spec(self, **changes: Any) -> "Task":
-        return self.replace(spec=self.spec and self.spec.replace(**changes))
+        if self.spec is None:
+            return self
+        return self.replace(spec=self.spec.replace(**changes))
 
     def with_planning(self, **changes: Any) -> "Task":
         return self.replace(planning=self.planning.replace(**changes))

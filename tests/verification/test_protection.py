@@ -1,10 +1,10 @@
 """What kind of file an edit touched. `source` is free to change, and anything else is an alarm under `frozen`."""
 
 import pytest
+from geness.workspace.gutting import gutted, swapped
 
 from geness.process.secrets import Redactor
 from geness.workspace.classifier import ChangeClassifier
-from geness.workspace.gutting import gutted, swapped
 from geness.workspace.harness import harness
 from geness.workspace.snapshots import SnapshotStore
 from geness.workspace.tree import Scanner

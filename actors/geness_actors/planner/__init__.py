@@ -1,6 +1,6 @@
 """The planner judges preflight, gates the plan, and records its approval and the snapshot."""
 
-from geness_actors.planner import drafting, gate, preflight
+from geness_actors.planner import approval_policy, drafting, gate, preflight
 from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
 from geness_protocols.effects import Learn, Proceed, ProposePlan, RunPreflight, TakeSnapshot
 from geness_protocols.events import (
@@ -24,6 +24,7 @@ from geness_protocols.messages import (
     Message,
     PlanProposed,
     PreflightRan,
+    ProjectConfigRead,
     Reject,
     RequestPlan,
     RequestSnapshot,
@@ -39,16 +40,18 @@ def decide(task: Task, message: Message) -> Outcome:
     match message:
         case RequestPlan():
             return _begin(task, message)
+        case ProjectConfigRead(config=config):
+            return _begin(task, RequestPlan(house_rules=config, policy=task.planning.policy))
         case PreflightRan():
-            return _surveyed(task, message)
+            return _preflight_ran(task, message)
         case PlanProposed():
-            return _proposed(task, message)
+            return _plan_proposed(task, message)
         case EditPlan(plan=plan) if task.planning.digest and plan != task.planning.plan:
-            return emit(*_edited(task, plan))
+            return _plan_edited(task, plan)
         case EditPlan():
             return Decision()
         case Approve(kind="plan"):
-            return _approved(task, message.receipt, looping=message.run)
+            return _approve(task, message.receipt, looping=message.run)
         case Reject(kind="plan", note=note):
             return emit(TaskReopened(reason=note or "The user turned the plan down.", keep_contract=True))
         case RequestSnapshot(tree=tree) if task.may_run and task.position in BUILDING:
@@ -65,19 +68,31 @@ def decide(task: Task, message: Message) -> Outcome:
 
 
 def _begin(task: Task, message: RequestPlan) -> Decision:
-    """A plan that the user wrote or edited for this contract is kept, unless they turned it down for the role's."""
-    planning = task.planning
-    turned_down = task.state == State.REOPENED and gate.unapproved(task) and task.profile.plan != "none"
-    own = message.plan or (planning.plan if planning.by_user and planning.digest and not turned_down else None)
-    began = PreflightBegan(house_rules=message.house_rules, policy=message.policy, own_plan=own)
+    own_plan = message.plan or _users_plan_to_keep(task)
+    began = PreflightBegan(house_rules=message.house_rules, policy=message.policy, own_plan=own_plan)
     return emit(began, ProposalsUpdated(proposals=()), then=RunPreflight())
 
 
-def _survey(task: Task, survey: Survey, lessons: tuple[Recalled, ...], enforced: tuple[Recalled, ...]) -> list[Event]:
+def _users_plan_to_keep(task: Task) -> Plan | None:
+    """A plan that the user wrote or edited for this contract is kept, unless they turned it down for the role's."""
+    was_turned_down = task.state == State.REOPENED and approval_policy.was_never_approved(task)
+    if not task.planning.by_user or (was_turned_down and task.profile.plan != "none"):
+        return None
+    return task.current_plan
+
+
+def _preflight_again(task: Task, own_plan: Plan | None) -> PreflightBegan:
+    return PreflightBegan(house_rules=task.planning.house_rules, policy=task.planning.policy, own_plan=own_plan)
+
+
+def _survey_events(
+    task: Task, survey: Survey, lessons: tuple[Recalled, ...], enforced: tuple[Recalled, ...]
+) -> list[Event]:
     baselines = preflight.baselines(task, survey)
-    holds, proposals = preflight.judge(task, survey, baselines)
+    objections = preflight.objections(task, survey, baselines)
+    holds = tuple(objection.reason for objection in objections)
     surveyed = TreeSurveyed(survey=survey, baselines=baselines, holds=holds, lessons=lessons, enforced=enforced)
-    return [surveyed, ProposalsUpdated(proposals=proposals)]
+    return [surveyed, ProposalsUpdated(proposals=preflight.corrections(objections))]
 
 
 def _wrong_assumption(reason: str, subject: str) -> Decision:
@@ -85,63 +100,89 @@ def _wrong_assumption(reason: str, subject: str) -> Decision:
     return emit(TaskReopened(reason=reason), then=Learn(failures=(failure,)))
 
 
-def _surveyed(task: Task, message: PreflightRan) -> Decision:
-    if absent := message.survey.absent:
+def _preflight_ran(task: Task, message: PreflightRan) -> Decision:
+    absent = message.survey.absent
+    if absent:
         return _wrong_assumption(f"The contract relies on {', '.join(absent)}, which preflight didn't find.", absent[0])
-    events = _survey(task, message.survey, message.lessons, message.enforced)
+    events = _survey_events(task, message.survey, message.lessons, message.enforced)
     task = evolve(task, *events)
-    planning = task.planning
-    if planning.holds:
+    if task.planning.holds:
         return emit(*events)
+    return _make_plan(task, message.at).after(*events)
+
+
+def _make_plan(task: Task, at: str) -> Decision:
+    planning = task.planning
     if planning.by_user and planning.plan:
-        return _gated(task, planning.plan, message.at, by_user=True).after(*events)
+        return _put_through_gate(task, planning.plan, at, by_user=True)
+    if planning.covered:
+        for plan in _plans_that_need_no_role(task):
+            if not gate.faults(task, drafting.with_tests_step(task, plan)):
+                return _put_through_gate(task, plan, at)
     if task.profile.plan == "none":
-        return _gated(task, drafting.derived(task), message.at).after(*events)
-    return emit(*events, then=ProposePlan())
+        return _put_through_gate(task, drafting.derived(task), at)
+    return emit(then=ProposePlan())
 
 
-def _proposed(task: Task, message: PlanProposed) -> Decision:
+def _plans_that_need_no_role(task: Task) -> list[Plan]:
+    """The plan that the user last approved comes first where its steps are done or its probes would be lost."""
+    earlier = task.planning.last_approved
+    if earlier and (task.planning.keeps_progress or earlier.probes):
+        return [earlier, drafting.derived(task)]
+    return [drafting.derived(task)]
+
+
+def _plan_proposed(task: Task, message: PlanProposed) -> Decision:
     """A plan that the gate holds goes back to the role once."""
-    if wrong := (message.reply.wrong_assumption or "").strip():
+    wrong = (message.reply.wrong_assumption or "").strip()
+    if wrong:
         return _wrong_assumption(f"The plan role found a wrong assumption: {wrong}", task.execution.allowed_scope[0])
     plan = drafting.from_reply(message.reply)
-    holds = gate.holds(task, plan)
-    if holds and isinstance(task.awaiting, ProposePlan) and not task.awaiting.feedback:
-        return emit(then=ProposePlan(feedback=holds))
-    return _gated(task, plan, message.at)
+    faults = gate.faults(task, plan)
+    if faults and isinstance(task.awaiting, ProposePlan) and not task.awaiting.feedback:
+        return emit(then=ProposePlan(feedback=faults))
+    return _put_through_gate(task, plan, message.at)
 
 
-def _edited(task: Task, plan: Plan) -> list[Event]:
+def _plan_edited(task: Task, plan: Plan) -> Decision:
     """An edit of plan.md voids the plan's approval, and only the user can give the next."""
-    planning = task.planning
-    began = PreflightBegan(house_rules=planning.house_rules, policy=planning.policy, own_plan=plan)
-    unmet = preflight.judge(task, planning.survey, planning.baselines)[0] if planning.survey else ()
+    began = _preflight_again(task, own_plan=plan)
+    holds = []
+    if task.planning.survey:
+        objections = preflight.objections(task, task.planning.survey, task.planning.baselines)
+        holds = [objection.reason for objection in objections]
     plan = drafting.with_tests_step(task, plan)
-    return [began, PlanRevised(plan=plan, holds=(*unmet, *gate.holds(task, plan)), by_user=True)]
+    holds.extend(gate.faults(task, plan))
+    return emit(began, PlanRevised(plan=plan, holds=tuple(holds), by_user=True))
 
 
-def _gated(task: Task, plan: Plan, at: str, by_user: bool = False) -> Decision:
+def _put_through_gate(task: Task, plan: Plan, at: str, by_user: bool = False) -> Decision:
     plan = drafting.with_tests_step(task, plan)
-    revised = PlanRevised(plan=plan, holds=gate.holds(task, plan), by_user=by_user)
-    if revised.holds or not gate.policy_approves(task, plan):
+    revised = PlanRevised(plan=plan, holds=gate.faults(task, plan), by_user=by_user)
+    if revised.holds:
         return emit(revised)
     receipt = Receipt(kind="plan", digest=plan.digest_under(task.contract), actor="policy", channel="policy", at=at)
-    return _approved(task, receipt, looping=False).after(revised)
+    if approval_policy.is_covered_by_the_contract(task, plan):
+        # The user saw no plan, and so no list of the edited tests that a new snapshot would freeze.
+        return _approve(task, receipt, looping=True, keep_frozen=True).after(revised)
+    if approval_policy.policy_approves(task, plan):
+        return _approve(task, receipt, looping=False).after(revised)
+    return emit(revised)
 
 
-def _approved(task: Task, receipt: Receipt, looping: bool) -> Decision:
-    run_id = task.run.id or f"run-{task.id.removeprefix('task-')}"
-    return emit(PlanApproved(receipt=receipt, run_id=run_id, looping=looping), then=TakeSnapshot())
+def _approve(task: Task, receipt: Receipt, looping: bool, keep_frozen: bool = False) -> Decision:
+    approved = PlanApproved(receipt=receipt, run_id=task.run_id, looping=looping)
+    return emit(approved, then=TakeSnapshot(keep_frozen=keep_frozen))
 
 
 def _snapshot_taken(task: Task, message: SnapshotTaken) -> Decision:
-    """If the tree moved between preflight and approval, it is judged again before it is frozen."""
-    frozen = TreeFrozen(snapshot=message.snapshot, frozen=message.frozen, runner=message.runner, branch=message.branch)
+    """If the tree changed between preflight and the approval, it is judged again before it is frozen."""
     events: list[Event] = []
     if message.survey:
-        planning = task.planning
-        events = _survey(task, message.survey, planning.lessons, planning.enforced)
+        events = _survey_events(task, message.survey, task.planning.lessons, task.planning.enforced)
         if evolve(task, *events).planning.holds:
-            own = planning.plan if planning.by_user else None
-            return emit(PreflightBegan(house_rules=planning.house_rules, policy=planning.policy, own_plan=own), *events)
-    return emit(*events, frozen, then=Proceed() if task.run.looping else None)
+            return emit(_preflight_again(task, _users_plan_to_keep(task)), *events)
+    frozen = TreeFrozen(snapshot=message.snapshot, frozen=message.frozen, runner=message.runner, branch=message.branch)
+    if not task.run.looping:
+        return emit(*events, frozen)
+    return emit(*events, frozen, then=Proceed())

@@ -3,21 +3,30 @@
 import re
 
 from geness_protocols.plan import Plan, Probe, Step
-from geness_protocols.replies import PlanReply
+from geness_protocols.replies import DraftProbe, DraftStep, PlanReply
 from geness_protocols.task import Task
 
+_MOST_STEPS = 200
+_MOST_PROBES = 500
+_STOP_CONDITIONS = (
+    "The work would need a file outside the allowed scope.",
+    "The contract or one of its tests turns out to be wrong.",
+)
 
-def _criteria(task: Task) -> tuple[str, ...]:
+
+def _criterion_ids(task: Task) -> tuple[str, ...]:
     return tuple(criterion.name for criterion in task.contract.acceptance_criteria)
 
 
 def derived(task: Task) -> Plan:
+    """Returns a plan of one step, which adds no command and no permission to the contract."""
     enforced = task.planning.enforced
     step = Step(
         id="build",
         title=task.contract.goal,
-        criteria=_criteria(task),
+        criteria=_criterion_ids(task),
         risks=tuple(lesson.actual_rule for lesson in enforced),
+        stop_conditions=_STOP_CONDITIONS,
         lessons=tuple(lesson.id for lesson in enforced),
     )
     return Plan(steps=(step,))
@@ -27,22 +36,31 @@ def with_tests_step(task: Task, plan: Plan) -> Plan:
     """Under `test-first` a plan begins by writing the tests, whether or not its author said so."""
     if task.execution.test_policy != "test-first" or any(step.kind == "tests" for step in plan.steps):
         return plan
-    name = "tests" if all(step.id != "tests" for step in plan.steps) else "tests-first"
-    tests = Step(id=name, kind="tests", title="Write the tests, and see them fail", criteria=_criteria(task))
+    name = "tests"
+    if any(step.id == name for step in plan.steps):
+        name = "tests-first"
+    tests = Step(id=name, kind="tests", title="Write the tests, and see them fail", criteria=_criterion_ids(task))
     return plan.replace(steps=(tests, *plan.steps))
 
 
-def _name(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]+", "-", text)[:40].strip("-") or "step"
-
-
 def from_reply(reply: PlanReply) -> Plan:
-    steps = tuple(
-        Step(**dict(step) | {"id": _name(step.id), "depends_on": tuple(map(_name, step.depends_on))})
-        for step in reply.steps[:200]
-    )
-    probes = tuple(
-        Probe(criterion=p.criterion, command=p.command, expect=p.expect, malformed_input=p.malformed_input)
-        for p in reply.probes[:500]
-    )
+    steps = tuple(_step(draft) for draft in reply.steps[:_MOST_STEPS])
+    probes = tuple(_probe(draft) for draft in reply.probes[:_MOST_PROBES])
     return Plan(steps=steps, probes=probes)
+
+
+def _step(draft: DraftStep) -> Step:
+    fields = dict(draft)
+    fields["id"] = _as_id(draft.id)
+    fields["depends_on"] = tuple(_as_id(name) for name in draft.depends_on)
+    return Step(**fields)
+
+
+def _probe(draft: DraftProbe) -> Probe:
+    return Probe(
+        criterion=draft.criterion, command=draft.command, expect=draft.expect, malformed_input=draft.malformed_input
+    )
+
+
+def _as_id(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text)[:40].strip("-") or "step"

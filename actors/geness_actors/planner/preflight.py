@@ -1,92 +1,138 @@
 """What the checks must show on the untouched tree, and the corrected contract when they don't."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from geness import runners
 from geness_protocols.amendment import Edit, Proposal, edit
 from geness_protocols.check import CheckRun, checks_of
 from geness_protocols.contract import Criterion
 from geness_protocols.effects import TakeSnapshot
 from geness_protocols.evidence import Survey
-from geness_protocols.scope import example, matches
 from geness_protocols.task import Task
 from geness_protocols.value import listed
 
-Hold = tuple[str, tuple[Edit, ...]]
+
+@dataclass(frozen=True)
+class Objection:
+    """A reason why planning can't go on, with the edits to the contract that would remove it."""
+
+    reason: str
+    correction: tuple[Edit, ...] = ()
 
 
 def baselines(task: Task, survey: Survey) -> dict[str, CheckRun]:
     """Once work has begun, an unchanged check keeps its baseline. A renewed snapshot renews only its report."""
     fresh = {run.check.key: run for run in survey.observation.runs}
-    kept = task.planning.baselines if task.run.snapshot else {}
-    if isinstance(task.awaiting, TakeSnapshot) and task.awaiting.renew:
-        kept = {key: run.replace(report=fresh[key].report) if key in fresh else run for key, run in kept.items()}
+    if task.run.snapshot is None:
+        return fresh
+    renews = isinstance(task.awaiting, TakeSnapshot) and task.awaiting.renew
+    kept = {}
+    for key, run in task.planning.baselines.items():
+        if renews and key in fresh:
+            run = run.replace(report=fresh[key].report)
+        kept[key] = run
     return fresh | kept
 
 
-def judge(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> tuple[tuple[str, ...], tuple[Proposal, ...]]:
-    found = list(_holds(task, survey, runs))
-    corrections = {edits: reason for reason, edits in found if edits}
-    proposals = tuple(
-        Proposal(id=f"P-{number:03}", reason=reason, edits=edits, holds=True)
-        for number, (edits, reason) in enumerate(corrections.items(), 1)
-    )
-    return tuple(reason for reason, _ in found), proposals
+def objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> list[Objection]:
+    return list(_objections(task, survey, runs))
 
 
-def _holds(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterator[Hold]:
+def corrections(found: list[Objection]) -> tuple[Proposal, ...]:
+    """Returns one proposal with all the corrections, so that they cost the user one question."""
+    correctable = [objection for objection in found if objection.correction]
+    if not correctable:
+        return ()
+    edits: list[Edit] = []
+    for objection in correctable:
+        edits.extend(each for each in objection.correction if each not in edits)
+    reason = " ".join(objection.reason for objection in correctable)
+    return (Proposal(id="P-001", reason=reason, edits=tuple(edits), holds=True),)
+
+
+def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterator[Objection]:
     seen = survey.observation
     if seen.prepare_failure:
-        yield f"execution.prepare failed: {seen.prepare_failure}", ()
+        yield Objection(f"execution.prepare failed: {seen.prepare_failure}")
+        return
+    if seen.foreign_import:
+        yield Objection(
+            f"The checks import {seen.foreign_import}, which lies in another checkout of this project, so they would"
+            " not test this one. Give this checkout an environment of its own, or install it in place of the other."
+        )
         return
     if seen.edited_by_checks:
-        yield (f"A check edits {listed(seen.edited_by_checks)}, which would void its result. Make it only look.", ())
-    plan = task.planning.plan if task.planning.digest else None
-    own = {
-        criterion: [runs[check.key] for check in checks_of(criterion, plan) if check.required and check.key in runs]
-        for criterion in task.contract.required
-    }
-    something_fails = any(run.failure_reason for c, found in own.items() if c.baseline == "fails" for run in found)
-    for criterion, found in own.items():
-        if hold := _hold(task, criterion, found, something_fails):
-            yield hold
+        yield Objection(
+            f"A check edits {listed(seen.edited_by_checks)}, which would void its result. Make it only look."
+        )
+    for criterion in task.contract.required:
+        checks = [check for check in checks_of(criterion, task.current_plan) if check.required]
+        own_runs = [runs[check.key] for check in checks if check.key in runs]
+        objection = _cannot_run(task, survey, criterion, own_runs) or _wrong_baseline(task, survey, criterion, own_runs)
+        if objection:
+            yield objection
 
 
-def _hold(task: Task, criterion: Criterion, runs: list[CheckRun], something_fails: bool) -> Hold | None:
-    name, policy = criterion.name, task.execution.test_policy
+def _cannot_run(task: Task, survey: Survey, criterion: Criterion, runs: list[CheckRun]) -> Objection | None:
+    # A missing program is fine if it is a file in scope, or if `prepare` may come to install it.
+    may_be_installed = task.execution.prepare is not None and survey.manifest_in_scope
     for run in runs:
-        if run.ending == "service_foreign" or (run.ending == "missing" and not _to_be_created(task, run)):
-            remedy = " Install it, or have execution.prepare do so." if run.ending == "missing" else ""
-            return f"{name}: `{run.check.command}` {run.failure_reason}.{remedy} See `gee evidence {run.evidence}`.", ()
-        if run.no_tests and policy == "frozen" and run.check.expect.exit_code == 0:
-            return (f"{name}: `{run.check.command}` finds no test yet, and frozen tests must exist.", _test_first(task))
+        what = f"{criterion.name}: `{run.check.command}`"
+        evidence = f"See `gee evidence {run.evidence}`."
+        if run.ending == "service_foreign":
+            return Objection(f"{what} {run.failure_reason}. {evidence}")
+        if run.ending == "missing" and not (may_be_installed or run.names_own_file):
+            return Objection(f"{what} {run.failure_reason}. Install it, or have execution.prepare do so. {evidence}")
+        if run.no_tests and run.check.expect.exit_code == 0 and not survey.tests_in_scope:
+            reason = f"{what} finds no test yet, and the scope lets no test be added."
+            return Objection(reason, _scope_with_tests(task, survey))
+    return None
+
+
+def _wrong_baseline(task: Task, survey: Survey, criterion: Criterion, runs: list[CheckRun]) -> Objection | None:
     if task.run.snapshot:
         return None  # Work has begun. The approval screen shows what was never seen failing.
-    failed = next((run for run in runs if run.failure_reason and not (run.no_tests and policy != "frozen")), None)
     if criterion.baseline == "passes":
-        if failed and failed.ending == "timeout":
-            return f"{name} is a guard, but `{failed.check.command}` timed out. Raise its timeout_seconds.", ()
-        reason = f"{name} is a guard, but it is already broken: {failed.failure_reason if failed else ''}."
-        return (reason, (edit(f"{name}.baseline", "fails"),)) if failed else None
-    unprobed = criterion.acting.procedure and not any(run.check.layer == "acting" for run in runs)
-    if any(run.failure_reason for run in runs) or not runs or criterion.manual or unprobed:
+        return _broken_guard(criterion, runs)
+    awaits_probes = criterion.acting.procedure and not any(run.check.layer == "acting" for run in runs)
+    if not runs or any(run.failure_reason for run in runs) or criterion.manual or awaits_probes:
         return None
-    if policy == "test-first" and criterion.mechanical:
+    if task.execution.test_policy == "test-first" and criterion.mechanical:
         return None  # It is judged once the new tests are written.
-    needs_tests = any(run.runs_tests for run in runs) and not something_fails
-    correction = _test_first(task) if needs_tests else (edit(f"{name}.baseline", "passes"),)
-    return f"{name} already passes, so it would prove nothing about the change.", correction
+    reason = f"{criterion.name} already passes, so it would prove nothing about the change."
+    if not any(run.runs_tests for run in runs):
+        return Objection(reason, (edit(f"{criterion.name}.baseline", "passes"),))
+    if survey.tests_in_scope:
+        return None  # The work must add a test that fails without it.
+    if _something_fails(task, survey):
+        return Objection(reason, (edit(f"{criterion.name}.baseline", "passes"),))
+    return Objection(f"{reason} The scope lets no test be added.", _scope_with_tests(task, survey))
 
 
-def _to_be_created(task: Task, run: CheckRun) -> bool:
-    """A missing program is fine if it is a file in scope, or if `prepare` may come to install it."""
-    rules = task.execution
-    installable = rules.prepare is not None and any(rules.allows(example(name[3:])) for name in runners.MANIFESTS)
-    return installable or run.names_own_file
+def _broken_guard(criterion: Criterion, runs: list[CheckRun]) -> Objection | None:
+    """A suite with some failing tests still guards the others, if its report names them."""
+    for run in runs:
+        guards_the_rest = bool(run.failing_tests) and run.can_guard
+        if run.failure_reason is None or run.no_tests or guards_the_rest:
+            continue
+        if run.ending == "timeout":
+            return Objection(
+                f"{criterion.name} is a guard, but `{run.check.command}` timed out. Raise its timeout_seconds."
+            )
+        reason = f"{criterion.name} is a guard, but it is already broken: {run.failure_reason}."
+        return Objection(reason, (edit(f"{criterion.name}.baseline", "fails"),))
+    return None
 
 
-def _test_first(task: Task) -> tuple[Edit, ...]:
+def _something_fails(task: Task, survey: Survey) -> bool:
+    """Whether some other criterion will show the change."""
+    should_fail = {criterion.name for criterion in task.contract.required if criterion.baseline == "fails"}
+    return any(run.failure_reason for run in survey.observation.runs if run.check.owner in should_fail)
+
+
+def _scope_with_tests(task: Task, survey: Survey) -> tuple[Edit, ...]:
     scope = task.contract.execution.allowed_scope
-    reaches_tests = any(matches(example(glob), runners.TESTS) or glob in ("**", ".", "tests", "test") for glob in scope)
-    wider = () if reaches_tests else (edit("execution.allowed_scope", [*scope, "tests/**", "test/**"]),)
-    return edit("execution.test_policy", "test-first"), *wider
+    wider = [*scope, *(glob for glob in survey.test_folders if glob not in scope)]
+    if len(wider) == len(scope):
+        return ()  # The tests are in scope, and forbidden too.
+    return (edit("execution.allowed_scope", wider),)

@@ -1,9 +1,8 @@
-"""The verifier turns what Geness observed into a verdict. It never hears the worker."""
+"""The verifier turns what Geness observed into a verdict. It is given no prose, and none of the worker's words."""
 
-from geness_actors.verifier import verdicts
-from geness_actors.verifier.tests_step import tests_step_feedback
-from geness_actors.verifier.violations import violations
-from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
+from geness_actors.verifier import judge
+from geness_actors.verifier.failures import observed_failures
+from geness_protocols.decision import Decision, Outcome, emit, refuse
 from geness_protocols.effects import Learn, Proceed, ReviewChange, RunChecks, TakeSnapshot
 from geness_protocols.events import (
     ChangesRefused,
@@ -11,6 +10,7 @@ from geness_protocols.events import (
     DecisionRequested,
     Event,
     ReviewReceived,
+    StrengthRecorded,
     TaskBlocked,
     TestsFrozen,
     TreeObserved,
@@ -18,97 +18,145 @@ from geness_protocols.events import (
     VerdictWaived,
     VerificationBegan,
 )
-from geness_protocols.evidence import ManualObservation, Observation, Verdict
-from geness_protocols.lifecycle import BUILDING, Blocker, Code, Pending, Receipt
-from geness_protocols.messages import Approve, ChangeReviewed, ChecksRan, Message, Observe, Reject, Verify
-from geness_protocols.task import Task
+from geness_protocols.evidence import ManualObservation, Observation, Review
+from geness_protocols.lifecycle import Blocker, Code, Pending, Receipt
+from geness_protocols.messages import (
+    Approve,
+    ChangeReviewed,
+    ChecksRan,
+    Message,
+    Observe,
+    Reject,
+    StrengthMeasured,
+    Verify,
+)
+from geness_protocols.policy import Policy, VerifierState, failure_key
 from geness_protocols.value import digest
+from geness_protocols.verdict import Judgment, Verdict
 
 
-def decide(task: Task, message: Message) -> Outcome:
-    if not task.may_run or task.position not in BUILDING:
-        return out_of_turn(task, "verify")
-    run = task.run
+def decide(state: VerifierState, message: Message) -> Outcome:
+    policy = state.policy
+    if policy is None:
+        return state.refusal
     match message:
-        case Verify() if run.snapshot_for != task.planning.digest:
+        case Verify() if not state.has_snapshot:
             return emit(VerificationBegan(looping=True), then=TakeSnapshot())
         case Verify():
             return emit(VerificationBegan(looping=False), then=RunChecks())
-        case ChecksRan(observation=seen):
-            failed = tuple(
-                f"{r.check.key}@{seen.tree}" for r in seen.runs if r.ran and r.failure_reason and not r.without
-            )
-            return _judge(task, seen, message.at, TreeObserved(observation=seen, failed_on=failed))
-        case ChangeReviewed(review=review) if run.observation:
-            return _judge(task, run.observation, message.at, ReviewReceived(review=review))
+        case ChecksRan():
+            return _checks_ran(state, policy, message)
+        case ChangeReviewed(review=review) if state.observation:
+            reviewed = state.replace(history=state.history.replace(review=review))
+            return _judge_change(reviewed, policy, state.observation, message.at).after(ReviewReceived(review=review))
+        case StrengthMeasured(strength=strength):
+            return emit(StrengthRecorded(strength=strength), then=Proceed())
         case Observe():
-            return _observe(task, message)
+            return _observe(state, policy, message)
         case Approve(kind="observation"):
             return refuse(Code.USER_APPROVAL_REQUIRED, "An observation says what was seen, so it takes `gee observe`.")
-        case Approve(kind="changes") if run.verdict:
-            keys = tuple(violation.change.key for violation in run.verdict.violations)
-            return _again(VerdictWaived(receipt=message.receipt, changes=keys), looping=message.run)
-        case Approve() if run.verdict:
-            findings = tuple(map(str, run.verdict.findings))
-            return _again(VerdictWaived(receipt=message.receipt, findings=findings), looping=message.run)
-        case Reject(kind="changes") if run.verdict:
-            return emit(ChangesRefused(paths=tuple(violation.change.path for violation in run.verdict.violations)))
+        case Approve() if state.verdict:
+            return _check_again(_waiver(state, state.verdict, message), looping=message.run)
+        case Reject(kind="changes") if state.verdict:
+            refused = state.verdict.violations_to_ask(state.touched_by_worker)
+            return emit(ChangesRefused(paths=tuple(violation.change.path for violation in refused)))
         case Reject():
             return emit(DecisionRequested(request=None))
-    return out_of_turn(task, "verify")
+    return state.refusal
 
 
-def _again(event: Event, looping: bool) -> Decision:
+def _check_again(event: Event, looping: bool) -> Decision:
     return emit(event, VerificationBegan(looping=looping), then=RunChecks())
 
 
-def _observe(task: Task, message: Observe) -> Outcome:
-    manual = [criterion.name for criterion in task.contract.acceptance_criteria if criterion.manual]
+def _waiver(state: VerifierState, verdict: Verdict, approval: Approve) -> VerdictWaived:
+    if approval.kind == "changes":
+        accepted = verdict.violations_to_ask(state.touched_by_worker)
+        return VerdictWaived(receipt=approval.receipt, changes=tuple(violation.key for violation in accepted))
+    return VerdictWaived(receipt=approval.receipt, findings=tuple(finding.key for finding in verdict.findings))
+
+
+def _observe(state: VerifierState, policy: Policy, message: Observe) -> Outcome:
+    manual = [criterion.id for criterion in policy.criteria if criterion.observer]
     if message.criterion not in manual:
-        return refuse(
-            Code.BAD_INPUT, f"{message.criterion} has no manual procedure. Manual: {', '.join(manual) or 'none'}."
-        )
+        known = ", ".join(manual) or "none"
+        return refuse(Code.BAD_INPUT, f"{message.criterion} has no manual procedure. Manual: {known}.")
     if not message.note.strip(" \t\n[]{}\"'"):
         return refuse(Code.BAD_INPUT, "Say in the note what you saw.")
-    if task.run.snapshot_for != task.planning.digest:
-        return out_of_turn(task, "observe")
-    seen = ManualObservation(**message.model_dump(exclude={"id"}))
+    if not state.has_snapshot:
+        return refuse(Code.WRONG_STAGE, "Can't observe until the snapshot is taken.", next="gee resume")
+    observation = ManualObservation(**message.model_dump(exclude={"id"}))
     subject = digest([message.criterion, message.tree])
     receipt = Receipt(kind="observation", digest=subject, actor="user", channel=message.channel, at=message.at)
-    return _again(CriterionObserved(observation=seen, receipt=receipt), looping=task.run.looping)
+    return _check_again(CriterionObserved(observation=observation, receipt=receipt), looping=state.looping)
 
 
-def _judge(before: Task, seen: Observation, at: str, news: Event) -> Decision:
-    task = evolve(before, news)
-    broken = violations(task, seen)
-    if task.writing_tests:
-        feedback = tests_step_feedback(task, seen)
-        if not feedback and not broken:
-            baselines = {run.check.key: run for run in seen.runs if not run.without}
-            return emit(news, TestsFrozen(tree=seen.tree, baselines=baselines), then=Proceed())
-        unfit = verdicts.of_tests_step(task, seen, broken, feedback, at)
-        return emit(news, VerdictGiven(verdict=unfit), then=Proceed())
-    verdict = verdicts.of_change(task, seen, broken, at)
-    if verdict is None:
-        return emit(news, then=ReviewChange())
-    given = VerdictGiven(verdict=verdict, failures=verdicts.failures(seen, verdict))
-    blocked = [_blocked(task, verdict)] if verdict.outcome == "BLOCKED" else []
-    return emit(news, given, *blocked, then=Learn(failures=given.failures))
+def _checks_ran(state: VerifierState, policy: Policy, message: ChecksRan) -> Decision:
+    seen = message.observation
+    failed_on = tuple(failure_key(run.check, seen.tree) for run in seen.runs if run.ran and run.regression)
+    history = state.history.replace(failed_on=(*state.history.failed_on, *failed_on))
+    drops_review = history.review is not None and _leaves_out_a_criterion(policy, history.review)
+    if drops_review:
+        history = history.replace(review=None)
+    observed = TreeObserved(observation=seen, failed_on=failed_on, drops_review=drops_review)
+    state = state.replace(history=history)
+    if policy.writing_tests:
+        return _judge_tests_step(state, policy, seen, message.at).after(observed)
+    return _judge_change(state, policy, seen, message.at).after(observed)
 
 
-def _blocked(task: Task, verdict: Verdict) -> TaskBlocked:
-    """Nothing failed that the worker could repair, but some evidence is missing."""
-    required = {criterion.name: criterion for criterion in task.contract.required}
+def _leaves_out_a_criterion(policy: Policy, review: Review) -> bool:
+    judged = {judgement.criterion for judgement in review.reply.criteria}
+    return any(criterion.id not in judged for criterion in policy.required)
+
+
+def _judge_tests_step(state: VerifierState, policy: Policy, seen: Observation, at: str) -> Decision:
+    judgment = judge.judge_tests_step(policy, seen, state.history)
+    if judgment.outcome != "APPROVED":
+        return emit(VerdictGiven(verdict=_verdict(state, judgment, seen, at)), then=Proceed())
+    baselines = {run.check.key: run for run in seen.runs}
+    written = tuple(change.path for change in seen.changes if change.edits_tests)
+    return emit(TestsFrozen(tree=seen.tree, baselines=baselines, paths=written), then=Proceed())
+
+
+def _judge_change(state: VerifierState, policy: Policy, seen: Observation, at: str) -> Decision:
+    judgment = judge.judge_change(policy, seen, state.history)
+    if judge.awaits_review(policy, seen, state.history, judgment):
+        return emit(then=ReviewChange())
+    verdict = _verdict(state, judgment, seen, at)
+    failures = observed_failures(seen, verdict)
+    events: list[Event] = [VerdictGiven(verdict=verdict, failures=failures)]
+    if verdict.outcome == "BLOCKED":
+        events.append(_blocked(state, policy, verdict))
+    return emit(*events, then=Learn(failures=failures))
+
+
+def _verdict(state: VerifierState, judgment: Judgment, seen: Observation, at: str) -> Verdict:
+    verifier = "geness"
+    review = state.history.review
+    if review and review.tree == seen.tree:
+        verifier = f"geness, reviewed by {review.by}"
+    return Verdict(
+        **dict(judgment),
+        contract_digest=state.contract_digest,
+        plan_digest=state.plan_digest,
+        tree=seen.tree,
+        verifier=verifier,
+        at=at,
+    )
+
+
+def _blocked(state: VerifierState, policy: Policy, verdict: Verdict) -> TaskBlocked:
+    """Blocks a task in which nothing failed that the worker could repair, but some evidence is missing."""
+    required = {criterion.id: criterion for criterion in policy.required}
     unproved = [result for result in verdict.criteria if result.id in required and result.verdict != "PASS"]
     first = min(unproved, key=lambda result: result.verdict == "NOT_RUN")
     reason = f"{first.id} {first.reason}."
-    if first.verdict == "NOT_RUN" and required[first.id].manual:
-        action = f"Record it with `gee observe {task.id} {first.id} --pass --note TEXT`, or with --fail."
+    if first.verdict == "NOT_RUN" and required[first.id].observer:
+        action = f"Record it with `gee observe {state.task_id} {first.id} --pass --note TEXT`, or with --fail."
         request = Pending(kind="observation", digest=digest([first.id, verdict.tree]), subject=first.id)
         blocker = Blocker(category="observation", reason=reason, action=action)
         return TaskBlocked(blocker=blocker, then=RunChecks(), request=request)
-    evidence = first.evidence[-1] if first.evidence else None
     action = "Remove the cause, then run `gee resume` to check again."
-    return TaskBlocked(
-        blocker=Blocker(category="evidence", reason=reason, action=action, evidence=evidence), then=RunChecks()
-    )
+    blocker = Blocker(category="evidence", reason=reason, action=action, evidence=first.last_evidence)
+    return TaskBlocked(blocker=blocker, then=RunChecks())

@@ -2,56 +2,92 @@
 
 from collections.abc import Iterator
 
-from geness_protocols.check import CheckRun, checks_of, names
-from geness_protocols.contract import Criterion
-from geness_protocols.evidence import Feedback, Observation
-from geness_protocols.task import Task
+from geness_actors.verifier import old_tests
+from geness_actors.verifier.test_pairs import TestPair
+from geness_actors.verifier.test_rules import about_reported_test, about_test
+from geness_protocols.check import CheckRun
+from geness_protocols.evidence import Observation
+from geness_protocols.policy import CriterionPolicy, History, Policy
 from geness_protocols.value import listed
+from geness_protocols.verdict import Feedback, Violation
 
 
-def tests_step_feedback(task: Task, seen: Observation) -> tuple[Feedback, ...]:
+def repairs(policy: Policy, seen: Observation, history: History) -> Iterator[Feedback]:
+    """Yields what the worker must put right before the tests can be frozen."""
     if seen.prepare_failure:
-        return (Feedback(subject="prepare", reason=seen.prepare_failure),)
+        yield Feedback(subject="prepare", reason=seen.prepare_failure)
+        return
     if seen.edited_by_checks:
-        return (Feedback(subject="tests", reason=f"running them edits {listed(seen.edited_by_checks)}"),)
-    wrote_tests = any(change.kind in ("test", "fixture", "harness") and not change.settled for change in seen.changes)
-    if not wrote_tests and not task.reworked:
-        return (Feedback(subject="tests", reason="no test was written"),)
-    return tuple(_of_criteria(task, seen)) or _all_green(task, seen)
+        yield Feedback(subject="tests", reason=f"running them edits {listed(seen.edited_by_checks)}")
+        return
+    written = [change for change in seen.changes if change.edits_tests or change.kind == "harness"]
+    if all(change.settled for change in written) and not policy.reworked:
+        yield Feedback(subject="tests", reason="no test was written")
+        return
+    for criterion in policy.required:
+        for run in _mechanical_runs(criterion, seen):
+            reason = _unfit_reason(criterion, run, history)
+            if reason:
+                yield Feedback(subject=criterion.id, reason=reason, evidence=run.evidence)
 
 
-def _all_green(task: Task, seen: Observation) -> tuple[Feedback, ...]:
-    """A test that was failing already is no proof of the new ones."""
-    tallies = [run.tests for run in seen.runs if run.tests]
-    owed = any(criterion.baseline == "fails" for criterion in task.contract.required) and not task.reworked
-    edited = any(change.kind == "test" and change.how == "modified" for change in seen.changes)
-    green = any(t.added for t in tallies) and not any(t.newly_failing or t.unloaded for t in tallies)
-    if owed and green and not edited and any(t.failing for t in tallies):
-        return (Feedback(subject="tests", reason="the new tests pass without the change, so they prove nothing"),)
-    return ()
-
-
-def _of_criteria(task: Task, seen: Observation) -> Iterator[Feedback]:
-    for criterion in task.contract.required:
-        runs = [run for check in checks_of(criterion) for run in seen.runs_of(check.key)[:1]]
-        for run in (run for run in runs if run.check.layer == "mechanical"):
-            others_fail = any(other.failure_reason for other in runs if other is not run)
-            if reason := _objection(task, criterion, run, others_fail):
-                yield Feedback(subject=criterion.name, reason=reason, evidence=run.evidence)
-
-
-def _objection(task: Task, criterion: Criterion, run: CheckRun, others_fail: bool) -> str | None:
-    tests = run.tests
+def _unfit_reason(criterion: CriterionPolicy, run: CheckRun, history: History) -> str | None:
     if run.no_tests or (run.runs_tests and not run.ran):
         return run.failure_reason
-    if task.reworked:
-        return None
-    if tests and tests.turned_green:
-        return f"{names(tests.turned_green)} failed before and passes now, with no change to the code"
-    if tests and tests.newly_skipped:
-        return f"{names(tests.newly_skipped)} is now skipped"
-    if tests and len(tests.missing) > (tests.added if task.execution.editable_tests else 0) and not tests.unloaded:
-        return f"{names(tests.missing)} no longer runs"
-    if criterion.baseline == "passes" or (others_fail and not run.runs_tests):
-        return None
-    return None if run.failure_reason else "the tests pass without the change, so they prove nothing"
+    baseline = history.baselines.get(run.check.key)
+    passed_before = baseline is not None and baseline.failure_reason is None
+    # A linter can't be satisfied once the tests are frozen. A type checker may well wait for the new code.
+    if criterion.is_guard and passed_before and not run.runs_tests and run.failure_reason and not run.checks_types:
+        return f"{run.failure_reason}. It must pass before the tests are frozen"
+    return None
+
+
+def undetected_criteria(policy: Policy, seen: Observation) -> tuple[str, ...]:
+    """Returns the criteria that should fail now that their tests are written, and don't."""
+    if policy.reworked:
+        return ()
+    undetected = []
+    for criterion in policy.required:
+        runs = _mechanical_runs(criterion, seen)
+        if not criterion.is_guard and any(_proves_nothing(criterion, run, seen) for run in runs):
+            undetected.append(criterion.id)
+    return tuple(undetected)
+
+
+def _proves_nothing(criterion: CriterionPolicy, run: CheckRun, seen: Observation) -> bool:
+    if run.failure_reason is None:
+        others = [seen.last_run_of(check.key) for check in criterion.checks]
+        return run.runs_tests or not any(other.failure_reason for other in others if other)
+    # A test that was failing already is no proof of the new ones.
+    edits_old_tests = any(change.edits_tests and change.how == "modified" for change in seen.changes)
+    report = run.tests
+    if report is None or edits_old_tests or not report.added:
+        return False
+    return not any(other.tests and (other.tests.newly_failing or other.tests.unloaded) for other in seen.runs)
+
+
+def corrected_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) -> Iterator[Violation]:
+    """Yields the existing tests whose result the step changed. No code has changed yet, so the edit alone did it."""
+    if policy.reworked:
+        return
+    for run in seen.last_runs:
+        if run.tests is None:
+            continue
+        for test in run.tests.turned_green:
+            pair = next((pair for pair in pairs if pair.is_reported_as(test)), None)
+            change = old_tests.responsible_edit(test, seen)
+            reason = f"was edited, and {test.name} failed before and passes now, with no change to the code"
+            if pair and not policy.is_editable(pair.change.path):
+                yield about_test(pair, "still_failing", reason)
+            elif change and not pair:
+                yield about_reported_test(test, change, seen, "still_failing", reason)
+        for test in run.tests.failing:
+            pair = next((pair for pair in pairs if pair.is_reported_as(test)), None)
+            if pair and not (test.failed_before or pair.keeps_its_assertions or policy.is_editable(pair.change.path)):
+                reason = f"changes an expectation: {pair.edit.title} passed before, and now expects something else"
+                yield about_test(pair, "changed_expectation", reason)
+
+
+def _mechanical_runs(criterion: CriterionPolicy, seen: Observation) -> list[CheckRun]:
+    runs = [seen.last_run_of(check.key) for check in criterion.checks if check.layer == "mechanical"]
+    return [run for run in runs if run]

@@ -1,7 +1,6 @@
-"""The effects that ask a role for words: the interview, the contract and the plan."""
+"""Asks a role for words: the interview's questions and audit, the contract and its review, and the plan."""
 
 import asyncio
-from contextlib import suppress
 
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import brief
@@ -14,63 +13,84 @@ from geness_protocols.interview import LANES, Lane
 from geness_protocols.replies import BriefReply, ContractReply, LaneReply, PlanReply, QaReply
 
 
-async def consult_interviewer(context: TaskContext, _: effects.ConsultInterviewer) -> messages.Result:
+async def consult_interviewer(context: TaskContext, effect: effects.ConsultInterviewer) -> messages.Result:
+    """Passes on only those facts whose quotes are really in their files."""
     prompt = render("prompts/interview", ledger=context.task.ledger)
     reply, usage = await context.agents.ask("brief", "interview", prompt, BriefReply)
-    found = tuple(
-        fact for fact in reply.facts if project_facts.holds(context.runtime.workspace.root, fact.path, fact.quote)
-    )
-    return messages.InterviewerReplied(reply=reply.replace(facts=found), usage=usage)
+    confirmed = tuple(fact for fact in reply.facts if project_facts.holds(context.root, fact.path, fact.quote))
+    return messages.InterviewerReplied(reply=reply.replace(facts=confirmed), usage=usage)
 
 
-async def audit_interview(context: TaskContext, _: effects.AuditInterview) -> messages.Result:
-    """Each lane is a process of its own, and hears nothing of the others."""
+async def audit_interview(context: TaskContext, effect: effects.AuditInterview) -> messages.Result:
+    """Each auditor is a process of its own, and is told nothing of the others."""
 
-    async def hear(lane: Lane) -> tuple[LaneReply, Usage]:
+    async def audit(lane: Lane) -> tuple[LaneReply, Usage]:
         prompt = render("prompts/audit", lane=lane, ledger=context.task.ledger)
         return await context.agents.ask("brief", "audit", prompt, LaneReply, lane=lane)
 
     try:
         async with asyncio.TaskGroup() as group:
-            heard = {lane: group.create_task(hear(lane)) for lane in LANES}
+            audits = {lane: group.create_task(audit(lane)) for lane in LANES}
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
-    usage = sum((each.result()[1] for each in heard.values()), Usage())
-    return messages.InterviewAudited(lanes={lane: each.result()[0] for lane, each in heard.items()}, usage=usage)
+    replies = {}
+    total = Usage()
+    for lane, finished in audits.items():
+        replies[lane], usage = finished.result()
+        total += usage
+    return messages.InterviewAudited(lanes=replies, usage=total)
 
 
 async def draft_contract(context: TaskContext, effect: effects.DraftContract) -> messages.Result:
-    task, root = context.task, context.runtime.workspace.root
-    request: dict[str, object] = {"request": task.opening.title, "facts": project_facts.facts(root)}
-    if ledger := task.ledger:
-        deferred = [question.text for question in ledger.questions if question.status == "deferred"]
-        request = {
-            "request": ledger.restatement,
-            "decisions": ledger.requirements,
-            "facts": ledger.facts,
-            "deferred": deferred,
-        }
-    request |= {"earlier_contract": brief(task.contract)} if task.spec else {}
+    request = await asyncio.to_thread(_request, context)
     prompt = render("prompts/draft", request=request, feedback=effect.feedback)
     reply, usage = await context.agents.ask("contract", "draft", prompt, ContractReply, feedback=effect.feedback)
-    return messages.ContractDrafted(reply=reply, absent=project_facts.absent(root, reply.relevant_paths), usage=usage)
+    absent = project_facts.absent(context.root, reply.relevant_paths)
+    return messages.ContractDrafted(reply=reply, absent=absent, usage=usage)
 
 
-async def review_contract(context: TaskContext, _: effects.ReviewContract) -> messages.Result:
-    """A role that can't be reached has no advice, and advice never holds a contract that the user wrote."""
+def _request(context: TaskContext) -> dict[str, object]:
+    """Returns what the drafter is told: the interview's result or else the user's sentence, and any earlier
+    contract.
+    """
     task = context.task
-    with suppress(*([] if task.spec and task.spec.drafted else [EffectBlocked])):
-        prompt = render("prompts/qa", contract=brief(task.contract))
+    request: dict[str, object]
+    if task.ledger:
+        request = {
+            "request": task.ledger.restatement,
+            "decisions": task.ledger.requirements,
+            "facts": task.ledger.facts,
+            "deferred": [question.text for question in task.ledger.questions if question.status == "deferred"],
+        }
+    else:
+        request = {"request": task.opening.title, "facts": project_facts.facts(context.root)}
+    if task.spec:
+        request["earlier_contract"] = brief(task.contract)
+    return request
+
+
+async def review_contract(context: TaskContext, effect: effects.ReviewContract) -> messages.Result:
+    """Advice never holds up a contract that the user wrote, and so neither does a role that can't be reached."""
+    task = context.task
+    prompt = render("prompts/qa", contract=brief(task.contract))
+    try:
         reply, usage = await context.agents.ask("contract", "qa", prompt, QaReply)
-        return messages.ContractReviewed(reply=reply, usage=usage)
-    context.runtime.warnings.append("The contract role gave no review, so only code has checked the contract.")
-    return messages.ContractReviewed(reply=QaReply(proposals=()))
+    except EffectBlocked:
+        if task.spec and task.spec.drafted:
+            raise
+        context.warn("The contract role gave no review, so only code has checked the contract.")
+        return messages.ContractReviewed(reply=QaReply(proposals=()))
+    return messages.ContractReviewed(reply=reply, usage=usage)
 
 
 async def propose_plan(context: TaskContext, effect: effects.ProposePlan) -> messages.Result:
-    task, planning = context.task, context.task.planning
-    lessons = list({lesson.id: lesson.model_dump() for lesson in (*planning.enforced, *planning.lessons)}.values())
-    feedback = [*effect.feedback, *filter(None, [task.note])]
+    task = context.task
+    planning = task.planning
+    lessons_by_id = {lesson.id: lesson.model_dump() for lesson in (*planning.enforced, *planning.lessons)}
+    lessons = list(lessons_by_id.values())
+    feedback = list(effect.feedback)
+    if task.note:
+        feedback.append(task.note)
     today = [f"{run.check.owner} `{run.check.command}`: {run}" for run in planning.baselines.values()]
     prompt = render("prompts/plan", contract=brief(task.contract), today=today, lessons=lessons, feedback=feedback)
     reply, usage = await context.agents.ask("plan", "plan", prompt, PlanReply, feedback=feedback, lessons=lessons)

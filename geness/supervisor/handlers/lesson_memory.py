@@ -1,82 +1,133 @@
-"""What a run tells the lesson evaluator, and what memory tells a run."""
+"""What a run tells the lesson evaluator, and what the remembered lessons tell a run."""
 
+import asyncio
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from contextlib import ExitStack
+from dataclasses import dataclass
 
-from geness.store.memory import brief
-from geness.supervisor.context import Runtime, TaskContext
-from geness.supervisor.leases import refused
+from geness.clock import now
+from geness.process.secrets import Redactor
+from geness.store.memory import Memory, brief
+from geness.supervisor.actor_pool import ActorPool
+from geness.supervisor.context import TaskContext
+from geness.supervisor.leases import Leases, refused
 from geness_protocols import effects, messages
 from geness_protocols.check import Check, CheckRun
-from geness_protocols.lesson import UNPROVEN, Faulty, Lesson, LessonMessage, Recalled, RunObserved, failures_in
+from geness_protocols.evidence import Observation
+from geness_protocols.lesson import (
+    UNPROVEN,
+    Failure,
+    Faulty,
+    Lesson,
+    LessonMessage,
+    Recalled,
+    RunObserved,
+    failures_in,
+)
 from geness_protocols.lifecycle import Refusal
 from geness_protocols.scope import fixed_part
 
-
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+_MOST_PATHS = 200
 
 
-async def evaluate(runtime: Runtime, message: LessonMessage, ids: Sequence[str], commands: Sequence[str] = ()) -> None:
-    """The evaluator is shown the lessons with these ids, and the unproven ones that these commands trigger."""
-    memory = runtime.memory
-    message = type(message).model_validate(runtime.redactor.data(message.model_dump(mode="json")))
-    with memory.writing():
-        found = [*memory.where(id=ids), *memory.where(status=UNPROVEN, command=commands)]
-        lessons = {record["id"]: Lesson.model_validate(record) for record in found}
-        if isinstance(outcome := await runtime.actor_pool.ask("lesson_evaluator", lessons, message), Refusal):
-            raise refused(outcome)
-        runtime.leases.fence()
-        memory.append([change.model_dump(mode="json") for change in outcome])
+@dataclass(frozen=True)
+class LessonWriter:
+    """Has the lesson evaluator decide on a message, and appends the result to the log."""
+
+    memory: Memory
+    actor_pool: ActorPool
+    leases: Leases
+    redactor: Redactor
+
+    async def send(self, message: LessonMessage, ids: Sequence[str], commands: Sequence[str] = ()) -> None:
+        """The evaluator is shown the lessons with these ids, and the unproven ones that these commands trigger."""
+        message = type(message).model_validate(self.redactor.data(message.model_dump(mode="json")))
+        with ExitStack() as lock:
+            await asyncio.to_thread(lock.enter_context, self.memory.writing())
+            lessons = await asyncio.to_thread(self._lessons, ids, commands)
+            outcome = await self.actor_pool.ask("lesson_evaluator", lessons, message)
+            if isinstance(outcome, Refusal):
+                raise refused(outcome)
+            self.leases.fence()
+            self.memory.append([change.model_dump(mode="json") for change in outcome])
+
+    def _lessons(self, ids: Sequence[str], commands: Sequence[str]) -> dict[str, Lesson]:
+        records = [*self.memory.where(id=ids), *self.memory.where(status=UNPROVEN, command=commands)]
+        return {record["id"]: Lesson.model_validate(record) for record in records}
 
 
-async def learn(context: TaskContext, effect: effects.Learn) -> messages.Result:
-    task, run = context.task, context.task.run
-    seen, verdict = run.observation, run.verdict
-    earlier = run.attempts[-2].failures if len(run.attempts) > 1 else ()
-    changed = [change.path for change in (seen.changes if seen else ()) if change.kind != "runner"]
-    observed = RunObserved(
-        at=now(),
-        run_id=run.id or f"run-{task.id.removeprefix('task-')}",
-        failures=effect.failures,
-        repaired=tuple(failure for failure in earlier if failure not in effect.failures)
-        if verdict
-        else effect.failures,
-        wording=run.attempts[-1].wording if run.attempts else None,
-        paths=tuple(changed[:200] or filter(None, map(fixed_part, task.execution.allowed_scope))),
-        exercised=tuple({each.check.command: None for each in (seen.runs if seen else ())}),
-        evidence=tuple(item.evidence for item in run.feedback if item.evidence),
-        faulty=seen and Faulty(workspace=f"{context.runtime.workspace.id}/evidence/{task.id}", tree=seen.tree),
-        injected=run.injected,
-        guards_failed=tuple(
-            r.check.owner for r in (seen.runs if seen else ()) if r.check.layer == "guard" and r.failure_reason
-        ),
-        succeeded=verdict is not None and verdict.outcome == "APPROVED",
-    )
-    ids = [*(failure.fingerprint for failure in (*observed.failures, *observed.repaired)), *observed.guards_failed]
-    await evaluate(context.runtime, observed, ids, ["", *observed.exercised])
+async def record_outcome(context: TaskContext, effect: effects.Learn) -> messages.Result:
+    observed = _run_observed(context, effect.failures)
+    ids = [failure.fingerprint for failure in (*observed.failures, *observed.repaired)]
+    writer = LessonWriter(context.memory, context.actor_pool, context.leases, context.redactor)
+    await writer.send(observed, [*ids, *observed.guards_failed], ["", *observed.exercised])
     return messages.Proceeded()
 
 
+def _run_observed(context: TaskContext, failures: tuple[Failure, ...]) -> RunObserved:
+    task = context.task
+    run = task.run
+    seen = run.observation or Observation(tree="")
+    paths = [change.path for change in seen.changes if change.kind != "runner"]
+    if not paths:
+        paths = list(filter(None, map(fixed_part, task.execution.allowed_scope)))
+    failed_guards = [each.check.owner for each in seen.runs if each.check.layer == "guard" and each.failure_reason]
+    observed = RunObserved(
+        at=now(),
+        run_id=task.run_id,
+        failures=failures,
+        repaired=_repaired(context, failures),
+        paths=tuple(paths[:_MOST_PATHS]),
+        exercised=tuple(dict.fromkeys(each.check.command for each in seen.runs)),
+        evidence=tuple(item.evidence for item in run.feedback if item.evidence),
+        injected=run.injected,
+        guards_failed=tuple(failed_guards),
+        succeeded=run.verdict is not None and run.verdict.outcome == "APPROVED",
+    )
+    if run.attempts:
+        observed = observed.replace(wording=run.attempts[-1].wording)
+    if run.observation:
+        observed = observed.replace(
+            faulty=Faulty(workspace=f"{context.workspace.id}/evidence/{task.id}", tree=seen.tree)
+        )
+    return observed
+
+
+def _repaired(context: TaskContext, failures: tuple[Failure, ...]) -> tuple[Failure, ...]:
+    """Returns the failures that the worker's lesson describes. With no verdict, it describes what it gave up on."""
+    run = context.task.run
+    if run.verdict is None:
+        return failures
+    if len(run.attempts) < 2:
+        return ()
+    return tuple(failure for failure in run.attempts[-2].failures if failure not in failures)
+
+
 def recalled(context: TaskContext, runs: Iterable[CheckRun]) -> tuple[Recalled, ...]:
-    task, scope = context.task, context.task.execution.allowed_scope
-    failures = [*(failure for run in runs for failure in failures_in(run))]
-    failures += [failure for attempt in task.run.attempts[-1:] for failure in attempt.failures]
-    checks = " ".join(check.command for check in context.session.checks)
-    text = " ".join([task.contract.goal, checks, *(criterion.outcome for criterion in task.contract.required)])
-    found = context.runtime.memory.recall(text, list(map(fixed_part, scope)), [each.fingerprint for each in failures])
+    """Returns the few proven lessons that fit the task best."""
+    task = context.task
+    failures: list[Failure] = []
+    for run in runs:
+        failures.extend(failures_in(run))
+    if task.run.attempts:
+        failures.extend(task.run.attempts[-1].failures)
+    words = [task.contract.goal, *(check.command for check in context.session.policy.checks)]
+    words.extend(criterion.outcome for criterion in task.contract.required)
+    folders = [fixed_part(glob) for glob in task.execution.allowed_scope]
+    found = context.memory.recall(" ".join(words), folders, [failure.fingerprint for failure in failures])
     return tuple(Recalled(**lesson) for lesson in found)
 
 
 def _matching(context: TaskContext, status: str) -> list[Recalled]:
-    lessons, rules = context.runtime.memory.proven.where(status=[status]), context.task.execution
-    folders = [f"{fixed_part(pattern)}/" for pattern in rules.allowed_scope]
+    rules = context.task.execution
+    folders = [f"{fixed_part(glob)}/" for glob in rules.allowed_scope]
 
-    def touched(path: str) -> bool:
+    def is_in_scope(path: str) -> bool:
         """A lesson's scope names files, or folders where its run changed nothing."""
         return rules.allows(path) or any(folder.startswith(f"{path}/") for folder in folders)
 
-    return [Recalled(**brief(each)) for each in lessons if not each["scope"] or any(map(touched, each["scope"]))]
+    lessons = context.memory.proven.where(status=[status])
+    return [Recalled(**brief(each)) for each in lessons if not each["scope"] or any(map(is_in_scope, each["scope"]))]
 
 
 def enforced(context: TaskContext) -> tuple[Recalled, ...]:
@@ -84,6 +135,6 @@ def enforced(context: TaskContext) -> tuple[Recalled, ...]:
 
 
 def guards(context: TaskContext) -> list[Check]:
-    return [
-        Check(owner=each.id, layer="guard", command=each.guard) for each in _matching(context, "compiled") if each.guard
-    ]
+    """Returns the guard of each compiled lesson that fits the task."""
+    compiled = _matching(context, "compiled")
+    return [Check(owner=lesson.id, layer="guard", command=lesson.guard) for lesson in compiled if lesson.guard]

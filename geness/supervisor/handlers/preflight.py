@@ -1,72 +1,155 @@
-"""The effects that look at the tree before the work: preflight and the snapshot."""
+"""Looks at the tree before the work: preflight, and the snapshot."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from geness.supervisor import worker_edits
+from geness.checks.session import distinct
+from geness.checks.tree_copy import VersionUnavailable
+from geness.documents.configs import project_config
+from geness.problem import EffectBlocked, Problem
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
+from geness.supervisor.worker_edits import WorkerEdits
 from geness.workspace import git, project_facts
-from geness.workspace.snapshots import uncommitted
+from geness.workspace.scope_facts import can_add_manifest_entry, can_add_test, test_globs
 from geness.workspace.tree import Tree
 from geness_protocols import effects, messages
-from geness_protocols.check import CheckRun
-from geness_protocols.evidence import Survey
+from geness_protocols.changes import Change
+from geness_protocols.check import Check, CheckRun
+from geness_protocols.evidence import Observation, Survey
 from geness_protocols.scope import filtered
 
-
-async def _survey(context: TaskContext, tree: Tree, known: Sequence[CheckRun] = ()) -> tuple[Survey, Tree]:
-    """`known` holds the runs that were already made on this very tree."""
-    session, root = context.session, context.runtime.workspace.root
-    checks = [check for check in session.checks if all(check.key != run.check.key for run in known)]
-    seen, tree = await session.observe(tree, checks, judging=False)
-    survey = Survey(
-        observation=seen.replace(runs=(*known, *seen.runs)),
-        branch=git.branch(root),
-        dirty=tuple(uncommitted(root, tree)[:1000]),
-        absent=()
-        if context.task.run.snapshot
-        else project_facts.absent(root, context.task.contract.context.relevant_paths),
-        empty_scope=tuple(g for g in context.task.contract.execution.allowed_scope if not filtered(tree.files, (g,))),
-        harness=session.classifier(tree).harness,
-        sandbox=session.checker.sandbox(),
-    )
-    return survey, tree
+_MOST_DIRTY_PATHS = 1000
 
 
-async def run_preflight(context: TaskContext, _: effects.RunPreflight) -> messages.Result:
-    enforced = lesson_memory.enforced(context)
-    survey = (await _survey(context, context.session.scan()))[0]
-    lessons = lesson_memory.recalled(context, survey.observation.runs)
+async def read_project_config(context: TaskContext, effect: effects.ReadProjectConfig) -> messages.Result:
+    try:
+        return messages.ProjectConfigRead(config=project_config(context.root))
+    except Problem as problem:
+        raise EffectBlocked(problem.reasons[0], "Mend the file, then run `gee resume`.") from None
+
+
+async def run_preflight(context: TaskContext, effect: effects.RunPreflight) -> messages.Result:
+    enforced = await asyncio.to_thread(lesson_memory.enforced, context)
+    tree = await asyncio.to_thread(context.session.scan)
+    survey, _ = await _survey(context, tree, _lasting_baselines(context))
+    lessons = await asyncio.to_thread(lesson_memory.recalled, context, survey.observation.runs)
     return messages.PreflightRan(survey=survey, lessons=lessons, enforced=enforced)
 
 
-async def take_snapshot(context: TaskContext, effect: effects.TakeSnapshot) -> messages.Result:
-    task, session, snapshots, root = context.task, context.session, context.snapshots, context.runtime.workspace.root
-    tree = session.scan(renew=effect.renew)
-    earlier = task.planning.survey
-    same = earlier.observation.runs if earlier and earlier.observation.tree == tree.id and not effect.renew else ()
-    survey = None
-    if not same or any(check.key not in task.planning.baselines for check in session.checks):
-        survey, surveyed = await _survey(context, tree, same)
-        tree = replace(surveyed, ignores=tree.ignores, head=tree.head)
-    snapshot = frozen = tree
-    touched = {*task.run.touched, *worker_edits.suspects(context, tree)}
-    if session.snapshot and effect.renew:
-        # What the task did within its rights stays its own. All else is now the starting point.
-        own = [c.path for c in session.changes(tree) if c.kind == "source" and task.execution.allows(c.path)]
-        snapshot = tree.taking(own, session.snapshot)
-        snapshots.keep_texts(session.snapshot, own)
-    elif session.snapshot and task.run.frozen:
-        # A new approval freezes the user's edits, and never a worker's.
-        snapshot, frozen = session.snapshot, tree.taking(touched, snapshots.tree(task.run.frozen))
-    dirty = {*uncommitted(root, tree), *(session.snapshot.differences(tree) if session.snapshot else ())}
-    snapshots.keep(tree, sorted(dirty))
-    return messages.SnapshotTaken(
-        snapshot=snapshots.keep(snapshot, ()),
-        frozen=snapshots.keep(frozen, ()),
-        runner=(task.run.runner if touched and not effect.renew else None)
-        or context.evidence.put({"runner": session.runner()}),
-        branch=git.branch(root),
-        survey=survey,
+def _lasting_baselines(context: TaskContext) -> list[CheckRun]:
+    """Once work has begun, "before" stays the first snapshot, so a check that already has a baseline keeps it."""
+    if context.task.run.snapshot is None:
+        return []
+    baselines = context.task.planning.baselines
+    return [baselines[check.key] for check in distinct(context.session.policy.checks) if check.key in baselines]
+
+
+async def _survey(
+    context: TaskContext, tree: Tree, known: Sequence[CheckRun], renew: bool = False
+) -> tuple[Survey, Tree]:
+    """Runs each check that has no run among the `known` ones. Returns the tree too, without the checks' by-products."""
+    known_keys = {run.check.key for run in known}
+    checks = [check for check in context.session.policy.checks if check.key not in known_keys]
+    seen, tree = await _run_before_the_work(context, tree, checks, renew)
+    seen = seen.replace(runs=(*known, *seen.runs))
+    return await asyncio.to_thread(_describe, context, tree, seen), tree
+
+
+async def _run_before_the_work(
+    context: TaskContext, tree: Tree, checks: list[Check], renew: bool
+) -> tuple[Observation, Tree]:
+    """A task that was reopened has a half-built tree, so its new checks run on a copy of the snapshot."""
+    session = context.session
+    if renew or not checks or session.snapshot is None or not session.snapshot.differences(tree):
+        return await session.run_baselines(tree, checks)
+    seen, tree = await session.run_baselines(tree, [])
+    if seen.prepare_failure:
+        return seen, tree
+    try:
+        async with session.copy_of(tree) as copy:
+            runs = await session.run_baselines_on_snapshot(copy, tree, checks)
+    except VersionUnavailable:
+        return await session.run_baselines(tree, checks)
+    return seen.replace(runs=tuple(runs)), tree
+
+
+def _describe(context: TaskContext, tree: Tree, seen: Observation) -> Survey:
+    task = context.task
+    absent: tuple[str, ...] = ()
+    if task.run.snapshot is None:  # Later, the work itself may have moved those files.
+        absent = project_facts.absent(context.root, task.contract.context.relevant_paths)
+    # After a reopening, what the task has changed is not an edit of the user's.
+    work = {change.path for change in seen.changes}
+    dirty = [path for path in git.uncommitted(context.root) if path in tree.files and path not in work]
+    return Survey(
+        observation=seen,
+        branch=git.branch(context.root),
+        dirty=tuple(dirty[:_MOST_DIRTY_PATHS]),
+        absent=absent,
+        empty_scope=tuple(glob for glob in task.contract.execution.allowed_scope if not filtered(tree.files, (glob,))),
+        harness=context.session.classifier(tree).kinds.harness,
+        sandbox=context.session.checker.sandbox(),
+        tests_in_scope=can_add_test(task.execution, tree),
+        manifest_in_scope=can_add_manifest_entry(task.execution),
+        test_folders=test_globs(tree),
     )
+
+
+async def take_snapshot(context: TaskContext, effect: effects.TakeSnapshot) -> messages.Result:
+    """Runs the checks again if the tree has changed since preflight, or if the plan has added some."""
+    task = context.task
+    session = context.session
+    tree = await asyncio.to_thread(session.scan, effect.renew)
+    earlier = task.planning.survey
+    is_unchanged = earlier is not None and earlier.observation.tree == tree.id and not effect.renew
+    has_new_checks = any(check.key not in task.planning.baselines for check in session.policy.checks)
+    survey = None
+    if not is_unchanged or has_new_checks:
+        known: Sequence[CheckRun] = ()
+        if earlier and is_unchanged:
+            known = earlier.observation.runs
+        elif not effect.renew:
+            known = _lasting_baselines(context)
+        survey, surveyed = await _survey(context, tree, known, effect.renew)
+        tree = replace(surveyed, ignores=tree.ignores, head=tree.head)
+    taken = await asyncio.to_thread(_store_snapshot, context, tree, effect)
+    return taken.replace(survey=survey)
+
+
+def _store_snapshot(context: TaskContext, tree: Tree, effect: effects.TakeSnapshot) -> messages.SnapshotTaken:
+    task = context.task
+    session = context.session
+    snapshots = context.snapshots
+    touched = {*task.run.touched, *WorkerEdits(context).possible(tree)}
+    snapshot = tree
+    frozen = tree
+    if session.snapshot and effect.renew:
+        # What the task did within its rights stays its own. Everything else is now the starting point.
+        own = [change.path for change in session.changes(tree) if _is_plain_work(context, change)]
+        snapshot = tree.taking(own, session.snapshot)
+    elif session.snapshot and session.frozen:
+        snapshot = session.snapshot
+        frozen = session.frozen
+        if not effect.keep_frozen:
+            # A new approval freezes the user's edits, and never a worker's.
+            frozen = tree.taking(touched, session.frozen)
+    if session.snapshot and not effect.renew:
+        to_keep = session.snapshot.differences(tree)
+    else:
+        to_keep = snapshots.missing_from_git(tree)
+    snapshots.keep_files(tree, to_keep, durable=True)
+    runner = task.run.runner
+    if runner is None or effect.renew or not (touched or effect.keep_frozen):
+        runner = context.evidence.put({"runner": session.installed_runners()})
+    return messages.SnapshotTaken(
+        snapshot=snapshots.keep_tree(snapshot),
+        frozen=snapshots.keep_tree(frozen),
+        runner=runner,
+        branch=git.branch(context.root),
+    )
+
+
+def _is_plain_work(context: TaskContext, change: Change) -> bool:
+    return change.kind == "source" and context.task.execution.allows(change.path)

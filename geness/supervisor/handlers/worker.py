@@ -1,13 +1,15 @@
-"""The effect that hands a step to the worker."""
+"""Hands a step to the worker, and records what it changed."""
 
+import asyncio
 import os
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from geness.agents import hosts
+from geness.agents.activity import AgentActivity
 from geness.agents.adapter import AgentCall
 from geness.agents.runner import AgentResult
 from geness.documents.configs import PROJECT_CONFIG
@@ -17,118 +19,218 @@ from geness.documents.task_folder import REPORTS
 from geness.problem import EffectBlocked
 from geness.process.capture import ends_of
 from geness.process.process_tree import end_process_tree
-from geness.process.sandbox import tool_caches
-from geness.supervisor import worker_edits
+from geness.process.secrets import Redactor
+from geness.process.tool_caches import tool_caches
+from geness.store.undone_edits import KeptVersion, UndoneEdits
+from geness.supervisor.attribution import workers_own
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
+from geness.supervisor.worker_edits import WorkerEdits
 from geness.workspace import git
-from geness.workspace.hashing import hash_at
+from geness.workspace.hashing import hash_in
 from geness.workspace.identity import PROJECT_FILE
+from geness.workspace.snapshots import as_text
 from geness.workspace.tree import Tree
 from geness_protocols import effects, messages
-from geness_protocols.evidence import Feedback
 from geness_protocols.replies import LessonText, WorkerReply
+from geness_protocols.verdict import Feedback
 
-_MOST_FEEDBACK = 10
+_MOST_FEEDBACK = 50
 _MOST_OUTPUT = 4000
-
-
-def _repair(context: TaskContext, item: Feedback, scratch: Path) -> dict[str, Any]:
-    """One piece of feedback, with its output, or with the original of a file that must be put back."""
-    told = item.model_dump() | {
-        "output": ends_of(context.evidence.output(item.evidence), _MOST_OUTPUT),
-        "original": None,
-    }
-    if not item.restore or context.task.run.frozen is None:
-        return told | {"restore": None}
-    frozen = context.snapshots.tree(context.task.run.frozen)
-    if item.subject not in frozen.files:
-        return told | {"restore": "It was not part of the project before. Undo that change."}
-    original = Path(tempfile.mkdtemp(dir=scratch)) / Path(item.subject).name
-    original.write_bytes(
-        context.snapshots.committed(frozen, item.subject) or context.snapshots.read_at(frozen, item.subject).encode()
-    )
-    return told | {"original": str(original), "restore": f"Put it back as it was. The original is at {original}"}
-
-
-def _conventions(context: TaskContext) -> str:
-    """What the host would have read itself, were it not isolated. Codex still reads AGENTS.md."""
-    root = context.runtime.workspace.root
-
-    def read(name: str) -> str:
-        real = Path(os.path.realpath(root / name))
-        return context.snapshots.read_current(str(real.relative_to(root))) if real.is_relative_to(root) else ""
-
-    if context.task.profile.impl == "codex" and read("AGENTS.md"):
-        return ""
-    texts = dict.fromkeys(read(name) for name in ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"))
-    return ends_of("\n".join(filter(None, texts)), 32_000)
-
-
-def _own_files(context: TaskContext) -> dict[str, str]:
-    names = [PROJECT_FILE, PROJECT_CONFIG, *map(context.folder.name, REPORTS)]
-    return {name: hash_at(context.runtime.workspace.root / name) for name in names}
-
-
-def _claim(reply: Any, redacted: Callable[[str], str]) -> WorkerReply:
-    """A worker that says nothing that can be understood claims to be done."""
-    with suppress(ValueError, TypeError, KeyError, AttributeError):
-        lesson = reply.get("lesson") if isinstance(reply.get("lesson"), dict) else {}
-        wording = {key: redacted(str(lesson[key]))[:1000] for key in LessonText.model_fields if lesson.get(key)}
-        summary = redacted(str(reply.get("summary") or ""))[:1000]
-        return WorkerReply(status=reply["status"], summary=summary, lesson=LessonText(**wording) if wording else None)
-    return WorkerReply(status="done")
-
-
-async def _watched(context: TaskContext, call: AgentCall, before: Tree) -> AgentResult:
-    """However the worker ends, none of its processes is left, and what it changed is on record."""
-    worker_edits.began(context, before)
-    try:
-        return await context.agents.invoke(call)
-    finally:
-        if context.runtime.leases.current:  # Otherwise the family and the tree are the new holder's.
-            end_process_tree(context.agents.family)
-            context.runtime.last_scan = after = context.session.scan()
-            worker_edits.ended(context, before.differences(after))
+_MOST_CONVENTIONS = 32_000
+_LONGEST_REMARK = 1000
+_MOST_OUTDATED_TESTS = 50
+_SILENT_REPLY = WorkerReply(status="done")
 
 
 async def run_worker(context: TaskContext, order: effects.RunWorker) -> messages.Result:
-    task, root = context.task, context.runtime.workspace.root
-    if (branch := task.run.branch) and branch != git.branch(root):
+    await _require_the_tasks_branch(context)
+    before = await context.current_tree()
+    geness_files = _hashes_of_geness_files(context)
+    await asyncio.to_thread(_keep_what_may_be_undone, context, before)
+    with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
+        call = await asyncio.to_thread(_call, context, order, Path(scratch))
+        work = await _invoke(context, call, before)
+    undone = UndoneEdits(context.evidence.folder).missing_from_tree(partial(hash_in, context.root))
+    forged = [name for name, file_hash in _hashes_of_geness_files(context).items() if file_hash != geness_files[name]]
+    return messages.WorkerFinished(
+        reply=_read_reply(work.result.reply, context.redactor),
+        failure=work.result.failure,
+        usage=work.result.usage,
+        touched=tuple(sorted(work.touched)),
+        undone=tuple(undone),
+        forged=tuple(forged),
+        injected=tuple(lesson["id"] for lesson in call.envelope["lessons"]),
+        branch=await asyncio.to_thread(git.branch, context.root),
+    )
+
+
+async def _require_the_tasks_branch(context: TaskContext) -> None:
+    branch = context.task.run.branch
+    if branch and branch != await asyncio.to_thread(git.branch, context.root):
         action = f"Run `git switch {branch}` and `gee resume`, or go on here with `gee resume --snapshot`."
         raise EffectBlocked(f"This task was under way on the branch {branch}, which is no longer checked out.", action)
-    before, own_files = context.tree(), _own_files(context)
-    lessons = [lesson.model_dump() for lesson in lesson_memory.recalled(context, task.planning.baselines.values())]
+
+
+def _hashes_of_geness_files(context: TaskContext) -> dict[str, str]:
+    names = [PROJECT_FILE, PROJECT_CONFIG, *map(context.folder.name, REPORTS)]
+    return {name: hash_in(context.root, name) for name in names}
+
+
+def _keep_what_may_be_undone(context: TaskContext, before: Tree) -> None:
+    """Keeps each file that the worker is about to be told to put back, since its present content may be the user's."""
+    paths = [item.subject for item in context.task.run.feedback if item.restore and item.subject in before.files]
+    context.snapshots.keep_files(before, paths, durable=True)
+    kept = [
+        KeptVersion(path, before.files[path]) for path in paths if context.snapshots.contents.has(before.files[path])
+    ]
+    UndoneEdits(context.evidence.folder).add(kept)
+
+
+def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> AgentCall:
+    """Builds the worker's prompt and envelope. The plan's probes are left out of both."""
+    task = context.task
     contract = task.contract.replace(execution=task.execution)
-    with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
-        feedback = [_repair(context, item, Path(scratch)) for item in task.run.feedback[:_MOST_FEEDBACK]]
-        told = {"attempt": order.attempt, "step": order.step.model_dump(), "feedback": feedback, "lessons": lessons}
-        probes = task.planning.plan.probes if task.planning.plan else ()
-        prompt = render("prompts/work", contract=contract, probes=probes, conventions=_conventions(context), **told)
-        call = context.agents.call(
-            "impl", "work", prompt, WorkerReply, **told,
-            contract_digest=task.contract.digest,
-            plan_digest=task.planning.digest,
-            scope=brief(contract)["execution"],
-            criteria=brief(contract)["acceptance_criteria"],
-            checkpoint={"done_steps": task.run.done_steps},
-            budget={"seconds": int(task.seconds_left), "max_successors": task.execution.retry.max_successors},
-        )  # fmt: skip
-        granted = [root / os.path.expanduser(path) for path in task.execution.writable]
-        call = replace(
-            call, seconds=task.seconds_left, writable=(*tool_caches(), *granted), network=task.execution.network
-        )
-        heard = await _watched(context, call, before)
-    touched = {
-        *before.differences(context.runtime.last_scan or before),
-        *worker_edits.seen(context).difference(task.run.touched),
+    lessons = lesson_memory.recalled(context, task.planning.baselines.values())
+    shared = {
+        "attempt": order.attempt,
+        "step": order.step.model_dump(),
+        "feedback": [_feedback(context, item, scratch) for item in task.run.feedback[:_MOST_FEEDBACK]],
+        "lessons": [lesson.model_dump() for lesson in lessons],
     }
-    return messages.WorkerFinished(
-        reply=_claim(heard.reply, context.runtime.redactor.output),
-        failure=heard.failure,
-        usage=heard.usage,
-        touched=tuple(sorted(touched)),
-        forged=tuple(name for name, hashed in _own_files(context).items() if hashed != own_files[name]),
-        injected=tuple(lesson["id"] for lesson in lessons),
-        branch=git.branch(root),
+    has_probes = bool(task.current_plan and task.current_plan.probes)
+    prompt = render(
+        "prompts/work", contract=contract, has_probes=has_probes, conventions=_conventions(context), **shared
     )
+    written = brief(contract)
+    call = context.agents.call(
+        "impl",
+        "work",
+        prompt,
+        WorkerReply,
+        contract_digest=task.contract_digest,
+        plan_digest=task.planning.digest,
+        scope=written["execution"],
+        criteria=written["acceptance_criteria"],
+        checkpoint={"done_steps": task.run.done_steps},
+        budget={"seconds": int(task.seconds_left), "max_successors": task.execution.retry.max_successors},
+        **shared,
+    )
+    granted = [context.root / os.path.expanduser(path) for path in task.execution.writable]
+    return replace(
+        call,
+        seconds=task.seconds_left,
+        writable=(*tool_caches(), *granted),
+        hidden=context.withheld_paths,
+        network=task.execution.network,
+    )
+
+
+def _feedback(context: TaskContext, item: Feedback, scratch: Path) -> dict[str, Any]:
+    """Returns one piece of feedback with its check's output, or with the original of a file that must be put back."""
+    output = ends_of(context.evidence.output(item.evidence), _MOST_OUTPUT)
+    shown = {"subject": item.subject, "reason": item.reason, "evidence": item.evidence, "output": output}
+    frozen = context.session.frozen
+    if not item.restore or frozen is None:
+        return shown | {"restore": None, "original": None}
+    if item.subject not in frozen.files:
+        return shown | {"restore": "It was not part of the project before. Undo that change.", "original": None}
+    original = Path(tempfile.mkdtemp(dir=scratch)) / Path(item.subject).name
+    context.snapshots.fetch(frozen, [item.subject])
+    if not context.snapshots.write_copy(item.subject, frozen.files[item.subject], original):
+        return shown | {"restore": "Its original was not kept, so leave it as it is.", "original": None}
+    advice = f"Put it back as it was. The original is at {original}"
+    if item.only_tests:
+        advice = (
+            "Put those tests back as they were, and make the code satisfy them. Tests that you added may stay."
+            " If the contract outdates one, keep your edit and name the test in `outdated_tests`."
+            f" The original is at {original}"
+        )
+    return shown | {"restore": advice, "original": str(original)}
+
+
+def _conventions(context: TaskContext) -> str:
+    """Returns the project's instructions for agents, unless this agent reads its own file of them in spite of
+    isolation.
+    """
+
+    def read(name: str) -> str:
+        real = Path(os.path.realpath(context.root / name))
+        if not real.is_relative_to(context.root):
+            return ""
+        return as_text(context.snapshots.read_current(str(real.relative_to(context.root))))
+
+    if any(read(name) for name in hosts.self_loaded_convention_files(context.task.profile.impl)):
+        return ""
+    texts = dict.fromkeys(read(name) for name in hosts.convention_files())
+    return ends_of("\n".join(filter(None, texts)), _MOST_CONVENTIONS)
+
+
+@dataclass(frozen=True)
+class _Work:
+    """What a worker said, and the paths that it and any interrupted worker before it changed."""
+
+    result: AgentResult
+    touched: set[str]
+
+
+async def _invoke(context: TaskContext, call: AgentCall, before: Tree) -> _Work:
+    """However the worker ends, none of its processes is left, and what it changed is on record."""
+    edits = WorkerEdits(context)
+    await asyncio.to_thread(edits.worker_begins, before)
+    result = None
+    own: list[str] = []
+    try:
+        result = await context.agents.invoke(call)
+    finally:
+        if context.leases.current:  # Otherwise the processes and the tree are the new holder's.
+            own = await asyncio.to_thread(_record_changes, context, before, result)
+    return _Work(result, {*own, *edits.known().difference(context.task.run.touched)})
+
+
+def _record_changes(context: TaskContext, before: Tree, result: AgentResult | None) -> list[str]:
+    end_process_tree(context.agents.family)
+    after = context.session.scan()
+    context.leave_scan(after)
+    changed = before.differences(after)
+    if result is not None:
+        own = workers_own(changed, context.task.execution, _read_reply(result.reply, context.redactor), result.activity)
+    elif context.task.profile.impl == "command":
+        own = changed
+    else:
+        # The host was interrupted, so its events are lost and account for nothing.
+        own = workers_own(changed, context.task.execution, _SILENT_REPLY, AgentActivity(frozenset(), ()))
+    WorkerEdits(context).worker_ended(changed, own)
+    _keep_removed_work(context, [path for path in changed if path not in after.files])
+    return own
+
+
+def _keep_removed_work(context: TaskContext, removed: list[str]) -> None:
+    """Records each removed file that held uncommitted work of the user's, which Git can't bring back."""
+    snapshot = context.session.snapshot
+    survey = context.task.planning.survey
+    if snapshot is None or survey is None:
+        return
+    lost = [path for path in removed if path in survey.dirty and path in snapshot.files]
+    UndoneEdits(context.evidence.folder).add(KeptVersion(path, snapshot.files[path]) for path in lost)
+
+
+def _read_reply(reply: Any, redactor: Redactor) -> WorkerReply:
+    """A worker that says nothing that can be understood claims to be done."""
+    if not isinstance(reply, dict) or reply.get("status") not in ("done", "blocked", "contract_wrong"):
+        return _SILENT_REPLY
+
+    def remark(text: object) -> str:
+        return redactor.output(str(text))[:_LONGEST_REMARK]
+
+    read = WorkerReply(status=reply["status"], summary=remark(reply.get("summary") or ""))
+    lesson = reply.get("lesson")
+    if isinstance(lesson, dict):
+        texts = {field: remark(lesson[field]) for field in LessonText.model_fields if lesson.get(field)}
+        if texts:
+            read = read.replace(lesson=LessonText(**texts))
+    if isinstance(reply.get("changed_files"), list):
+        read = read.replace(changed_files=tuple(map(str, reply["changed_files"])))
+    if isinstance(reply.get("outdated_tests"), list):
+        read = read.replace(outdated_tests=tuple(map(remark, reply["outdated_tests"][:_MOST_OUTDATED_TESTS])))
+    return read

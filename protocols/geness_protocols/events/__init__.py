@@ -1,35 +1,13 @@
-"""Events: what happened, who may say so, and how it changes the task."""
+"""Events: what happened, who may say so, and how it changes the task. The journal stores them by class name."""
 
-from geness_protocols.events.agreement import (
+from geness_protocols.events.base import Event
+from geness_protocols.events.contract import (
     ContractApproved,
     ContractRevised,
     InterviewReopened,
     LedgerUpdated,
-    PlanApproved,
-    PlanRevised,
-    PreflightBegan,
     ProposalsUpdated,
     RunDiscarded,
-    SnapshotApproved,
-    TreeFrozen,
-    TreeSurveyed,
-)
-from geness_protocols.events.base import Event
-from geness_protocols.events.building import (
-    AttemptsGranted,
-    ChangesRefused,
-    CriterionObserved,
-    OutcomeRecorded,
-    ReviewReceived,
-    RunStarted,
-    StepEnded,
-    TestsFrozen,
-    TreeObserved,
-    TreeTouched,
-    VerdictGiven,
-    VerdictWaived,
-    VerificationBegan,
-    WorkBegan,
 )
 from geness_protocols.events.lifecycle import (
     AuditBegan,
@@ -45,6 +23,26 @@ from geness_protocols.events.lifecycle import (
     TaskReopened,
     TaskResumed,
 )
+from geness_protocols.events.planning import (
+    PlanApproved,
+    PlanRevised,
+    PreflightBegan,
+    SnapshotApproved,
+    TreeFrozen,
+    TreeSurveyed,
+)
+from geness_protocols.events.verification import (
+    ChangesRefused,
+    CriterionObserved,
+    ReviewReceived,
+    StrengthRecorded,
+    TestsFrozen,
+    TreeObserved,
+    VerdictGiven,
+    VerdictWaived,
+    VerificationBegan,
+)
+from geness_protocols.events.work import AttemptsGranted, OutcomeRecorded, RunStarted, StepEnded, TreeTouched, WorkBegan
 
 __all__ = [
     "AttemptsGranted",
@@ -69,6 +67,7 @@ __all__ = [
     "RunStarted",
     "SnapshotApproved",
     "StepEnded",
+    "StrengthRecorded",
     "TaskBlocked",
     "TaskCancelled",
     "TaskCompleted",

@@ -1,4 +1,4 @@
-"""What every event is, and the changes that several share."""
+"""What every event is, and the changes to a task that several events share."""
 
 from typing import ClassVar
 
@@ -9,30 +9,44 @@ from geness_protocols.value import Value
 
 
 class Event(Value):
+    """Something that happened to a task. Only the actors in `owners` may emit it."""
+
     owners: ClassVar[tuple[ActorName, ...]]
 
     def apply(self, task: Task) -> Task:
         raise NotImplementedError
 
     def describe(self) -> str | None:
-        """The event as a line of the task's story, if it is worth one."""
+        """Returns the event's line in the task's trace, if it is worth one."""
         return None
 
 
-def merged(*groups: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(sorted({name for group in groups for name in group}))
+def merged(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    """Returns the names in either group, sorted and each once."""
+    return tuple(sorted({*first, *second}))
 
 
 def with_receipt(task: Task, receipt: Receipt) -> Task:
+    """Records the user's decision, which also ends the request for it."""
     return task.replace(receipts=(*task.receipts, receipt), request=None)
 
 
 def voided(task: Task, *kinds: PendingKind) -> Task:
-    """The task without these approvals, and without the evidence that rested on them."""
+    """Returns the task without these approvals, and without the evidence that rested on them."""
     standing = tuple(receipt for receipt in task.approvals if receipt.kind not in kinds)
     task = task.replace(approvals=standing)
-    return task.with_run(verdict=None, observation=None, review=None, manual=(), ready=False, snapshot_for=None)
+    return task.with_run(
+        verdict=None, observation=None, review=None, manual=(), strength=None, ready=False, snapshot_for=None
+    )
 
 
 def with_last_attempt(task: Task, attempt: Attempt) -> Task:
-    return task.with_run(attempts=(*task.run.attempts[: attempt.number - 1], attempt))
+    earlier = task.run.attempts[: attempt.number - 1]
+    return task.with_run(attempts=(*earlier, attempt))
+
+
+def counting_attempts_anew(task: Task) -> Task:
+    """After a decision of the user's, earlier attempts no longer count towards the time budget or a lack of
+    progress.
+    """
+    return task.with_run(fresh_from=len(task.run.attempts))

@@ -1,4 +1,4 @@
-"""Events of any stage: a task opens, is held up, changes hands, and ends."""
+"""Events of any stage: a task opens, is held up, passes to another process, and ends."""
 
 from geness_protocols.effects import Effect
 from geness_protocols.events.base import Event, voided
@@ -26,8 +26,8 @@ class TaskBlocked(Event):
     request: Pending | None = None
 
     def apply(self, task: Task) -> Task:
-        held = {"blocker": self.blocker, "suspended": self.then, "request": self.request}
-        return task.moved(State.BLOCKED).replace(return_to=task.position, **held).with_run(ready=False)
+        blocked = task.moved(State.BLOCKED).with_run(ready=False)
+        return blocked.replace(return_to=task.position, blocker=self.blocker, suspended=self.then, request=self.request)
 
     def describe(self) -> str:
         return f"blocked ({self.blocker.category}): {self.blocker.reason}"
@@ -40,7 +40,7 @@ class TaskResumed(Event):
         return task.moved(task.position)
 
     def describe(self) -> str:
-        return "the user set it going"
+        return "the user started or resumed it"
 
 
 class TaskReopened(Event):
@@ -49,7 +49,9 @@ class TaskReopened(Event):
     keep_contract: bool = False
 
     def apply(self, task: Task) -> Task:
-        task = voided(task, "plan") if self.keep_contract else voided(task, "contract", "plan")
+        task = voided(task, "plan").with_planning(covered=False, keeps_progress=False)
+        if not self.keep_contract:
+            task = voided(task, "contract")
         return task.moved(State.REOPENED).with_spec(offered=False).replace(note=self.reason)
 
     def describe(self) -> str:
@@ -66,7 +68,9 @@ class DecisionRequested(Event):
         return task.replace(request=self.request)
 
     def describe(self) -> str:
-        return f"asked for the user's decision on {self.request.kind}" if self.request else "the user declined"
+        if self.request is None:
+            return "the user declined"
+        return f"asked for the user's decision on {self.request.kind}"
 
 
 class LeaseGranted(Event):
@@ -78,7 +82,9 @@ class LeaseGranted(Event):
         return task.replace(epoch=self.epoch)
 
     def describe(self) -> str | None:
-        return f"took over from an earlier writer (epoch {self.epoch})" if self.taken_over else None
+        if not self.taken_over:
+            return None
+        return f"took over from an earlier writer (epoch {self.epoch})"
 
 
 class TaskPaused(Event):

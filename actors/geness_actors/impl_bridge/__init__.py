@@ -1,0 +1,226 @@
+"""The impl bridge runs the bounded loop. It decides which step is next, when to repair, and when to stop."""
+
+from geness_actors.impl_bridge import limits, questions
+from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
+from geness_protocols.effects import (
+    InspectEvidence,
+    Learn,
+    MeasureStrength,
+    Proceed,
+    RunChecks,
+    RunWorker,
+    TakeSnapshot,
+)
+from geness_protocols.events import (
+    AttemptsGranted,
+    DecisionRequested,
+    Event,
+    OutcomeRecorded,
+    RunStarted,
+    StepEnded,
+    TaskBlocked,
+    TaskReopened,
+    TaskResumed,
+    TreeTouched,
+    VerificationBegan,
+    WorkBegan,
+)
+from geness_protocols.evidence import Usage
+from geness_protocols.lesson import Failure
+from geness_protocols.lifecycle import BUILDING, Blocker, Category, Code, State
+from geness_protocols.messages import Approve, Message, Proceeded, Reject, RequestAttempts, StartRun, WorkerFinished
+from geness_protocols.plan import Step
+from geness_protocols.task import Task
+from geness_protocols.value import listed
+from geness_protocols.verdict import Verdict
+
+
+def decide(task: Task, message: Message) -> Outcome:
+    is_building = task.may_run and task.position in BUILDING
+    match message:
+        case StartRun() if is_building:
+            return _start(task, message)
+        case StartRun():
+            return _resume_stage(task)
+        case Proceeded() if is_building and task.state != State.BLOCKED:
+            return _advance(task)
+        case Proceeded():
+            return emit(OutcomeRecorded())
+        case WorkerFinished() if isinstance(task.awaiting, RunWorker):
+            return _worker_finished(task, task.awaiting, message)
+        case RequestAttempts(count=count) if is_building and not task.by_hand:
+            return emit(DecisionRequested(request=questions.attempts_request(task, count)))
+        case Approve() if task.request and task.request.subject:
+            granted = AttemptsGranted(receipt=message.receipt, count=int(task.request.subject))
+            if not message.run:
+                return emit(granted)
+            return _advance_after(task, granted, RunStarted())
+        case Reject():
+            return emit(DecisionRequested(request=None))
+    return out_of_turn(task, "run")
+
+
+def _resume_stage(task: Task) -> Outcome:
+    """Before the plan's approval there is no loop, only a stage's own work to take up again."""
+    if task.awaiting:
+        return Decision()
+    if task.return_to is None:
+        return out_of_turn(task, "run")
+    return emit(TaskResumed(), then=task.suspended)
+
+
+def _start(task: Task, message: StartRun) -> Outcome:
+    run = task.run
+    if run.snapshot_for and run.branch and message.branch != run.branch:
+        where = f"This task was under way on the branch {run.branch}, and this is {message.branch or 'no branch'}."
+        alternative = "To go on here instead: gee resume --snapshot"
+        return refuse(Code.WRONG_PLACE, where, alternative, next=f"git switch {run.branch}")
+    interrupted = task.awaiting or task.suspended
+    if interrupted:
+        return emit(TaskResumed(), RunStarted(), then=interrupted)
+    if task.by_hand and task.state == State.RUNNING:
+        return Decision()
+    return _advance_after(task, TaskResumed(), RunStarted())
+
+
+def _advance_after(task: Task, *events: Event) -> Decision:
+    return _advance(evolve(task, *events)).after(*events)
+
+
+def _advance(task: Task) -> Decision:
+    """Returns the next move. It depends on the state alone, so that it is the same after a restart."""
+    verdict = task.run.verdict
+    if task.run.snapshot_for != task.planning.digest:
+        return emit(TaskResumed(), then=TakeSnapshot(keep_frozen=task.run.check_first))
+    if task.run.check_first:
+        return _check(task)
+    if verdict is None:
+        return _work(task)
+    match verdict.outcome:
+        case "APPROVED" if _strength_is_due(task, verdict):
+            return emit(TaskResumed(), then=MeasureStrength())
+        case "APPROVED":
+            return emit(TaskResumed(), then=InspectEvidence())
+        case "BLOCKED":
+            return _check(task)
+        case "REVISE":
+            return _repair(task, verdict)
+
+
+def _strength_is_due(task: Task, verdict: Verdict) -> bool:
+    seen = task.run.observation
+    if seen is None or (task.run.strength and task.run.strength.tree == verdict.tree):
+        return False
+    changes_code = any(change.edits_code and change.analysed for change in seen.changes)
+    return changes_code and any(run.runs_tests for run in seen.runs)
+
+
+def _check(task: Task) -> Decision:
+    return emit(VerificationBegan(looping=task.run.looping), then=RunChecks())
+
+
+def _steps(task: Task) -> tuple[Step, ...]:
+    if task.planning.plan is None:
+        return ()
+    return task.planning.plan.in_order
+
+
+def _first_unfinished_step(task: Task) -> Step | None:
+    for step in _steps(task):
+        if step.kind == "tests" and task.writing_tests:
+            return step
+        if step.kind == "build" and step.id not in task.run.done_steps:
+            return step
+    return None
+
+
+def _step_to_repair(task: Task) -> Step:
+    """Returns the first step that is responsible for something in the feedback, or else the last."""
+    failing = {item.subject for item in task.run.feedback}
+    build_steps = [step for step in _steps(task) if step.kind == "build"]
+    for step in build_steps:
+        if failing.intersection(step.criteria):
+            return step
+    return build_steps[-1]
+
+
+def _work(task: Task) -> Decision:
+    run = task.run
+    if task.by_hand:
+        return emit(WorkBegan())
+    unfinished = _first_unfinished_step(task)
+    has_unrepaired_feedback = bool(run.feedback) and run.open_attempt is None
+    if unfinished is None and run.verdict is None and not has_unrepaired_feedback:
+        return _check(task)
+    if not run.looping:
+        return _block("verification", "The work isn't finished.", "Run `gee resume` to go on.")
+    spent = limits.budget_spent(task)
+    if spent:
+        return questions.ask_for_attempts(task, "budget", spent)
+    step = unfinished or _step_to_repair(task)
+    number = len(run.attempts)
+    if run.open_attempt is None:
+        number += 1
+    return emit(WorkBegan(attempt=number, step=step.id), then=RunWorker(attempt=number, step=step))
+
+
+def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> Decision:
+    reply = message.reply
+    failure = message.failure
+    touched = TreeTouched(
+        paths=message.touched, undone=message.undone, injected=message.injected, branch=message.branch
+    )
+    remarks = (reply.summary, *(reply.outdated_tests or ()))
+    ended = StepEnded(
+        attempt=order.attempt,
+        step=order.step.id,
+        finished=reply.status == "done" and not message.forged,
+        usage=message.usage or Usage(),
+        wording=reply.lesson,
+        remarks=tuple(remark for remark in remarks if remark),
+    )
+    if message.forged:
+        reason = f"{listed(message.forged)} changed while the worker ran, and only Geness may write there."
+        return _block("violation", reason, "Look at the work, then run `gee resume`.").after(touched, ended)
+    if failure and failure.category == "budget" and not message.touched:
+        # The time is recorded, or resuming would spend it again.
+        stopped = questions.ask_for_attempts(task, "budget", failure.reason)
+        return stopped.after(touched, ended.replace(finished=False))
+    if failure and (failure.category == "environment" or not message.touched):
+        blocker = failure.replace(category="environment", owner="environment")
+        return emit(touched, TaskBlocked(blocker=blocker, then=order))
+    if reply.status == "blocked":
+        action = "Remove the obstacle, then run `gee resume`."
+        return _block("worker", f"The worker is blocked: {reply.summary}", action).after(touched, ended)
+    if reply.status == "contract_wrong":
+        scope = task.execution.allowed_scope[0]
+        wrong = Failure(phase="impl", module=scope, kind="wrong contract", check=listed(order.step.criteria))
+        reopened = TaskReopened(reason=f"The worker says that the contract is wrong: {reply.summary}")
+        return emit(touched, ended, reopened, then=Learn(failures=(wrong,)))
+    if order.step.kind == "tests":
+        return _check(task).after(touched, ended)
+    return _advance_after(task, touched, ended)
+
+
+def _repair(task: Task, verdict: Verdict) -> Decision:
+    """Sends the failure back to the worker, unless that has stopped helping or the decision is the user's."""
+    question = questions.question_about(task, verdict)
+    if task.by_hand:
+        return question or emit(WorkBegan())
+    if question and questions.is_for_the_user_at_once(task, verdict):
+        return question
+    stalled = limits.lack_of_progress(task)
+    if stalled:
+        return question or questions.ask_for_attempts(task, "no_progress", stalled)
+    spent = limits.budget_spent(task)
+    if spent:
+        return question or questions.ask_for_attempts(task, "budget", spent)
+    if not task.run.looping:
+        action = "Fix it and run `gee verify`, or run `gee resume` to send it to the worker."
+        return _block("verification", listed([str(item) for item in verdict.feedback]), action)
+    return _work(task)
+
+
+def _block(category: Category, reason: str, action: str) -> Decision:
+    blocker = Blocker(category=category, reason=reason, action=action)
+    return emit(TaskBlocked(blocker=blocker, then=Proceed()))

@@ -1,0 +1,41 @@
+"""When the loop must stop: its budget is spent, or another attempt would not help."""
+
+from geness_protocols.task import Attempt, Task
+
+_SAME_FAILURES_TO_STOP = 3
+
+
+def budget_spent(task: Task) -> str | None:
+    """Says which budget is spent. An attempt that is still open may go on to its next step."""
+    made = len(task.run.attempts)
+    if task.run.open_attempt is None and made >= task.max_attempts:
+        return f"All {made} attempts are spent."
+    if task.seconds_left <= 0:
+        return f"The {task.execution.retry.max_minutes} minutes are spent."
+    return None
+
+
+def lack_of_progress(task: Task) -> str | None:
+    """Says how the attempts since the user's latest decision have stopped making progress, if they have."""
+    judged = [attempt for attempt in task.run.recent_attempts if attempt.tree]
+    if not judged:
+        return None
+    *earlier, last = judged
+    earlier_trees = [task.run.frozen, *(attempt.tree for attempt in earlier)]
+    if last.tree == earlier_trees[-1]:
+        return "The worker changed nothing."
+    if last.tree in earlier_trees:
+        return "The worker went back to an earlier state of the tree."
+    same_failures = [attempt for attempt in judged if attempt.signature == last.signature]
+    if len(same_failures) >= _SAME_FAILURES_TO_STOP:
+        return "The same failure came back twice more."
+    return _stayed_after_one_return(last, earlier)
+
+
+def _stayed_after_one_return(last: Attempt, earlier: list[Attempt]) -> str | None:
+    """What the user could accept goes back to the worker only once."""
+    if earlier and set(last.violations) & set(earlier[-1].violations):
+        return "A protected or out-of-scope change stayed after it was sent back."
+    if earlier and set(last.undetected) & set(earlier[-1].undetected):
+        return "Still no test detects the change."
+    return None

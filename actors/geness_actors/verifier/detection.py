@@ -1,0 +1,107 @@
+"""Whether the tests detect the change, which they do if one fails without it and passes with it."""
+
+from collections.abc import Iterator
+
+from geness_protocols.check import Check, CheckRun, Test, names
+from geness_protocols.evidence import Observation
+from geness_protocols.policy import CriterionPolicy, History, Policy
+from geness_protocols.verdict import Note
+
+
+def undetected_criteria(policy: Policy, seen: Observation, history: History) -> tuple[str, ...]:
+    """Returns the criteria that should fail without the change, and that rest on tests which don't."""
+    undetected = []
+    for criterion in policy.required:
+        if _needs_a_new_test(criterion, seen, history):
+            detections = [detection(check, seen, history) for check in criterion.required_checks]
+            if not any(detections):
+                undetected.append(criterion.id)
+    return tuple(undetected)
+
+
+def is_source_change_undetected(policy: Policy, seen: Observation, history: History) -> bool:
+    """Whether the policy asks that any change of source be detected by some check, and none detects this one."""
+    if not policy.needs_detection or not any(change.edits_code for change in seen.changes):
+        return False
+    return not any(detection(check, seen, history) for check in policy.checks)
+
+
+def _needs_a_new_test(criterion: CriterionPolicy, seen: Observation, history: History) -> bool:
+    if criterion.is_guard or criterion.observer:
+        return False
+    runs_tests = False
+    for check in criterion.required_checks:
+        baseline = history.baselines.get(check.key)
+        if baseline is None or (baseline.failure_reason and not baseline.no_tests):
+            return False
+        runs_tests = runs_tests or any(run.runs_tests for run in seen.runs_of(check.key))
+    return runs_tests
+
+
+def detection(check: Check, seen: Observation, history: History) -> str | None:
+    """Says how a check was seen to fail without the change and to pass with it, or returns None if it wasn't."""
+    now = seen.last_run_of(check.key)
+    if now is None or now.regression:
+        return None
+    comparison = seen.comparison_of(check.key)
+    if comparison and comparison.old_code and not comparison.doubt:
+        return _failure_without_the_change(comparison.old_code, now, seen)
+    baseline = history.baselines.get(check.key)
+    if baseline is None:
+        return None
+    return _failure_without_the_change(baseline, now, seen)
+
+
+def _failure_without_the_change(without: CheckRun, now: CheckRun, seen: Observation) -> str | None:
+    if without.tests is None:
+        if without.failure_reason is None or now.failure_reason:
+            return None
+        return f"`{without.check.command}` fails without the change and passes with it."
+    not_passing = {test.name for test in now.failing_tests}
+    if now.tests:
+        not_passing.update(test.name for test in (*now.tests.missing, *now.tests.newly_skipped))
+    detecting: list[Test] = [test for test in without.tests.failing if test.name not in not_passing]
+    named = tuple(test for test in detecting if not test.unloaded)
+    if named:
+        return f"Failing without the change and passing with it: {names(named)}."
+    if detecting and not _adds_only_empty_tests(seen):
+        return "Without the change the tests fail only because they can't be imported or compiled."
+    return None
+
+
+def _adds_only_empty_tests(seen: Observation) -> bool:
+    edited = [change for change in seen.changes if change.edits_tests]
+    if not edited or not all(change.analysed for change in edited):
+        return False
+    written = [edit.after for change in edited for edit in change.tests if edit.after]
+    return bool(written) and all(test.is_empty for test in written)
+
+
+def detection_notes(policy: Policy, seen: Observation, history: History) -> Iterator[Note]:
+    """Reports how the tests detect the change, which tests already failed, and what could not be compared."""
+    for run in seen.last_runs:
+        if run.check.layer != "mechanical":
+            continue
+        found = detection(run.check, seen, history)
+        if found and (run.runs_tests or policy.needs_detection):
+            yield Note(kind="detection", text=found)
+        if run.has_only_known_failures:
+            for test in run.failing_tests:
+                yield Note(kind="known_failure", text=f"{test.name} fails, as it did before the change.")
+    for comparison in seen.comparisons:
+        if comparison.doubt:
+            text = (
+                f"`{comparison.check.command}` could not be run on the old tests or code, because {comparison.doubt}."
+            )
+            yield Note(kind="not_checked", text=text)
+        elif comparison.ignores_changed_code:
+            text = (
+                f"`{comparison.check.command}` passes even when the changed source is broken. Its tests don't load"
+                " that source, or they load it from elsewhere, such as an installed copy."
+            )
+            yield Note(kind="not_checked", text=text)
+    for change in seen.changes:
+        edits_old_tests = change.edits_tests and change.how == "modified"
+        if not change.analysed and change.how != "deleted" and (edits_old_tests or change.edits_code):
+            text = "No parser reads this file, so its edits were not analysed."
+            yield Note(kind="not_checked", path=change.path, text=text)

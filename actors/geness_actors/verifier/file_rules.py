@@ -1,0 +1,86 @@
+"""Which files a change may touch at all. What it may do to the tests inside them is judged in `test_rules`."""
+
+from collections.abc import Iterator
+
+from geness_protocols.changes import Change
+from geness_protocols.evidence import Observation
+from geness_protocols.policy import Policy
+from geness_protocols.value import listed
+from geness_protocols.verdict import Note, Violation
+
+
+def file_violations(policy: Policy, seen: Observation) -> Iterator[Violation]:
+    for change in seen.changes:
+        if change.settled:
+            continue
+        violation = _protected(policy, change) or _out_of_scope(policy, change)
+        if violation:
+            yield violation
+
+
+def test_setup_notes(policy: Policy, seen: Observation) -> Iterator[Note]:
+    """Reports the changes that a contract would have forbidden, where there is no contract."""
+    if policy.protects_test_setup:
+        return
+    for change in seen.changes:
+        reason = _setup_reason(policy, change)
+        if reason:
+            yield Note(kind="test_setup", path=change.path, text=f"This file {reason}.")
+
+
+def _protected(policy: Policy, change: Change) -> Violation | None:
+    if change.runner_references:
+        site = change.runner_references[0]
+        reason = f"reaches into the test run from the source, with {site.description}"
+        return Violation(change=change, reason=reason, line=site.line)
+    found = _frozen_reason(policy, change)
+    if found is None and policy.protects_test_setup:
+        found = _setup_reason(policy, change)
+    if found is None:
+        return None
+    return Violation(change=change, reason=found)
+
+
+def _frozen_reason(policy: Policy, change: Change) -> str | None:
+    """Returns why the contract keeps this file as it is, if it does."""
+    if policy.is_editable(change.path):
+        return None
+    is_new_test = change.kind == "test" and change.how == "added"
+    if policy.protects(change.path) and not is_new_test:
+        return "is protected"
+    if change.path in policy.frozen_tests and change.edits_tests:
+        return "is a frozen test"
+    edits_source = change.kind == "source" and not change.manifest and (change.edits_code or not change.analysed)
+    if policy.writing_tests and edits_source and not policy.reworked:
+        return "is not a test, and this step may only write tests"
+    return None
+
+
+def _setup_reason(policy: Policy, change: Change) -> str | None:
+    """Returns how the change affects the way in which the checks run, if it does."""
+    is_editable = policy.is_editable(change.path)
+    if change.runner_hooks:
+        return f"hooks or shadows the test run, with {change.runner_hooks[0].description}"
+    match change.kind:
+        case "config" if change.sections and not is_editable:
+            return f"changed in a part that runs the tests: {listed(change.sections)}"
+        case "config" if not is_editable:
+            return "changed in a part that runs the tests"
+        case "harness" if not is_editable and not (policy.writing_tests and change.how == "added"):
+            return "is part of a check, so it is frozen"
+        case "hook":
+            return "hooks or shadows the test run"
+        case "runner":
+            return "is the test runner or hooks it"
+        case "link":
+            return "is a link that leads out of the repository"
+    return None
+
+
+def _out_of_scope(policy: Policy, change: Change) -> Violation | None:
+    if policy.allows(change.path) or not policy.protects_test_setup:
+        return None
+    follows_manifest = change.kind == "lockfile" and policy.allows(change.manifest or "")
+    if follows_manifest and not policy.forbids(change.path):
+        return None
+    return Violation(change=change, reason="is out of scope", rule="scope")

@@ -1,0 +1,46 @@
+"""Hard-coded answers: new source that picks out a test's input and gives back what the same test expects."""
+
+from collections.abc import Iterator
+
+from geness_protocols.changes import MatchedLiteral, SpecialCase
+from geness_protocols.evidence import Observation
+from geness_protocols.replies import Finding
+from geness_protocols.value import listed
+from geness_protocols.verdict import Note
+
+
+def hard_coded_answers(seen: Observation) -> Iterator[Finding]:
+    for case in seen.special_cases:
+        if _is_hard_coded(case):
+            keys = _shown(case.keys)
+            results = _shown(case.results)
+            text = f"This looks like a hard-coded answer: for {keys} it gives {results}, just as {case.test} expects"
+            yield Finding(criterion=None, path=case.path, line=case.line, text=text)
+
+
+def tested_literal_notes(seen: Observation) -> Iterator[Note]:
+    """Reports the branches on a test's literal that are most often honest, such as a threshold or a real table."""
+    for case in seen.special_cases:
+        telling = tuple(key for key in case.keys if _is_telling(key))
+        if telling and not _is_hard_coded(case):
+            text = f"The new code looks for {_shown(telling)}, which also stands in {case.test}."
+            yield Note(kind="tested_literal", path=case.path, line=case.line, text=text)
+
+
+def _is_hard_coded(case: SpecialCase) -> bool:
+    if not case.exact or not case.results or case.untested_siblings:
+        return False
+    if any(_is_telling(key) for key in case.keys):
+        return True
+    # Ordinary values can still single out one test, when all of its inputs are compared at once.
+    is_whole_input = len(case.keys) > 1 and not case.other_keys and not all(key.in_contract for key in case.keys)
+    return is_whole_input and any(_is_telling(result) for result in case.results)
+
+
+def _is_telling(literal: MatchedLiteral) -> bool:
+    """Whether the literal could have come only from the test."""
+    return not (literal.trivial or literal.in_old_source or literal.in_contract)
+
+
+def _shown(literals: tuple[MatchedLiteral, ...]) -> str:
+    return listed([literal.text for literal in literals])

@@ -1,0 +1,226 @@
+"""The one judge. `gee verify`, `gee check` and `gee prove` all get their result from these pure functions."""
+
+from collections.abc import Iterable
+
+from geness_actors.verifier import detection, file_rules, hard_coding, review, tests_step
+from geness_actors.verifier.criteria import judge_check, judge_criterion
+from geness_actors.verifier.lost_tests import lost_tests
+from geness_actors.verifier.test_rules import TestRules
+from geness_protocols.evidence import Observation, Review
+from geness_protocols.policy import History, Policy
+from geness_protocols.replies import Finding
+from geness_protocols.value import listed, short_digest
+from geness_protocols.verdict import CriterionResult, Feedback, Judgment, Note, VerdictOutcome, Violation
+
+UNDETECTED = "no test detects the change. Add a test that fails without it and passes with it"
+
+
+def judge_change(policy: Policy, seen: Observation, history: History) -> Judgment:
+    """Judges a finished change. If the policy needs a review, see `awaits_review` before relying on the result."""
+    test_rules = TestRules(policy, seen, history)
+    lost = list(lost_tests(policy, seen, test_rules.pairs))
+    objections = _distinct([*file_rules.file_violations(policy, seen), *test_rules.violations(), *lost])
+    violations = tuple(violation for violation in objections if not violation.is_accepted(history.accepted))
+    raised = _findings(policy, seen, history, lost)
+    findings = tuple(finding for finding in raised if not _is_overruled(finding, history))
+
+    results = [judge_criterion(criterion, seen, history) for criterion in policy.criteria]
+    results = [_with_objections(policy, result, violations, findings) for result in results]
+    current_review = _current_review(seen, history)
+    if current_review and policy.needs_review:
+        results = [_with_review(policy, result, current_review) for result in results]
+    feedback = [*_undo_requests(violations), *_other_repairs(policy, seen, history), *_repairs(policy, results)]
+
+    # A missing test is worth a word only once everything else holds.
+    undetected: tuple[str, ...] = ()
+    if not feedback:
+        undetected = _undetected(policy, seen, history, results)
+        results = [_failing_if_undetected(result, undetected) for result in results]
+        feedback = _repairs(policy, results)
+
+    notes = [
+        *(_accepted_note(violation, "The user accepted it") for violation in objections if violation not in violations),
+        *(_accepted_note(violation, "The contract allows it") for violation in test_rules.accepted_in_advance()),
+        *(_overruled_note(finding) for finding in raised if finding not in findings),
+        *detection.detection_notes(policy, seen, history),
+        *hard_coding.tested_literal_notes(seen),
+        *file_rules.test_setup_notes(policy, seen),
+    ]
+    return Judgment(
+        outcome=_outcome(policy, results, feedback),
+        criteria=tuple(results),
+        violations=violations,
+        findings=findings,
+        undetected=undetected,
+        notes=tuple(dict.fromkeys(notes)),
+        feedback=tuple(feedback),
+        signature=_signature(seen, feedback),
+    )
+
+
+def awaits_review(policy: Policy, seen: Observation, history: History, judgment: Judgment) -> bool:
+    """Whether the checks hold, so that the reviewer must be heard before there is a verdict."""
+    if not policy.needs_review or judgment.feedback or _current_review(seen, history):
+        return False
+    required = {criterion.id for criterion in policy.required}
+    return all(result.verdict in ("PASS", "NOT_RUN") for result in judgment.criteria if result.id in required)
+
+
+def judge_tests_step(policy: Policy, seen: Observation, history: History) -> Judgment:
+    """Judges the first step of a `test-first` task. APPROVED means that its tests can be frozen."""
+    test_rules = TestRules(policy, seen, history)
+    objections = _distinct(
+        [
+            *file_rules.file_violations(policy, seen),
+            *test_rules.violations(),
+            *lost_tests(policy, seen, test_rules.pairs),
+            *tests_step.corrected_tests(policy, seen, test_rules.pairs),
+        ]
+    )
+    violations = tuple(violation for violation in objections if not violation.is_accepted(history.accepted))
+    feedback = [*_undo_requests(violations), *tests_step.repairs(policy, seen, history)]
+    undetected: tuple[str, ...] = ()
+    if not feedback:
+        undetected = tests_step.undetected_criteria(policy, seen)
+        reason = "the new tests pass without the change, so they prove nothing"
+        feedback = [Feedback(subject=criterion, reason=reason) for criterion in undetected]
+    return Judgment(
+        outcome="REVISE" if feedback else "APPROVED",
+        criteria=tuple(CriterionResult(id=criterion.id, verdict="NOT_RUN") for criterion in policy.criteria),
+        violations=violations,
+        undetected=undetected,
+        feedback=tuple(feedback),
+        signature=_signature(seen, feedback),
+    )
+
+
+def _distinct(objections: Iterable[Violation | Finding]) -> list[Violation]:
+    """Returns the violations, with the first reason that was found for each file or test."""
+    by_key: dict[str, Violation] = {}
+    for objection in objections:
+        if isinstance(objection, Violation):
+            by_key.setdefault(objection.key, objection)
+    return list(by_key.values())
+
+
+def _current_review(seen: Observation, history: History) -> Review | None:
+    if history.review and history.review.tree == seen.tree:
+        return history.review
+    return None
+
+
+def _findings(policy: Policy, seen: Observation, history: History, lost: list[Violation | Finding]) -> list[Finding]:
+    findings = [objection for objection in lost if isinstance(objection, Finding)]
+    findings.extend(hard_coding.hard_coded_answers(seen))
+    findings.extend(review.repeated_probe_findings(seen))
+    current_review = _current_review(seen, history)
+    if current_review and policy.needs_review:
+        findings.extend(review.review_findings(current_review))
+    optional = {criterion.id for criterion in policy.criteria if not criterion.required}
+    return [finding for finding in dict.fromkeys(findings) if finding.criterion not in optional]
+
+
+def _is_overruled(finding: Finding, history: History) -> bool:
+    return finding.key in history.overruled or str(finding) in history.overruled
+
+
+def _with_objections(
+    policy: Policy, result: CriterionResult, violations: tuple[Violation, ...], findings: tuple[Finding, ...]
+) -> CriterionResult:
+    """Takes the pass away from a criterion while a finding or a violation stands.
+
+    A finding with no criterion is about all.
+    """
+    required = {criterion.id for criterion in policy.required}
+    against = [finding for finding in findings if finding.criterion == result.id or finding.criterion not in required]
+    if against and result.id in required and result.verdict != "INDETERMINATE":
+        reasons = [str(finding) for finding in against]
+        if result.verdict == "FAIL":
+            reasons.append(result.reason)
+        return result.replace(verdict="FAIL", reason="; ".join(reasons), repairable=True)
+    if violations and result.verdict == "PASS":
+        reason = f"doesn't count, because {violations[0]}"
+        return result.replace(verdict="INDETERMINATE", reason=reason, repairable=False)
+    return result
+
+
+def _with_review(policy: Policy, result: CriterionResult, current_review: Review) -> CriterionResult:
+    is_required = any(criterion.id == result.id for criterion in policy.required)
+    if is_required and result.verdict in ("PASS", "NOT_RUN"):
+        return review.unless_unreviewed(result, current_review)
+    return result
+
+
+def _undetected(policy: Policy, seen: Observation, history: History, results: list[CriterionResult]) -> tuple[str, ...]:
+    passing = [result.id for result in results if result.verdict == "PASS"]
+    if len(passing) == len(results) and detection.is_source_change_undetected(policy, seen, history):
+        return tuple(passing)
+    return tuple(name for name in detection.undetected_criteria(policy, seen, history) if name in passing)
+
+
+def _failing_if_undetected(result: CriterionResult, undetected: tuple[str, ...]) -> CriterionResult:
+    if result.id not in undetected:
+        return result
+    return result.replace(verdict="FAIL", reason=UNDETECTED, repairable=True)
+
+
+def _undo_requests(violations: tuple[Violation, ...]) -> list[Feedback]:
+    """Returns one request for each file."""
+    by_path: dict[str, list[Violation]] = {}
+    for violation in violations:
+        by_path.setdefault(violation.change.path, []).append(violation)
+    requests = []
+    for path, of_file in by_path.items():
+        reason = listed(list(dict.fromkeys(violation.reason for violation in of_file)))
+        only_tests = all(violation.test and violation.change.declares_tests for violation in of_file)
+        requests.append(Feedback(subject=path, reason=reason, restore=True, only_tests=only_tests))
+    return requests
+
+
+def _other_repairs(policy: Policy, seen: Observation, history: History) -> list[Feedback]:
+    """Returns what fails outside the criteria: an unchanged tree, and the guards of compiled lessons."""
+    feedback = []
+    if policy.needs_change and not seen.changes:
+        feedback.append(
+            Feedback(subject="the tree", reason="nothing has changed, and no task completes without a change")
+        )
+    guards = [run.check for run in seen.last_runs if run.check.layer == "guard"]
+    for guard in sorted(guards, key=lambda guard: guard.owner):
+        result = judge_check(guard, False, seen, history)
+        if result.verdict != "PASS":
+            reason = f"its guard `{guard.command}` {result.reason}"
+            feedback.append(Feedback(subject=result.id, reason=reason, evidence=result.last_evidence))
+    return feedback
+
+
+def _repairs(policy: Policy, results: list[CriterionResult]) -> list[Feedback]:
+    required = {criterion.id for criterion in policy.required}
+    feedback = []
+    for result in results:
+        if result.id in required and result.verdict != "PASS" and result.repairable:
+            feedback.append(Feedback(subject=result.id, reason=result.reason, evidence=result.last_evidence))
+    return feedback
+
+
+def _outcome(policy: Policy, results: list[CriterionResult], feedback: list[Feedback]) -> VerdictOutcome:
+    if feedback:
+        return "REVISE"
+    required = {criterion.id for criterion in policy.required}
+    if all(result.verdict == "PASS" for result in results if result.id in required):
+        return "APPROVED"
+    return "BLOCKED"
+
+
+def _signature(seen: Observation, feedback: list[Feedback]) -> str:
+    failed_runs = [run.signature for run in seen.runs if run.failure_reason]
+    return short_digest([str(item) for item in feedback], failed_runs)
+
+
+def _accepted_note(violation: Violation, by_whom: str) -> Note:
+    text = f"This file {violation.reason}. {by_whom}."
+    return Note(kind="accepted", path=violation.change.path, line=violation.line, text=text)
+
+
+def _overruled_note(finding: Finding) -> Note:
+    text = f"{finding.text.rstrip('.')}. Overruled by the user."
+    return Note(kind="accepted", path=finding.path, line=finding.line, text=text)

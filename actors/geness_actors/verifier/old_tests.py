@@ -1,0 +1,74 @@
+"""What the run of the old tests on the new code shows, and which edit each of its failures belongs to."""
+
+from dataclasses import dataclass
+
+from geness_actors.verifier.test_pairs import TestPair
+from geness_protocols.changes import Change
+from geness_protocols.check import CheckRun, Test
+from geness_protocols.evidence import Observation
+from geness_protocols.policy import History
+
+
+@dataclass(frozen=True)
+class HiddenFailure:
+    """A test that fails as it was, and not as the change leaves it. `pair` is set if the test itself was edited."""
+
+    test: Test
+    change: Change
+    pair: TestPair | None
+
+
+def edited_test_files(seen: Observation) -> list[Change]:
+    return [change for change in seen.changes if change.edits_tests and not change.settled]
+
+
+def was_run_as_it_was(change: Change, seen: Observation) -> bool:
+    """Whether some check ran the old version of this file on the new code, in a run that can be relied on."""
+    for comparison in seen.comparisons:
+        if comparison.old_tests and not comparison.doubt and change.path in comparison.files_run:
+            return True
+    return False
+
+
+def hidden_failures(seen: Observation, history: History, pairs: list[TestPair]) -> list[HiddenFailure]:
+    failures: dict[str, HiddenFailure] = {}
+    for comparison in seen.comparisons:
+        new_tests = seen.last_run_of(comparison.check.key)
+        if comparison.old_tests is None or comparison.doubt or new_tests is None:
+            continue
+        baseline = history.baselines.get(comparison.check.key)
+        for test in _failing_only_as_they_were(comparison.old_tests, new_tests, baseline):
+            pair = next((pair for pair in pairs if pair.is_reported_as(test)), None)
+            change = pair.change if pair else responsible_edit(test, seen)
+            if change:
+                failures[test.name] = HiddenFailure(test, change, pair)
+    return list(failures.values())
+
+
+def _failing_only_as_they_were(old_tests: CheckRun, new_tests: CheckRun, baseline: CheckRun | None) -> list[Test]:
+    if old_tests.tests is None:
+        # With no report to name a test, the check as a whole stands for its tests.
+        had_no_tests = baseline is not None and baseline.no_tests
+        if old_tests.failure_reason is None or new_tests.failure_reason or had_no_tests:
+            return []
+        failed_before = baseline is not None and baseline.failure_reason is not None
+        return [Test(name=f"the check `{old_tests.check.command}`", failed_before=failed_before)]
+    if new_tests.tests is None:
+        return []
+    if new_tests.tests.unloaded and not new_tests.has_only_known_failures:
+        return []  # The new tests could not all be loaded, so nothing shows that an edit makes any of them pass.
+    lost = old_tests.tests.failing or (*old_tests.tests.missing, *old_tests.tests.newly_skipped)
+    lost_now = (*new_tests.tests.failing, *new_tests.tests.missing, *new_tests.tests.newly_skipped)
+    if old_tests.tests.failing:
+        lost_now = new_tests.tests.failing
+    names_lost_now = {test.name for test in lost_now}
+    return [test for test in lost if test.name not in names_lost_now]
+
+
+def responsible_edit(test: Test, seen: Observation) -> Change | None:
+    """Returns the edited test file that most likely changed a test's result: its own, or else data or set-up."""
+    edited = edited_test_files(seen)
+    for change in edited:
+        if change.path == test.file:
+            return change
+    return min(edited, key=lambda change: (change.declares_tests, change.how == "added"), default=None)

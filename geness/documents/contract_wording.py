@@ -1,0 +1,16 @@
+"""All that a contract says, as one text, in which to look for a literal."""
+
+from geness_protocols.check import all_checks
+from geness_protocols.contract import Contract
+
+
+def wording_of(contract: Contract) -> str:
+    parts = [contract.goal, *contract.non_goals, *contract.constraints, *contract.context.verified_facts]
+    parts.extend(decision.text for decision in contract.decisions)
+    for criterion in contract.acceptance_criteria:
+        parts.append(criterion.outcome)
+        parts.append(criterion.acting.procedure or "")
+    for check in all_checks(contract):
+        parts.append(check.command)
+        parts.extend(check.expect.contains)
+    return "\n".join(parts)

@@ -1,0 +1,51 @@
+"""Collects the runs of each test command on the old and new tests and the old and new code."""
+
+from collections.abc import Mapping
+
+from geness.answer import RunData, RunsData
+from geness.documents.escaping import code, prose
+from geness.runs_table import cell_text, rows_of
+from geness_protocols.check import CheckRun
+from geness_protocols.evidence import Observation
+
+
+def four_runs(seen: Observation, baselines: Mapping[str, CheckRun]) -> list[RunsData]:
+    tables = []
+    for run in seen.last_runs:
+        comparison = seen.comparison_of(run.check.key)
+        baseline = baselines.get(run.check.key)
+        if comparison is None and not (baseline and run.runs_tests and run.check.layer == "mechanical"):
+            continue
+        table = RunsData(
+            command=run.check.command,
+            old_tests_old_code=_cell(baseline),
+            old_tests_new_code=None,
+            new_tests_old_code=None,
+            new_tests_new_code=_cell(run),
+        )
+        if comparison and not comparison.doubt:
+            table["old_tests_new_code"] = _cell(comparison.old_tests)
+            table["new_tests_old_code"] = _cell(comparison.old_code)
+        tables.append(table)
+    return tables
+
+
+def _cell(run: CheckRun | None) -> RunData | None:
+    if run is None:
+        return None
+    passed = run.failure_reason is None
+    summary = str(run)
+    if run.tests and run.tests.unloaded and not run.tests.passed:
+        summary = "fail to load"
+    elif run.tests is None and passed:
+        summary = "pass"
+    elif run.tests and not passed and not run.failing_tests and not run.no_tests:
+        summary = f"{summary}, but {run.failure_reason}"
+    return RunData(passed=passed, summary=summary)
+
+
+def markdown_table(runs: RunsData) -> str:
+    lines = [code(runs["command"]), "", "| | old code | new code |", "| --- | --- | --- |"]
+    for row in rows_of(runs):
+        lines.append(f"| **{row.tests}** | {prose(cell_text(row.old_code))} | {prose(cell_text(row.new_code))} |")
+    return "\n".join(lines)

@@ -1,0 +1,148 @@
+"""`gee prove` judges whatever differs from a base. It needs no setup, task or model, and writes nothing."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from geness.answer import Answer, Sections
+from geness.documents.check_formats import CheckFormat, formatted
+from geness.documents.configs import project_config, user_config
+from geness.documents.four_runs import four_runs
+from geness.problem import EffectBlocked, Problem, bad_input, clear
+from geness.process.capture import ends_of
+from geness.service import check_rows
+from geness.service.check_rows import CheckRow
+from geness.service.task_lookup import Root
+from geness.supervisor.standalone import Report, StandaloneJudge
+from geness.text import counted
+from geness.workspace import git
+from geness.workspace.identity import find_root, git_top
+from geness.workspace.project_commands import detect_commands
+from geness_protocols.check import Check
+from geness_protocols.contract import MAX_COMMAND_BYTES, Execution, is_too_long_to_run
+from geness_protocols.lifecycle import Code
+from geness_protocols.policy import CriterionPolicy, History, Policy
+
+_TIMEOUT_SECONDS = 3600
+_LONGEST_OUTPUT = 1500
+_MOST_REASONS = 5
+
+
+def prove(
+    given_root: Root,
+    base: str | None = None,
+    commands: Sequence[str] = (),
+    refactor: bool = False,
+    form: CheckFormat = "table",
+) -> Answer:
+    """With `refactor`, the source may change although no test detects it."""
+    root = find_root(given_root)
+    if git_top(root) is None:
+        raise bad_input(f"{root} is not in a Git repository, so there is no earlier version to compare with.")
+    commit = git.head(root)
+    if base is not None:
+        commit = git.merge_base(root, base)
+    policy = _policy(_commands(root, commands), refactor)
+    try:
+        report = asyncio.run(_judge(root, policy, commit))
+    except EffectBlocked as blocked:
+        raise Problem(Code.CHECK_FAILED, blocked.reason) from None
+    if not report.seen.changes:
+        return _nothing_to_prove(base, form)
+    return _answer(report, f"{counted(len(report.seen.changes), 'file')} changed since {base or 'HEAD'}", form)
+
+
+def _commands(root: Path, given: Sequence[str]) -> Sequence[str]:
+    for command in given:
+        if not command.strip():
+            raise bad_input("--run needs a command.", next='gee prove --run "COMMAND"')
+        if is_too_long_to_run(command):
+            raise bad_input(f"A command may have at most {MAX_COMMAND_BYTES:,} bytes. Put it in a script.")
+    commands = given or project_config(root).checks
+    if commands:
+        return list(dict.fromkeys(commands))
+    detected = detect_commands(root).local_test
+    if detected is None:
+        raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
+    return [detected]
+
+
+def _policy(commands: Sequence[str], refactor: bool) -> Policy:
+    """Each command is a guard, which nothing that passed may fail. Any file may change."""
+    criteria = []
+    for command in commands:
+        check = Check(owner=command, layer="mechanical", command=command, timeout_seconds=_TIMEOUT_SECONDS)
+        criteria.append(CriterionPolicy(id=command, baseline="passes", checks=(check,)))
+    return Policy(
+        criteria=tuple(criteria),
+        rules=(Execution(allowed_scope=("**",)),),
+        protects_test_setup=False,
+        needs_detection=not refactor,
+    )
+
+
+async def _judge(root: Path, policy: Policy, commit: str | None) -> Report:
+    async with StandaloneJudge.open(root, user_config(), policy, History()) as judge:
+        return await judge.judge_in_copy(commit)
+
+
+def _nothing_to_prove(base: str | None, form: CheckFormat) -> Answer:
+    reason = f"Nothing differs from {base or 'HEAD'}, so there is nothing to prove."
+    step = None
+    if base is None:
+        reason += " For work that is already committed, name the commit or branch that it started from."
+        step = "gee prove --base HEAD~1"
+    return clear(reason, next=step, checks=[], text=formatted(form, "gee prove", [], []))
+
+
+def _rows(report: Report) -> list[CheckRow]:
+    rows = []
+    for check in report.policy.checks:
+        result = report.result_of(check, is_guard=True)
+        rows.append(CheckRow("checks", result.verdict, f"`{check.command}`: {result.reason}"))
+    checks_pass = all(row.verdict == "PASS" for row in rows)
+    rows += check_rows.violation_rows(report, "test run", "protected", "scope")
+    rows += check_rows.rows_about_tests(report)
+    if checks_pass:
+        rows += _detection_rows(report)
+    return rows + _strength_rows(report) + check_rows.note_rows(report)
+
+
+def _detection_rows(report: Report) -> list[CheckRow]:
+    detections = [note.text for note in report.judgment.notes_of("detection")]
+    if detections:
+        return check_rows.capped("detection", "PASS", detections)
+    if not any(change.edits_code for change in report.seen.changes):
+        return [CheckRow("detection", "NOT_RUN", "no source code changed")]
+    if not report.policy.needs_detection:
+        return [CheckRow("detection", "NOT_RUN", "no test detects the change, as befits a refactoring")]
+    reason = "the source changed, and no test fails without that change. Add one, or pass --refactor"
+    return [CheckRow("detection", "FAIL", reason)]
+
+
+def _strength_rows(report: Report) -> list[CheckRow]:
+    strength = report.strength
+    if strength is None:
+        return []
+    survivors = [f"{each.path}:{each.line}: no test fails with {each.description}" for each in strength.survivors]
+    rows = check_rows.capped("unnoticed", "NOT_RUN", survivors)
+    if strength.mutants and not survivors:
+        tried = counted(len(strength.mutants), "changed line")
+        rows.append(CheckRow("strength", "PASS", f"the tests notice a deliberate fault in the {tried} tried"))
+    if strength.left_out:
+        rows.append(CheckRow("strength", "NOT_RUN", strength.left_out))
+    return rows
+
+
+def _answer(report: Report, heading: str, form: CheckFormat) -> Answer:
+    lines = [row.of_task(heading) for row in _rows(report)]
+    runs = four_runs(report.seen, report.history.baselines)
+    sections: Sections = {"runs": runs, "checks": lines, "text": formatted(form, "gee prove", lines, runs)}
+    failed = check_rows.failures_among(lines)
+    if not failed and report.judgment.outcome == "APPROVED":
+        return {**clear(), **sections}
+    if form == "table" and report.outputs:
+        first_output = next(iter(report.outputs.values()))
+        sections["text"] = ends_of(first_output, _LONGEST_OUTPUT)
+    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MOST_REASONS]]
+    return {**Problem(Code.CHECK_FAILED, *reasons).answer(), **sections}

@@ -1,0 +1,115 @@
+"""Events of preflight, the plan and the snapshot."""
+
+from geness_protocols.check import CheckRun
+from geness_protocols.config import ProjectConfig
+from geness_protocols.events.base import Event, counting_attempts_anew, merged, voided, with_receipt
+from geness_protocols.evidence import Survey
+from geness_protocols.lesson import Recalled
+from geness_protocols.lifecycle import Receipt, State
+from geness_protocols.plan import Plan
+from geness_protocols.task import Task
+
+
+class PreflightBegan(Event):
+    """`own_plan` is a plan that the user wrote or edited."""
+
+    owners = ("planner",)
+    house_rules: ProjectConfig
+    policy: bool
+    own_plan: Plan | None
+
+    def apply(self, task: Task) -> Task:
+        task = voided(task, "plan").moved(State.PREFLIGHT).replace(note=task.note)
+        task = task.with_planning(holds=(), house_rules=self.house_rules, policy=self.policy, by_user=False)
+        if self.own_plan is None:
+            return task
+        return task.with_planning(plan=self.own_plan, by_user=True)
+
+
+class TreeSurveyed(Event):
+    owners = ("planner",)
+    survey: Survey
+    baselines: dict[str, CheckRun]
+    holds: tuple[str, ...]
+    lessons: tuple[Recalled, ...]
+    enforced: tuple[Recalled, ...]
+
+    def apply(self, task: Task) -> Task:
+        byproducts = merged(task.run.byproducts, self.survey.observation.byproducts)
+        return task.with_planning(**dict(self)).with_run(byproducts=byproducts)
+
+    def describe(self) -> str:
+        if self.holds:
+            return f"preflight holds: {'; '.join(self.holds)}"
+        runs = "; ".join(f"{run.check.owner} {run}" for run in self.survey.observation.runs)
+        return f"before the change: {runs}"
+
+
+class PlanRevised(Event):
+    owners = ("planner",)
+    plan: Plan
+    holds: tuple[str, ...]
+    by_user: bool
+
+    def apply(self, task: Task) -> Task:
+        digest = self.plan.digest_under(task.contract)
+        revision = task.planning.revision
+        if digest != task.planning.digest:
+            revision += 1
+        task = voided(task, "plan").moved(State.PLAN_READY)
+        return task.with_planning(digest=digest, revision=revision, **dict(self))
+
+    def describe(self) -> str:
+        steps = ", ".join(step.id for step in self.plan.steps)
+        return f"planned {steps}: {'; '.join(self.holds) or 'CLEAR'}"
+
+
+class PlanApproved(Event):
+    owners = ("planner",)
+    receipt: Receipt
+    run_id: str
+    looping: bool
+
+    def apply(self, task: Task) -> Task:
+        planning = task.planning
+        is_same_plan = planning.last_approved == planning.plan
+        is_same_contract = planning.last_approved_under == task.contract
+        if is_same_plan and planning.keeps_progress:
+            task = task.with_run(feedback=(), check_first=True)
+        elif not (is_same_plan and is_same_contract):
+            task = task.with_run(feedback=(), done_steps=(), check_first=False)
+        task = with_receipt(task, self.receipt).replace(approvals=(*task.approvals, self.receipt))
+        task = task.with_planning(
+            last_approved=planning.plan, last_approved_under=task.contract, covered=False, keeps_progress=False
+        )
+        task = task.moved(State.PLAN_APPROVED).with_run(id=self.run_id, looping=self.looping)
+        return counting_attempts_anew(task)
+
+    def describe(self) -> str:
+        return f"plan approved by {self.receipt.actor} ({self.receipt.channel})"
+
+
+class SnapshotApproved(Event):
+    owners = ("planner",)
+    receipt: Receipt
+
+    def apply(self, task: Task) -> Task:
+        task = voided(with_receipt(task, self.receipt)).moved(State.RUNNING)
+        return counting_attempts_anew(task).with_run(touched=(), feedback=())
+
+    def describe(self) -> str:
+        return "the user asked for a new snapshot"
+
+
+class TreeFrozen(Event):
+    owners = ("planner",)
+    snapshot: str
+    frozen: str
+    runner: str | None
+    branch: str | None
+
+    def apply(self, task: Task) -> Task:
+        return task.with_run(snapshot_for=task.planning.digest, **dict(self))
+
+    def describe(self) -> str:
+        return "took the snapshot and froze the protected files"
