@@ -21,7 +21,7 @@ from geness.service import drift, hooks, status, summaries
 from geness.service.faults import call_safely
 from geness.service.task_answers import Goal, describe_task
 from geness.store import views
-from geness.store.home import Workspace, private
+from geness.store.home import Workspace, make_private_folder
 from geness.store.migrations import MIGRATIONS
 from geness_protocols import answer as published
 from geness_protocols.events import VerdictGiven
@@ -105,7 +105,7 @@ def workspace(tmp_path, monkeypatch):
     workspace = Workspace(tmp_path, "project", "P", "W")
     monkeypatch.setattr(status, "locate", lambda *_: workspace)
     monkeypatch.setattr(hooks, "locate", lambda *_: workspace)
-    private(workspace.state_folder)
+    make_private_folder(workspace.state_folder)
     with closing(sqlite3.connect(workspace.database)) as connection:
         for statements in MIGRATIONS.values():
             connection.executescript(";".join(statements))

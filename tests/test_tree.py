@@ -50,7 +50,7 @@ def test_a_quick_scan_sees_what_a_full_one_sees(world, monkeypatch, seed):
     scramble(root, chance, 8)
     quick = scanner.scan(snapshot)
 
-    monkeypatch.setattr(listing, "_MOST_PATHSPECS", 0)
+    monkeypatch.setattr(listing, "_MAX_PATHSPECS", 0)
     assert quick.files == Scanner(root).scan(snapshot).files
 
 

@@ -22,7 +22,7 @@ from geness.process import process_tree
 from geness.process.capture import Capture, ends_of
 from geness.process.run import Ended, Limits, run
 from geness.process.secrets import Redactor
-from geness.store.evidence import MOST_OUTPUT, Evidence
+from geness.store.evidence import MAX_OUTPUT, Evidence
 from geness_protocols.config import CommandRole, UserConfig
 from geness_protocols.evidence import Usage
 from geness_protocols.lifecycle import Blocker
@@ -53,14 +53,14 @@ class _ProcessOutcome:
 
 @dataclass(frozen=True)
 class AgentRunner:
-    """`family` marks every process that an agent starts, so that strays can be found and ended."""
+    """`process_tag` marks every process that an agent starts, so that strays can be found and ended."""
 
     task: Task
     root: Path
     config: UserConfig
     redactor: Redactor
     evidence: Evidence
-    family: str
+    process_tag: str
 
     def call(self, role: Role, job: str, prompt: str, reply: type[BaseModel], **envelope: Any) -> AgentCall:
         """Builds a call with a redacted prompt and envelope."""
@@ -164,7 +164,7 @@ class AgentRunner:
         limits = Limits(call.seconds, self.config.timeouts.idle_seconds, lambda: adapter.finished)
         with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
             launch = adapter.launch(Path(scratch))
-            env = process_tree.environment(call.role, self.family) | launch.env
+            env = process_tree.environment(call.role, self.process_tag) | launch.env
             ended = await run(launch.argv, self.root, env, limits, adapter.read, stderr, launch.stdin)
         adapter.lines.flush()
 
@@ -193,7 +193,7 @@ class AgentRunner:
 
     def _store_output(self, adapter: HostAdapter, ended: Ended, stderr: str) -> str:
         """Stores the process's redacted output as evidence, and returns the evidence's id."""
-        output = ends_of(self.redactor.output(adapter.output.text + stderr), MOST_OUTPUT)
+        output = ends_of(self.redactor.output(adapter.output.text + stderr), MAX_OUTPUT)
         record = {"role": adapter.call.role, "player": adapter.name, "exit_code": ended.code, "output": output}
         evidence_id = self.evidence.put(record)
         logger.info(

@@ -15,7 +15,7 @@ from geness_protocols.scope import matches
 
 _OUTPUT_GLOBS = tuple(f"**/{folder}/**" for folder in runners.OUTPUT_FOLDERS)
 # A new folder with more by-products than this is taken for an output folder, whatever its name.
-_MOST_SINGLE_FILES = 20
+_MAX_SINGLE_FILES = 20
 
 
 def without_caches(root: Path, tree: Tree, start: Tree | None) -> Tree:
@@ -85,7 +85,7 @@ def _with_whole_folders(paths: list[str], existing: Collection[str]) -> list[str
     sizes = Counter(new_folders.values())
     byproducts = set()
     for path, folder in new_folders.items():
-        if folder and (sizes[folder] > _MOST_SINGLE_FILES or posixpath.basename(folder) in runners.OUTPUT_FOLDERS):
+        if folder and (sizes[folder] > _MAX_SINGLE_FILES or posixpath.basename(folder) in runners.OUTPUT_FOLDERS):
             byproducts.add(f"{folder}/")
         else:
             byproducts.add(path)

@@ -25,7 +25,7 @@ from geness.process.secrets import Redactor
 from geness.runners.base import Invocation
 from geness.runners.cases import error_in
 from geness.runners.project import ProjectFiles
-from geness.store.evidence import MOST_OUTPUT
+from geness.store.evidence import MAX_OUTPUT
 from geness.workspace import git
 from geness.workspace.command_expansion import ExpandedCommand, paths_in
 from geness.workspace.identity import git_top
@@ -91,7 +91,7 @@ class Checker:
     rules: Execution
     sandbox: Callable[[], str | None]
     redactor: Redactor
-    family: str
+    process_tag: str
     variables: dict[str, str] = field(default_factory=dict)
     hidden: tuple[Path, ...] = ()
     mounts: tuple[Mount, ...] = ()
@@ -161,7 +161,7 @@ class Checker:
         home = surroundings.private_home(kind, self.root, scratch)
         if home:
             policy = replace(policy, home=tuple(home.mounts))
-        environment = surroundings.command_environment(self.family, scratch) | self.variables
+        environment = surroundings.command_environment(self.process_tag, scratch) | self.variables
         return _Launch(kind, policy, environment, home)
 
     def _prepare_launch(self, command: str, scratch: Path) -> _Launch:
@@ -250,7 +250,7 @@ class Checker:
         if cases:
             cases = [Case(*self.redactor.data(case)) for case in cases]
         shown_output = self.redactor.output(shown_output).replace(f"{self.root}/", "")
-        return CheckOutcome(check_run, ends_of(shown_output, MOST_OUTPUT), cases)
+        return CheckOutcome(check_run, ends_of(shown_output, MAX_OUTPUT), cases)
 
     def _is_unwritten_test(self, path: str) -> bool:
         if "*" in path or not matches(path, runners.TEST_FILES):

@@ -8,7 +8,7 @@ from geness import runners
 from geness.checks.reports import Case
 from geness.process.capture import Capture, ends_of
 from geness.process.run import Ended
-from geness.store.evidence import MOST_OUTPUT
+from geness.store.evidence import MAX_OUTPUT
 from geness.text import clipped
 from geness_protocols.check import Ending
 from geness_protocols.value import short_digest
@@ -68,7 +68,7 @@ def service_log(scratch: Path) -> str:
     capture = Capture()
     with log.open("rb") as file:
         capture(file.read(1 << 22))
-    return f"\n[the service's own output]\n{ends_of(capture.text, MOST_OUTPUT)}"
+    return f"\n[the service's own output]\n{ends_of(capture.text, MAX_OUTPUT)}"
 
 
 def failure_signature(cases: list[Case] | None, output: str) -> str:

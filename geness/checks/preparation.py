@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from geness import runners
-from geness.store.files import keep
+from geness.store.files import write_private
 from geness.workspace.tree import Tree
 from geness_protocols.changes import Change
 from geness_protocols.policy import History, Policy
@@ -25,7 +25,7 @@ class Preparation:
         return self._stamp_path.is_file() and self._stamp_path.read_bytes() == self._stamp
 
     def mark_done(self) -> None:
-        keep(self._stamp_path, self._stamp)
+        write_private(self._stamp_path, self._stamp)
 
 
 def has_forbidden_manifest_edit(policy: Policy, history: History, changes: Sequence[Change]) -> bool:

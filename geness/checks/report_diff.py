@@ -9,7 +9,7 @@ from geness.checks.reports import UNNAMED, Case
 from geness_protocols.check import ReportSummary, Test
 from geness_protocols.scope import matches
 
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 _LONGEST_NAME = 200
 _SKIP_WORDS = re.compile(r"skip|todo|xfail|expectedFailure|runIf|\bx(it|test|describe)\(", re.I)
 _SKIP_LOCATION = re.compile(r"\(?'?(\S+?\.py)'?[:,] ?\d+")
@@ -126,7 +126,7 @@ def _display_name(case: Case) -> str:
 
 def _listed(cases: list[Case]) -> tuple[Test, ...]:
     tests = []
-    for case in cases[:_MOST_LISTED]:
+    for case in cases[:_MAX_LISTED]:
         tests.append(Test(name=_display_name(case), file=case.file, error=case.error, unloaded=case.unloaded))
     return tuple(tests)
 

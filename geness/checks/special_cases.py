@@ -19,7 +19,7 @@ from geness_protocols.changes import Change, MatchedLiteral, SpecialCase
 from geness_protocols.check import CheckRun, Comparison, Test
 from geness_protocols.scope import filtered, matches
 
-_MOST_CASES = 50
+_MAX_CASES = 50
 _LONGEST_TRIVIAL_TEXT = 2
 _TRIVIAL_NUMBERS = (-1, 0, 1, 2)
 
@@ -53,7 +53,7 @@ class SpecialCaseFinder:
         cases: list[SpecialCase] = []
         for path, branch in new_branches:
             test = max(tests, key=lambda test: _overlap(branch, test), default=None)
-            if test and branch.keys & test.literals and len(cases) < _MOST_CASES:
+            if test and branch.keys & test.literals and len(cases) < _MAX_CASES:
                 cases.append(self._special_case(path, branch, test, tests))
         return tuple(cases)
 

@@ -18,7 +18,7 @@ from geness.workspace.tree import Tree
 from geness_protocols.check import CheckRun
 from geness_protocols.evidence import Mutant, Observation, TestStrength
 
-MOST_MUTANTS = 7
+MAX_MUTANTS = 7
 # A fault that makes the tests take this much longer, as an endless loop does, counts as noticed.
 _SLOWDOWN = 3
 _SPARE_SECONDS = 5
@@ -89,7 +89,7 @@ class _Meter:
 
     async def measure(self, tree_id: str, candidates: list[Candidate], is_copy_tried: bool) -> TestStrength:
         mutants = []
-        cause = f"at most {MOST_MUTANTS} are"
+        cause = f"at most {MAX_MUTANTS} are"
         try:
             if not (is_copy_tried or self.copy.is_exact) and await self._tests_fail({}):
                 raise VersionUnavailable("the tests also fail in an unchanged copy of the tree")
@@ -130,6 +130,6 @@ class _Meter:
 
 def _spread_out(candidates: list[Candidate]) -> list[Candidate]:
     """Picks evenly from all over the change."""
-    if len(candidates) <= MOST_MUTANTS:
+    if len(candidates) <= MAX_MUTANTS:
         return candidates
-    return [candidates[number * len(candidates) // MOST_MUTANTS] for number in range(MOST_MUTANTS)]
+    return [candidates[number * len(candidates) // MAX_MUTANTS] for number in range(MAX_MUTANTS)]

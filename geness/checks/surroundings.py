@@ -54,9 +54,9 @@ def private_home(kind: str | None, root: Path, scratch: Path) -> PrivateHome | N
     return PrivateHome(scratch / "home", prepared=home() / "prepared-homes" / project_key)
 
 
-def command_environment(family: str, scratch: Path) -> dict[str, str]:
+def command_environment(process_tag: str, scratch: Path) -> dict[str, str]:
     """Returns the user's environment without the keys of models."""
-    environment = process_tree.environment("check", family)
+    environment = process_tree.environment("check", process_tag)
     for name in process_tree.MODEL_KEYS:
         environment.pop(name, None)
     if not os.path.isdir(Path.home()):  # This is common in a container that runs under an arbitrary user id.

@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_PER_SECOND = 8
-_MOST_FEEDBACK = 3
+_MAX_FEEDBACK = 3
 _RESULTS: "dict[str, Result]" = {"APPROVED": "PASS", "REVISE": "FAIL", "BLOCKED": "INDETERMINATE"}
 
 
 def _verdict_lines(verdict: "Verdict") -> Iterator[str]:
-    texts = [str(item) for item in verdict.feedback[:_MOST_FEEDBACK]]
-    if len(verdict.feedback) > _MOST_FEEDBACK:
-        texts.append(f"and {len(verdict.feedback) - _MOST_FEEDBACK} more")
+    texts = [str(item) for item in verdict.feedback[:_MAX_FEEDBACK]]
+    if len(verdict.feedback) > _MAX_FEEDBACK:
+        texts.append(f"and {len(verdict.feedback) - _MAX_FEEDBACK} more")
     if not texts:
         texts.append("every required criterion passes" if verdict.outcome == "APPROVED" else "")
     for text in texts:

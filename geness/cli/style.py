@@ -22,7 +22,7 @@ _MARKS: "dict[Result, tuple[str, Style]]" = {
 }
 _DEFAULT_COLUMNS = 80
 _FEWEST_COLUMNS = 40
-_MOST_COLUMNS = 100
+_MAX_COLUMNS = 100
 
 
 def _uses_colour() -> bool:
@@ -39,7 +39,7 @@ def _columns() -> int:
     if not sys.stdout.isatty():
         return _DEFAULT_COLUMNS
     available = os.get_terminal_size().columns or _DEFAULT_COLUMNS
-    return max(_FEWEST_COLUMNS, min(_MOST_COLUMNS, available))
+    return max(_FEWEST_COLUMNS, min(_MAX_COLUMNS, available))
 
 
 def wrapped(text: str, indent: int = 0, prefix: str = "") -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from geness.documents.text_files import read_text
 from geness.documents.yaml_editor import patch_yaml, rewrite_yaml
 from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dumped
-from geness.store.files import inside
+from geness.documents.yaml_writer import dump_yaml
+from geness.store.files import project_path
 from geness.store.home import home
 from geness_protocols.config import ProjectConfig, UserConfig
 
@@ -28,7 +28,7 @@ def user_config(text: str | None = None) -> UserConfig:
 
 
 def project_config(root: Path) -> ProjectConfig:
-    text = _read_if_present(inside(root, PROJECT_CONFIG), PROJECT_CONFIG)
+    text = _read_if_present(project_path(root, PROJECT_CONFIG), PROJECT_CONFIG)
     return YamlDocument.of_yaml(text, PROJECT_CONFIG).model(ProjectConfig)
 
 
@@ -39,7 +39,7 @@ def with_setting(path: Path, key: str, value: Any) -> str:
     old = YamlDocument.of_yaml(text, name).data
     new = _with_value(old, key.split("."), value)
     patched = patch_yaml(text, old, new)
-    expected = YamlDocument.of_yaml(dumped(new), name).data
+    expected = YamlDocument.of_yaml(dump_yaml(new), name).data
     if YamlDocument.of_yaml(patched, name).data == expected:
         return patched
     return rewrite_yaml(text, new)

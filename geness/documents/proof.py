@@ -18,7 +18,7 @@ from geness_protocols.value import Value, short_digest
 
 _VERSION = 2
 _RECORD = re.compile(r"^<!-- geness-proof\n(.*?)\n-->\s*\Z", re.M | re.S)
-_MOST_SOURCE_FILES = 200
+_MAX_SOURCE_FILES = 200
 _SHORT_HASH_LENGTH = 12
 
 
@@ -122,8 +122,8 @@ def proof_of(task: Task, users_edits: Sequence[str], portable: Callable[[str], s
         accepted=tuple(sorted(map(portable, accepted))),
         overruled=tuple(map(portable, task.run.overruled)),
         reviewed=task.run.review is not None,
-        source={change.path: f"{_short_hash(change)} {change.patch_id}" for change in source[:_MOST_SOURCE_FILES]},
-        source_left_out=len(source[_MOST_SOURCE_FILES:]),
+        source={change.path: f"{_short_hash(change)} {change.patch_id}" for change in source[:_MAX_SOURCE_FILES]},
+        source_left_out=len(source[_MAX_SOURCE_FILES:]),
     )
 
 

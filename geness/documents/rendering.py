@@ -10,10 +10,8 @@ from jinja2.bccache import Bucket
 
 from geness import __version__
 from geness.documents.escaping import block, cell, code, data, label, prose
-from geness.store.files import keep, sha256
+from geness.store.files import sha256, write_private
 from geness.store.home import home
-
-__all__ = ["block", "code", "label", "prose", "render"]
 
 
 def render(template: str, **context: Any) -> str:
@@ -62,7 +60,7 @@ class _CompiledTemplateCache(jinja2.BytecodeCache):
         bytecode = bucket.bytecode_to_string()
         with suppress(OSError):
             if home().is_dir():
-                keep(self._path(bucket), sha256(bytecode).encode() + b"\n" + bytecode, durable=False)
+                write_private(self._path(bucket), sha256(bytecode).encode() + b"\n" + bytecode, durable=False)
 
     def _path(self, bucket: Bucket) -> Path:
         return home() / "cache" / "templates" / bucket.key

@@ -5,7 +5,7 @@ from pathlib import Path
 from geness.documents.front_matter import join_document
 from geness.documents.text_files import read_text
 from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dumped
+from geness.documents.yaml_writer import dump_yaml
 from geness.store.migrations import refuse_newer
 from geness_protocols.contract import UserWritten
 from geness_protocols.lifecycle import Channel
@@ -27,7 +27,7 @@ class Retirement(UserWritten):
 
 
 def retirement_text(retirement: Retirement) -> str:
-    return join_document(dumped({"schema_version": 1} | retirement.model_dump()), _EXPLANATION)
+    return join_document(dump_yaml({"schema_version": 1} | retirement.model_dump()), _EXPLANATION)
 
 
 def read_retirement(root: Path, folder: Path) -> Retirement | None:

@@ -6,7 +6,7 @@ from typing import Any
 from geness.documents.front_matter import join_document, split_document
 from geness.documents.yaml_editor import patch_yaml, rewrite_yaml
 from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dumped
+from geness.documents.yaml_writer import dump_yaml
 from geness.problem import Problem
 from geness_protocols.contract import DIGEST_PROFILE, Contract
 from geness_protocols.lifecycle import FINAL, PendingKind
@@ -23,7 +23,7 @@ _OUTDATED = object()  # It stands for a written value that equals no new value.
 _UNNAMED = ""  # The file's name, where errors in it are never shown.
 
 
-def contract_in(text: str, name: str, profile: Profile) -> Contract:
+def parse_contract(text: str, name: str, profile: Profile) -> Contract:
     """Reads the contract in a document. It gets `profile` if the document names none."""
     document = YamlDocument.of_document(text, name)
     if document.data.get("profile") == "auto":
@@ -31,12 +31,12 @@ def contract_in(text: str, name: str, profile: Profile) -> Contract:
     return document.model(Contract, _SPEC_METADATA_KEYS, profile=profile)
 
 
-def plan_in(text: str, name: str) -> Plan:
+def parse_plan(text: str, name: str) -> Plan:
     """Reads the plan in a document."""
     return YamlDocument.of_document(text, name).model(Plan, _PLAN_METADATA_KEYS)
 
 
-def brief(value: Contract | Plan) -> dict[str, Any]:
+def without_defaults(value: Contract | Plan) -> dict[str, Any]:
     """Returns a contract or plan as a person would write it, with the defaults left out."""
     data = value.model_dump(mode="json", exclude_defaults=True)
     if isinstance(value, Plan):
@@ -69,24 +69,24 @@ def spec_text(task: Task, current: str | None, prose: str) -> str:
     }
     if current:
         return update_spec(task.contract, metadata, current)
-    return join_document(dumped(brief(task.contract) | metadata), prose)
+    return join_document(dump_yaml(without_defaults(task.contract) | metadata), prose)
 
 
 def update_spec(contract: Contract, metadata: dict[str, Any], current: str) -> str:
     """Makes the `current` text state this contract, and keeps as much of that text as it can."""
-    wanted = brief(contract)
+    wanted = without_defaults(contract)
     with suppress(Problem):
-        written = brief(contract_in(current, _UNNAMED, contract.profile))
+        written = without_defaults(parse_contract(current, _UNNAMED, contract.profile))
         patched = _patch_document(current, written, wanted, metadata)
         # A patch under a YAML anchor also changes the aliases, and then reads back as another contract.
-        if contract_in(patched, _UNNAMED, Profile()).digest == contract.digest:
+        if parse_contract(patched, _UNNAMED, Profile()).digest == contract.digest:
             return patched
     try:
         parts = split_document(current, _UNNAMED)
         YamlDocument.of_yaml(parts.yaml, _UNNAMED)
     except Problem:
         # The text cannot be parsed, so all of it is kept as prose.
-        return join_document(dumped(wanted | metadata), current)
+        return join_document(dump_yaml(wanted | metadata), current)
     return join_document(rewrite_yaml(parts.yaml, wanted | metadata), parts.prose)
 
 
@@ -102,7 +102,7 @@ def plan_text(task: Task, plan: Plan, current: str | None, prose: str) -> str:
     }
     if current:
         return _patch_document(current, {}, {}, metadata)
-    return join_document(dumped(brief(plan) | metadata), prose)
+    return join_document(dump_yaml(without_defaults(plan) | metadata), prose)
 
 
 def _approval_metadata(task: Task, kind: PendingKind) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from geness.documents.proof import Proof
 from geness.documents.rendering import render
-from geness.documents.spec_and_plan import plan_in, plan_text, spec_text
+from geness.documents.spec_and_plan import parse_plan, plan_text, spec_text
 from geness.documents.text_files import read_text
 from geness.documents.verification_report import verification_text
 from geness.problem import Problem
 from geness.process.secrets import Redactor
-from geness.store.files import DRAFT, append, inside, publish, sha256, sha256_of
+from geness.store.files import TEMPORARY_SUFFIX, append_private, project_path, sha256, sha256_of, write_in_project
 from geness_protocols.plan import Plan
 from geness_protocols.task import Task
 
@@ -37,7 +37,7 @@ class TaskFolder:
     task: Task
     known: Mapping[str, str]
     redactor: Redactor
-    fence: Callable[[], None] = lambda: None
+    ensure_held: Callable[[], None] = lambda: None
     register: Path | None = None
     written: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ class TaskFolder:
         return f"{self.task.folder}/{document}"
 
     def _hash(self, document: str) -> str | None:
-        return sha256_of(inside(self.root, self.name(document)))
+        return sha256_of(project_path(self.root, self.name(document)))
 
     def differs(self, document: str) -> bool:
         return self._hash(document) != self.known.get(document)
@@ -59,7 +59,7 @@ class TaskFolder:
         return current_hash
 
     def text(self, document: str) -> str | None:
-        path = inside(self.root, self.name(document))
+        path = project_path(self.root, self.name(document))
         if not path.exists():
             return None
         return read_text(path, self.name(document))
@@ -81,12 +81,12 @@ class TaskFolder:
 
     def _write(self, document: str, text: str) -> None:
         if self._hash(document) != sha256(text.encode()):
-            self.fence()
-            publish(self.root, self.name(document), text)
+            self.ensure_held()
+            write_in_project(self.root, self.name(document), text)
 
     def write_contract_and_plan(self) -> None:
         """Leaves either of the two alone while it holds an edit that has not been read yet."""
-        for leftover in (self.root / self.task.folder).glob(f".*{DRAFT}"):
+        for leftover in (self.root / self.task.folder).glob(f".*{TEMPORARY_SUFFIX}"):
             leftover.unlink(missing_ok=True)
         if self.task.spec and not self.edited("spec.md"):
             prose = render("documents/spec.md", task=self.task)
@@ -148,15 +148,15 @@ class TaskFolder:
         if edited_hash and edited_hash not in (new_hash, *registered):
             self._set_aside(document, edited_hash)
         if self.register and new_hash not in registered:
-            self.fence()
-            append(self.register, f"\n{new_hash}")
+            self.ensure_held()
+            append_private(self.register, f"\n{new_hash}")
         self.put(document, text)
 
     def _set_aside(self, document: str, edited_hash: str) -> None:
         """Keeps somebody's edit of a report under another name."""
         kept = self.name(document.replace(".md", f".edited-{edited_hash[:6]}.md"))
-        self.fence()
-        (self.root / self.name(document)).replace(inside(self.root, kept))
+        self.ensure_held()
+        (self.root / self.name(document)).replace(project_path(self.root, kept))
         how = "was edited by hand"
         if document not in self.known:
             how = "was not written in this workspace"
@@ -170,6 +170,6 @@ class TaskFolder:
 
 def _states_plan(text: str | None, plan: Plan) -> bool:
     try:
-        return text is not None and plan_in(text, "") == plan
+        return text is not None and parse_plan(text, "") == plan
     except Problem:
         return False

@@ -11,8 +11,8 @@ from geness_protocols.evidence import Observation, Review
 from geness_protocols.task import Task
 from geness_protocols.verdict import Verdict
 
-_MOST_CHANGES = 200
-_MOST_ITEMS = 30
+_MAX_CHANGES = 200
+_MAX_ITEMS = 30
 _ALWAYS_UNCHECKED = (
     "A test that detects the change may still not test what was asked, and no rule finds every hard-coded answer."
 )
@@ -39,8 +39,8 @@ def verification_text(task: Task, proof: Proof | None, diff_of_tests: str) -> st
         not_checked=list(_not_checked(task, verdict, review)),
         sandbox=_sandbox(seen),
         checks_of=checks_of,
-        most_changes=_MOST_CHANGES,
-        most_items=_MOST_ITEMS,
+        most_changes=_MAX_CHANGES,
+        most_items=_MAX_ITEMS,
         proof=proof,
     )
 

@@ -8,8 +8,8 @@ from geness_protocols.lifecycle import State
 from geness_protocols.progress import next_step, pending, stage
 from geness_protocols.task import Task
 
-_MOST_WATCHED_FILES = 50
-_MOST_FEEDBACK = 5
+_MAX_WATCHED_FILES = 50
+_MAX_FEEDBACK = 5
 _LONGEST_TITLE = 100
 
 
@@ -85,7 +85,7 @@ def _hold(task: Task) -> tuple[CodeName, list[str]] | None:
     if task.state == State.REOPENED and task.note and not pending(task):
         return "NOT_COMPLETED", [task.note]
     if task.state == State.RUNNING and task.run.verdict and not task.awaiting:
-        return "NOT_COMPLETED", [f"{item}." for item in task.run.verdict.feedback[:_MOST_FEEDBACK]]
+        return "NOT_COMPLETED", [f"{item}." for item in task.run.verdict.feedback[:_MAX_FEEDBACK]]
     return None
 
 
@@ -123,5 +123,5 @@ def _proposals(task: Task) -> list[ProposalData]:
 def _verified_hashes(task: Task) -> dict[str, str]:
     if task.run.observation is None or task.state != State.COMPLETED:
         return {}
-    changes = task.run.observation.changes[:_MOST_WATCHED_FILES]
+    changes = task.run.observation.changes[:_MAX_WATCHED_FILES]
     return {change.path: change.hash for change in changes if change.kind != "runner"}

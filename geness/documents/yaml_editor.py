@@ -4,7 +4,7 @@ import textwrap
 from typing import Any, NamedTuple
 
 from geness.documents.yaml_layout import Span, YamlLayout
-from geness.documents.yaml_writer import dump_inline, dumped
+from geness.documents.yaml_writer import dump_inline, dump_yaml
 
 
 class _Edit(NamedTuple):
@@ -33,7 +33,7 @@ def patch_yaml(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
 def rewrite_yaml(text: str, data: dict[str, Any]) -> str:
     """Writes `data` afresh, below all the comments of `text`."""
     comments = YamlLayout(_with_final_newline(text)).comments()
-    return "".join(f"{comment}\n" for comment in comments) + dumped(data)
+    return "".join(f"{comment}\n" for comment in comments) + dump_yaml(data)
 
 
 def _with_final_newline(text: str) -> str:
@@ -150,7 +150,7 @@ class _Editor:
         if span.kind == "list":
             first_entry = self._layout.dash_before(span.children[0])
         # A list is laid out properly only when it is dumped under a key.
-        _, _, nested_lines = dumped({"key": entries}).partition("\n")
+        _, _, nested_lines = dump_yaml({"key": entries}).partition("\n")
         lines = textwrap.indent(textwrap.dedent(nested_lines), self._layout.indentation_to(first_entry))
         return _insertion(self._layout.next_line_start(span.end), lines)
 

@@ -7,13 +7,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from geness.documents.front_matter import split_document
-from geness.documents.text_files import read_text
 from geness.documents.validation_errors import explain_validation_error
 from geness.documents.yaml_parser import InvalidYaml, KeyPath, parse_yaml
 from geness.problem import bad_input
 from geness.store.migrations import refuse_newer
-
-__all__ = ["YamlDocument", "read_text"]
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -29,7 +29,7 @@ class _Representer(RoundTripRepresenter):
 _Representer.add_representer(str, _Representer.represent_text)
 
 
-def dumped(data: Any, flow: bool = False) -> str:
+def dump_yaml(data: Any, flow: bool = False) -> str:
     """Returns the data as indented YAML or, with `flow`, as YAML in brackets and braces."""
     yaml = YAML()
     yaml.Representer = _Representer
@@ -47,6 +47,6 @@ def _unicode_escape(character: re.Match[str]) -> str:
 
 def dump_inline(value: Any) -> str:
     """Returns a value on one line, quoted so that it can also stand inside brackets or braces."""
-    wrapped = dumped({"key": value}, flow=True).strip()
+    wrapped = dump_yaml({"key": value}, flow=True).strip()
     inline = wrapped.removeprefix("{key:").removesuffix("}").strip()
     return inline or "null"

@@ -35,10 +35,10 @@ _LONGEST_WAIT = 45
 _STAGE_WAIT = 20
 _RUN_WAIT = 2
 # A reply takes up room in the model's context, so long lists and outputs are cut.
-_MOST_TASKS = 10
-_MOST_LESSONS = 8
+_MAX_TASKS = 10
+_MAX_LESSONS = 8
 _LONGEST_OUTPUT = 4000
-_MOST_ATTEMPTS = 100
+_MAX_ATTEMPTS = 100
 
 
 def _call(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> Answer:
@@ -92,8 +92,8 @@ def _note_left_out(result: Answer, count: int, command: str) -> None:
 
 def _newest_tasks(caller: Caller) -> Answer:
     result = status_service.tasks(caller.root)
-    _note_left_out(result, len(result["tasks"]) - _MOST_TASKS, "gee tasks")
-    result["tasks"] = result["tasks"][-_MOST_TASKS:]
+    _note_left_out(result, len(result["tasks"]) - _MAX_TASKS, "gee tasks")
+    result["tasks"] = result["tasks"][-_MAX_TASKS:]
     return result
 
 
@@ -213,15 +213,15 @@ def _parse_stage(value: str) -> run_control.ReopenStage:
 
 
 def _parse_attempts(value: str) -> int:
-    if value.isdecimal() and 1 <= int(value) <= _MOST_ATTEMPTS:
+    if value.isdecimal() and 1 <= int(value) <= _MAX_ATTEMPTS:
         return int(value)
-    raise bad_input(f"For attempts, `value` is a number from 1 to {_MOST_ATTEMPTS}.")
+    raise bad_input(f"For attempts, `value` is a number from 1 to {_MAX_ATTEMPTS}.")
 
 
 def _first_lessons(caller: Caller) -> Answer:
     result: Answer = lesson_service.every(caller.root)
-    _note_left_out(result, len(result["lessons"]) - _MOST_LESSONS, "gee lessons")
-    result["lessons"] = result["lessons"][:_MOST_LESSONS]
+    _note_left_out(result, len(result["lessons"]) - _MAX_LESSONS, "gee lessons")
+    result["lessons"] = result["lessons"][:_MAX_LESSONS]
     return result
 
 

@@ -16,7 +16,7 @@ from geness.process.tool_caches import USUAL_CACHES
 
 _HOME = PurePath()
 # Every mount slows the start of a command, so a folder with more entries than this is mounted as a whole.
-_MOST_ENTRIES = 400
+_MAX_ENTRIES = 400
 # Scripts that are written for CI often run `git config --global`, which replaces this file.
 _COPIED_FILES = (PurePath(".gitconfig"),)
 
@@ -46,7 +46,7 @@ class PrivateHome:
             self._fill(_HOME)
 
     def _has_few_entries(self, folder: PurePath) -> bool:
-        return len(_entries(self._real / folder)) <= _MOST_ENTRIES
+        return len(_entries(self._real / folder)) <= _MAX_ENTRIES
 
     def _fill(self, folder: PurePath) -> None:
         (self._folder / folder).mkdir(mode=0o700)

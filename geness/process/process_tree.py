@@ -33,13 +33,13 @@ _CALLER_PREFIXES = (
 )
 # On macOS, psutil raises SystemError for some processes that end while they are being read.
 _UNREADABLE = (psutil.Error, OSError, SystemError)
-_MOST_SWEEPS = 20
+_MAX_SWEEPS = 20
 
 
-def environment(role: str, family: str) -> dict[str, str]:
-    """Returns the environment for a new process. `family` names the run to which it belongs."""
+def environment(role: str, process_tag: str) -> dict[str, str]:
+    """Returns the environment for a new process. `process_tag` names the run to which it belongs."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_CALLER_PREFIXES)}
-    return inherited | {ROLE: role, FAMILY: family}
+    return inherited | {ROLE: role, FAMILY: process_tag}
 
 
 def _variable(process: psutil.Process, name: str) -> str | None:
@@ -60,20 +60,20 @@ def caller_role() -> str | None:
     return None
 
 
-def _members(family: str) -> list[psutil.Process]:
+def _members(process_tag: str) -> list[psutil.Process]:
     members = []
     for process in psutil.process_iter():
-        if _variable(process, FAMILY) == family:
+        if _variable(process, FAMILY) == process_tag:
             members.append(process)
             with suppress(*_UNREADABLE):  # A descendant may have cleared its environment.
                 members.extend(process.children(recursive=True))
     return members
 
 
-def end_process_tree(family: str) -> None:
+def end_process_tree(process_tag: str) -> None:
     """Kills every process of a run that escaped the reaper. It blocks until they are gone."""
-    for _ in range(_MOST_SWEEPS):
-        members = _members(family)
+    for _ in range(_MAX_SWEEPS):
+        members = _members(process_tag)
         if not members:
             return
         for process in members:

@@ -8,7 +8,7 @@ from geness.supervisor.standalone import Report
 from geness.text import counted
 from geness_protocols.verdict import NoteKind, Result, Rule, Violation
 
-_MOST_ROWS_OF_A_KIND = 20
+_MAX_ROWS_OF_A_KIND = 20
 
 
 class CheckRow(NamedTuple):
@@ -22,9 +22,9 @@ class CheckRow(NamedTuple):
 
 def capped(subject: str, verdict: Result, reasons: Sequence[str]) -> list[CheckRow]:
     """Returns a row for each of the first reasons, and one that says how many are left out."""
-    rows = [CheckRow(subject, verdict, reason) for reason in reasons[:_MOST_ROWS_OF_A_KIND]]
-    if len(reasons) > _MOST_ROWS_OF_A_KIND:
-        rows.append(CheckRow(subject, verdict, f"and {len(reasons) - _MOST_ROWS_OF_A_KIND} more"))
+    rows = [CheckRow(subject, verdict, reason) for reason in reasons[:_MAX_ROWS_OF_A_KIND]]
+    if len(reasons) > _MAX_ROWS_OF_A_KIND:
+        rows.append(CheckRow(subject, verdict, f"and {len(reasons) - _MAX_ROWS_OF_A_KIND} more"))
     return rows
 
 

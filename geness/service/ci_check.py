@@ -33,7 +33,7 @@ from geness_protocols.lifecycle import Code
 from geness_protocols.policy import CriterionPolicy, History, Policy
 from geness_protocols.value import listed, normal
 
-_MOST_REASONS = 5
+_MAX_REASONS = 5
 
 
 @dataclass
@@ -254,5 +254,5 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
     else:
         retire = f"gee retire {shlex.quote(task_id)} --note TEXT"
         found.warnings.append(f"Mend the code. If later work rightly changed what the task checked, run `{retire}`.")
-    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MOST_REASONS]]
+    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MAX_REASONS]]
     return {**Problem(Code.CHECK_FAILED, *reasons, next=step).answer(), **sections}

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from geness.documents.proof import FirstProof, Proof, parse_proof
-from geness.documents.spec_and_plan import contract_in, plan_in
+from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.documents.text_files import read_text
 from geness.documents.yaml_reader import YamlDocument
 from geness.problem import Problem, bad_input
@@ -83,8 +83,8 @@ def read_completed(root: Path, folder: Path) -> CompletedTask | None:
         if stated.get("status") == "completed":
             raise bad_input("spec.md says completed, and verification.md holds no proof.")
         return None
-    contract = contract_in(text("spec.md"), name("spec.md"), Profile())
-    plan = plan_in(text("plan.md"), name("plan.md"))
+    contract = parse_contract(text("spec.md"), name("spec.md"), Profile())
+    plan = parse_plan(text("plan.md"), name("plan.md"))
     if not contract.digest == proof.contract_digest == stated.get("contract_digest"):
         raise bad_input("The contract changed after the task completed.")
     if plan.digest_under(contract) != proof.plan_digest:

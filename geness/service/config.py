@@ -14,7 +14,7 @@ from geness.documents.yaml_reader import YamlDocument
 from geness.problem import Problem, bad_input, clear
 from geness.service.setup import refuse_workers
 from geness.service.task_lookup import Root
-from geness.store.files import keep
+from geness.store.files import write_private
 from geness.workspace.identity import find_root
 from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, ROLES
@@ -104,7 +104,7 @@ def change(root: Root, key: str, value: str, at_terminal: bool) -> Answer:
         raise _unknown_key(key)
     if key not in _HARMLESS_KEYS and not at_terminal:
         raise Problem(Code.USER_APPROVAL_REQUIRED, f"{key} changes only at a terminal, or by editing {user_path()}.")
-    keep(user_path().resolve(), config_text.encode())
+    write_private(user_path().resolve(), config_text.encode())
 
     answer = get(root, key)
     if key == "profile" and answer["config"][key] != user_config().profile:

@@ -5,8 +5,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from geness.service import approvals, stages
 from geness.answer import Answer
+from geness.service import approvals, stages
 from geness.service.demo_project import demo_project
 from geness.service.session import Caller
 

@@ -6,7 +6,7 @@ from geness.store.home import Workspace
 from geness.store.views import View
 from geness.workspace.hashing import hash_in
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def edited_documents(workspace: Workspace, view: View) -> list[str]:
@@ -29,7 +29,7 @@ def drift_warnings(workspace: Workspace, view: View) -> list[str]:
     if not changed:
         return []
 
-    names = ", ".join(changed[:_MOST_NAMED])
-    if len(changed) > _MOST_NAMED:
-        names = f"{names} and {len(changed) - _MOST_NAMED} more"
+    names = ", ".join(changed[:_MAX_NAMED])
+    if len(changed) > _MAX_NAMED:
+        names = f"{names} and {len(changed) - _MAX_NAMED} more"
     return [f"Changed since the task finished: {names}. `gee check` repeats its proof."]

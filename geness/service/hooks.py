@@ -10,13 +10,13 @@ from typing import Any
 from geness.service.task_answers import describe_task
 from geness.store import views
 from geness.store.files import owner_only
-from geness.store.home import Workspace, private
+from geness.store.home import Workspace, make_private_folder
 from geness.workspace.identity import locate
 
 # The JSON object that a host sends to a hook, or that it expects back.
 Payload = dict[str, Any]
 
-_MOST_TASKS = 3
+_MAX_TASKS = 3
 _LONGEST_QUERY = 1000
 _LONGEST_TOOL_NAME = 80
 
@@ -35,7 +35,7 @@ def _note_on_tasks_left_out(workspace: Workspace, shown: int) -> list[str]:
 
 def _on_session_start(workspace: Workspace, payload: Payload) -> Payload:
     """Tells the model of the unfinished tasks and their next steps."""
-    newest = views.unfinished(workspace)[:_MOST_TASKS]
+    newest = views.unfinished(workspace)[:_MAX_TASKS]
     if not newest:
         return {}
     lines = []
@@ -79,7 +79,7 @@ def _on_tool_failed(workspace: Workspace, payload: Payload) -> Payload:
     if not views.unfinished(workspace):
         return {}
     tool = str(payload.get("tool_name"))[:_LONGEST_TOOL_NAME]
-    log_path = private(workspace.state_folder / "logs") / time.strftime("%Y-%m-%d.log")
+    log_path = make_private_folder(workspace.state_folder / "logs") / time.strftime("%Y-%m-%d.log")
     with open(log_path, "a", opener=owner_only) as log:
         log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} | the host's tool {tool!a} failed\n")
     return {}

@@ -13,7 +13,7 @@ from geness.service.approvals import channel_of
 from geness.service.session import Caller, writable
 from geness.service.task_lookup import Root
 from geness.store.home import Workspace
-from geness.store.memory import Memory, brief
+from geness.store.memory import Memory, summarize
 from geness.supervisor.context import Runtime
 from geness.supervisor.handlers.lesson_memory import LessonWriter
 from geness.supervisor.supervisor import Supervisor
@@ -22,8 +22,8 @@ from geness_protocols.lesson import Curate, Lesson, LessonMessage, Status, Thres
 from geness_protocols.lifecycle import Code
 
 _LONGEST_QUERY = 1000
-_MOST_EVIDENCE = 3
-_MOST_HISTORY = 6
+_MAX_EVIDENCE = 3
+_MAX_HISTORY = 6
 _LIMITS = Thresholds()
 _UNPROVEN = (
     "It is verified once the same failure is seen in another run, or by `gee lessons guard {id} COMMAND`. It expires"
@@ -45,7 +45,7 @@ _WHAT_NEXT: dict[Status, str] = {
 
 def every(root: Root) -> Answer:
     memory = Memory(locate(root))
-    found = [brief(record) for record in memory.where()]
+    found = [summarize(record) for record in memory.where()]
     if not found:
         return clear("There is no lesson yet.", lessons=[], memory=memory.state())
     return clear(lessons=found, memory=memory.state())
@@ -85,11 +85,11 @@ def show(root: Root, name: str) -> Answer:
         ("Assumed", lesson.wrong_assumption),
         ("Cause", lesson.root_cause),
         ("Guard", guard_command),
-        ("Evidence", ", ".join(lesson.evidence[-_MOST_EVIDENCE:])),
-        *_history_rows(Memory(workspace), lesson.id)[-_MOST_HISTORY:],
+        ("Evidence", ", ".join(lesson.evidence[-_MAX_EVIDENCE:])),
+        *_history_rows(Memory(workspace), lesson.id)[-_MAX_HISTORY:],
         ("What next", _WHAT_NEXT[lesson.status].format(**fields)),
     ]
-    return clear(lessons=[brief(lesson.model_dump())], details=[(label, text) for label, text in rows if text])
+    return clear(lessons=[summarize(lesson.model_dump())], details=[(label, text) for label, text in rows if text])
 
 
 def _history_rows(memory: Memory, lesson_id: str) -> list[Row]:

@@ -15,16 +15,16 @@ from geness_protocols.messages import Message
 from geness_protocols.task import Opening, Source
 from geness_protocols.value import normal
 
-_MOST_CHARACTERS = 20_000
+_MAX_CHARACTERS = 20_000
 # A stored view keeps only this much of a title.
 _STORED_TITLE_LENGTH = 100
 
 
 def clean_text(text: str) -> str:
     """Returns what a user typed in a form that can be stored."""
-    if len(text) > _MOST_CHARACTERS:
+    if len(text) > _MAX_CHARACTERS:
         raise bad_input(
-            f"That is longer than the limit of {_MOST_CHARACTERS:,} characters. Put it in a file, and name the file."
+            f"That is longer than the limit of {_MAX_CHARACTERS:,} characters. Put it in a file, and name the file."
         )
     without_nulls = text.replace("\0", "")
     valid_unicode = without_nulls.encode(errors="replace").decode()

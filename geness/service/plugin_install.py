@@ -13,7 +13,7 @@ from geness.answer import Answer
 from geness.documents.configs import user_config
 from geness.problem import Problem, clear
 from geness.service.setup import refuse_workers
-from geness.store.files import keep
+from geness.store.files import write_private
 from geness.store.home import home
 from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, Host
@@ -81,9 +81,9 @@ def _stage_marketplace() -> Path:
         text = file.read_text("utf-8")
         if file.suffix == ".json":
             text = json.dumps(json.loads(text, object_hook=_with_full_command_path), indent=2)
-        keep(folder / "plugin" / file.relative_to(source), text.encode(), durable=False)
+        write_private(folder / "plugin" / file.relative_to(source), text.encode(), durable=False)
     for name, content in marketplaces("./plugin").items():
-        keep(folder / name, json.dumps(content).encode(), durable=False)
+        write_private(folder / name, json.dumps(content).encode(), durable=False)
     return folder
 
 

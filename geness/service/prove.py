@@ -25,7 +25,7 @@ from geness_protocols.policy import CriterionPolicy, History, Policy
 
 _TIMEOUT_SECONDS = 3600
 _LONGEST_OUTPUT = 1500
-_MOST_REASONS = 5
+_MAX_REASONS = 5
 
 
 def prove(
@@ -144,5 +144,5 @@ def _answer(report: Report, heading: str, form: CheckFormat) -> Answer:
     if form == "table" and report.outputs:
         first_output = next(iter(report.outputs.values()))
         sections["text"] = ends_of(first_output, _LONGEST_OUTPUT)
-    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MOST_REASONS]]
+    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MAX_REASONS]]
     return {**Problem(Code.CHECK_FAILED, *reasons).answer(), **sections}

@@ -10,7 +10,7 @@ from geness.problem import Problem, bad_input, clear
 from geness.service.session import Caller, writable
 from geness.service.task_lookup import find_task_id, is_running
 from geness.store.contents import blocks_of
-from geness.store.files import DRAFT, inside
+from geness.store.files import TEMPORARY_SUFFIX, project_path
 from geness.store.undone_edits import KeptVersion, UndoneEdits
 from geness.workspace.file_names import os_name, stored_name
 from geness.workspace.hashing import hash_in
@@ -65,7 +65,7 @@ def _versions_of(given: str, root: Path, versions: list[KeptVersion]) -> list[Ke
 def _write_back(snapshots: SnapshotStore, version: KeptVersion) -> Path | None:
     """Replaces the file in one step. Returns where its present content is kept, if it has any other."""
     relative = Path(os_name(version.path))
-    target = inside(snapshots.top, str(Path(snapshots.from_top(str(relative))).parent)) / relative.name
+    target = project_path(snapshots.top, str(Path(snapshots.from_top(str(relative))).parent)) / relative.name
     if target.is_dir() and not target.is_symlink():
         raise bad_input(f"{version.path} is now a folder. Move it away, then restore the file.")
     present_hash = hash_in(snapshots.root, version.path)
@@ -74,7 +74,7 @@ def _write_back(snapshots: SnapshotStore, version: KeptVersion) -> Path | None:
     if present_hash:
         _keep_present_content(snapshots, target, present_hash)
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".{os.urandom(6).hex()}{DRAFT}")
+    temporary = target.with_name(f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
     try:
         if not snapshots.write_copy(version.path, version.hash, temporary):
             raise bad_input(f"The kept copy of {version.path} is damaged or was removed, so the file is untouched.")

@@ -15,7 +15,7 @@ from geness.service.approvals import channel_of
 from geness.service.completed_tasks import find_folder, read_completed, task_id_of
 from geness.service.new_tasks import clean_text
 from geness.service.session import Caller
-from geness.store.files import publish
+from geness.store.files import write_in_project
 from geness.workspace.identity import find_root
 from geness_protocols.lifecycle import Code
 
@@ -37,7 +37,7 @@ def retire(caller: Caller, name: str, note: str) -> Answer:
         step = shlex.join(["gee", "retire", task_id, "--note", note])
         raise Problem(Code.USER_APPROVAL_REQUIRED, "Only the user can retire a task, in their own terminal.", next=step)
     path = str((folder / RETIRED).relative_to(root))
-    publish(root, path, retirement_text(Retirement(note=note, channel=channel, at=now())))
+    write_in_project(root, path, retirement_text(Retirement(note=note, channel=channel, at=now())))
     return clear(
         "The task is retired. Commit this file, and `gee check` will list the task without running it.", paths=[path]
     )

@@ -83,7 +83,7 @@ def _stop(caller: Caller, name: str | None, message: messages.Message) -> Answer
         await asyncio.to_thread(wait_for_end, workspace, task_id, _STOP_SECONDS)
         if is_running(workspace, task_id) and await session.seq() == task.seq:
             # That process is suspended, so it can't end the worker itself.
-            await asyncio.to_thread(end_process_tree, session.leases.family(task_id))
+            await asyncio.to_thread(end_process_tree, session.leases.process_tag(task_id))
         with suppress(Problem):  # The lease is only needed to write the documents, which can wait.
             await session.leases.claim(task)
 

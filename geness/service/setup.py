@@ -16,7 +16,7 @@ from geness.process import process_tree
 from geness.service import profiles, setup_checks
 from geness.service.profiles import HostStates
 from geness.service.profiles import profile_for as profile_for
-from geness.store.files import keep, publish
+from geness.store.files import write_in_project, write_private
 from geness.store.home import Workspace
 from geness.text import slug
 from geness.workspace import identity
@@ -70,7 +70,7 @@ def setup(
     choice = profile or profiles.configured_choice(workspace, config)
     inspection = _inspect(workspace, config, choice, with_plugins=True)
     if profile and not inspection.failures and profile != project_config(root).profile:
-        publish(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))
+        write_in_project(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))
     _write_receipt(workspace, config, choice, inspection)
     _raise_unless_ready(workspace, inspection)
     return clear(next='gee brief "what you want"', setup=_setup_data(workspace, inspection))
@@ -103,7 +103,7 @@ def _register_workspace(root: Path, new_id: bool, adopt_id: bool) -> Workspace:
         if marker and not new_id:
             project["project"] = marker["project"]
         record = {"schema_version": 1, "project_id": project["project"], "name": project["label"]}
-        publish(root, identity.PROJECT_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+        write_in_project(root, identity.PROJECT_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
 
     workspace_id = str(ULID())
     if marker and marker["project"] == project["project"]:
@@ -166,7 +166,7 @@ def _write_receipt(workspace: Workspace, config: UserConfig, choice: str, inspec
         "root": str(workspace.root),
         "hosts": {host: state.model_dump() for host, state in inspection.host_states.items()},
     }
-    keep(workspace.receipt, json.dumps(receipt).encode())
+    write_private(workspace.receipt, json.dumps(receipt).encode())
 
 
 def _raise_unless_ready(workspace: Workspace, inspection: _Inspection) -> None:

@@ -14,7 +14,7 @@ from geness.agents.failures import shorten
 from geness.agents.hosts import HostState
 from geness.process import sandbox
 from geness.service.profiles import HostStates, Resolution
-from geness.store.home import Workspace, home, private
+from geness.store.home import Workspace, home, make_private_folder
 from geness.workspace import identity
 from geness_protocols.answer import SetupCheck
 from geness_protocols.config import UserConfig
@@ -39,7 +39,7 @@ def check_project(workspace: Workspace) -> SetupCheck:
 
 def check_home(workspace: Workspace) -> SetupCheck:
     """Creates the state folder if it is missing, makes it private, and checks that Geness can use it."""
-    folder = private(home())
+    folder = make_private_folder(home())
     status = folder.stat()
     mode = stat.S_IMODE(status.st_mode)
     if mode & 0o077 and status.st_uid == os.getuid():

@@ -6,8 +6,8 @@ from pathlib import Path
 from geness.answer import Answer
 from geness.documents.configs import project_config
 from geness.documents.redaction import redactor_for, refuse_secrets
-from geness.documents.spec_and_plan import contract_in, plan_in
-from geness.documents.yaml_reader import read_text
+from geness.documents.spec_and_plan import parse_contract, parse_plan
+from geness.documents.text_files import read_text
 from geness.process.secrets import Redactor
 from geness.service.completed_tasks import find_folder, folders_named
 from geness.service.new_tasks import (
@@ -21,7 +21,7 @@ from geness.service.new_tasks import (
 from geness.service.session import Caller, Session, change_task, send_to_task, writable
 from geness.service.task_answers import Goal, describe_task
 from geness.store import views
-from geness.store.files import inside
+from geness.store.files import project_path
 from geness.store.home import Workspace
 from geness.supervisor.handlers import documents
 from geness.text import clipped, slug
@@ -44,7 +44,7 @@ def contract(caller: Caller, name: str | None, source: Path | None = None) -> An
     folder = _folder_from_git(workspace, name)
     if folder:
         label = f".geness/tasks/{folder}/spec.md"
-        text = read_text(inside(workspace.root, label), label)
+        text = read_text(project_path(workspace.root, label), label)
         return contract_from_text(caller, None, text, label, git_folder=folder)
     return change_task(caller, name, Goal.CLEAR_STAGE, _draft_or_recheck)
 
@@ -95,7 +95,7 @@ def contract_from_text(
     workspace = writable(caller)
     text = normal(text)
     opening = new_opening(workspace, "", "git" if git_folder else "file")
-    written = contract_in(text, label, opening.profile)
+    written = parse_contract(text, label, opening.profile)
     refuse_secrets(text, label, redactor_for(written, Redactor.of(workspace.root)))
     if name:
         return _replace_contract(caller, name, text, label)
@@ -122,7 +122,7 @@ def contract_from_text(
 
 def _replace_contract(caller: Caller, name: str, text: str, label: str) -> Answer:
     async def submit(session: Session, task: Task) -> None:
-        written = contract_in(text, label, task.profile)
+        written = parse_contract(text, label, task.profile)
         absent = await asyncio.to_thread(project_facts.absent, session.workspace.root, written.context.relevant_paths)
         await session.send(messages.SubmitContract(contract=written, absent=absent, recheck=True))
         await keep_users_spec(session, text)
@@ -144,7 +144,7 @@ def plan(caller: Caller, name: str | None, source: Path | None = None) -> Answer
             label = str(source)
             text = read_text(source, label)
             refuse_secrets(text, label, (await session.context()).redactor)
-            written = plan_in(text, label)
+            written = parse_plan(text, label)
         house_rules = project_config(session.workspace.root)
         approved_by_policy = session.config.approvals.plan == "policy"
         await session.send(messages.RequestPlan(plan=written, house_rules=house_rules, policy=approved_by_policy))

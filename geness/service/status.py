@@ -13,7 +13,7 @@ from geness.store.home import Workspace
 from geness.store.views import View
 from geness.workspace.identity import locate
 
-_MOST_FROM_GIT = 10
+_MAX_FROM_GIT = 10
 
 
 def _documents_need_sync(workspace: Workspace, view: View) -> bool:
@@ -63,11 +63,11 @@ def _notes_on_tasks_from_git(workspace: Workspace, known_folders: set[str]) -> l
     folders = {spec.parent.name for spec in (workspace.root / ".geness/tasks").glob("*/spec.md")}
     unknown = sorted(folders - known_folders)
     notes = []
-    for folder in unknown[-_MOST_FROM_GIT:]:
+    for folder in unknown[-_MAX_FROM_GIT:]:
         task_id = folder.rpartition("--")[2]
         notes.append(f"{folder} came through Git. To take it up: gee contract {task_id}")
-    if len(unknown) > _MOST_FROM_GIT:
-        notes.append(f"{len(unknown) - _MOST_FROM_GIT} more came through Git. They are all in .geness/tasks.")
+    if len(unknown) > _MAX_FROM_GIT:
+        notes.append(f"{len(unknown) - _MAX_FROM_GIT} more came through Git. They are all in .geness/tasks.")
     return notes
 
 

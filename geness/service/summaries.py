@@ -17,7 +17,7 @@ from geness_protocols.progress import pending, stage
 from geness_protocols.task import Task
 
 _LONGEST_DIFF = 20_000
-_MOST_CHANGES = 50
+_MAX_CHANGES = 50
 _SHORT_DIGEST_LENGTH = len("sha256:") + 12
 
 _STAGE_DOCUMENTS: dict[Stage, str] = {
@@ -155,7 +155,7 @@ def task_details(task: Task) -> Iterator[Row]:
 def _observation_details(observation: Observation) -> Iterator[Row]:
     for run in observation.last_runs:
         yield run.check.owner, f"$ {run.check.command}  → {run} ({run.evidence})"
-    for change in observation.changes[:_MOST_CHANGES]:
+    for change in observation.changes[:_MAX_CHANGES]:
         yield "Changed", f"{change.path} ({change.how})"
-    if len(observation.changes) > _MOST_CHANGES:
-        yield "Changed", f"and {len(observation.changes) - _MOST_CHANGES} more"
+    if len(observation.changes) > _MAX_CHANGES:
+        yield "Changed", f"and {len(observation.changes) - _MAX_CHANGES} more"

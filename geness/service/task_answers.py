@@ -10,7 +10,7 @@ from geness.store import views
 from geness.store.home import Workspace
 from geness.store.views import View
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 class Goal(Enum):
@@ -43,9 +43,9 @@ def _stored_reasons(view: View) -> list[str]:
 
 
 def _undone_warning(paths: list[str]) -> str:
-    names = ", ".join(paths[:_MOST_NAMED])
-    if len(paths) > _MOST_NAMED:
-        names = f"{names} and {len(paths) - _MOST_NAMED} more"
+    names = ", ".join(paths[:_MAX_NAMED])
+    if len(paths) > _MAX_NAMED:
+        names = f"{names} and {len(paths) - _MAX_NAMED} more"
     return f"The worker undid or removed content of {names}. Geness kept it, and `gee restore` brings it back."
 
 

@@ -12,7 +12,7 @@ from geness.store.views import View
 Root = str | Path | None
 
 FIRST_STEP = 'gee brief "what you want"'
-_MOST_CHOICES = 20
+_MAX_CHOICES = 20
 
 
 def task_line(view: View) -> TaskLineData:
@@ -21,7 +21,7 @@ def task_line(view: View) -> TaskLineData:
 
 
 def _choice_required(reason: str, candidates: list[View], total: int) -> Problem:
-    choices = [task_line(view) for view in candidates[:_MOST_CHOICES]]
+    choices = [task_line(view) for view in candidates[:_MAX_CHOICES]]
     problem = Problem("TASK_CHOICE_REQUIRED", reason, next="gee tasks", tasks=choices)
     left_out = total - len(choices)
     if left_out > 0:

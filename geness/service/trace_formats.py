@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 
-from geness.documents.rendering import label
+from geness.documents.escaping import label
 from geness.supervisor.replay import Entry
 from geness_protocols import events, messages
 

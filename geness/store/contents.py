@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from geness.store.files import DRAFT, owner_only, sha256_of
-from geness.store.home import private
+from geness.store.files import TEMPORARY_SUFFIX, owner_only, sha256_of
+from geness.store.home import make_private_folder
 
 _BLOCK_BYTES = 1 << 20
 _HEX_DIGITS = 64
@@ -40,7 +40,7 @@ class ContentStore:
     def add(self, file_hash: str, blocks: Iterable[bytes], durable: bool = False) -> bool:
         """Stores content without holding it in memory. Returns False, and stores nothing, if it has another hash."""
         digest = file_hash[:_HEX_DIGITS]
-        draft = private(self._folder) / f".{os.urandom(6).hex()}{DRAFT}"
+        draft = make_private_folder(self._folder) / f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}"
         hasher = hashlib.sha256()
         try:
             with open(draft, "xb", opener=owner_only) as file:

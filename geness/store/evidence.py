@@ -6,11 +6,11 @@ from typing import Any
 
 import orjson
 
-from geness.store.files import keep, sha256
+from geness.store.files import sha256, write_private
 from geness.store.migrations import refuse_newer
 from geness_protocols.check import CheckRun
 
-MOST_OUTPUT = 64_000
+MAX_OUTPUT = 64_000
 
 
 def _name_for(data: bytes) -> str:
@@ -18,18 +18,18 @@ def _name_for(data: bytes) -> str:
 
 
 class Evidence:
-    """One task's evidence. `fence` is called before each write, and raises if this process has lost its lease."""
+    """One task's evidence. `ensure_held` is called before each write, and raises if this process has lost its lease."""
 
-    def __init__(self, folder: Path, fence: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, folder: Path, ensure_held: Callable[[], None] = lambda: None) -> None:
         self.folder = folder
-        self._check_lease = fence
+        self._check_lease = ensure_held
 
     def put(self, record: Mapping[str, Any]) -> str:
         """Stores a record and returns its name."""
         data = orjson.dumps({"schema_version": 1, **record})
         name = _name_for(data)
         self._check_lease()
-        keep(self._path(name), data)
+        write_private(self._path(name), data)
         return name
 
     def get(self, name: str | None) -> dict[str, Any] | None:

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from geness.problem import bad_input
-from geness.store.home import private
+from geness.store.home import make_private_folder
 
-DRAFT = ".geness-draft"  # The suffix of a file that is still being written.
+TEMPORARY_SUFFIX = ".geness-draft"  # The suffix of a file that is still being written.
 
 
 def sha256(data: bytes) -> str:
@@ -27,9 +27,9 @@ def owner_only(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def replace(path: Path, data: bytes, mode: int = 0o600, durable: bool = True) -> None:
+def write_atomically(path: Path, data: bytes, mode: int = 0o600, durable: bool = True) -> None:
     """Writes a file atomically. If `durable` is true, the data is on the disk before the file gets its name."""
-    temporary = path.with_name(f".{os.urandom(6).hex()}{DRAFT}")
+    temporary = path.with_name(f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
     try:
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with open(descriptor, "wb") as file:
@@ -42,20 +42,20 @@ def replace(path: Path, data: bytes, mode: int = 0o600, durable: bool = True) ->
         temporary.unlink(missing_ok=True)
 
 
-def keep(path: Path, data: bytes, durable: bool = True) -> None:
+def write_private(path: Path, data: bytes, durable: bool = True) -> None:
     """Writes a file under GENESS_HOME atomically. Only the owner can read it and any folder made for it."""
-    private(path.parent)
-    replace(path, data, durable=durable)
+    make_private_folder(path.parent)
+    write_atomically(path, data, durable=durable)
 
 
-def append(path: Path, text: str) -> None:
+def append_private(path: Path, text: str) -> None:
     """Adds text to a file under GENESS_HOME."""
-    private(path.parent)
+    make_private_folder(path.parent)
     with open(path, "a", encoding="utf-8", errors="replace", opener=owner_only) as file:
         file.write(text)
 
 
-def inside(root: Path, relative: str) -> Path:
+def project_path(root: Path, relative: str) -> Path:
     """Returns a path in the project, and refuses one that a symbolic link leads out of it."""
     path = root / relative
     if not path.resolve().is_relative_to(root):
@@ -63,8 +63,8 @@ def inside(root: Path, relative: str) -> Path:
     return path
 
 
-def publish(root: Path, relative: str, text: str) -> None:
+def write_in_project(root: Path, relative: str, text: str) -> None:
     """Writes a file in the user's project atomically, with the permissions that their umask gives."""
-    path = inside(root, relative)
+    path = project_path(root, relative)
     path.parent.mkdir(parents=True, exist_ok=True)
-    replace(path, text.encode(), mode=0o666)
+    write_atomically(path, text.encode(), mode=0o666)

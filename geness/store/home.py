@@ -10,10 +10,10 @@ def home() -> Path:
     return Path(configured).expanduser().absolute()
 
 
-def private(folder: Path) -> Path:
+def make_private_folder(folder: Path) -> Path:
     """Creates a folder and its missing parents, each for its owner only, and returns it."""
     if not folder.is_dir():
-        private(folder.parent)
+        make_private_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 

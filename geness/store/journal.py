@@ -10,9 +10,9 @@ import aiosqlite
 import orjson
 
 from geness.problem import Problem
-from geness.store.home import private
+from geness.store.home import make_private_folder
 from geness.store.locks import locked_async
-from geness.store.migrations import MIGRATIONS, naming_damage, refuse_newer
+from geness.store.migrations import MIGRATIONS, refuse_newer, reporting_damage
 from geness_protocols.lifecycle import FINAL, Code
 from geness_protocols.task import Task
 
@@ -26,24 +26,24 @@ ON CONFLICT (id) DO UPDATE SET finished = excluded.finished, seq = excluded.seq,
 class Journal:
     """Each task's messages and events, its current state, and the hashes of its documents.
 
-    `fence` raises if this process has lost its lease. It is called just before each commit, while the database is
+    `ensure_held` raises if this process has lost its lease. It is called just before each commit, while the database is
     locked, so a process that has been replaced cannot write.
     """
 
-    def __init__(self, connection: aiosqlite.Connection, path: Path, fence: Callable[[], None]) -> None:
+    def __init__(self, connection: aiosqlite.Connection, path: Path, ensure_held: Callable[[], None]) -> None:
         self._connection = connection
         self._path = path
-        self._check_lease = fence
+        self._check_lease = ensure_held
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path, fence: Callable[[], None] = lambda: None) -> AsyncIterator["Journal"]:
+    async def open(cls, path: Path, ensure_held: Callable[[], None] = lambda: None) -> AsyncIterator["Journal"]:
         """Opens the database, and creates or migrates it if necessary."""
-        private(path.parent)
+        make_private_folder(path.parent)
         if not path.exists():
             path.touch(mode=0o600)
         async with aiosqlite.connect(path, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None) as connection:
-            journal = cls(connection, path, fence)
+            journal = cls(connection, path, ensure_held)
             await journal._prepare()
             yield journal
 
@@ -52,7 +52,7 @@ class Journal:
         state = await self._fetch_value("SELECT state FROM states WHERE task = ?", task_id)
         if not state:
             return Task(id=task_id)
-        with naming_damage(self._path):
+        with reporting_damage(self._path):
             return Task.model_validate_json(state)
 
     async def seq(self, task_id: str) -> int:
@@ -79,7 +79,7 @@ class Journal:
     async def entries(self, task_id: str) -> list[dict[str, Any]]:
         """Returns a task's entries in order, as they were stored by whichever version of Geness wrote them."""
         rows = await self._fetch_rows("SELECT entry FROM journal WHERE task = ? ORDER BY seq", task_id)
-        with naming_damage(self._path):
+        with reporting_damage(self._path):
             return [orjson.loads(row[0]) for row in rows]
 
     async def documents(self, task_id: str) -> dict[str, str]:
@@ -140,7 +140,7 @@ class Journal:
     @asynccontextmanager
     async def _transaction(self) -> AsyncIterator[None]:
         try:
-            with naming_damage(self._path):
+            with reporting_damage(self._path):
                 # BEGIN is inside the `try`, because a cancellation during it would otherwise leave the lock held.
                 await self._connection.execute("BEGIN IMMEDIATE")
                 yield
@@ -151,7 +151,7 @@ class Journal:
             raise
 
     async def _fetch_rows(self, query: str, *parameters: object) -> list[Any]:
-        with naming_damage(self._path):
+        with reporting_damage(self._path):
             return list(await self._connection.execute_fetchall(query, parameters))
 
     async def _fetch_value(self, query: str, *parameters: object) -> Any:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypedDict
 
-from geness.store.home import private
+from geness.store.home import make_private_folder
 
 HEARTBEAT_SECONDS = 0.5
 _RECORD_BYTES = 4096
@@ -58,7 +58,7 @@ class Lease:
     def claim(cls, folder: Path, epoch: int, task: str, root: Path) -> "Lease | None":
         """Takes the lease at this epoch, without waiting. It returns None if another process was first."""
         # The file is locked and filled before it gets its number, so nobody sees a new holder as dead.
-        temporary = private(folder) / f"draft-{os.urandom(8).hex()}"
+        temporary = make_private_folder(folder) / f"draft-{os.urandom(8).hex()}"
         descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 from geness.problem import Problem
-from geness.store.files import keep, owner_only
+from geness.store.files import owner_only, write_private
 from geness.store.lesson_index import LessonIndex, LogState, can_index
 from geness.store.lesson_records import ChangeRecord, LessonRecord
 from geness.store.locks import locked
@@ -132,9 +132,9 @@ class LessonLog:
             return
         data = self.log.read_bytes()
         backup = self.log.with_name(f"events.damaged-{self.log.stat().st_mtime_ns}.jsonl")
-        keep(backup, data)
+        write_private(backup, data)
         readable = [line + b"\n" for line in data.split(b"\n") if _parse_line(line) is not None]
-        keep(self.log, b"".join(readable))
+        write_private(self.log, b"".join(readable))
 
     def _query(self, read_index: Callable[[], T]) -> T:
         """Reads from an index that is up to date, and rebuilds it once if it turns out to be damaged."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from geness.store.files import owner_only
-from geness.store.home import private
+from geness.store.home import make_private_folder
 
 _TIMEOUT_SECONDS = 60
 _RETRY_SECONDS = 0.01
@@ -38,7 +38,7 @@ async def locked_async(path: Path) -> AsyncIterator[None]:
 
 
 def _open_lock_file(path: Path) -> BinaryIO:
-    private(path.parent)
+    make_private_folder(path.parent)
     return open(path, "ab", opener=owner_only)
 
 

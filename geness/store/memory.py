@@ -10,7 +10,7 @@ from geness.store.lesson_records import RECALLED, LessonRecord, LessonSummary
 from geness.store.locks import locked
 from geness.text import clipped
 
-MOST_RECALLED = 3
+MAX_RECALLED = 3
 _MAX_LESSON_CHARACTERS = 400
 _MAX_GUARD_CHARACTERS = 200
 _MAX_RECALLED_BYTES = 2048  # This is about 512 tokens, in any script.
@@ -56,7 +56,7 @@ class Memory:
         lessons = []
         if fingerprints:
             lessons += self.proven.where(id=fingerprints, status=RECALLED)
-        lessons += self.proven.search(text, within, MOST_RECALLED)
+        lessons += self.proven.search(text, within, MAX_RECALLED)
         return _fit_to_budget(lessons)
 
     def state(self) -> Literal["AVAILABLE", "EMPTY", "UNINITIALIZED"]:
@@ -67,7 +67,7 @@ class Memory:
         return "UNINITIALIZED"
 
 
-def brief(lesson: Mapping[str, Any]) -> LessonSummary:
+def summarize(lesson: Mapping[str, Any]) -> LessonSummary:
     """Returns the part of a lesson that is listed, or shown to a model."""
     return LessonSummary(
         id=lesson["id"], status=lesson["status"], actual_rule=lesson["actual_rule"], guard=lesson["guard"]
@@ -78,7 +78,7 @@ def _fit_to_budget(lessons: Iterable[LessonRecord]) -> list[LessonSummary]:
     distinct = {lesson["id"]: lesson for lesson in lessons}
     summaries = []
     used_bytes = 0
-    for lesson in list(distinct.values())[:MOST_RECALLED]:
+    for lesson in list(distinct.values())[:MAX_RECALLED]:
         summary = _shortened(lesson)
         text = summary["actual_rule"] + (summary["guard"] or "")
         used_bytes += len(text.encode())
@@ -90,7 +90,7 @@ def _fit_to_budget(lessons: Iterable[LessonRecord]) -> list[LessonSummary]:
 
 def _shortened(lesson: LessonRecord) -> LessonSummary:
     """Cuts a long rule short. A long guard is left out instead, because part of a command is of no use."""
-    summary = brief(lesson)
+    summary = summarize(lesson)
     guard_length = len(lesson["guard"] or "")
     if guard_length > _MAX_GUARD_CHARACTERS:
         summary["guard"] = None

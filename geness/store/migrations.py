@@ -30,7 +30,7 @@ def refuse_newer(what: str | Path, found: object, known: int = 1) -> None:
 
 
 @contextmanager
-def naming_damage(database: Path) -> Iterator[None]:
+def reporting_damage(database: Path) -> Iterator[None]:
     """Turns the errors of a corrupt database, or of a row that cannot be decoded, into a `Problem` that names it."""
     try:
         yield

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from geness.store.files import keep
+from geness.store.files import write_private
 
 
 class KeptVersion(NamedTuple):
@@ -37,4 +37,4 @@ class UndoneEdits:
         new = list(new)
         if new:
             versions = [version for version in self.versions() if version not in new]
-            keep(self._path, json.dumps({"schema_version": 1, "versions": [*versions, *new]}).encode())
+            write_private(self._path, json.dumps({"schema_version": 1, "versions": [*versions, *new]}).encode())

@@ -10,9 +10,9 @@ from typing import Any, NotRequired, TypedDict
 
 from geness.answer import CodeName, InterviewData, PendingData, ProposalData, TaskData
 from geness.store.home import Workspace
-from geness.store.migrations import MIGRATIONS, naming_damage, refuse_newer
+from geness.store.migrations import MIGRATIONS, refuse_newer, reporting_damage
 
-_MOST_UNFINISHED = 10
+_MAX_UNFINISHED = 10
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -56,7 +56,7 @@ def _query(workspace: Workspace, query: str, *values: object) -> list[Any]:
     path = workspace.database
     if not path.exists():
         return []
-    with naming_damage(path), closing(_connect(path)) as connection:
+    with reporting_damage(path), closing(_connect(path)) as connection:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         refuse_newer(path, version, len(MIGRATIONS))
         if version == 0:
@@ -67,7 +67,7 @@ def _query(workspace: Workspace, query: str, *values: object) -> list[Any]:
 def _select(workspace: Workspace, clauses: str, *values: object) -> list[View]:
     rows = _query(workspace, f"SELECT view, slug, seq, documented FROM tasks {clauses}", *values)
     found = []
-    with naming_damage(workspace.database):
+    with reporting_damage(workspace.database):
         for stored, slug, seq, documented in rows:
             view: View = json.loads(stored) | {"slug": slug, "seq": seq, "documented": documented}
             found.append(view)
@@ -87,7 +87,7 @@ def named(workspace: Workspace, name: str) -> list[View]:
 
 def unfinished(workspace: Workspace) -> list[View]:
     """Returns the ten newest unfinished tasks, the newest first."""
-    return _select(workspace, "WHERE finished = 0 ORDER BY id DESC LIMIT ?", _MOST_UNFINISHED)
+    return _select(workspace, "WHERE finished = 0 ORDER BY id DESC LIMIT ?", _MAX_UNFINISHED)
 
 
 def count_unfinished(workspace: Workspace) -> int:

@@ -75,7 +75,7 @@ class TaskContext:
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.workspace.evidence(self.task.id), self.leases.fence)
+        return Evidence(self.workspace.evidence(self.task.id), self.leases.ensure_held)
 
     @cached_property
     def snapshots(self) -> SnapshotStore:
@@ -85,12 +85,12 @@ class TaskContext:
     @cached_property
     def folder(self) -> TaskFolder:
         register = self.workspace.state_folder / "reports" / self.task.id
-        return TaskFolder(self.root, self.task, self.documents, self.redactor, self.leases.fence, register)
+        return TaskFolder(self.root, self.task, self.documents, self.redactor, self.leases.ensure_held, register)
 
     @cached_property
     def agents(self) -> AgentRunner:
-        family = self.leases.family(self.task.id)
-        return AgentRunner(self.task, self.root, self.config, self.redactor, self.evidence, family)
+        process_tag = self.leases.process_tag(self.task.id)
+        return AgentRunner(self.task, self.root, self.config, self.redactor, self.evidence, process_tag)
 
     @property
     def withheld_paths(self) -> tuple[Path, ...]:
@@ -104,8 +104,8 @@ class TaskContext:
     def session(self) -> CheckSession:
         task = self.task
         sandbox = partial(confinement, self.config.sandbox)
-        family = self.leases.family(task.id)
-        checker = Checker(self.root, task.execution, sandbox, self.redactor, family, hidden=self.withheld_paths)
+        process_tag = self.leases.process_tag(task.id)
+        checker = Checker(self.root, task.execution, sandbox, self.redactor, process_tag, hidden=self.withheld_paths)
         binding = {"contract_digest": task.contract_digest, "plan_digest": task.planning.digest, "task": task.id}
         return CheckSession(
             policy=policy_of(task),

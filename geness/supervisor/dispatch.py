@@ -45,7 +45,7 @@ def failed(category: str, reason: str, action: str, fatal: bool = False) -> Effe
 async def perform(context: TaskContext) -> Result:
     """Performs the effect that the task awaits, and returns its result as a message."""
     effect = context.task.awaiting
-    context.leases.fence()
+    context.leases.ensure_held()
     try:
         return await HANDLERS[type(effect)](context, effect)
     except EffectBlocked as blocked:

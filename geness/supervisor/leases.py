@@ -17,7 +17,7 @@ from geness_protocols.task import Task
 from geness_protocols.value import short_digest
 
 
-def refused(refusal: Refusal) -> Problem:
+def refusal_problem(refusal: Refusal) -> Problem:
     """Turns an actor's refusal into the exception that reaches the user."""
     return Problem(refusal.code, *refusal.reasons, next=refusal.next)
 
@@ -36,7 +36,7 @@ class Leases:
         self._heartbeat_thread = threading.Thread(target=self._write_heartbeats, daemon=True)
         self._heartbeat_thread.start()
 
-    def family(self, task_id: str) -> str:
+    def process_tag(self, task_id: str) -> str:
         """Returns the tag that is put in the environment of every process started for a task."""
         return short_digest(self._workspace.task_lease(task_id).as_uri())
 
@@ -65,14 +65,14 @@ class Leases:
             self.held[folder] = claimed
             if holder.task:
                 # The last holder did not release the lease, so its processes may still be running.
-                await asyncio.to_thread(end_process_tree, self.family(holder.task))
+                await asyncio.to_thread(end_process_tree, self.process_tag(holder.task))
 
     @property
     def current(self) -> bool:
         """Whether this process still has every lease that it claimed."""
         return all(held.current for held in self.held.values())
 
-    def fence(self) -> None:
+    def ensure_held(self) -> None:
         """Raises a `Problem` if another process has taken a lease over. It is called before every write."""
         if not self.current:
             raise Problem(Code.WRITER_ACTIVE, "Another process took this task over, so this one has stopped.")
@@ -88,7 +88,7 @@ class Leases:
         message = ClaimLease(id="claim", holder=holder, takeover=self.takeover, grace_seconds=self._grace_seconds)
         outcome = await self._actor_pool.decide(task, message)
         if isinstance(outcome, Refusal):
-            raise refused(outcome)
+            raise refusal_problem(outcome)
 
     def _write_heartbeats(self) -> None:
         while not self._released.wait(lease.HEARTBEAT_SECONDS):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from loguru import logger
 
 from geness.process.secrets import Redactor
-from geness.store.files import append
+from geness.store.files import append_private
 from geness.store.home import Workspace
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def _write_to_log_file(message: "Message") -> None:
     date = message.record["time"].date()
     with suppress(OSError):  # A log that cannot be written must not stop the task.
         path = workspace.state_folder / "logs" / f"{date.isoformat()}.log"
-        append(path, redactor.output(str(message)))
+        append_private(path, redactor.output(str(message)))
 
 
 logger.configure(handlers=[{"sink": _write_to_log_file, "backtrace": False, "diagnose": False, "colorize": False}])

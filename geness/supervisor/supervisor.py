@@ -19,7 +19,7 @@ from geness.supervisor import dispatch
 from geness.supervisor.actor_pool import ActorPool
 from geness.supervisor.context import Runtime, TaskContext
 from geness.supervisor.handlers import documents
-from geness.supervisor.leases import Leases, refused
+from geness.supervisor.leases import Leases, refusal_problem
 from geness.supervisor.log import logging_to
 from geness.supervisor.replay import journal_entry
 from geness_protocols.config import UserConfig
@@ -53,7 +53,7 @@ class Supervisor:
         leases = Leases(workspace, actor_pool, config.timeouts.takeover_seconds)
         try:
             with logging_to(workspace, redactor), logger.catch(reraise=True, exclude=Problem):
-                async with Journal.open(workspace.database, leases.fence) as journal:
+                async with Journal.open(workspace.database, leases.ensure_held) as journal:
                     yield cls(Runtime(workspace, config, redactor, actor_pool, leases), journal, watcher)
         finally:
             leases.release()
@@ -76,7 +76,7 @@ class Supervisor:
             message = redacted(stamped, self.runtime.redactor_for(task))
             decision = await self.runtime.actor_pool.decide(task, message)
             if isinstance(decision, Refusal):
-                raise refused(decision)
+                raise refusal_problem(decision)
             if not decision:
                 return task
             if isinstance(decision.effect, TreeEffect | ReadProjectConfig | Proceed | Learn):
@@ -128,7 +128,7 @@ class Supervisor:
                 await self.send(task_id, Pause())
                 await self.write_documents(task_id)
             raise
-        self.leases.fence()
+        self.leases.ensure_held()
         await self.write_documents(task_id)
 
     async def _perform_next_effect(self, task: Task) -> Task:
@@ -158,7 +158,7 @@ class Supervisor:
             finished, _ = await asyncio.wait([work], timeout=_POLL_SECONDS)
             if finished:
                 return True
-            self.leases.fence()
+            self.leases.ensure_held()
             if await self.journal.seq(task.id) != task.seq:
                 return False
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from geness.store.files import keep
+from geness.store.files import write_private
 from geness.supervisor.context import TaskContext
 from geness.workspace.snapshots import SnapshotLost
 from geness.workspace.tree import Tree
@@ -23,7 +23,7 @@ class WorkerEdits:
     def __init__(self, context: TaskContext) -> None:
         self._path = context.evidence.folder / "traces.json"
         self._snapshots = context.snapshots
-        self._ensure_lease = context.leases.fence
+        self._ensure_lease = context.leases.ensure_held
         # A new snapshot, and a run that was given up, each start the record afresh.
         self._era = sum(receipt.kind in ("snapshot", "reopen") for receipt in context.task.receipts)
 
@@ -59,4 +59,4 @@ class WorkerEdits:
     def _write(self, record: _Record) -> None:
         self._ensure_lease()
         paths = {"seen": sorted(record.seen), "suspect": sorted(record.suspect), "since": record.since}
-        keep(self._path, orjson.dumps({"schema_version": 1, "era": self._era, **paths}))
+        write_private(self._path, orjson.dumps({"schema_version": 1, "era": self._era, **paths}))

@@ -22,7 +22,7 @@ from geness_protocols.changes import Change, Site
 from geness_protocols.policy import Policy
 from geness_protocols.scope import matches
 
-_MOST_CHANGED_NAMES = 200
+_MAX_CHANGED_NAMES = 200
 _HEX_DIGITS = 64
 
 
@@ -89,7 +89,7 @@ class ChangeClassifier:
         references = () if old.runner_references else new.runner_references
         change = change.replace(
             edits_code=old.code_form != new.code_form,
-            changed_names=tuple(sorted(old.identifiers ^ new.identifiers)[:_MOST_CHANGED_NAMES]),
+            changed_names=tuple(sorted(old.identifiers ^ new.identifiers)[:_MAX_CHANGED_NAMES]),
             runner_references=_sites([*references, *self._new_exits_under_a_script(change.path, old, new)]),
         )
         if not registry.keeps_tests_in_source(change.path) or old.tests_form == new.tests_form:

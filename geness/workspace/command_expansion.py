@@ -32,8 +32,8 @@ DEFAULT_TARGET = ""
 _SHELL_ENDINGS = (".sh", ".bash")
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _WORD_SEPARATORS = re.compile(r"[\s=()`]+")
-_MOST_SCRIPTS = 500
-_MOST_MAKEFILES = 100
+_MAX_SCRIPTS = 500
+_MAX_MAKEFILES = 100
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class _Expansion:
         return self._read_file(path)
 
     def _add(self, source: _Source) -> None:
-        if source.code and source not in self._seen and len(self._seen) < _MOST_SCRIPTS:
+        if source.code and source not in self._seen and len(self._seen) < _MAX_SCRIPTS:
             self._seen.add(source)
             self._pending.append(source)
 
@@ -202,7 +202,7 @@ class _Expansion:
             makefile = parse_makefile("\n".join(self._read(path) for path in paths))
             included = [call.location.resolve(name) for name in makefile.expand(" ".join(makefile.includes))]
             unread = [path for path in dict.fromkeys(included) if path not in paths]
-            if not unread or len(paths) > _MOST_MAKEFILES:
+            if not unread or len(paths) > _MAX_MAKEFILES:
                 return paths, makefile
             paths.extend(unread)
 

@@ -17,7 +17,7 @@ from geness.workspace.tree import Tree
 from geness_protocols.changes import Change
 from geness_protocols.scope import matches
 
-_MOST_BYTES_IN_MEMORY = 4 << 20
+_MAX_BYTES_IN_MEMORY = 4 << 20
 
 
 @dataclass
@@ -101,7 +101,7 @@ def _rewind_submodule(snapshots: SnapshotStore, result: CommitTree, path: str, f
 def _store(snapshots: SnapshotStore, blocks: Iterator[bytes]) -> str:
     """Stores content whose hash is not known yet, and returns that hash."""
     hasher = hashlib.sha256()
-    with tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as buffer:
+    with tempfile.SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY) as buffer:
         for block in blocks:
             hasher.update(block)
             buffer.write(block)

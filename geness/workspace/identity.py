@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from geness.problem import Problem, bad_input
-from geness.store.files import keep, replace
+from geness.store.files import write_atomically, write_private
 from geness.store.home import Workspace
 from geness.store.migrations import refuse_newer
 
@@ -170,7 +170,7 @@ def write_marker(root: Path, project: str, workspace: str) -> None:
     # The other markers stay, because a copy of a linked worktree shares this file with its original.
     others = [old for old in read_markers(root) if old["path"] != str(root) and old["workspace"] != workspace]
     record = {"schema_version": 1, "workspaces": [*others, marker]}
-    replace(git_folder(top) / _MARKERS_FILE, json.dumps(record).encode())
+    write_atomically(git_folder(top) / _MARKERS_FILE, json.dumps(record).encode())
 
 
 def locate(given: str | Path | None, near: Path | None = None) -> Workspace:
@@ -187,7 +187,7 @@ def locate(given: str | Path | None, near: Path | None = None) -> Workspace:
         raise _not_set_up(root)
     if not _is_at(marker, root):
         receipt = read_receipt(workspace) | {"root": str(root)}
-        keep(workspace.receipt, json.dumps(receipt).encode())
+        write_private(workspace.receipt, json.dumps(receipt).encode())
         write_marker(root, workspace.project, workspace.id)
     return workspace
 

@@ -11,7 +11,7 @@ from geness.workspace import git
 from geness.workspace.file_names import os_name, stored_name, stored_names
 from geness.workspace.identity import git_top
 
-_MOST_PATHSPECS = 100
+_MAX_PATHSPECS = 100
 _WILDCARD = re.compile(r"([*?\[\\])")
 
 
@@ -37,7 +37,7 @@ def committed_caches(root: Path, among: list[str]) -> list[str]:
     top = git_top(root) or root
     excludes = [f"--exclude={rule}" for rule in _cache_rules(_root_rule(top, root))]
     pathspecs = []
-    if len(among) <= _MOST_PATHSPECS:
+    if len(among) <= _MAX_PATHSPECS:
         pathspecs = [f":(literal){os_name(path)}" for path in among]
     found = git.names(root, "ls-files", "--cached", "--ignored", *excludes, "--", *pathspecs)
     return sorted(set(stored_names(found)).intersection(among))

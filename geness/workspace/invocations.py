@@ -96,7 +96,7 @@ _LAUNCHERS: dict[str, tuple[str, ...]] = {
     "dotenv": ("-e",),
     "conda run": ("-n", "--name", "-p"),
 }
-_MOST_LAUNCHERS = 20
+_MAX_LAUNCHERS = 20
 # Each argument of these programs is shell code.
 _EVALUATORS = ("eval", "concurrently", "cross-env-shell", "start-server-and-test")
 _FOLDER_OPTIONS = ("-C", "--chdir", "--directory", "--prefix", "--dir", "--cwd")
@@ -108,7 +108,7 @@ _Options = list[tuple[str, str]]
 
 def invocations(command: SimpleCommand) -> Iterator[Invocation]:
     yield from _task_runner_calls(command)
-    for _ in range(_MOST_LAUNCHERS):
+    for _ in range(_MAX_LAUNCHERS):
         launched = _launched_command(command)
         if launched is None:
             break

@@ -24,8 +24,8 @@ LOADED_UNASKED = (*runners.HOOKS, *runners.FIXTURES, *runners.CONFIGS)
 _GIT_ENTRIES = frozenset({".git", ".git/"})
 _UNLISTED_ENTRIES = _GIT_ENTRIES | {"__pycache__/"}
 _UNSEARCHED_FOLDERS = ("node_modules", "__pycache__", "target", "site-packages")
-_MOST_SEARCHED_FOLDERS = 200
-_MOST_PATHSPECS = 100
+_MAX_SEARCHED_FOLDERS = 200
+_MAX_PATHSPECS = 100
 
 
 def layout(paths: Iterable[str]) -> Layout:
@@ -52,7 +52,7 @@ def names(top: Path, rules: str, known: Layout | None = None) -> list[bytes]:
         unknown = list(_unknown_entries(top, known))
         if not unknown:
             return []
-        if len(unknown) <= _MOST_PATHSPECS:
+        if len(unknown) <= _MAX_PATHSPECS:
             # Git fails if all pathspecs lie in one ignored folder, so `.git` is added as one that lies elsewhere.
             pathspecs = [f":(literal){name}" for name in (*unknown, ".git")]
     with tempfile.NamedTemporaryFile() as rules_file:
@@ -106,7 +106,7 @@ def _hooks_under(top: Path, folder: str) -> Iterator[str]:
     # With one of these, the folder could be imported in place of another module.
     yield f"{folder}__init__.py"
     yield f"{folder}__main__.py"
-    for parent, subfolders, files in islice(os.walk(top / folder), _MOST_SEARCHED_FOLDERS):
+    for parent, subfolders, files in islice(os.walk(top / folder), _MAX_SEARCHED_FOLDERS):
         if "pyvenv.cfg" in files or "conda-meta" in subfolders:
             subfolders.clear()
         subfolders[:] = sorted(name for name in subfolders if _is_searched(Path(parent, name)))

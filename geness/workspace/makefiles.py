@@ -20,7 +20,7 @@ _REFERENCE = re.compile(r"\$[({](\w+)")
 _EXPANDABLE = re.compile(r"\$(?:[({](\w+)[)}]|([$@<^])|\(shell )")
 _DEEPEST_EXPANSION = 30
 _LONGEST_EXPANSION = 100_000
-_MOST_ALTERNATIVES = 4
+_MAX_ALTERNATIVES = 4
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Makefile:
 
     def expand(self, text: str) -> list[str]:
         """Returns the words that some text can expand to."""
-        expansions = [_Expander(self, choice, {}).expand(text) for choice in range(_MOST_ALTERNATIVES)]
+        expansions = [_Expander(self, choice, {}).expand(text) for choice in range(_MAX_ALTERNATIVES)]
         return list(dict.fromkeys(" ".join(expansions).split()))
 
     def shell_lines(self, target: str) -> list[str]:
@@ -87,7 +87,7 @@ class Makefile:
         rule = self.rules[target]
         automatic = {"@": target, "<": " ".join(rule.prerequisites[:1]), "^": " ".join(rule.prerequisites)}
         lines = []
-        for choice in range(_MOST_ALTERNATIVES):
+        for choice in range(_MAX_ALTERNATIVES):
             expander = _Expander(self, choice, automatic)
             for line in rule.recipe:
                 lines.append(expander.expand(line).lstrip("@+- \t"))

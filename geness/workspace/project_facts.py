@@ -17,7 +17,7 @@ from geness_protocols.scope import fixed_part, flaw, stays_inside
 
 _SOURCE_FOLDERS = ("src", "lib", "app", "cmd", "internal", "pkg", "tests", "test")
 _LOOSE_SOURCE_GLOBS = ("*.py", "*.js", "*.go")
-_MOST_LOOSE_FILES = 5
+_MAX_LOOSE_FILES = 5
 _LONGEST_PATH = 250
 _LONGEST_QUOTE = 200
 
@@ -140,7 +140,7 @@ def _layout_facts(root: Path) -> Iterator[Fact]:
     loose_files: list[str] = []
     for pattern in _LOOSE_SOURCE_GLOBS:
         loose_files.extend(file.name for file in sorted(root.glob(pattern)) if file.name.isprintable())
-    if len(loose_files) <= _MOST_LOOSE_FILES:
+    if len(loose_files) <= _MAX_LOOSE_FILES:
         scope.extend(loose_files)
     text = f"Code and tests lie in {', '.join(folders)}"
     yield Fact(text=text, path=".", quote=f"{folders[0]}/", suggests="scope", suggestion=", ".join(scope))

@@ -10,7 +10,7 @@ from geness_protocols.contract import Execution
 from geness_protocols.scope import example, filtered, matches
 
 _USUAL_TEST_GLOBS = ("tests/**", "test/**")
-_MOST_TEST_GLOBS = 3
+_MAX_TEST_GLOBS = 3
 
 
 def can_add_test(rules: Execution, tree: Tree) -> bool:
@@ -37,7 +37,7 @@ def test_globs(tree: Tree) -> tuple[str, ...]:
     counts: Counter[str] = Counter()
     for path in filtered(tree.files, runners.TEST_FILES):
         counts[_glob_for(path)] += 1
-    return tuple(glob for glob, _ in counts.most_common(_MOST_TEST_GLOBS)) or _USUAL_TEST_GLOBS
+    return tuple(glob for glob, _ in counts.most_common(_MAX_TEST_GLOBS)) or _USUAL_TEST_GLOBS
 
 
 def _glob_for(test_file: str) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 import orjson
 
 from geness.store.contents import ContentStore, blocks_of
-from geness.store.files import keep
+from geness.store.files import write_private
 from geness.store.migrations import refuse_newer
 from geness.workspace import git_objects
 from geness.workspace.file_names import os_name
@@ -23,10 +23,10 @@ from geness.workspace.identity import git_top
 from geness.workspace.tree import Tree
 
 # What Git can give back is not copied, and doesn't count towards these limits.
-MOST_FILE_BYTES = 100 << 20
-MOST_TOTAL_BYTES = 2 << 30
+MAX_FILE_BYTES = 100 << 20
+MAX_TOTAL_BYTES = 2 << 30
 # A larger file is kept, but is neither parsed nor shown.
-_MOST_READ_BYTES = 2 << 20
+_MAX_READ_BYTES = 2 << 20
 
 
 class SnapshotLost(Exception):
@@ -46,7 +46,7 @@ class SnapshotStore:
         """Stores a tree's list of files, and returns its id. The files themselves are stored by `keep_files`."""
         if self._trees.get(tree.id) != tree:
             record = {"schema_version": 1, "files": tree.files, "ignores": tree.ignores, "head": tree.head}
-            keep(self._tree_path(tree.id), orjson.dumps(record))
+            write_private(self._tree_path(tree.id), orjson.dumps(record))
             self._trees[tree.id] = tree
         return tree.id
 
@@ -100,18 +100,18 @@ class SnapshotStore:
 
     def keep_files(self, tree: Tree, paths: Iterable[str], durable: bool = False) -> None:
         """Copies files from the working tree, smallest first, up to the size limits. `tree` holds their hashes."""
-        room = MOST_TOTAL_BYTES
+        room = MAX_TOTAL_BYTES
         known_modes = dict(self._modes)
         for path in sorted((path for path in paths if path in tree.files), key=self._size_of):
             size = self._size_of(path)
-            if size > min(room, MOST_FILE_BYTES):
+            if size > min(room, MAX_FILE_BYTES):
                 break
             room -= size
             # A file that has just vanished or can't be read is simply not kept.
             with suppress(FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError):
                 self._keep_file(path, tree.files[path], durable)
         if self._modes != known_modes:
-            keep(self._folder / "modes.json", orjson.dumps(self._modes))
+            write_private(self._folder / "modes.json", orjson.dumps(self._modes))
 
     def _keep_file(self, path: str, file_hash: str, durable: bool) -> None:
         file = self.root / os_name(path)
@@ -204,7 +204,7 @@ def _read_if_small(file: Path | None) -> bytes | None:
         return None
     try:
         status = file.lstat()
-        if stat.S_ISREG(status.st_mode) and status.st_size <= _MOST_READ_BYTES:
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_READ_BYTES:
             return file.read_bytes()
     except OSError:
         pass

@@ -6,7 +6,7 @@ from geness.languages.facts import Constant, TestFunction
 from geness.store.files import sha256
 from geness_protocols.changes import TestEdit, TestShape
 
-_MOST_NAMES = 40
+_MAX_NAMES = 40
 
 
 def edits_between(old: tuple[TestFunction, ...], new: tuple[TestFunction, ...]) -> tuple[TestEdit, ...]:
@@ -60,8 +60,8 @@ def _shape(test: TestFunction) -> TestShape:
         unconditional_assertions=sum(not assertion.conditional for assertion in effective),
         skips=len(test.skips),
         unconditional_skips=sum(not skip.conditional for skip in test.skips),
-        calls=tuple(sorted(test.calls)[:_MOST_NAMES]),
-        literals=tuple(sorted(_digest(literal) for literal in test.literals)[:_MOST_NAMES]),
+        calls=tuple(sorted(test.calls)[:_MAX_NAMES]),
+        literals=tuple(sorted(_digest(literal) for literal in test.literals)[:_MAX_NAMES]),
     )
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import orjson
 
 from geness import runners
-from geness.store.files import keep, sha256
+from geness.store.files import sha256, write_private
 from geness.workspace import git, ignores, listing
 from geness.workspace.file_names import os_name, stored_name, stored_names
 from geness.workspace.hashing import file_hash
@@ -25,7 +25,7 @@ _SECOND_NS = 1_000_000_000
 # How far apart two writes must be to get different times, on file systems with and without fractions of a second.
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2 * _SECOND_NS
-_MOST_UNSAVED_HASHES = 100
+_MAX_UNSAVED_HASHES = 100
 
 
 @dataclass(frozen=True)
@@ -179,11 +179,11 @@ class Scanner:
         return hashed
 
     def _save_cache(self, files: Collection[str]) -> None:
-        if self._cache_path is None or self._unsaved_count <= _MOST_UNSAVED_HASHES:
+        if self._cache_path is None or self._unsaved_count <= _MAX_UNSAVED_HASHES:
             return
         stamps = {name: self.stamps[name] for name in files}
         hashes = {name: self._hashes[name] for name in files}
-        keep(self._cache_path, orjson.dumps([stamps, hashes]), durable=False)
+        write_private(self._cache_path, orjson.dumps([stamps, hashes]), durable=False)
         self._unsaved_count = 0
 
 

@@ -22,11 +22,11 @@ _LEFT_OUT = frozenset(
 _NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_CACHES = frozenset({"target", ".tox", ".nox", ".gradle"})
 # The limits for one ignored folder, such as a build's output.
-_MOST_IGNORED_FILES = 20_000
-_MOST_IGNORED_BYTES = 500 << 20
+_MAX_IGNORED_FILES = 20_000
+_MAX_IGNORED_BYTES = 500 << 20
 # In a larger tree, the largest folders with nothing of interest are mounted and not copied.
-_MOST_COPIED_FILES = 5_000
-_MOST_MOUNTS = 200
+_MAX_COPIED_FILES = 5_000
+_MAX_MOUNTS = 200
 
 
 @dataclass
@@ -169,8 +169,8 @@ def _folders_to_mount(sizes: Counter[str], needed: set[str]) -> set[str]:
     candidates.sort(key=sizes.__getitem__, reverse=True)
     left = sizes[""]
     chosen = set()
-    for folder in candidates[:_MOST_MOUNTS]:
-        if left <= _MOST_COPIED_FILES:
+    for folder in candidates[:_MAX_MOUNTS]:
+        if left <= _MAX_COPIED_FILES:
             break
         chosen.add(folder)
         left -= sizes[folder]
@@ -185,6 +185,6 @@ def _is_small(folder: Path) -> bool:
         for name in names:
             with suppress(OSError):
                 size += os.lstat(os.path.join(above, name)).st_size
-        if count > _MOST_IGNORED_FILES or size > _MOST_IGNORED_BYTES:
+        if count > _MAX_IGNORED_FILES or size > _MAX_IGNORED_BYTES:
             return False
     return True

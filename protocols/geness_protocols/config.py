@@ -6,10 +6,10 @@ from pydantic import AfterValidator, Field, create_model
 
 from geness_protocols.contract import Execution, Retry, Seconds, UserWritten
 from geness_protocols.profile import HOSTS, Host, ProfileChoice, Role
-from geness_protocols.scope import MOST_GLOBS, alternatives, flaw, stays_inside
+from geness_protocols.scope import MAX_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import NonEmptyText, added_field
 
-_MOST_CHECKS = 20
+_MAX_CHECKS = 20
 
 
 class CommandRole(UserWritten):
@@ -77,8 +77,8 @@ def _validate_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
             raise ValueError(f"holds {pattern[:80]}, which {problem}")
         if not stays_inside(pattern):
             raise ValueError(f"holds {pattern[:80]}, which leads out of the project. Write it from the root")
-    if sum(alternatives(pattern) for pattern in globs) > MOST_GLOBS:
-        raise ValueError(f"has more than the limit of {MOST_GLOBS:,} globs")
+    if sum(alternatives(pattern) for pattern in globs) > MAX_GLOBS:
+        raise ValueError(f"has more than the limit of {MAX_GLOBS:,} globs")
     return globs
 
 
@@ -107,7 +107,7 @@ class ProjectConfig(UserWritten):
     protected_paths: Globs = ()
     forbidden_scope: Globs = ()
     retry: RetryCap = RetryCap()
-    checks: Annotated[tuple[NonEmptyText, ...], Field(max_length=_MOST_CHECKS)] = added_field(())
+    checks: Annotated[tuple[NonEmptyText, ...], Field(max_length=_MAX_CHECKS)] = added_field(())
 
     def tighten(self, execution: Execution) -> Execution:
         return execution.replace(

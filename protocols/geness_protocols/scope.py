@@ -11,8 +11,8 @@ from wcmatch import glob
 
 from geness_protocols.value import normal
 
-MOST_ALTERNATIVES = 256
-MOST_GLOBS = 1000
+MAX_ALTERNATIVES = 256
+MAX_GLOBS = 1000
 
 _MAX_LENGTH = 1000
 _FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
@@ -44,8 +44,8 @@ def alternatives(pattern: str) -> int:
 
 def flaw(pattern: str) -> str | None:
     """Says why a glob would not mean what it seems to, or would take too long to match."""
-    if alternatives(pattern) > MOST_ALTERNATIVES:
-        return f"has braces that pass the limit of {MOST_ALTERNATIVES} alternatives. Use * instead"
+    if alternatives(pattern) > MAX_ALTERNATIVES:
+        return f"has braces that pass the limit of {MAX_ALTERNATIVES} alternatives. Use * instead"
     if len(pattern) > _MAX_LENGTH:
         return f"is longer than the limit of {_MAX_LENGTH:,} characters"
     if _ELEVEN_WILDCARDS.search(pattern):
@@ -101,7 +101,7 @@ def _expand(patterns: tuple[str, ...]) -> tuple[_Glob, ...]:
     return tuple(globs)
 
 
-@lru_cache(maxsize=4 * MOST_GLOBS)
+@lru_cache(maxsize=4 * MAX_GLOBS)
 def _compile(pattern: str) -> "glob.WcMatcher[str]":
     return glob.compile(pattern, flags=_FLAGS)
 

@@ -1,5 +1,5 @@
-from geness.documents.spec_and_plan import contract_in
-from geness.documents.yaml_reader import read_text
+from geness.documents.spec_and_plan import parse_contract
+from geness.documents.text_files import read_text
 from geness.problem import Problem
 from geness_protocols.profile import Profile
 
@@ -56,7 +56,7 @@ def document(front, prose=""):
 
 
 def contract(front):
-    return contract_in(document(front), "spec.md", Profile())
+    return parse_contract(document(front), "spec.md", Profile())
 
 
 def saved(folder, data: bytes, name="spec.md"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from geness.documents.spec_and_plan import contract_in, update_spec
+from geness.documents.spec_and_plan import parse_contract, update_spec
 from geness.problem import Problem
 from geness_actors.contract_qa.faults import faults
 from geness_protocols.contract import MAX_COMMAND_BYTES, Contract
@@ -50,7 +50,7 @@ SHORT_FORM = {
 
 
 def read(text):
-    return contract_in(text, "spec.md", Profile())
+    return parse_contract(text, "spec.md", Profile())
 
 
 def test_a_template_with_unused_keys_means_the_same_as_the_short_form():

@@ -7,9 +7,9 @@ from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 from geness.documents.configs import user_config, user_path
-from geness.documents.spec_and_plan import contract_in, update_spec
+from geness.documents.spec_and_plan import parse_contract, update_spec
 from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dumped
+from geness.documents.yaml_writer import dump_yaml
 from geness.problem import Problem
 from geness.service import config
 from geness_protocols.amendment import amended, edit
@@ -77,7 +77,7 @@ def test_ids_meta_keys_and_proposals_keep_comments_prose_and_meaning(front, edit
     numbered = contract(front).numbered({})
     wanted = amended(numbered, tuple(edits))
     text = update_spec(wanted, APPROVED, update_spec(numbered, META, document(front, PROSE)))
-    assert contract_in(text, "spec.md", Profile()) == wanted
+    assert parse_contract(text, "spec.md", Profile()) == wanted
     assert YamlDocument.of_document(text, "spec.md").data["approval"] == APPROVED["approval"]
     assert text.endswith(f"\n---\n{PROSE}")
     assert all(comment in text for comment in re.findall(r"# .*", front.replace("# for the shell", "")))
@@ -110,7 +110,7 @@ def test_an_edit_under_an_anchor_leaves_its_alias_as_it_was():
     )
     wanted = amended(contract(front).numbered({}), (edit("AC-001.mechanical.command", "make"),))
     text = update_spec(wanted, META, document(front, PROSE))
-    commands = [each.mechanical.command for each in contract_in(text, "", Profile()).acceptance_criteria]
+    commands = [each.mechanical.command for each in parse_contract(text, "", Profile()).acceptance_criteria]
     assert commands == ["make", "pytest"] and "# shared" in text and text.endswith(PROSE)
 
 
@@ -186,7 +186,7 @@ def test_a_config_that_is_a_link_stays_one(settings, tmp_path):
 
 
 def test_a_character_that_hides_text_is_written_as_an_escape():
-    written = dumped({"title": "Fix\u202e add"})
+    written = dump_yaml({"title": "Fix\u202e add"})
     assert written == 'title: "Fix\\u202E add"\n' and YamlDocument.of_yaml(written, "").data == {
         "title": "Fix\u202e add"
     }
@@ -195,4 +195,4 @@ def test_a_character_that_hides_text_is_written_as_an_escape():
 @pytest.mark.parametrize("flow", [False, True])
 def test_what_the_reader_refuses_without_quotes_is_written_with_them(flow):
     data = {"items": ["\u00a0a", "b\u3000", "&mut c", "! d", "fix #42"]}
-    assert YamlDocument.of_yaml(dumped(data, flow), "").data == data
+    assert YamlDocument.of_yaml(dump_yaml(data, flow), "").data == data

@@ -3,7 +3,7 @@
 import pytest
 
 from geness.documents.front_matter import split_document
-from geness.documents.spec_and_plan import contract_in, update_spec
+from geness.documents.spec_and_plan import parse_contract, update_spec
 from geness_protocols.profile import Profile
 from tests.documents.samples import SMALL, contract, document, refusal
 
@@ -27,7 +27,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_same_digest(form):
     text, _ = FORMS[form]
-    assert contract_in(text, "spec.md", Profile()).digest == contract(YAML).digest
+    assert parse_contract(text, "spec.md", Profile()).digest == contract(YAML).digest
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -44,4 +44,4 @@ def test_each_form_is_written_back_as_front_matter_with_nothing_lost(form):
 def test_an_error_names_the_line_in_the_file(form):
     text = FORMS[form][0].replace("execution:", "goal: Again\nexecution:")
     line = text.split("\n").index("goal: Again") + 1
-    assert refusal(contract_in, text, "spec.md", Profile()).startswith(f"spec.md:{line}: duplicate key")
+    assert refusal(parse_contract, text, "spec.md", Profile()).startswith(f"spec.md:{line}: duplicate key")

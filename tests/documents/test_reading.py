@@ -9,7 +9,7 @@ from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 from geness.documents.front_matter import split_document
-from geness.documents.spec_and_plan import contract_in, plan_in
+from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.documents.yaml_reader import YamlDocument
 from geness.problem import Problem
 from geness.text import slug
@@ -32,8 +32,8 @@ approvals:
 sandbox: auto                  # or required, off
 """
 READERS = {
-    "spec.md": lambda text: contract_in(text, "spec.md", Profile()),
-    "plan.md": lambda text: plan_in(text, "plan.md"),
+    "spec.md": lambda text: parse_contract(text, "spec.md", Profile()),
+    "plan.md": lambda text: parse_plan(text, "plan.md"),
     "user.yaml": lambda text: YamlDocument.of_yaml(text, "user.yaml").model(UserConfig),
     "project.yaml": lambda text: YamlDocument.of_yaml(text, "project.yaml").model(ProjectConfig),
 }

@@ -56,14 +56,14 @@ def watch(reached):
 
         return wrapper
 
-    def publish(root, name, text, real=task_folder.publish):
+    def write(root, name, text, real=task_folder.write_in_project):
         real(root, name, text)
         reached(f"after writing {Path(name).name}")
 
     Journal.commit = around(Journal.commit, lambda _, task, entry, view: f"commit {entry['type']}")
     Journal.note_documents = around(Journal.note_documents, lambda *_: "commit of the documents' hashes")
     dispatch.perform = around(dispatch.perform, lambda context: f"effect {type(context.task.awaiting).__name__}")
-    task_folder.publish = publish
+    task_folder.write_in_project = write
 
 
 def die_at(trail, number):

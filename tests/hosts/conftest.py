@@ -51,7 +51,7 @@ class Agents:
         root = self.world.root
         with mock.patch.dict(os.environ, self.world.env, clear=True):
             evidence = Evidence(self.world.home / "evidence")
-            runner = AgentRunner(task, root, user_config(), Redactor.of(root), evidence, "family")
+            runner = AgentRunner(task, root, user_config(), Redactor.of(root), evidence, "process_tag")
             call = replace(runner.call(role, "work", "THE-PROMPT", reply), **changes)
             return asyncio.run(runner.invoke(call))
 

@@ -17,8 +17,8 @@ from tests.properties import samples
 from tests.properties.shell import MISHAPS, OLD_TEST, STRAY, Shell
 
 RUNS = (e.TakeSnapshot, e.RunWorker, e.RunChecks, e.ReviewChange, e.InspectEvidence, e.WriteReports)
-MOST_EFFECTS_IN_A_ROW = 120
-MOST_STEPS_TO_FINISH = 150
+MAX_EFFECTS_IN_A_ROW = 120
+MAX_STEPS_TO_FINISH = 150
 ANSWERS = {"scope": "src, tests", "verification": "`pytest`"}
 
 
@@ -117,7 +117,7 @@ class World:
         task = self.task
         self.reached |= {task.state, *(type(event) for event in decision.events)}
         self.effects_in_a_row = self.effects_in_a_row + 1 if isinstance(message, m.Result) else 0
-        promise(self.effects_in_a_row < MOST_EFFECTS_IN_A_ROW, "effects come to an end")
+        promise(self.effects_in_a_row < MAX_EFFECTS_IN_A_ROW, "effects come to an end")
         completes = task.state == State.COMPLETED and not isinstance(message, m.ClaimLease)
         if isinstance(task.awaiting, RUNS) or completes:
             promise({"contract", "plan"} <= self.approved.keys(), "no run without current approvals")
@@ -223,7 +223,7 @@ class World:
 
     def until(self, goal):
         """Follow the next steps until the task is in this state, or awaits this kind of effect."""
-        for _ in range(MOST_STEPS_TO_FINISH):
+        for _ in range(MAX_STEPS_TO_FINISH):
             if goal in (self.task.state, type(self.task.awaiting)):
                 return self
             self.follow()

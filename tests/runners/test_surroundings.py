@@ -191,7 +191,7 @@ def test_a_process_whose_environment_cannot_be_read_is_passed_over(monkeypatch):
 
     monkeypatch.setattr(psutil.Process, "environ", environ)
     monkeypatch.delenv(process_tree.ROLE, raising=False)
-    process_tree.end_process_tree("no such family")
+    process_tree.end_process_tree("no such process_tag")
     assert process_tree.caller_role() is None
 
 

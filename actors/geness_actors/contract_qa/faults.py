@@ -111,7 +111,7 @@ def _invalid_globs(execution: Execution) -> list[str]:
         return found
 
     expanded_count = sum(scope.alternatives(pattern) for pattern in _globs(execution))
-    limit = scope.MOST_GLOBS
+    limit = scope.MAX_GLOBS
     if expanded_count > limit:
         return [f"execution has more than the limit of {limit:,} globs, with braces spelled out. Name folders."]
     return []

@@ -6,7 +6,7 @@ from geness_protocols.contract import Contract
 from geness_protocols.replies import QaReply
 from geness_protocols.task import Spec
 
-_MOST_PROPOSALS = 8
+_MAX_PROPOSALS = 8
 
 
 def applied(contract: Contract, proposal: Proposal) -> Contract | None:
@@ -28,4 +28,4 @@ def from_review(spec: Spec, reply: QaReply) -> tuple[Proposal, ...]:
             continue
         if all(proposal.edits != other.edits for other in kept):
             kept.append(proposal)
-    return tuple(kept[:_MOST_PROPOSALS])
+    return tuple(kept[:_MAX_PROPOSALS])

@@ -6,8 +6,8 @@ from geness_protocols.plan import Plan, Probe, Step
 from geness_protocols.replies import DraftProbe, DraftStep, PlanReply
 from geness_protocols.task import Task
 
-_MOST_STEPS = 200
-_MOST_PROBES = 500
+_MAX_STEPS = 200
+_MAX_PROBES = 500
 _STOP_CONDITIONS = (
     "The work would need a file outside the allowed scope.",
     "The contract or one of its tests turns out to be wrong.",
@@ -44,8 +44,8 @@ def with_tests_step(task: Task, plan: Plan) -> Plan:
 
 
 def from_reply(reply: PlanReply) -> Plan:
-    steps = tuple(_step(draft) for draft in reply.steps[:_MOST_STEPS])
-    probes = tuple(_probe(draft) for draft in reply.probes[:_MOST_PROBES])
+    steps = tuple(_step(draft) for draft in reply.steps[:_MAX_STEPS])
+    probes = tuple(_probe(draft) for draft in reply.probes[:_MAX_PROBES])
     return Plan(steps=steps, probes=probes)
 
 

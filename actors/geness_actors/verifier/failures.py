@@ -4,7 +4,7 @@ from geness_protocols.evidence import Observation
 from geness_protocols.lesson import Failure, failures_in
 from geness_protocols.verdict import Judgment
 
-_MOST_FAILURES = 5
+_MAX_FAILURES = 5
 
 
 def observed_failures(seen: Observation, judgment: Judgment) -> tuple[Failure, ...]:
@@ -17,4 +17,4 @@ def observed_failures(seen: Observation, judgment: Judgment) -> tuple[Failure, .
         for run in seen.runs:
             if run.check.owner in sent_back and run.check.layer != "guard":
                 failures.extend(failures_in(run))
-    return tuple(dict.fromkeys(failures))[:_MOST_FAILURES]
+    return tuple(dict.fromkeys(failures))[:_MAX_FAILURES]

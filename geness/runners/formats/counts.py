@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from geness.runners.cases import UNNAMED, Case, Status, load_failure
 
-_MOST_COUNTED = 200_000
+_MAX_COUNTED = 200_000
 _STATUS_BY_WORD: dict[str, Status] = {
     "passed": "passed",
     "xpassed": "passed",
@@ -26,7 +26,7 @@ def unnamed_cases(counts: Counter[Status], failure_names: Iterable[str] = ()) ->
     names = iter(dict.fromkeys(failure_names))
     cases = []
     for status, count in counts.items():
-        for _ in range(min(count, _MOST_COUNTED)):
+        for _ in range(min(count, _MAX_COUNTED)):
             if status == "failed":
                 cases.append(Case(UNNAMED, status, message=next(names, "")))
             else:

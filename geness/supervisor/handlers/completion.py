@@ -2,7 +2,7 @@
 
 import asyncio
 
-from geness.documents.spec_and_plan import contract_in
+from geness.documents.spec_and_plan import parse_contract
 from geness.problem import Problem
 from geness.supervisor.context import TaskContext
 from geness_protocols import effects, messages
@@ -28,7 +28,7 @@ def _digest_of_written_contract(context: TaskContext) -> str | None:
     task = context.task
     known_ids = task.spec.ids if task.spec else {}
     try:
-        written = contract_in(context.folder.text("spec.md") or "", "", task.profile)
+        written = parse_contract(context.folder.text("spec.md") or "", "", task.profile)
     except Problem:
         return None
     return written.numbered(known_ids).digest

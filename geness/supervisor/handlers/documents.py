@@ -3,7 +3,7 @@
 from geness import runners
 from geness.documents.proof import proof_of
 from geness.documents.redaction import redactor_for, refuse_secrets
-from geness.documents.spec_and_plan import contract_in, plan_in
+from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.supervisor.context import TaskContext
 from geness.workspace import git, project_facts
 from geness.workspace.classifier import portable_hash
@@ -30,7 +30,7 @@ def submission(context: TaskContext, recheck: bool = False) -> SubmitContract:
     task = context.task
     name = context.folder.name("spec.md")
     text = context.folder.text("spec.md") or ""
-    contract = contract_in(text, name, task.profile)
+    contract = parse_contract(text, name, task.profile)
     refuse_secrets(text, name, redactor_for(contract, context.redactor))
     if task.run.snapshot:  # The work itself may have moved the files that the contract refers to.
         return SubmitContract(contract=contract, recheck=recheck)
@@ -50,7 +50,7 @@ def edit_in(context: TaskContext, document: str) -> Message | None:
     name = context.folder.name(document)
     text = context.folder.text(document) or ""
     refuse_secrets(text, name, context.redactor)
-    return EditPlan(plan=plan_in(text, name))
+    return EditPlan(plan=parse_plan(text, name))
 
 
 def write_if_due(context: TaskContext, documented_seq: int) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 
 from geness.documents.rendering import render
-from geness.documents.spec_and_plan import brief
+from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
 from geness.supervisor.context import TaskContext
 from geness.workspace import project_facts
@@ -65,14 +65,14 @@ def _request(context: TaskContext) -> dict[str, object]:
     else:
         request = {"request": task.opening.title, "facts": project_facts.facts(context.root)}
     if task.spec:
-        request["earlier_contract"] = brief(task.contract)
+        request["earlier_contract"] = without_defaults(task.contract)
     return request
 
 
 async def review_contract(context: TaskContext, effect: effects.ReviewContract) -> messages.Result:
     """Advice never holds up a contract that the user wrote, and so neither does a role that can't be reached."""
     task = context.task
-    prompt = render("prompts/qa", contract=brief(task.contract))
+    prompt = render("prompts/qa", contract=without_defaults(task.contract))
     try:
         reply, usage = await context.agents.ask("contract", "qa", prompt, QaReply)
     except EffectBlocked:
@@ -92,6 +92,8 @@ async def propose_plan(context: TaskContext, effect: effects.ProposePlan) -> mes
     if task.note:
         feedback.append(task.note)
     today = [f"{run.check.owner} `{run.check.command}`: {run}" for run in planning.baselines.values()]
-    prompt = render("prompts/plan", contract=brief(task.contract), today=today, lessons=lessons, feedback=feedback)
+    prompt = render(
+        "prompts/plan", contract=without_defaults(task.contract), today=today, lessons=lessons, feedback=feedback
+    )
     reply, usage = await context.agents.ask("plan", "plan", prompt, PlanReply, feedback=feedback, lessons=lessons)
     return messages.PlanProposed(reply=reply, usage=usage)

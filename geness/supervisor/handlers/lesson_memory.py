@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from geness.clock import now
 from geness.process.secrets import Redactor
-from geness.store.memory import Memory, brief
+from geness.store.memory import Memory, summarize
 from geness.supervisor.actor_pool import ActorPool
 from geness.supervisor.context import TaskContext
-from geness.supervisor.leases import Leases, refused
+from geness.supervisor.leases import Leases, refusal_problem
 from geness_protocols import effects, messages
 from geness_protocols.check import Check, CheckRun
 from geness_protocols.evidence import Observation
@@ -27,7 +27,7 @@ from geness_protocols.lesson import (
 from geness_protocols.lifecycle import Refusal
 from geness_protocols.scope import fixed_part
 
-_MOST_PATHS = 200
+_MAX_PATHS = 200
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class LessonWriter:
             lessons = await asyncio.to_thread(self._lessons, ids, commands)
             outcome = await self.actor_pool.ask("lesson_evaluator", lessons, message)
             if isinstance(outcome, Refusal):
-                raise refused(outcome)
-            self.leases.fence()
+                raise refusal_problem(outcome)
+            self.leases.ensure_held()
             self.memory.append([change.model_dump(mode="json") for change in outcome])
 
     def _lessons(self, ids: Sequence[str], commands: Sequence[str]) -> dict[str, Lesson]:
@@ -77,7 +77,7 @@ def _run_observed(context: TaskContext, failures: tuple[Failure, ...]) -> RunObs
         run_id=task.run_id,
         failures=failures,
         repaired=_repaired(context, failures),
-        paths=tuple(paths[:_MOST_PATHS]),
+        paths=tuple(paths[:_MAX_PATHS]),
         exercised=tuple(dict.fromkeys(each.check.command for each in seen.runs)),
         evidence=tuple(item.evidence for item in run.feedback if item.evidence),
         injected=run.injected,
@@ -127,7 +127,9 @@ def _matching(context: TaskContext, status: str) -> list[Recalled]:
         return rules.allows(path) or any(folder.startswith(f"{path}/") for folder in folders)
 
     lessons = context.memory.proven.where(status=[status])
-    return [Recalled(**brief(each)) for each in lessons if not each["scope"] or any(map(is_in_scope, each["scope"]))]
+    return [
+        Recalled(**summarize(each)) for each in lessons if not each["scope"] or any(map(is_in_scope, each["scope"]))
+    ]
 
 
 def enforced(context: TaskContext) -> tuple[Recalled, ...]:

@@ -20,7 +20,7 @@ from geness_protocols.check import Check, CheckRun
 from geness_protocols.evidence import Observation, Survey
 from geness_protocols.scope import filtered
 
-_MOST_DIRTY_PATHS = 1000
+_MAX_DIRTY_PATHS = 1000
 
 
 async def read_project_config(context: TaskContext, effect: effects.ReadProjectConfig) -> messages.Result:
@@ -86,7 +86,7 @@ def _describe(context: TaskContext, tree: Tree, seen: Observation) -> Survey:
     return Survey(
         observation=seen,
         branch=git.branch(context.root),
-        dirty=tuple(dirty[:_MOST_DIRTY_PATHS]),
+        dirty=tuple(dirty[:_MAX_DIRTY_PATHS]),
         absent=absent,
         empty_scope=tuple(glob for glob in task.contract.execution.allowed_scope if not filtered(tree.files, (glob,))),
         harness=context.session.classifier(tree).kinds.harness,

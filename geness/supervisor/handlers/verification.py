@@ -5,7 +5,7 @@ import asyncio
 from geness.checks import strength
 from geness.documents.redaction import redacted
 from geness.documents.rendering import render
-from geness.documents.spec_and_plan import brief
+from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
@@ -15,7 +15,7 @@ from geness_protocols.check import Check, CheckRun, acting_check
 from geness_protocols.evidence import Observation, Review, TestStrength, Usage
 from geness_protocols.replies import ReviewReply
 
-_MOST_PROBES = 5
+_MAX_PROBES = 5
 _LONGEST_DIFF = 200_000
 _NO_REPLY = ReviewReply(criteria=(), findings=(), probes=())
 
@@ -49,7 +49,7 @@ def _observation(context: TaskContext) -> Observation:
 async def review_change(context: TaskContext, effect: effects.ReviewChange) -> messages.Result:
     """The reviewer sees the contract, the diff and the evidence, and nothing that the worker said."""
     task = context.task
-    contract = brief(task.contract)
+    contract = without_defaults(task.contract)
     prompt = await asyncio.to_thread(_review_prompt, context)
     review = Review(tree=_observation(context).tree, by=task.profile.verify, reply=_NO_REPLY)
     context.leave_scan(None)
@@ -74,7 +74,7 @@ def _review_prompt(context: TaskContext) -> str:
     evidence = [f"{run.check.owner} `{run.check.command}`: {run}" for run in seen.last_runs]
     judgment = judge.judge_change(context.session.policy, seen, context.session.history)
     notes = [str(note) for note in judgment.notes]
-    return render("prompts/review", contract=brief(task.contract), evidence=evidence, notes=notes, diff=diff)
+    return render("prompts/review", contract=without_defaults(task.contract), evidence=evidence, notes=notes, diff=diff)
 
 
 async def _run_probes(context: TaskContext, reply: ReviewReply) -> tuple[CheckRun, ...]:
@@ -84,7 +84,7 @@ async def _run_probes(context: TaskContext, reply: ReviewReply) -> tuple[CheckRu
     criteria = {criterion.name: criterion for criterion in context.task.contract.acceptance_criteria}
     probes = [probe for probe in reply.probes if probe.criterion in criteria and "\0" not in probe.command]
     runs = []
-    for probe in probes[:_MOST_PROBES]:
+    for probe in probes[:_MAX_PROBES]:
         check = acting_check(criteria[probe.criterion], probe.command, probe.expect).replace(layer="review")
         outcome = await session.checker.check(check)
         runs.append(session.recorder.record(outcome, _observation(context).tree, session.checker.read))

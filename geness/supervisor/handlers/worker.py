@@ -14,7 +14,7 @@ from geness.agents.adapter import AgentCall
 from geness.agents.runner import AgentResult
 from geness.documents.configs import PROJECT_CONFIG
 from geness.documents.rendering import render
-from geness.documents.spec_and_plan import brief
+from geness.documents.spec_and_plan import without_defaults
 from geness.documents.task_folder import REPORTS
 from geness.problem import EffectBlocked
 from geness.process.capture import ends_of
@@ -35,11 +35,11 @@ from geness_protocols import effects, messages
 from geness_protocols.replies import LessonText, WorkerReply
 from geness_protocols.verdict import Feedback
 
-_MOST_FEEDBACK = 50
-_MOST_OUTPUT = 4000
-_MOST_CONVENTIONS = 32_000
+_MAX_FEEDBACK = 50
+_MAX_OUTPUT = 4000
+_MAX_CONVENTIONS = 32_000
 _LONGEST_REMARK = 1000
-_MOST_OUTDATED_TESTS = 50
+_MAX_OUTDATED_TESTS = 50
 _SILENT_REPLY = WorkerReply(status="done")
 
 
@@ -95,14 +95,14 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
     shared = {
         "attempt": order.attempt,
         "step": order.step.model_dump(),
-        "feedback": [_feedback(context, item, scratch) for item in task.run.feedback[:_MOST_FEEDBACK]],
+        "feedback": [_feedback(context, item, scratch) for item in task.run.feedback[:_MAX_FEEDBACK]],
         "lessons": [lesson.model_dump() for lesson in lessons],
     }
     has_probes = bool(task.current_plan and task.current_plan.probes)
     prompt = render(
         "prompts/work", contract=contract, has_probes=has_probes, conventions=_conventions(context), **shared
     )
-    written = brief(contract)
+    written = without_defaults(contract)
     call = context.agents.call(
         "impl",
         "work",
@@ -128,7 +128,7 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
 
 def _feedback(context: TaskContext, item: Feedback, scratch: Path) -> dict[str, Any]:
     """Returns one piece of feedback with its check's output, or with the original of a file that must be put back."""
-    output = ends_of(context.evidence.output(item.evidence), _MOST_OUTPUT)
+    output = ends_of(context.evidence.output(item.evidence), _MAX_OUTPUT)
     shown = {"subject": item.subject, "reason": item.reason, "evidence": item.evidence, "output": output}
     frozen = context.session.frozen
     if not item.restore or frozen is None:
@@ -163,7 +163,7 @@ def _conventions(context: TaskContext) -> str:
     if any(read(name) for name in hosts.self_loaded_convention_files(context.task.profile.impl)):
         return ""
     texts = dict.fromkeys(read(name) for name in hosts.convention_files())
-    return ends_of("\n".join(filter(None, texts)), _MOST_CONVENTIONS)
+    return ends_of("\n".join(filter(None, texts)), _MAX_CONVENTIONS)
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ async def _invoke(context: TaskContext, call: AgentCall, before: Tree) -> _Work:
 
 
 def _record_changes(context: TaskContext, before: Tree, result: AgentResult | None) -> list[str]:
-    end_process_tree(context.agents.family)
+    end_process_tree(context.agents.process_tag)
     after = context.session.scan()
     context.leave_scan(after)
     changed = before.differences(after)
@@ -232,5 +232,5 @@ def _read_reply(reply: Any, redactor: Redactor) -> WorkerReply:
     if isinstance(reply.get("changed_files"), list):
         read = read.replace(changed_files=tuple(map(str, reply["changed_files"])))
     if isinstance(reply.get("outdated_tests"), list):
-        read = read.replace(outdated_tests=tuple(map(remark, reply["outdated_tests"][:_MOST_OUTDATED_TESTS])))
+        read = read.replace(outdated_tests=tuple(map(remark, reply["outdated_tests"][:_MAX_OUTDATED_TESTS])))
     return read

@@ -12,7 +12,7 @@ from geness import runners
 from geness_protocols.scope import matches
 
 _LARGEST_FILE = 5_000_000
-_MOST_FOLDERS = 500
+_MAX_FOLDERS = 500
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages", "vendor", *runners.OUTPUT_FOLDERS)
 
 
@@ -75,7 +75,7 @@ def is_installed(program: str) -> bool:
 def find_test_files(root: Path, endings: tuple[str, ...]) -> list[str]:
     """Returns the test files with these endings, looking at a bounded number of the project's own folders."""
     found = []
-    for folder, subfolders, names in islice(os.walk(root), _MOST_FOLDERS):
+    for folder, subfolders, names in islice(os.walk(root), _MAX_FOLDERS):
         if "pyvenv.cfg" in names:
             subfolders.clear()
         subfolders[:] = sorted(name for name in subfolders if name not in _SKIPPED_FOLDERS and name[0] != ".")

@@ -28,7 +28,7 @@ _REQUIREMENTS_FILES = (
 )  # fmt: skip
 _PACKAGE_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 _PYTEST = "pytest -q"
-_MOST_SAMPLED_TESTS = 20
+_MAX_SAMPLED_TESTS = 20
 _IMPORT_TIMEOUT_SECONDS = 20
 
 _Manager = Literal["uv", "poetry", "pdm", "pipenv", "pip"]
@@ -133,7 +133,7 @@ class _Project:
             return _PYTEST
         if not self.test_files:
             return None
-        for path in self.test_files[:_MOST_SAMPLED_TESTS]:
+        for path in self.test_files[:_MAX_SAMPLED_TESTS]:
             imports = set(_imported_packages(read_text(self.root, path)))
             if "pytest" in imports or "unittest" not in imports:
                 return _PYTEST
