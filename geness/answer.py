@@ -213,6 +213,7 @@ class _CommonSections(TypedDict, total=False):
     trace: list[dict[str, Any]]
     paths: list[str]
     text: str | None
+    hint: str | None
 
 
 class Sections(_CommonSections, total=False):

@@ -21,7 +21,8 @@ from geness.problem import STOPPED, Problem, bad_input
 
 # The keys are the headings in `gee --help`.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [queries.prove, project.demo, project.setup, project.install, project.uninstall, project.config],
+    "Every day": [queries.prove, workflow.do, workflow.amend],
+    "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
     "Agree": [workflow.brief, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
     "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],

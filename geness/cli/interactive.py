@@ -10,7 +10,7 @@ from geness.cli.style import styled, wrapped
 from geness.documents.approval_screens import QUESTIONS
 from geness.next_step import TaskCommand, command_of
 from geness.problem import STOPPED
-from geness.service import approvals, interviews, run_control, stages, status
+from geness.service import approvals, interviews, run_control, short_path, stages, status
 from geness.service.interviews import AnswerAction
 from geness.service.session import Caller
 
@@ -52,9 +52,13 @@ def _parse_reply(reply: str) -> tuple[AnswerAction, str]:
 
 
 class InteractiveSession:
-    """With `run` set to False, it offers no next stage, and doesn't start a plan that the user approves."""
+    """With `run` set to False, it offers no next stage, and doesn't start a plan that the user approves.
 
-    def __init__(self, cli: CliContext, run: bool) -> None:
+    With `amends`, a user who doesn't approve the contract is asked what should change in it.
+    """
+
+    def __init__(self, cli: CliContext, run: bool, amends: bool = False) -> None:
+        self._amends = amends
         self._cli = cli
         self._run = run
         self._has_explained_keys = False
@@ -134,6 +138,10 @@ class InteractiveSession:
             own_words = prompts.ask("Say it in your own words, or Enter to add a question: ")
             if own_words:
                 return self._cli.change(interviews.answer, task_id, "restatement", own_words)
+        if not agreed and kind == "contract" and self._amends:
+            change = prompts.ask("Say what should change, or Enter to leave it waiting: ")
+            if change:
+                return self._cli.change(short_path.amend, task_id, change)
         print()
         if agreed:
             return self._cli.with_users_yes().change(approvals.approve, task_id, pending["digest"], self._run)

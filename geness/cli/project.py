@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -53,20 +54,29 @@ def setup(
     yes: Yes = False,
     new_id: Annotated[bool, Option("--new-id", help="Give a fork an id of its own.")] = False,
     adopt_id: Annotated[bool, Option("--adopt-id", help="Take the id that project.json now has.")] = False,
+    checks: Annotated[bool, Option("--checks", help="Have each new task run the detected checks.")] = False,
     try_roles: Annotated[bool, Option("--try", help="Also send each role's prompt once through your hosts.")] = False,
 ) -> None:
     """Make the project ready. It can be repeated."""
-    cli, answer = _set_up(cli, profile, yes, new_id, adopt_id)
+    cli, answer = set_up(cli, profile, yes, new_id, adopt_id, checks)
     if try_roles and answer["decision"] == "CLEAR":
         answer = _try_roles(cli, answer, yes)
     cli.finish(answer)
 
 
-def _set_up(cli: CliContext, profile: str | None, yes: bool, new_id: bool, adopt_id: bool) -> tuple[CliContext, Answer]:
+def set_up(
+    cli: CliContext,
+    profile: str | None = None,
+    yes: bool = False,
+    new_id: bool = False,
+    adopt_id: bool = False,
+    checks: bool = False,
+) -> tuple[CliContext, Answer]:
     """Returns setup's answer, and a context with the root that the user may have been asked for."""
     from geness.service import setup as setup_service
 
-    answer = cli.query(setup_service.setup, profile, yes, new_id, adopt_id)
+    run_setup = partial(setup_service.setup, profile=profile, new_id=new_id, adopt_id=adopt_id)
+    answer = cli.query(run_setup, yes=yes, record_checks=checks)
     if not cli.interactive:
         return cli, answer
 
@@ -76,12 +86,43 @@ def _set_up(cli: CliContext, profile: str | None, yes: bool, new_id: bool, adopt
         if not folder:
             cli.finish(answer)
         cli = replace(cli, root=Path(folder))
-        answer = cli.query(setup_service.setup, profile, yes, new_id, adopt_id)
+        answer = cli.query(run_setup, yes=yes, record_checks=checks)
     if answer["code"] == "SETUP_REQUIRED" and not yes:
         question = wrapped(f"{answer['reasons'][0]} Go on?")
         if prompts.confirm(question, default=True):
-            answer = cli.query(setup_service.setup, profile, yes=True, new_id=new_id, adopt_id=adopt_id)
+            answer = cli.query(run_setup, yes=True, record_checks=checks)
+    if answer["decision"] == "CLEAR" and not yes:
+        wants_checks = _offer_checks(cli)
+        has_new_reviewer = _offer_reviewer(cli)
+        if wants_checks or has_new_reviewer:
+            answer = cli.query(setup_service.setup, record_checks=wants_checks)
     return cli, answer
+
+
+def _offer_checks(cli: CliContext) -> bool:
+    from geness.service import setup as setup_service
+
+    detected = setup_service.unrecorded_checks(cli.root)
+    if not detected:
+        return False
+    print("Geness found these checks in the project:")
+    print(*table(("$", command) for command in detected), sep="\n")
+    return prompts.confirm("Have every task keep them passing?", default=True)
+
+
+def _offer_reviewer(cli: CliContext) -> bool:
+    """Returns whether the user made an installed host their reviewer."""
+    from geness.service import config as config_service
+    from geness.service import setup as setup_service
+
+    host = setup_service.possible_reviewer(cli.root)
+    if host is None:
+        return False
+    question = f"You or your chat agent will do the work. Have {host} review each change independently?"
+    if not prompts.confirm(wrapped(question), default=True):
+        return False
+    cli.query(config_service.change, "roles.verify", host, at_terminal=True)
+    return True
 
 
 def _try_roles(cli: CliContext, setup_answer: Answer, yes: bool) -> Answer:

@@ -1,5 +1,6 @@
 """The commands that move a task forward, or stop it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from geness.answer import Answer
-from geness.cli import prompts
+from geness.cli import project, prompts
 from geness.cli.context import CliContext, TaskName
 from geness.cli.style import wrapped
 
@@ -29,13 +30,60 @@ class Stage(StrEnum):
     plan = "plan"
 
 
-def _finish_stage(cli: CliContext, result: Answer, run: bool = True) -> NoReturn:
+def _finish_stage(cli: CliContext, result: Answer, run: bool = True, amends: bool = False) -> NoReturn:
     """Ends a command. In a terminal, it first asks for the stage's approval and offers the next stage."""
     from geness.cli.interactive import InteractiveSession
 
     if cli.interactive:
-        result = InteractiveSession(cli, run).continue_from(result)
+        result = InteractiveSession(cli, run, amends).continue_from(result)
     cli.finish(result)
+
+
+def _with_setup_if_needed(cli: CliContext, start: Callable[[CliContext], Answer]) -> tuple[CliContext, Answer]:
+    """Starts a task. In a terminal, a project that is not set up yet is set up first, after asking."""
+    result = start(cli)
+    if not cli.interactive or result["code"] != "SETUP_REQUIRED":
+        return cli, result
+    cli, result = project.set_up(cli)
+    if result["decision"] != "CLEAR":
+        cli.finish(result)
+    print()
+    return cli, start(cli)
+
+
+def do(
+    cli: CliContext,
+    words: Annotated[
+        list[str] | None, Argument(metavar="SENTENCE", help="What you want, clearly.", show_default=False)
+    ] = None,
+    source: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="A contract that you wrote.", show_default=False)
+    ] = None,
+) -> None:
+    """Get a clear job done and proved, with one approval."""
+    from geness.service import short_path
+
+    if source and words:
+        raise typer.BadParameter("Give a sentence or --from FILE, and not both.")
+    if source:
+        cli, result = _with_setup_if_needed(cli, lambda cli: cli.change(short_path.do_from_file, source))
+    else:
+        cli, result = _with_setup_if_needed(cli, lambda cli: cli.change(short_path.do, " ".join(words or [])))
+    _finish_stage(cli, result, amends=source is None)
+
+
+def amend(
+    cli: CliContext,
+    words: Annotated[list[str], Argument(metavar="[TASK] SENTENCE", help="What should be different.")],
+) -> None:
+    """Change your mind, during a task or after it."""
+    from geness.service import short_path
+
+    task = None
+    if short_path.starts_with_a_task(cli.root, words):
+        task, *words = words
+    cli, result = _with_setup_if_needed(cli, lambda cli: cli.change_task(short_path.amend, task, " ".join(words)))
+    _finish_stage(cli, result, amends=True)
 
 
 def brief(
@@ -252,9 +300,14 @@ def retire(
 
 def say(cli: CliContext, words: list[str]) -> None:
     """Act on a sentence."""
-    from geness.service import routing
+    from geness.service import routing, short_path
 
     sentence = " ".join(words)
+    offer = "That sounds clear. Draft a contract now, with no interview?"
+    if cli.interactive and routing.is_clear_request(sentence) and prompts.confirm(offer, default=True):
+        routed_from = "do: a clear request, confirmed by the user"
+        cli, result = _with_setup_if_needed(cli, lambda cli: cli.change(short_path.do, sentence, routed_from))
+        _finish_stage(cli, result, amends=True)
     result = cli.change_task(routing.run_sentence, None, sentence)
     if cli.interactive and result["code"] == "ROUTE_CHOICE_REQUIRED":
         candidates = result["route"]["candidates"]

@@ -12,8 +12,8 @@ V = TypeVar("V", bound=Value)
 # A contract or plan that holds a secret is refused where it is read. A rewritten path would name another file.
 _VERBATIM_FIELDS = frozenset(
     """absent allowed_scope artifacts byproducts check config contract dirty edited_by_checks editable_tests empty_scope
-    file files files_run forbidden_scope forged harness house_rules manifest path plan relevant_paths test_folders
-    touched undone writable""".split()
+    file files files_run followed_contract forbidden_scope forged harness house_rules manifest path plan
+    project_checks relevant_paths test_folders     touched undone writable""".split()
 )
 
 

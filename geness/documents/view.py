@@ -5,7 +5,7 @@ from typing import cast
 from geness.answer import CodeName, CriterionData, InterviewData, PendingData, ProposalData, QuestionData, TaskData
 from geness.store.views import StoredView
 from geness_protocols.lifecycle import State
-from geness_protocols.progress import next_step, pending, stage
+from geness_protocols.progress import next_step, pending, stage, work_instructions
 from geness_protocols.task import Task
 
 _MAX_WATCHED_FILES = 50
@@ -23,6 +23,7 @@ def view_of(task: Task) -> StoredView:
         hold=_hold(task),
         note=task.note,
         verified=_verified_hashes(task),
+        instructions=work_instructions(task),
         undone=list(task.run.undone),
     )
 

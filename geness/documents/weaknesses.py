@@ -16,17 +16,19 @@ def of_contract(task: Task) -> Iterator[str]:
         yield f"Tests only: no acting check runs the real program for {listed(on_tests_alone)}."
     if task.profile.verify == "none":
         yield "No reviewer: the executed checks alone decide."
+    for command in task.opening.project_checks.not_run_by(contract):
+        yield f"The project has `{command}`, and this task doesn't run it."
     if contract.execution.test_policy == "open":
         yield "The worker may change what the tests expect."
     elif contract.execution.editable_tests:
         yield f"The worker may edit {listed(contract.execution.editable_tests)}."
-    if task.ledger is None:
+    if task.ledger is None and not task.opening.short_path:
         yield "There was no interview."
 
 
 def _rests_on_tests_alone(criterion: Criterion) -> bool:
     is_observed = criterion.acting.required or criterion.manual is not None
-    return criterion.mechanical is not None and not is_observed and criterion.kind != "static"
+    return criterion.mechanical is not None and not is_observed and criterion.baseline == "fails"
 
 
 def of_survey(task: Task) -> Iterator[str]:

@@ -8,15 +8,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Concatenate, Literal, ParamSpec
 
-from geness.answer import Answer, Row, add_warnings
+from geness.answer import Answer, Row, add_warnings, is_error, is_finished
 from geness.documents.approval_screens import QUESTIONS
 from geness.mcp import slow_calls
 from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, Topic
 from geness.mcp.forms import Question
+from geness.mcp.hints import hint_for
 from geness.next_step import TaskCommand, command_of
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.service import approvals, interviews, run_control, stages, task_queries
+from geness.service import approvals, interviews, run_control, short_path, stages, task_queries
 from geness.service import lessons as lesson_service
 from geness.service import prove as prove_service
 from geness.service import setup as setup_service
@@ -37,6 +38,7 @@ _RUN_WAIT = 2
 # A reply takes up room in the model's context, so long lists and outputs are cut.
 _MAX_TASKS = 10
 _MAX_LESSONS = 8
+_MAX_ROWS = 60
 _LONGEST_OUTPUT = 4000
 _MAX_ATTEMPTS = 100
 
@@ -51,9 +53,23 @@ def _call(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.ar
 def serve(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> str:
     """Calls one of this module's tools, and returns its answer as compact JSON."""
     result = _call(tool, root, *args, **kwargs)
+    _add_screen(result, root)
+    result["hint"] = hint_for(result)
     compact = {key: value for key, value in result.items() if value is not None or key in ("code", "next")}
     text = json.dumps(compact, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="replace").decode()
+
+
+def _add_screen(result: Answer, root: str) -> None:
+    """Shows the model what the user is to approve, or how a completed task can be committed."""
+    task = result.get("task")
+    if not task or "details" in result or result.get("text") or is_error(result):
+        return
+    if result.get("pending") or task["state"] == "COMPLETED":
+        screen = call_safely(task_queries.current_screen, root, task["id"])
+        rows = screen.get("details", [])
+        result["details"] = [(label, text) for label, text in rows[:_MAX_ROWS] if label != "Digest"]
+        result["text"] = ends_of(screen.get("text") or "", _LONGEST_OUTPUT) or None
 
 
 @contextmanager
@@ -97,9 +113,8 @@ def _newest_tasks(caller: Caller) -> Answer:
     return result
 
 
-def setup(caller: Caller, profile: str | None, create: bool) -> Answer:
-    result: Answer = setup_service.setup(caller.root, profile, create)
-    return result
+def setup(caller: Caller, profile: str | None, create: bool, checks: bool) -> Answer:
+    return setup_service.setup(caller.root, profile, create, record_checks=checks)
 
 
 def brief(
@@ -133,19 +148,25 @@ def answer(
     return result
 
 
-def contract(caller: Caller, task: str | None, text: str, request: str, adopt: str) -> Answer:
+def contract(caller: Caller, task: str | None, text: str, request: str, adopt: str, build: bool) -> Answer:
     if text:
         label = "text"
         if not text.lstrip().startswith("---"):
             text = f"---\n{text}\n---\n"
             label = "text (with --- as line 1)"
         task = task or interviews.task_awaiting_contract(caller)
-        return stages.contract_from_text(caller, task, text, label)
+        return stages.contract_from_text(caller, task, text, label, short_path=build)
+    if request.strip() and build:
+        return short_path.do(caller, request)
     if request.strip():
         return stages.contract_from_sentence(caller, request)
     if adopt:
         return stages.adopt_proposal(caller, task, adopt)
     return stages.contract(caller, task)
+
+
+def amend(caller: Caller, task: str | None, words: str) -> Answer:
+    return short_path.amend(caller, task, words)
 
 
 def plan(caller: Caller, task: str | None) -> Answer:
@@ -199,6 +220,22 @@ def control(caller: Caller, task: str | None, action: ControlAction, value: str)
         case "snapshot":
             with _if_approval_required("Only the user can grant a snapshot. Call `approve` to ask them."):
                 return run_control.resume(caller, task, snapshot=True)
+
+
+def cancel_question(root: str, name: str | None) -> Question | None:
+    task = _call(status, root, name, 0, "").get("task")
+    if not task or is_finished(task):
+        return None
+    rows = [("Task", task["title"]), ("Effect", "It can't be resumed. The work in the tree stays.")]
+    return Question("Cancel this task for good?", task["id"], rows)
+
+
+def keep_task(caller: Caller, name: str | None) -> Answer:
+    task = status(caller, name, 0, "").get("task")
+    reason = "The user didn't agree to cancel the task, so it stays as it is. They can cancel it in their own terminal."
+    raise Problem(
+        Code.USER_APPROVAL_REQUIRED, reason, next=f"gee cancel {task['id'] if task else ''}".strip(), task=task
+    )
 
 
 def _parse_stage(value: str) -> run_control.ReopenStage:

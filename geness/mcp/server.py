@@ -47,8 +47,8 @@ server = _Server(
     instructions=(
         "Geness fixes a contract that the user approves, has it built, and completes it only on its own evidence."
         " `root` is the project's absolute path. `task` may be left out while only one is unfinished."
-        " Each reply's `next` names the step: `gee plan` is the tool `plan`, `gee impl`, `resume` and `verify`"
-        " are `run`, and `gee status --watch` is `status` with wait_seconds. HOLD is a result, not an error."
+        " For a clear job, call `contract` with `request` and `build`, and then `approve`."
+        " Each reply's `hint` says what you may do next. HOLD is a result, not an error."
         " Say that work is done only when task.state is COMPLETED."
     ),
 )
@@ -69,6 +69,15 @@ def _form_values(result: ElicitationResult[Any]) -> dict[str, str]:
     return {}
 
 
+def _agreed_or_not_asked(result: ElicitationResult[Any]) -> bool:
+    """A client with no forms can't ask, and there the model's word for the user's wish has to do."""
+    if not isinstance(result, AcceptedElicitation):
+        return False
+    if result.data is None:
+        return _forms_enabled.get()
+    return _form_values(result).get("decision") == "approve"
+
+
 @server.tool(annotations=_READS, structured_output=False)
 def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -> str:
     """Where a task stands. wait_seconds (up to 45) waits for news of a run.
@@ -79,11 +88,12 @@ def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
-def setup(root: str, profile: Text = "", create: bool = False) -> str:
-    """Make the project ready. Set create once the user agrees to a new .geness/ folder."""
+def setup(root: str, profile: Text = "", create: bool = False, checks: bool = False) -> str:
+    """Make the project ready. Set create once the user agrees to a new .geness/ folder,
+    and checks once they agree that every task runs the detected tests and linters."""
     from geness.mcp import calls
 
-    return calls.serve(calls.setup, root, profile or None, create)
+    return calls.serve(calls.setup, root, profile or None, create, checks)
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
@@ -112,12 +122,23 @@ def answer(
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
-def contract(root: str, task: Text = "", text: Text = "", request: Text = "", adopt: Text = "") -> str:
-    """Draft or recheck the contract.
-    text: your own, as YAML. request: a small job, with no interview. adopt: a proposal's id."""
+def contract(
+    root: str,
+    task: Text = "",
+    text: Text = "",
+    request: Text = "",
+    adopt: Text = "",
+    build: bool = False,
+    amend: Text = "",
+) -> str:
+    """Draft or recheck the contract. request: the user's sentence. text: your own contract, as YAML.
+    build: with either, the user's one approval also plans and builds. Use it for a clear job.
+    amend: the user's change of mind, during the task or after it. adopt: a proposal's id."""
     from geness.mcp import calls
 
-    return calls.serve(calls.contract, root, task or None, text, request, adopt)
+    if amend.strip():
+        return calls.serve(calls.amend, root, task or None, amend)
+    return calls.serve(calls.contract, root, task or None, text, request, adopt, build)
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
@@ -169,12 +190,28 @@ def run(
     return calls.serve(calls.run, root, task or None, action, takeover)
 
 
+def _cancel_form(context: Context, root: str, action: ControlAction, task: Text = "") -> Elicit[Any] | None:
+    from geness.mcp import calls
+
+    if action != "cancel":
+        return None
+    return _form_for(context, calls.cancel_question(root, task or None))
+
+
 @server.tool(annotations=_WRITES, structured_output=False)
-def control(root: str, action: ControlAction, task: Text = "", value: Text = "") -> str:
+def control(
+    root: str,
+    action: ControlAction,
+    form: Annotated[ElicitationResult[Any], Resolve(_cancel_form)],
+    task: Text = "",
+    value: Text = "",
+) -> str:
     """Only at the user's request.
     value: the note for reject, the stage for reopen, the profile, or the number of attempts."""
     from geness.mcp import calls
 
+    if action == "cancel" and not _agreed_or_not_asked(form):
+        return calls.serve(calls.keep_task, root, task or None)
     return calls.serve(calls.control, root, task or None, action, value)
 
 

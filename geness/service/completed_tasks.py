@@ -66,6 +66,13 @@ def find_folder(root: Path, name: str) -> Path:
     return folders[0]
 
 
+def find_completed(root: Path, name: str) -> CompletedTask:
+    task = read_completed(root, find_folder(root, name))
+    if task is None:
+        raise Problem(Code.WRONG_STAGE, f"The documents of {name} don't say that it is completed.", next="gee tasks")
+    return task
+
+
 def read_completed(root: Path, folder: Path) -> CompletedTask | None:
     """Returns None for a task that is not completed. Raises a `Problem` if its documents don't agree."""
 

@@ -36,6 +36,7 @@ def demo(caller: Caller) -> Answer:
     answer["reasons"].append(f"Its documents are kept in {project.root / '.geness/tasks'}")
     answer["reasons"].append("In a project of your own, try `gee prove` on any change, or `gee do` with a sentence.")
     answer.pop("details", None)
+    answer.pop("text", None)
     answer.pop("warnings", None)
     answer["next"] = None
     return answer

@@ -9,7 +9,6 @@ from geness.problem import bad_input
 from geness.service.new_tasks import clean_text, create_task, new_opening, tasks_with_same_title, unfinished_tasks
 from geness.service.session import Caller, Session, change_task, send_to_task, writable
 from geness.service.task_answers import Goal
-from geness.service.task_lookup import FIRST_STEP
 from geness.store import views
 from geness.store.home import Workspace
 from geness.workspace import project_facts
@@ -39,7 +38,7 @@ def brief(caller: Caller, name: str | None, topic: str | None = None, routed_fro
         return send_to_task(caller, name or _only_interview(workspace), Goal.CLEAR_STAGE, begin)
 
     if not topic.strip(_BLANK_CHARACTERS):
-        raise bad_input("Say what you want, in a sentence.", next=FIRST_STEP)
+        raise bad_input("Say what you want, in a sentence.", next='gee brief "what you want"')
     opening = new_opening(workspace, clean_text(topic), "interview", routed_from)
     for task in tasks_with_same_title(workspace, opening):
         if task["stage"] == "brief":
@@ -80,11 +79,15 @@ def add_question(caller: Caller, name: str | None, gap: Gap) -> Answer:
 
 
 def task_awaiting_contract(caller: Caller) -> str | None:
-    """Returns the only unfinished task, if its interview is over and it has no contract yet."""
+    """Returns the only unfinished task, if it has no sound contract yet and is not in the middle of an interview."""
     unfinished = views.unfinished(writable(caller))
     if len(unfinished) != 1:
         return None
     (view,) = unfinished
-    if view["task"]["stage"] == "brief" and command_of(view["next"]) is TaskCommand.CONTRACT:
-        return view["task"]["id"]
+    task = view["task"]
+    interview_is_over = task["stage"] == "brief" and command_of(view["next"]) is TaskCommand.CONTRACT
+    draft_failed = task["stage"] == "brief" and task["blocker"] is not None and view["interview"] is None
+    draft_has_faults = view["hold"] is not None and view["hold"][0] == "CONTRACT_QA"
+    if interview_is_over or draft_failed or draft_has_faults:
+        return task["id"]
     return None

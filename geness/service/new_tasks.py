@@ -3,9 +3,12 @@
 from ulid import ULID
 
 from geness.answer import Answer, TaskData
+from geness.documents.configs import user_config
 from geness.problem import bad_input
 from geness.process.secrets import Redactor
 from geness.service import setup
+from geness.service.profiles import possible_reviewer
+from geness.service.project_checks import project_checks
 from geness.service.session import Caller, Session, run_session
 from geness.service.task_answers import Goal
 from geness.store import views
@@ -36,7 +39,14 @@ def new_opening(workspace: Workspace, title: str, source: Source, routed_from: s
     one_line = " ".join(title.split())
     title = Redactor.of(workspace.root).text(one_line)
     return Opening(
-        title=title, slug=slug(title), source=source, profile=profile, fallback=fallback, routed_from=routed_from
+        title=title,
+        slug=slug(title),
+        source=source,
+        profile=profile,
+        fallback=fallback,
+        routed_from=routed_from,
+        project_checks=project_checks(workspace.root),
+        possible_reviewer=possible_reviewer(profile, user_config()),
     )
 
 

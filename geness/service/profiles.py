@@ -100,6 +100,13 @@ def profile_for(workspace: Workspace, choice: str | None = None) -> tuple[Profil
     return resolution.profile, None
 
 
+def possible_reviewer(profile: Profile, config: UserConfig) -> Host | None:
+    """Returns an installed host that could review, if a person or their chat agent does the work and nobody does."""
+    if profile.impl != "none" or profile.verify != "none":
+        return None
+    return next((host for host in HOSTS if hosts.program(host, config)), None)
+
+
 def _current_state(workspace: Workspace, host: Host, config: UserConfig) -> HostState:
     """Returns the state that setup stored, unless the host's program has changed since."""
     stored = identity.read_receipt(workspace).get("hosts", {}).get(host)

@@ -16,6 +16,10 @@ def describe_choice(intent: str) -> str:
     return f"gee {intent}: {_DESCRIPTIONS[intent]}"
 
 
+def is_clear_request(sentence: str) -> bool:
+    return intents.is_clear_request(sentence)
+
+
 def _route_data(found: intents.Route) -> RouteData:
     return {"intent": found.intent, "candidates": list(found.candidates), "matched": list(found.matched)}
 

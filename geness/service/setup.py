@@ -13,9 +13,10 @@ from geness.answer import Answer, SetupData
 from geness.documents.configs import PROJECT_CONFIG, project_config, user_config, with_setting
 from geness.problem import Problem, clear
 from geness.process import process_tree
-from geness.service import profiles, setup_checks
+from geness.service import profiles, project_checks, setup_checks
 from geness.service.profiles import HostStates
 from geness.service.profiles import profile_for as profile_for
+from geness.service.task_lookup import FIRST_STEP
 from geness.store.files import write_in_project, write_private
 from geness.store.home import Workspace
 from geness.text import slug
@@ -23,6 +24,7 @@ from geness.workspace import identity
 from geness_protocols.answer import SetupCheck, SetupView
 from geness_protocols.config import UserConfig
 from geness_protocols.lifecycle import Code
+from geness_protocols.profile import Host
 from geness_protocols.value import short_digest
 
 SetupState = Literal["SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
@@ -53,6 +55,7 @@ def setup(
     yes: bool = False,
     new_id: bool = False,
     adopt_id: bool = False,
+    record_checks: bool = False,
 ) -> Answer:
     """Sets up the project at the root `given`. A `profile` is stored in the project's config only if it can be used."""
     refuse_workers()
@@ -73,7 +76,24 @@ def setup(
         write_in_project(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "profile", profile))
     _write_receipt(workspace, config, choice, inspection)
     _raise_unless_ready(workspace, inspection)
-    return clear(next='gee brief "what you want"', setup=_setup_data(workspace, inspection))
+    if record_checks:
+        project_checks.record_detected(root)
+    inspection.checks.append(setup_checks.check_project_checks(project_checks.project_checks(root)))
+    return clear(next=FIRST_STEP, setup=_setup_data(workspace, inspection))
+
+
+def unrecorded_checks(given: str | Path | None) -> tuple[str, ...]:
+    """Returns the detected commands that are worth offering, which they are while the project records none."""
+    checks = project_checks.project_checks(identity.find_root(given))
+    if checks.recorded:
+        return ()
+    return checks.detected
+
+
+def possible_reviewer(given: str | Path | None) -> Host | None:
+    """Returns an installed host that could review, where the project's profile has neither a worker nor a reviewer."""
+    profile, _ = profile_for(identity.locate(given))
+    return profiles.possible_reviewer(profile, user_config())
 
 
 def ensure_ready(workspace: Workspace) -> None:

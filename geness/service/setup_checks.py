@@ -19,6 +19,7 @@ from geness.workspace import identity
 from geness_protocols.answer import SetupCheck
 from geness_protocols.config import UserConfig
 from geness_protocols.profile import Host
+from geness_protocols.project_checks import ProjectChecks
 
 _APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _CONTAINER_MARKERS = (Path("/.dockerenv"), Path("/run/.containerenv"))
@@ -35,6 +36,20 @@ def _failed(name: str, detail: str, remedy: str) -> SetupCheck:
 
 def check_project(workspace: Workspace) -> SetupCheck:
     return _passed("project", f"{workspace.label}, with its root at {workspace.root}")
+
+
+def check_project_checks(checks: ProjectChecks) -> SetupCheck:
+    """This never fails. It says what each new task will run, and what more it could."""
+    if checks.recorded:
+        return _passed("checks", f"each new task runs {_quoted(checks.recorded)}")
+    if not checks.detected:
+        return _passed("checks", "no test suite, linter or type checker was detected")
+    remedy = "To have each new task run them: gee setup --checks"
+    return SetupCheck(name="checks", ok=True, detail=f"detected {_quoted(checks.detected)}", remedy=remedy)
+
+
+def _quoted(commands: tuple[str, ...]) -> str:
+    return ", ".join(f"`{command}`" for command in commands)
 
 
 def check_home(workspace: Workspace) -> SetupCheck:

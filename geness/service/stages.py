@@ -8,8 +8,9 @@ from geness.documents.configs import project_config
 from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.documents.text_files import read_text
+from geness.problem import bad_input
 from geness.process.secrets import Redactor
-from geness.service.completed_tasks import find_folder, folders_named
+from geness.service.completed_tasks import find_completed, find_folder, folders_named
 from geness.service.new_tasks import (
     clean_text,
     create_task,
@@ -28,6 +29,7 @@ from geness.text import clipped, slug
 from geness.workspace import project_facts
 from geness_protocols import messages
 from geness_protocols.lifecycle import State
+from geness_protocols.project_checks import ProjectChecks
 from geness_protocols.task import Task
 from geness_protocols.value import normal
 
@@ -62,6 +64,8 @@ def _needs_draft(task: Task) -> bool:
         return True
     if task.state != State.REOPENED or task.spec is None:
         return False
+    if task.amendment is not None and task.profile.contract != "none" and not task.spec.offered:
+        return True
     turned_down = task.spec.drafted and not task.spec.offered
     return turned_down and not task.approval("contract") and not task.run.id
 
@@ -86,7 +90,7 @@ def contract_from_sentence(caller: Caller, sentence: str, routed_from: str | Non
 
 
 def contract_from_text(
-    caller: Caller, name: str | None, text: str, label: str, git_folder: str | None = None
+    caller: Caller, name: str | None, text: str, label: str, git_folder: str | None = None, short_path: bool = False
 ) -> Answer:
     """Gives a written contract to the named task, or else to a new task.
 
@@ -98,7 +102,9 @@ def contract_from_text(
     written = parse_contract(text, label, opening.profile)
     refuse_secrets(text, label, redactor_for(written, Redactor.of(workspace.root)))
     if name:
-        return _replace_contract(caller, name, text, label)
+        return _replace_contract(caller, name, text, label, opening.project_checks)
+    if not git_folder:
+        written = opening.project_checks.added_to(written)
 
     if caller.is_model:
         # A model may repeat a call, which must not create a second task.
@@ -108,7 +114,12 @@ def contract_from_text(
                 return describe_task(workspace, task["id"], Goal.CLEAR_STAGE)
 
     title = clipped(" ".join(written.goal.split()), _LONGEST_TITLE)
-    opening = opening.replace(title=title, slug=slug(title), profile=written.profile)
+    opening = opening.replace(title=title, slug=slug(title), profile=written.profile, short_path=short_path)
+    if written.follows:
+        followed = find_completed(workspace.root, written.follows)
+        if followed.id != written.follows:
+            raise bad_input(f"{label}: `follows` needs the task's whole id, which is {followed.id}.")
+        opening = opening.replace(follows=followed.id, followed_contract=followed.contract)
     task_id = None
     absent: tuple[str, ...] = ()
     if git_folder:
@@ -120,9 +131,9 @@ def contract_from_text(
     return create_task(caller, workspace, submission, text, task_id)
 
 
-def _replace_contract(caller: Caller, name: str, text: str, label: str) -> Answer:
+def _replace_contract(caller: Caller, name: str, text: str, label: str, checks: ProjectChecks) -> Answer:
     async def submit(session: Session, task: Task) -> None:
-        written = parse_contract(text, label, task.profile)
+        written = checks.added_to(parse_contract(text, label, task.profile))
         absent = await asyncio.to_thread(project_facts.absent, session.workspace.root, written.context.relevant_paths)
         await session.send(messages.SubmitContract(contract=written, absent=absent, recheck=True))
         await keep_users_spec(session, text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from geness.answer import Row, Sections
 from geness.documents.approval_screens import screen
-from geness.documents.four_runs import four_runs
+from geness.service.finish import finish_screen
 from geness.supervisor.context import TaskContext
 from geness.supervisor.replay import Entry
 from geness.supervisor.supervisor import Supervisor
@@ -129,8 +129,10 @@ async def closing_screen(supervisor: Supervisor, task_id: str, seq_before: int) 
     entries = await supervisor.journal.entries(task_id)
     sections: Sections = {"details": list(_stage_report(context, entries))}
     task = context.task
-    if task.state == State.COMPLETED and task.run.observation:
-        sections["runs"] = four_runs(task.run.observation, task.planning.baselines)
+    if task.state == State.COMPLETED:
+        finish = await asyncio.to_thread(finish_screen, context.root, task)
+        report = [row for row in sections["details"] if row[0] != "Saved"]
+        return {**finish, "details": [*report, *finish.get("details", [])]}
     return sections
 
 

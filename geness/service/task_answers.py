@@ -32,13 +32,14 @@ def unambiguous_step(workspace: Workspace, task_id: str, command_line: str | Non
 
 
 def _stored_reasons(view: View) -> list[str]:
+    instructions = view.get("instructions")
     if view["hold"]:
         _, reasons = view["hold"]
-        return list(reasons)
+        return [*reasons, *filter(None, [instructions])]
     if view["note"]:
         return [view["note"]]
     if command_of(view["next"]) is TaskCommand.VERIFY:
-        return ["No worker is set, so the work is yours to do."]
+        return ["No worker is set, so the work is yours to do.", *filter(None, [instructions])]
     return []
 
 

@@ -11,7 +11,7 @@ from geness.store.views import View
 # The project's folder as the user gave it. With None, it is found from the working directory.
 Root = str | Path | None
 
-FIRST_STEP = 'gee brief "what you want"'
+FIRST_STEP = 'gee do "what you want"'
 _MAX_CHOICES = 20
 
 

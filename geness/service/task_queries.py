@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Literal
 
-from geness.answer import Answer, Row
+from geness.answer import Answer, Row, Sections
 from geness.clock import now
 from geness.documents.rendering import render
 from geness.documents.view import view_of
 from geness.problem import Problem, bad_input, clear
 from geness.service import summaries
+from geness.service.finish import finish_screen
 from geness.service.session import Session, open_session
 from geness.service.status import current_status
 from geness.service.task_lookup import Root, find_task_id
@@ -52,6 +53,23 @@ def verbose_status(root: Root, name: str | None) -> Answer:
             answer["text"] = screen["text"]
 
     return _extend_status(root, name, add_details)
+
+
+def current_screen(root: Root, task_id: str) -> Answer:
+    """Returns the screen of the decision that waits, or of the task's completion.
+
+    It takes no lease and writes nothing.
+    """
+    workspace = locate(root)
+
+    async def read() -> Sections:
+        async with open_session(workspace, task_id) as session:
+            context = await session.context()
+            if context.task.state == State.COMPLETED:
+                return await asyncio.to_thread(finish_screen, workspace.root, context.task)
+            return await summaries.decision_screen(context)
+
+    return {**clear(), **asyncio.run(read())}
 
 
 def _find_evidence_file(workspace: Workspace, prefix: str) -> Path:

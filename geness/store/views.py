@@ -29,7 +29,9 @@ class StoredView(TypedDict):
     note: str | None
     # The hash that each changed file had when the task was completed.
     verified: dict[str, str]
-    # The files whose content a repair undid or removed. The first release didn't store this.
+    # The first release stored neither of these: what the current step may change, where the user does the work,
+    # and the files whose content a repair undid or removed.
+    instructions: NotRequired[str | None]
     undone: NotRequired[list[str]]
 
 

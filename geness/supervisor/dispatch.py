@@ -20,6 +20,7 @@ HANDLERS: dict[type, Callable[[TaskContext, Any], Awaitable[Result]]] = {
     effects.ConsultInterviewer: drafting.consult_interviewer,
     effects.AuditInterview: drafting.audit_interview,
     effects.DraftContract: drafting.draft_contract,
+    effects.OpenInterview: drafting.open_interview,
     effects.ReviewContract: drafting.review_contract,
     effects.ProposePlan: drafting.propose_plan,
     effects.ReadProjectConfig: preflight.read_project_config,

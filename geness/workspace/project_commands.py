@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Protocol
 
@@ -30,6 +31,7 @@ class ToolchainModule(Protocol):
         """Returns a test command that works with what is installed here, if there is one."""
 
 
+_LOCKFILE_FLAGS = frozenset({"--frozen-lockfile", "--frozen", "--locked", "--immutable", "--deploy"})
 # A Makefile comes first, because it is how a project says which of its tools to use.
 _MODULES: tuple[ToolchainModule, ...] = (make, python, node, compiled)
 
@@ -54,6 +56,12 @@ def detect_commands(root: Path) -> ProjectCommands:
         # If nothing is installed, the usual command at least fails with the name of what is missing.
         local_test=local_test or test,
     )
+
+
+def insists_on_lockfile(prepare: str) -> bool:
+    """Whether an install command fails, or installs nothing new, when only the manifest has changed."""
+    words = prepare.split()
+    return not _LOCKFILE_FLAGS.isdisjoint(words) or ("npm", "ci") in pairwise(words)
 
 
 def _detect(root: Path) -> list[tuple[ToolchainModule, Toolchain]]:

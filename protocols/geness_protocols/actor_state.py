@@ -23,6 +23,7 @@ def policy_of(task: Task) -> Policy:
         criteria=tuple(criteria),
         rules=(task.execution,),
         needs_review=task.profile.verify != "none",
+        needs_change=not task.only_widens_scope,
         writing_tests=task.writing_tests,
         reworked=task.reworked,
         frozen_tests=frozen_tests,

@@ -140,7 +140,10 @@ class RunsView(Value):
 
 
 class Answer(Value):
-    """`details` holds rows of a label and a text. `text` is a document, a diff or a log."""
+    """`details` holds rows of a label and a text. `text` is a document, a diff or a log.
+
+    `hint` comes only from the MCP tools, and tells a model what it may do next.
+    """
 
     decision: Literal["CLEAR", "HOLD"]
     code: Code | None
@@ -165,3 +168,4 @@ class Answer(Value):
     paths: list[str] | None = None
     details: list[tuple[str, str]] | None = None
     text: str | None = None
+    hint: str | None = None

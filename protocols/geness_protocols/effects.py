@@ -6,6 +6,7 @@ from pydantic import Field
 
 from geness_protocols.lesson import Failure
 from geness_protocols.plan import Step
+from geness_protocols.replies import Gap
 from geness_protocols.value import Value
 
 
@@ -20,6 +21,14 @@ class AuditInterview(Value):
 class DraftContract(Value):
     do: Literal["draft the contract"] = "draft the contract"
     feedback: tuple[str, ...] = ()
+
+
+class OpenInterview(Value):
+    """Puts the drafter's questions to the user. With `in_full`, they join those of a whole interview."""
+
+    do: Literal["open the interview"] = "open the interview"
+    questions: tuple[Gap, ...] = ()
+    in_full: bool = False
 
 
 class ReviewContract(Value):
@@ -100,4 +109,6 @@ TreeEffect = (
     | WriteReports
 )
 _RoleEffect = ConsultInterviewer | AuditInterview | DraftContract | ReviewContract | ProposePlan
-Effect = Annotated[_RoleEffect | ReadProjectConfig | Learn | Proceed | TreeEffect, Field(discriminator="do")]
+Effect = Annotated[
+    _RoleEffect | OpenInterview | ReadProjectConfig | Learn | Proceed | TreeEffect, Field(discriminator="do")
+]

@@ -7,9 +7,12 @@ from typing import NamedTuple
 from geness_protocols import router_words as words
 from geness_protocols.router_words import INTENTS
 
-__all__ = ["INTENTS", "Route", "route"]
+__all__ = ["INTENTS", "Route", "is_clear_request", "route"]
 
 _MAX_CHARACTERS = 2000
+_SUBJECT_WORDS_OF_A_CLEAR_REQUEST = 4
+# A number, a quotation, a flag, or a name from the code.
+_CONCRETE_DETAIL = re.compile(r"""\d|[`"]|\s--\w|\w[_./]\w|\w\(|[a-z][A-Z]""")
 
 # In "approve the plan", the plan is only what the verb acts on.
 _VERB_INTENTS = {"approve", "reject", "reopen", "impl", "resume", "status"}
@@ -56,6 +59,19 @@ def route(sentence: str) -> Route:
     if question and mentions.keys().isdisjoint(_REPORT_INTENTS):
         return Route("status", ("status",), (question[0].strip(),))
     return _route_command(mentions, subject)
+
+
+def is_clear_request(sentence: str) -> bool:
+    """Whether a sentence asks for new work in enough detail that a contract can be drafted with no interview."""
+    found = route(sentence)
+    if not found.request or found.intent not in ("brief", "contract"):
+        return False
+    text = _normalize(sentence)
+    if words.SMALL_WORK.search(text):
+        return True
+    if not words.WORK.search(text):
+        return False
+    return bool(_CONCRETE_DETAIL.search(sentence)) or len(_subject_words(text)) >= _SUBJECT_WORDS_OF_A_CLEAR_REQUEST
 
 
 def _normalize(sentence: str) -> str:

@@ -89,10 +89,14 @@ class Audit(Value):
 
 
 class Ledger(Value):
-    """An interview is `hosted` if a host's model conducts it. `turns` holds the topic of each decision, in order."""
+    """An interview is `hosted` if a host's model conducts it. `turns` holds the topic of each decision, in order.
+
+    One that is `for_drafter` holds only the drafter's few questions, and closes as soon as they are answered.
+    """
 
     topic: str
     hosted: bool = False
+    for_drafter: bool = False
     revision: int = 0
     entries: tuple[Entry, ...] = ()
     questions: tuple[Question, ...] = ()

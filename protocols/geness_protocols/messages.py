@@ -103,6 +103,13 @@ class RaiseGap(Message):
     gap: Gap
 
 
+class DrafterAsked(Result):
+    to = "interviewer"
+    questions: tuple[Gap, ...]
+    in_full: bool
+    facts: tuple[Fact, ...] = ()
+
+
 class InterviewerReplied(Result):
     """The reply holds only those facts that Geness found in their files."""
 
@@ -131,6 +138,13 @@ class SubmitContract(Message):
 class RequestDraft(Message):
     to = "contract_qa"
     opening: Opening | None = None
+
+
+class Amend(Message):
+    """The user's change of mind, in their own words."""
+
+    to = "contract_qa"
+    words: str
 
 
 class ContractDrafted(Result):

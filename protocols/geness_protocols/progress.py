@@ -1,7 +1,8 @@
 """Where a task stands: its stage, the decision that waits, and the next step."""
 
-from geness_protocols.lifecycle import FINAL, Pending, Stage, State
+from geness_protocols.lifecycle import BUILDING, FINAL, Pending, Stage, State
 from geness_protocols.task import Task
+from geness_protocols.value import listed
 
 _STAGES: dict[State, Stage] = {
     State.INITIALIZING: "brief",
@@ -61,6 +62,21 @@ def _of_contract(task: Task) -> Pending | None:
     if spec.offered and not spec.faults and task.state != State.PREFLIGHT:
         return Pending(kind="contract", digest=spec.digest)
     return None
+
+
+def work_instructions(task: Task) -> str | None:
+    """Says what the current step may change, to a person or a chat agent who does the work themselves."""
+    if not (task.by_hand and task.may_run and task.state in BUILDING) or task.awaiting:
+        return None
+    scope = listed(task.execution.allowed_scope, 10)
+    if task.writing_tests:
+        return f"Tests come first. Write only tests, within {scope}. They must fail now. Change no source yet."
+    if task.execution.test_policy == "test-first":
+        return f"The new tests were seen to fail, and are frozen. Now make them pass, within {scope}."
+    return (
+        f"Change only {scope}. Add a test that fails without your change, unless one fails"
+        " already. The old tests must still hold as they were."
+    )
 
 
 def next_step(task: Task) -> str | None:

@@ -70,6 +70,8 @@ class DraftCriterion(Value):
 
 
 class ContractReply(Value):
+    """With `questions` or `needs_interview`, the rest is only a best guess, and the user is asked first."""
+
     goal: NonEmptyText
     non_goals: tuple[NonEmptyText, ...]
     constraints: tuple[NonEmptyText, ...]
@@ -81,6 +83,9 @@ class ContractReply(Value):
     editable_tests: tuple[NonEmptyText, ...]
     prepare: str | None
     network: bool
+    writable: tuple[NonEmptyText, ...] = ()
+    questions: tuple[Gap, ...] = ()
+    needs_interview: bool = False
 
 
 class Suggestion(Value):

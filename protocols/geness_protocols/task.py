@@ -14,7 +14,8 @@ from geness_protocols.interview import Ledger
 from geness_protocols.lesson import Failure, Recalled
 from geness_protocols.lifecycle import MOVES, Blocker, Pending, PendingKind, Receipt, State
 from geness_protocols.plan import Plan
-from geness_protocols.profile import Profile
+from geness_protocols.profile import Host, Profile
+from geness_protocols.project_checks import ProjectChecks
 from geness_protocols.replies import LessonText
 from geness_protocols.value import Value
 from geness_protocols.verdict import Feedback, Verdict
@@ -35,6 +36,14 @@ class Opening(Value):
     profile: Profile
     fallback: str | None = None  # Why `auto` chose this profile and not its first choice.
     routed_from: str | None = None
+    # The task came from `gee do`, so one approval of its contract also covers a derived plan.
+    short_path: bool = False
+    project_checks: ProjectChecks = ProjectChecks()
+    # For a follow-up, the id and the contract of the completed task that it amends.
+    follows: str | None = None
+    followed_contract: Contract | None = None
+    # A host that is installed, and could review work for which the profile names neither a worker nor a reviewer.
+    possible_reviewer: Host | None = None
 
 
 class Spec(Value):
@@ -77,6 +86,7 @@ class Planning(Value):
     covered: bool = False
     # The contract was only corrected, so the work that is already done is checked before any more is ordered.
     keeps_progress: bool = False
+    starts_run: bool = True  # Whether a covered plan runs as soon as it is derived.
 
 
 class Attempt(Value):
@@ -160,6 +170,7 @@ class Task(Value):
     approvals: tuple[Receipt, ...] = ()  # The approvals of a contract or plan that still stand.
     usage: Usage = Usage()
     ledger: Ledger | None = None
+    amendment: str | None = None  # The user's change of mind, until they approve the contract that holds it.
     spec: Spec | None = None
     planning: Planning = Planning()
     run: Run = Run()
@@ -207,6 +218,19 @@ class Task(Value):
     @property
     def run_id(self) -> str:
         return self.run.id or f"run-{self.id.removeprefix('task-')}"
+
+    @property
+    def needs_one_approval(self) -> bool:
+        """Whether the contract's next approval is to start the run, with no separate approval of a derived plan."""
+        return self.opening.short_path or self.amendment is not None
+
+    @property
+    def only_widens_scope(self) -> bool:
+        """Whether this is a follow-up that allows more files and promises nothing new, so that it may need no work."""
+        followed = self.opening.followed_contract
+        if followed is None or any(criterion.baseline == "fails" for criterion in self.contract.required):
+            return False
+        return not set(self.contract.execution.allowed_scope) <= set(followed.execution.allowed_scope)
 
     @property
     def by_hand(self) -> bool:

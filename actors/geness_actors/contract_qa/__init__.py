@@ -1,12 +1,13 @@
 """Contract QA takes in each revision of a contract, reviews it, and records its approval."""
 
-from geness_actors.contract_qa import drafting, proposals
+from geness_actors.contract_qa import amending, drafting, proposals
 from geness_actors.contract_qa.faults import faults
 from geness_protocols.amendment import Proposal
 from geness_protocols.contract import Contract
 from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
-from geness_protocols.effects import DraftContract, ReadProjectConfig, ReviewContract
+from geness_protocols.effects import DraftContract, OpenInterview, ReadProjectConfig, ReviewContract
 from geness_protocols.events import (
+    AmendmentRequested,
     ContractApproved,
     ContractRevised,
     DecisionRequested,
@@ -20,6 +21,7 @@ from geness_protocols.events import (
 )
 from geness_protocols.lifecycle import BUILDING, Code, Pending, State
 from geness_protocols.messages import (
+    Amend,
     Approve,
     ContractDrafted,
     ContractReviewed,
@@ -30,11 +32,13 @@ from geness_protocols.messages import (
     SettleAdvice,
     SubmitContract,
 )
-from geness_protocols.progress import pending
+from geness_protocols.progress import next_step, pending
+from geness_protocols.replies import ContractReply
 from geness_protocols.task import Opening, Spec, Task
 from geness_protocols.value import digest
 
 _DRAFTING = (State.INTERVIEWING, State.SPEC_READY, State.REOPENED)
+_MAX_DRAFTERS_QUESTIONS = 3
 _NOT_YET_REVIEWED = ProposalsUpdated(proposals=(), reviewed=False)
 
 
@@ -48,6 +52,8 @@ def decide(task: Task, message: Message) -> Outcome:
             return _request_draft(task)
         case ContractDrafted():
             return _drafted(task, message)
+        case Amend(words=words):
+            return _amend(task, words)
         case Reopen():
             return _reopen(task, message)
     if task.spec is None:
@@ -60,6 +66,9 @@ def _decide_on_contract(task: Task, spec: Spec, message: Message) -> Outcome:
     match message:
         case ContractReviewed(reply=reply):
             return emit(ProposalsUpdated(proposals=proposals.from_review(spec, reply)))
+        case Approve(kind="contract") if task.needs_one_approval:
+            approved = ContractApproved(receipt=message.receipt, covers_plan=True, starts_run=message.run)
+            return emit(approved, then=ReadProjectConfig())
         case Approve(kind="contract"):
             return emit(ContractApproved(receipt=message.receipt))
         case Reject(kind="contract", note=note):
@@ -105,8 +114,15 @@ def _revision(task: Task, contract: Contract, absent: tuple[str, ...] = (), draf
 
 
 def _then_review_if_due(task: Task, *events: Event) -> Decision:
+    """A contract that is to cost one approval goes to the user as it is, without a second call of the role."""
     spec = evolve(task, *events).spec
-    if spec is None or spec.faults or spec.reviewed or spec.contract.profile.contract == "none":
+    if (
+        spec is None
+        or task.needs_one_approval
+        or spec.faults
+        or spec.reviewed
+        or spec.contract.profile.contract == "none"
+    ):
         return emit(*events)
     return emit(*events, then=ReviewContract())
 
@@ -141,15 +157,54 @@ def _request_draft(task: Task) -> Outcome:
     if ledger and not ledger.closed:
         return out_of_turn(task, "draft a contract")
     if task.profile.contract == "none":
-        return emit(*_revision(task, drafting.skeleton(task)), _NOT_YET_REVIEWED)
+        return _draft_without_model(task)
     if task.note:
         return emit(TaskResumed(), then=DraftContract(feedback=(task.note,)))
     return emit(TaskResumed(), then=DraftContract())
 
 
+def _draft_without_model(task: Task) -> Decision:
+    earlier = amending.earlier_contract(task)
+    if earlier:
+        addition = drafting.from_detected_commands(task, amending.users_words(task))
+        contract = amending.extended(task, earlier, addition)
+    elif task.opening.short_path and task.ledger is None:
+        contract = drafting.from_detected_commands(task, task.opening.title)
+    else:
+        contract = drafting.skeleton(task)
+    return emit(*_revision(task, task.opening.project_checks.added_to(contract)), _NOT_YET_REVIEWED)
+
+
+def _amend(task: Task, words: str) -> Outcome:
+    if task.spec is None:
+        return refuse(Code.WRONG_STAGE, "There is no contract to amend yet.", next=next_step(task))
+    events = (TaskReopened(reason=f"The user asked for a change: {words}"), AmendmentRequested(words=words))
+    if task.profile.contract == "none":
+        return _draft_without_model(evolve(task, *events)).after(*events)
+    return emit(*events, then=DraftContract())
+
+
+def _interview_asked_for(task: Task, reply: ContractReply) -> OpenInterview | None:
+    """The drafter may ask only before the first contract of a task that has had no interview."""
+    if not task.opening.short_path or task.ledger or task.spec:
+        return None
+    questions = tuple(question for question in reply.questions if question.blocking)
+    in_full = reply.needs_interview or len(questions) > _MAX_DRAFTERS_QUESTIONS
+    if not (questions or in_full):
+        return None
+    return OpenInterview(questions=questions, in_full=in_full and not task.opening.follows)
+
+
 def _drafted(task: Task, message: ContractDrafted) -> Decision:
     """A draft that has faults goes back to the role once."""
+    interview = _interview_asked_for(task, message.reply)
+    if interview:
+        return emit(then=interview)
     contract = drafting.from_reply(task, message.reply)
+    earlier = amending.earlier_contract(task)
+    if earlier:
+        contract = amending.revised(task, earlier, contract)
+    contract = task.opening.project_checks.added_to(contract)
     found = faults(contract.numbered({}), message.absent)
     if found and isinstance(task.awaiting, DraftContract) and not task.awaiting.feedback:
         return emit(then=DraftContract(feedback=found))
@@ -199,7 +254,9 @@ def _approve_corrected(task: Task, corrected: Spec, approval: Approve) -> Decisi
     receipt = approval.receipt.replace(kind="contract", digest=corrected.digest)
     is_under_way = task.may_run and task.position in BUILDING
     covers_plan = is_under_way or task.planning.covered
-    approved = ContractApproved(receipt=receipt, covers_plan=covers_plan, keeps_progress=is_under_way)
+    approved = ContractApproved(
+        receipt=receipt, covers_plan=covers_plan, keeps_progress=is_under_way, starts_run=approval.run
+    )
     if covers_plan and approval.run:
         return emit(approved, then=ReadProjectConfig())
     return emit(approved)

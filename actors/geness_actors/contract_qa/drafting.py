@@ -20,6 +20,7 @@ def from_reply(task: Task, reply: ContractReply) -> Contract:
         "test_policy": reply.test_policy,
         "editable_tests": reply.editable_tests,
         "network": reply.network,
+        "writable": reply.writable,
         "prepare": _none_if_blank(reply.prepare),
     }
     fields = {
@@ -44,6 +45,7 @@ def skeleton(task: Task) -> Contract:
     decisions = _decisions(task)
     criterion = {
         "outcome": outcome,
+        "kind": "static",  # Without a model, nothing can write an acting check. The approval screen says so.
         "mechanical": _first_command(task),
         "source_refs": [decision.id for decision in decisions if decision.id],
     }
@@ -57,6 +59,17 @@ def skeleton(task: Task) -> Contract:
         "execution": {"allowed_scope": _first_scope(task)},
         "profile": task.profile,
     }
+    return Contract.model_validate(fields)
+
+
+def from_detected_commands(task: Task, request: str) -> Contract:
+    """Builds a contract with no model and no interview: a new test in the project's suite must detect the change."""
+    project = task.opening.project_checks
+    criterion = {"outcome": request, "kind": "static", "mechanical": project.test}
+    execution: dict[str, Any] = {"allowed_scope": ["**"]}
+    if project.test in project.detected:
+        execution["prepare"] = project.prepare
+    fields = {"goal": request, "acceptance_criteria": [criterion], "execution": execution, "profile": task.profile}
     return Contract.model_validate(fields)
 
 

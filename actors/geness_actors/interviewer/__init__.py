@@ -2,7 +2,7 @@
 
 from geness_actors.interviewer import answers, audit, gaps
 from geness_protocols.decision import Decision, Outcome, emit, out_of_turn, refuse
-from geness_protocols.effects import AuditInterview, ConsultInterviewer
+from geness_protocols.effects import AuditInterview, ConsultInterviewer, DraftContract
 from geness_protocols.events import LedgerUpdated, TaskOpened
 from geness_protocols.interview import Ledger
 from geness_protocols.lifecycle import Code, Receipt, Refusal, State
@@ -10,6 +10,7 @@ from geness_protocols.messages import (
     Answer,
     Approve,
     BeginInterview,
+    DrafterAsked,
     InterviewAudited,
     InterviewerReplied,
     Message,
@@ -25,6 +26,8 @@ def decide(task: Task, message: Message) -> Outcome:
         ledger = gaps.new_ledger(message.opening.title, message.facts, message.hosted)
         decision = _store_and_continue(message.opening.profile, ledger, "began the interview", consult_model=True)
         return decision.after(TaskOpened(opening=message.opening))
+    if isinstance(message, DrafterAsked):
+        return _ask_for_drafter(task, message)
     if task.ledger and task.ledger.closed:
         return refuse(Code.WRONG_STAGE, "The interview is closed. To change an answer: `gee reopen --to brief`.")
     if task.position != State.INTERVIEWING:
@@ -34,6 +37,15 @@ def decide(task: Task, message: Message) -> Outcome:
     if task.ledger is None:
         return out_of_turn(task, "answer")
     return _update_ledger(task.profile, task.ledger, message)
+
+
+def _ask_for_drafter(task: Task, message: DrafterAsked) -> Decision:
+    if message.in_full:
+        ledger = gaps.new_ledger(task.opening.title, message.facts, hosted=False)
+        ledger = gaps.add_gaps(ledger, message.questions)
+        return _store_and_continue(task.profile, ledger, "the drafter asked for an interview", consult_model=True)
+    ledger = gaps.drafters_ledger(task.opening.title, message.facts, message.questions)
+    return _store_and_continue(task.profile, ledger, "the drafter has questions")
 
 
 def _resume(task: Task, message: BeginInterview) -> Decision:
@@ -101,6 +113,8 @@ def _store_and_continue(
     profile: Profile, ledger: Ledger, summary: str, *, consult_model: bool = False, receipt: Receipt | None = None
 ) -> Decision:
     """Stores the ledger. It then consults the brief role or, once nothing is open, has the ledger audited."""
+    if ledger.for_drafter:
+        return _draft_once_answered(ledger, summary)
     has_model = profile.brief != "none"
     effect: ConsultInterviewer | AuditInterview | None = None
     if consult_model and has_model and not ledger.hosted:
@@ -114,3 +128,11 @@ def _store_and_continue(
             lanes = audit.audit_without_model(ledger, answers_are_literal=profile.contract == "none")
             ledger = audit.record(ledger, lanes, auditor=audit.CODE_AUDITOR)
     return emit(LedgerUpdated(ledger=ledger, summary=summary, receipt=receipt), then=effect)
+
+
+def _draft_once_answered(ledger: Ledger, summary: str) -> Decision:
+    """The answers need no approval of their own, because the contract's screen shows each of them."""
+    if ledger.blockers:
+        return emit(LedgerUpdated(ledger=ledger, summary=summary))
+    ledger = answers.confirm_proposed(ledger).replace(closed=True, restatement=ledger.topic)
+    return emit(LedgerUpdated(ledger=ledger, summary=summary), then=DraftContract())

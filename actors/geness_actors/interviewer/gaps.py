@@ -25,12 +25,22 @@ _DEFAULT_RECOMMENDATIONS: dict[Topic, str] = {
 
 def new_ledger(title: str, facts: tuple[Fact, ...], hosted: bool) -> Ledger:
     """Returns a ledger with the repository's facts and the essential questions."""
-    ledger = Ledger(topic=title, hosted=hosted)
-    for fact in facts:
-        ledger = add_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}")
+    ledger = _with_facts(Ledger(topic=title, hosted=hosted), facts)
     for topic, text in _ESSENTIAL_QUESTIONS.items():
         recommended = _recommend(topic, title, facts)
         ledger = add_question(ledger, Question(topic=topic, text=text, recommended=recommended, essential=True))
+    return ledger
+
+
+def drafters_ledger(title: str, facts: tuple[Fact, ...], questions: tuple[Gap, ...]) -> Ledger:
+    """Returns a ledger with the repository's facts, and no questions but the drafter's."""
+    ledger = _with_facts(Ledger(topic=title, for_drafter=True), facts)
+    return add_gaps(ledger, questions)
+
+
+def _with_facts(ledger: Ledger, facts: tuple[Fact, ...]) -> Ledger:
+    for fact in facts:
+        ledger = add_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}")
     return ledger
 
 

@@ -164,7 +164,7 @@ def _put_through_gate(task: Task, plan: Plan, at: str, by_user: bool = False) ->
     receipt = Receipt(kind="plan", digest=plan.digest_under(task.contract), actor="policy", channel="policy", at=at)
     if approval_policy.is_covered_by_the_contract(task, plan):
         # The user saw no plan, and so no list of the edited tests that a new snapshot would freeze.
-        return _approve(task, receipt, looping=True, keep_frozen=True).after(revised)
+        return _approve(task, receipt, looping=task.planning.starts_run, keep_frozen=True).after(revised)
     if approval_policy.policy_approves(task, plan):
         return _approve(task, receipt, looping=False).after(revised)
     return emit(revised)

@@ -17,6 +17,7 @@ EDITABLE = ("spec.md", "plan.md")
 # Nobody could read the documents in the time that these take, so they are not written first.
 QUICK_EFFECTS = (
     effects.Proceed,
+    effects.OpenInterview,
     effects.Learn,
     effects.InspectEvidence,
     effects.TakeSnapshot,

@@ -43,7 +43,14 @@ async def audit_interview(context: TaskContext, effect: effects.AuditInterview) 
 
 async def draft_contract(context: TaskContext, effect: effects.DraftContract) -> messages.Result:
     request = await asyncio.to_thread(_request, context)
-    prompt = render("prompts/draft", request=request, feedback=effect.feedback)
+    task = context.task
+    prompt = render(
+        "prompts/draft",
+        request=request,
+        feedback=effect.feedback,
+        one_approval=task.needs_one_approval,
+        may_ask=task.opening.short_path and task.ledger is None and task.spec is None,
+    )
     reply, usage = await context.agents.ask("contract", "draft", prompt, ContractReply, feedback=effect.feedback)
     absent = project_facts.absent(context.root, reply.relevant_paths)
     return messages.ContractDrafted(reply=reply, absent=absent, usage=usage)
@@ -64,9 +71,22 @@ def _request(context: TaskContext) -> dict[str, object]:
         }
     else:
         request = {"request": task.opening.title, "facts": project_facts.facts(context.root)}
+    earlier = task.opening.followed_contract
     if task.spec:
-        request["earlier_contract"] = without_defaults(task.contract)
+        earlier = task.contract
+    if earlier:
+        request["earlier_contract"] = without_defaults(earlier)
+    if task.amendment or task.opening.follows:
+        request["amendment"] = task.amendment or task.opening.title
+        request["earlier_work_is_done"] = task.opening.follows is not None
+    if task.opening.project_checks.recorded:
+        request["project_checks"] = task.opening.project_checks.recorded
     return request
+
+
+async def open_interview(context: TaskContext, effect: effects.OpenInterview) -> messages.Result:
+    facts = await asyncio.to_thread(project_facts.facts, context.root)
+    return messages.DrafterAsked(questions=effect.questions, in_full=effect.in_full, facts=facts)
 
 
 async def review_contract(context: TaskContext, effect: effects.ReviewContract) -> messages.Result:

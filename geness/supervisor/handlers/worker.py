@@ -29,6 +29,7 @@ from geness.supervisor.worker_edits import WorkerEdits
 from geness.workspace import git
 from geness.workspace.hashing import hash_in
 from geness.workspace.identity import PROJECT_FILE
+from geness.workspace.project_commands import insists_on_lockfile
 from geness.workspace.snapshots import as_text
 from geness.workspace.tree import Tree
 from geness_protocols import effects, messages
@@ -100,7 +101,12 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
     }
     has_probes = bool(task.current_plan and task.current_plan.probes)
     prompt = render(
-        "prompts/work", contract=contract, has_probes=has_probes, conventions=_conventions(context), **shared
+        "prompts/work",
+        contract=contract,
+        has_probes=has_probes,
+        lockfile_is_fixed=insists_on_lockfile(contract.execution.prepare or ""),
+        conventions=_conventions(context),
+        **shared,
     )
     written = without_defaults(contract)
     call = context.agents.call(

@@ -2,6 +2,7 @@
 
 from geness_protocols.events.base import Event
 from geness_protocols.events.contract import (
+    AmendmentRequested,
     ContractApproved,
     ContractRevised,
     InterviewReopened,
@@ -45,6 +46,7 @@ from geness_protocols.events.verification import (
 from geness_protocols.events.work import AttemptsGranted, OutcomeRecorded, RunStarted, StepEnded, TreeTouched, WorkBegan
 
 __all__ = [
+    "AmendmentRequested",
     "AttemptsGranted",
     "AuditBegan",
     "AuditPassed",

@@ -33,6 +33,17 @@ class InterviewReopened(Event):
         return task.replace(ledger=task.ledger.replace(closed=False, audit=None))
 
 
+class AmendmentRequested(Event):
+    owners = ("contract_qa",)
+    words: str
+
+    def apply(self, task: Task) -> Task:
+        return task.replace(amendment=self.words)
+
+    def describe(self) -> str:
+        return f"the user asked for a change: {self.words}"
+
+
 class ContractRevised(Event):
     """The contract was submitted or checked again. Only a change of meaning makes a new revision."""
 
@@ -78,16 +89,23 @@ class ProposalsUpdated(Event):
 
 
 class ContractApproved(Event):
-    """`covers_plan` and `keeps_progress` are explained at the fields of `Planning` that they set."""
+    """`covers_plan`, `keeps_progress` and `starts_run` are explained at the fields of `Planning` that they set."""
 
     owners = ("contract_qa",)
     receipt: Receipt
     covers_plan: bool = False
     keeps_progress: bool = False
+    starts_run: bool = True
 
     def apply(self, task: Task) -> Task:
         task = with_receipt(task, self.receipt).replace(approvals=(self.receipt,))
-        task = task.with_planning(covered=self.covers_plan, keeps_progress=self.keeps_progress)
+        task = task.with_planning(
+            covered=self.covers_plan, keeps_progress=self.keeps_progress, starts_run=self.starts_run
+        )
+        if task.amendment is not None:
+            # The attempts that were spent on the earlier wish don't count against the new one.
+            granted = len(task.run.attempts) + 1 + task.execution.retry.max_successors
+            task = task.replace(amendment=None).with_run(granted=max(granted, task.run.granted))
         return task.moved(State.SPEC_APPROVED).with_spec(last_approved=task.contract)
 
     def describe(self) -> str:

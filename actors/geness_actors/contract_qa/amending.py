@@ -1,0 +1,88 @@
+"""How a draft becomes the revision of an earlier contract, without losing what a draft can't express."""
+
+from geness_protocols.contract import Contract, Criterion, Requirement
+from geness_protocols.task import Task
+
+
+def earlier_contract(task: Task) -> Contract | None:
+    """Returns the contract that the next draft amends, if it amends one."""
+    if task.spec and (task.amendment is not None or task.opening.follows):
+        return task.contract
+    return task.opening.followed_contract
+
+
+def users_words(task: Task) -> str:
+    """Returns the change of mind, which for a new follow-up is the sentence that opened it."""
+    return task.amendment or task.opening.title
+
+
+def revised(task: Task, earlier: Contract, draft: Contract) -> Contract:
+    """Returns the draft with the earlier contract's decisions, limits and unchanged criteria."""
+    criteria = tuple(_as_before_if_unchanged(task, criterion, earlier) for criterion in draft.acceptance_criteria)
+    execution = draft.execution.replace(
+        protected_paths=earlier.execution.protected_paths,
+        retry=earlier.execution.retry,
+        writable=draft.execution.writable or earlier.execution.writable,
+    )
+    context = draft.context.replace(verified_facts=draft.context.verified_facts or earlier.context.verified_facts)
+    return draft.replace(
+        decisions=_decisions((*earlier.decisions, *draft.decisions), criteria, users_words(task)),
+        context=context,
+        acceptance_criteria=criteria,
+        execution=execution,
+        follows=task.opening.follows,
+    )
+
+
+def extended(task: Task, earlier: Contract, addition: Contract) -> Contract:
+    """Revises a contract with no model. It keeps every criterion, and adds those of `addition`."""
+    execution = earlier.execution.replace(prepare=earlier.execution.prepare or addition.execution.prepare)
+    criteria = (*earlier.acceptance_criteria, *addition.acceptance_criteria)
+    if addition.acceptance_criteria[0].mechanical is None:
+        # No test command was detected, so the earlier contract's own has to show the new wish too.
+        commands = [criterion.mechanical for criterion in earlier.required if criterion.mechanical]
+        criteria = (*criteria[:-1], criteria[-1].replace(mechanical=next(iter(commands), None)))
+    draft = earlier.replace(acceptance_criteria=criteria, execution=execution, profile=task.profile)
+    return revised(task, earlier, draft)
+
+
+def _as_before_if_unchanged(task: Task, drafted: Criterion, earlier: Contract) -> Criterion:
+    """What a completed task has proved holds already, so its follow-up keeps it as a guard."""
+    for criterion in earlier.acceptance_criteria:
+        if _as_a_draft_states_it(criterion) != _as_a_draft_states_it(drafted):
+            continue
+        if task.spec is None:
+            return criterion.replace(baseline="passes")
+        return criterion
+    return drafted
+
+
+def _as_a_draft_states_it(criterion: Criterion) -> tuple[object, ...]:
+    mechanical = None
+    if criterion.mechanical:
+        mechanical = (criterion.mechanical.command, criterion.mechanical.expect.contains[:1])
+    acting = criterion.acting
+    return (
+        criterion.outcome,
+        criterion.required,
+        mechanical,
+        (acting.command, acting.expect.contains[:1], acting.procedure, acting.service),
+        criterion.manual and criterion.manual.procedure,
+        tuple(artifact.path for artifact in criterion.artifacts),
+    )
+
+
+def _decisions(
+    earlier: tuple[Requirement, ...], criteria: tuple[Criterion, ...], words: str
+) -> tuple[Requirement, ...]:
+    """A decision that no criterion serves any longer stays on record, without the id that would demand one."""
+    served = {reference for criterion in criteria for reference in criterion.source_refs}
+    decisions: dict[str, Requirement] = {}
+    for decision in earlier:
+        is_id_taken = any(other.id == decision.id for other in decisions.values())
+        if decision.id not in served or is_id_taken:
+            decision = decision.replace(id=None)
+        decisions.setdefault(decision.text, decision)
+    amendment = Requirement(text=f"Amended: {words}")
+    decisions.setdefault(amendment.text, amendment)
+    return tuple(decisions.values())

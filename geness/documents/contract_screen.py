@@ -1,0 +1,163 @@
+"""A contract as the user sees it before approving it: whole the first time, and afterwards only what changed."""
+
+from collections.abc import Iterable
+
+from geness.answer import Row
+from geness.documents import weaknesses
+from geness_protocols.amendment import difference
+from geness_protocols.check import Check, checks_of
+from geness_protocols.contract import Contract, Criterion, Execution
+from geness_protocols.task import Task
+
+_TEST_POLICIES = {
+    "frozen": "frozen: tests may be added, and the old ones must hold as they were",
+    "test-first": "test-first: the tests are written and seen to fail before the code",
+    "open": "open: the worker may change what the tests expect",
+}
+
+
+def labelled(label: str, texts: Iterable[str]) -> list[Row]:
+    """Returns a row for each text. Only the first has the label."""
+    rows = []
+    for text in texts:
+        rows.append((label, text))
+        label = ""
+    return rows
+
+
+def contract_rows(task: Task) -> list[Row]:
+    if task.spec and task.spec.last_approved:
+        rows = _difference_rows(task.spec.last_approved, task.contract)
+    else:
+        rows = _whole_contract_rows(task)
+    if task.needs_one_approval and task.by_hand:
+        rows.append(("Then", "The checks run once, and then the work is yours to do."))
+    elif task.needs_one_approval:
+        rows.append(("Then", "The work starts, and goes on until it is proved or needs you."))
+    return rows
+
+
+def _whole_contract_rows(task: Task) -> list[Row]:
+    contract = task.contract
+    rows = [("Goal", contract.goal)]
+    if contract.follows:
+        rows.append(("Follows", contract.follows))
+    rows += labelled("Decided", [decision.text for decision in contract.decisions if decision.text != contract.goal])
+    for criterion in contract.acceptance_criteria:
+        rows += criterion_rows(criterion)
+    rows += labelled("Replaces", _replaced_criteria(task))
+    rows += labelled("Constraints", contract.constraints)
+    rows += labelled("Not goals", contract.non_goals)
+    rows += _permission_rows(contract.execution)
+    rows += labelled("Profile", _profile_texts(task))
+    rows += labelled("Weak proof", weaknesses.of_contract(task))
+    rows += labelled("Advice", _advice(task))
+    return rows
+
+
+def _difference_rows(old: Contract, new: Contract) -> list[Row]:
+    """A criterion that was added or dropped is shown whole, and any other change field by field."""
+    old_ids = {criterion.id for criterion in old.acceptance_criteria}
+    new_ids = {criterion.id for criterion in new.acceptance_criteria}
+    rows = labelled("Decided", [decision.text for decision in new.decisions if decision not in old.decisions])
+    for criterion in new.acceptance_criteria:
+        if criterion.id not in old_ids:
+            rows += criterion_rows(criterion.replace(outcome=f"New: {criterion.outcome}"))
+    dropped = [criterion for criterion in old.acceptance_criteria if criterion.id not in new_ids]
+    rows += labelled("Dropped", [f"{criterion.name}: {criterion.outcome}" for criterion in dropped])
+
+    def shared_part(contract: Contract) -> Contract:
+        criteria = tuple(criterion for criterion in contract.acceptance_criteria if criterion.id in old_ids & new_ids)
+        decisions = tuple(decision for decision in contract.decisions if decision in old.decisions)
+        return contract.replace(acceptance_criteria=criteria, decisions=decisions)
+
+    rows += labelled("Changed", difference(shared_part(old), shared_part(new)))
+    return rows or [("Changed", "nothing since your last approval")]
+
+
+def _replaced_criteria(task: Task) -> list[str]:
+    """Returns the followed task's criteria whose checks `gee check` will no longer run."""
+    followed = task.opening.followed_contract
+    if followed is None:
+        return []
+    kept = {check.key for criterion in task.contract.required for check in checks_of(criterion)}
+    replaced = []
+    for criterion in followed.required:
+        if any(check.key not in kept for check in checks_of(criterion)):
+            replaced.append(f"the earlier {criterion.name}: {criterion.outcome}")
+    return replaced
+
+
+def criterion_rows(criterion: Criterion) -> list[Row]:
+    marks = []
+    if not criterion.required:
+        marks.append("optional")
+    if criterion.baseline == "passes":
+        marks.append("a guard")
+    texts = [criterion.outcome]
+    if marks:
+        texts = [f"{criterion.outcome} ({', '.join(marks)})"]
+    for check in checks_of(criterion):
+        texts += _check_texts(check)
+    acting = criterion.acting
+    if acting.procedure:
+        texts.append(f"to probe: {acting.procedure}")
+    if acting.procedure and acting.service and not acting.command:
+        texts.append(f"$ {acting.service.start}  (ready by: {acting.service.ready})")
+    if criterion.manual:
+        texts.append(f"{criterion.manual.observer} observes: {criterion.manual.procedure}")
+    return labelled(criterion.name, texts)
+
+
+def _check_texts(check: Check) -> list[str]:
+    if check.artifact:
+        text = f"{check.artifact.path} exists"
+        if check.artifact.contains:
+            text += f' with "{check.artifact.contains}"'
+        if check.artifact.sha256:
+            text += f" with the hash {check.artifact.sha256}"
+        return [text]
+    texts = []
+    if check.service:
+        texts.append(f"$ {check.service.start}  (a service, ready by: {check.service.ready})")
+    texts.append(f"$ {check.command}  → {check.expect}")
+    return texts
+
+
+def _permission_rows(rules: Execution) -> list[Row]:
+    scope = ", ".join(rules.allowed_scope)
+    if rules.forbidden_scope:
+        scope += f"; never {', '.join(rules.forbidden_scope)}"
+    tests = _TEST_POLICIES[rules.test_policy]
+    if rules.editable_tests:
+        tests += f"; may edit {', '.join(rules.editable_tests)}"
+    granted = [f"writing to {path}" for path in rules.writable]
+    if rules.network:
+        granted.insert(0, "network")
+    rows = [("Scope", scope), ("Tests", tests), ("Permits", ", ".join(granted) or "nothing beyond the project")]
+    if rules.prepare:
+        rows.append(("Prepare", f"$ {rules.prepare}  (with network)"))
+    return rows
+
+
+def _profile_texts(task: Task) -> list[str]:
+    worker: str = task.profile.impl
+    if task.by_hand:
+        worker = "you"
+    texts = [f"{task.profile.name}, built by {worker}"]
+    if task.opening.fallback:
+        texts.append(task.opening.fallback)
+    return texts
+
+
+def _advice(task: Task) -> list[str]:
+    advice = []
+    for proposal in task.spec.open_proposals if task.spec else ():
+        advice.append(f"{proposal.id}: {proposal.reason} (gee contract --adopt {proposal.id})")
+    reviewer = task.opening.possible_reviewer
+    if reviewer and task.profile.verify == "none":
+        advice.append(
+            f"{reviewer} is installed, and can review the work independently. Run `gee config set roles.verify"
+            f" {reviewer}`, and for this task `gee reopen --profile custom`."
+        )
+    return advice

@@ -1,0 +1,106 @@
+"""`gee do` and `gee amend`, which lead from a sentence to a run with one approval."""
+
+from pathlib import Path
+
+from geness.answer import Answer
+from geness.documents.text_files import read_text
+from geness.problem import Problem, bad_input
+from geness.service import run_control, stages
+from geness.service.completed_tasks import find_completed, folders_named, task_folders, task_id_of
+from geness.service.new_tasks import clean_text, create_task, new_opening, tasks_with_same_title
+from geness.service.session import Caller, send_to_task, writable
+from geness.service.task_answers import Goal, describe_task
+from geness.service.task_lookup import Root, find_task, is_running
+from geness.store import views
+from geness.store.home import Workspace
+from geness.workspace.identity import find_root
+from geness_protocols import messages
+from geness_protocols.lifecycle import Code
+from geness_protocols.task import Opening
+
+# What a script or a model passes as the sentence when it has none.
+_BLANK_CHARACTERS = " \t\n[]{}\"'"
+
+
+def do(caller: Caller, sentence: str, routed_from: str | None = None) -> Answer:
+    """Has a contract drafted for the sentence. Approving it will run preflight, derive the plan and build."""
+    words = _require_words(sentence, 'gee do "what you want"')
+    workspace = writable(caller)
+    opening = new_opening(workspace, words, "sentence", routed_from).replace(short_path=True)
+    if opening.profile.contract == "none" and opening.project_checks.test is None:
+        raise Problem(
+            Code.CONTRACT_QA,
+            "No model drafts contracts under this profile, and Geness can't tell how this project runs its tests.",
+            "Name the test command under `checks` in .geness/config.yaml, or write the contract yourself.",
+            next="gee do --from FILE",
+        )
+    return _open_task(caller, workspace, opening)
+
+
+def do_from_file(caller: Caller, source: Path) -> Answer:
+    return stages.contract_from_text(caller, None, read_text(source, str(source)), str(source), short_path=True)
+
+
+def _require_words(sentence: str, example: str) -> str:
+    words = clean_text(sentence)
+    if not words.strip(_BLANK_CHARACTERS):
+        raise bad_input("Say what you want, in a sentence.", next=example)
+    return words
+
+
+def _open_task(caller: Caller, workspace: Workspace, opening: Opening) -> Answer:
+    """Repeating the command shows the task that it has already made."""
+    earlier = tasks_with_same_title(workspace, opening)
+    if earlier:
+        return describe_task(workspace, earlier[0]["id"], Goal.CLEAR_STAGE)
+    return create_task(caller, workspace, messages.RequestDraft(opening=opening))
+
+
+def starts_with_a_task(given_root: Root, words: list[str]) -> bool:
+    """Whether the first of a command's words names a task, and is not the start of an unquoted sentence."""
+    first, *rest = words
+    if not rest or " " in first:
+        return False
+    if first.startswith("task-") or " " in rest[0]:
+        return True
+    try:
+        folders = folders_named(find_root(given_root), first)
+    except Problem:
+        return False
+    return any(first in (folder.name, folder.name.rpartition("--")[0]) for folder in folders)
+
+
+def amend(caller: Caller, name: str | None, sentence: str) -> Answer:
+    """Revises an unfinished task's contract, or opens a follow-up to a completed task."""
+    words = _require_words(sentence, 'gee amend "what should change"')
+    workspace = writable(caller)
+    from_git = _task_from_git(workspace, name)
+    if from_git:
+        return _follow_up(caller, workspace, from_git, words)
+    view = find_task(workspace, name)
+    task = view["task"]
+    if task["state"] == "COMPLETED":
+        return _follow_up(caller, workspace, task["id"], words)
+    if is_running(workspace, task["id"]):
+        is_repeated_call = task["state"] == "REOPENED" and words in (view["note"] or "")
+        if is_repeated_call:
+            return describe_task(workspace, task["id"], Goal.CLEAR_STAGE)
+        run_control.pause(caller, task["id"])
+    return send_to_task(caller, task["id"], Goal.CLEAR_STAGE, messages.Amend(words=words))
+
+
+def _task_from_git(workspace: Workspace, name: str | None) -> str | None:
+    """Returns the name of a task that only its folder tells of, as in another clone. With no name, the newest."""
+    if name is not None:
+        is_only_a_folder = not views.named(workspace, name) and folders_named(workspace.root, name)
+        return name if is_only_a_folder else None
+    if views.unfinished(workspace) or views.last_finished(workspace):
+        return None
+    return max((task_id_of(folder.name) for folder in task_folders(workspace.root)), default=None)
+
+
+def _follow_up(caller: Caller, workspace: Workspace, name: str, words: str) -> Answer:
+    completed = find_completed(workspace.root, name)
+    opening = new_opening(workspace, words, "sentence")
+    opening = opening.replace(short_path=True, follows=completed.id, followed_contract=completed.contract)
+    return _open_task(caller, workspace, opening)

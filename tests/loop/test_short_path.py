@@ -1,0 +1,417 @@
+"""`gee do`, `gee amend` and `gee retire`, with roles that scripts play."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.client import converse
+from tests.support.terminal import Terminal
+from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT
+
+GREEN = CALC | {
+    "tests/test_calc.py": "from calc import add, double\n\n\ndef test_double():\n    assert double(4) == 8\n"
+}
+ADD_TEST = "append('tests/test_calc.py', '\\n\\ndef test_add():\\n    assert add(2, 3) == 5\\n')"
+SENTENCE = "Make add() return the sum"
+REPOSITORY = Path(__file__).parents[2]
+
+
+def criterion(outcome, expression, printed, **more):
+    return {
+        "outcome": outcome,
+        "required": True,
+        "kind": "behavior",
+        "baseline": "fails",
+        "command": "python -m pytest -q",
+        "output_contains": None,
+        "acting_command": f"python -c 'from calc import *; print({expression})'",
+        "acting_output_contains": printed,
+        "acting_procedure": None,
+        "service_start": None,
+        "service_ready": None,
+        "manual_procedure": None,
+        "artifacts": [],
+        "source_refs": [],
+    } | more
+
+
+ADDS = criterion("add returns the sum", "add(20, 22)", "42")
+TRIPLES = criterion("triple triples", "triple(14)", "42")
+
+
+def draft(*criteria, **more):
+    return {
+        "goal": "Fix add",
+        "non_goals": [],
+        "constraints": [],
+        "relevant_paths": ["calc.py"],
+        "criteria": list(criteria or [ADDS]),
+        "allowed_scope": ["calc.py", "tests"],
+        "forbidden_scope": [],
+        "test_policy": "frozen",
+        "editable_tests": [],
+        "prepare": None,
+        "network": False,
+    } | more
+
+
+def drafts(world, reply):
+    world.player("contract", f"reply(**{reply!r})")
+
+
+@pytest.fixture
+def green(world):
+    """A project whose suite passes, with a drafter, and a worker that fixes `add` and tests it."""
+    drafts(world, draft())
+    return world.player("impl", f"{FIX}\n{ADD_TEST}").setup(GREEN)
+
+
+def details(answer):
+    return "\n".join(f"{label}: {text}" for label, text in answer["details"])
+
+
+def rows(answer):
+    return {(row["subject"], row["verdict"]) for row in answer["checks"]}
+
+
+def test_one_sentence_and_one_approval_complete_a_task(green):
+    waiting = green.clear("do", SENTENCE)
+    assert waiting["pending"]["kind"] == "contract" and not green.envelopes("impl")
+    assert green.clear("do", SENTENCE)["task"]["id"] == waiting["task"]["id"]
+
+    done = green.approve(waiting)
+
+    assert (done.exit, done.state) == (0, "COMPLETED")
+    assert [envelope["job"] for envelope in green.envelopes("contract")] == ["draft"]
+    assert [event["receipt"]["actor"] for event in green.events("PlanApproved")] == ["policy"]
+    assert green.clear("trace", "--replay").said.startswith("All ")
+
+
+def test_no_run_stops_at_the_approved_plan(green):
+    stopped = green.approve(green.clear("do", SENTENCE), "--no-run")
+
+    assert (stopped.state, stopped["next"], green.envelopes("impl")) == ("PLAN_APPROVED", "gee impl", [])
+
+
+def test_a_plan_with_probes_is_not_covered_by_the_contracts_approval(green):
+    drafts(green, draft(ADDS | {"acting_command": None, "acting_procedure": "Call add"}))
+    probe = {
+        "criterion": "AC-001",
+        "command": "false",
+        "exit_code": 0,
+        "output_contains": None,
+        "malformed_input": True,
+    }
+    green.player(
+        "plan", f"from tests.support.hosts import STEP\nreply(steps=[STEP], probes=[{probe}], wrong_assumption=None)"
+    )
+    green.env["PYTHONPATH"] = str(REPOSITORY)
+
+    waiting = green.approve(green.clear("do", SENTENCE))
+
+    assert waiting["pending"]["kind"] == "plan" and not green.envelopes("impl")
+
+
+def test_with_no_drafter_the_contract_comes_from_the_detected_commands(world):
+    world.player("impl", f"{FIX}\n{ADD_TEST}").setup(GREEN)
+
+    waiting = world.clear("do", SENTENCE)
+
+    assert "pytest" in details(world.gee("status", "-v")) and "Tests only" in details(world.gee("status", "-v"))
+    assert world.approve(waiting).state == "COMPLETED"
+
+
+def test_with_no_drafter_and_no_tests_the_user_is_told_what_to_do(world):
+    refused = world.setup({"notes.txt": "hello\n"}).gee("do", "Fix the greeting")
+
+    assert (refused.exit, refused["next"], world.gee("tasks")["tasks"]) == (1, "gee do --from FILE", [])
+
+
+@pytest.mark.parametrize("words", [[], [" "], ["a job", "--from", "contract.md"]])
+def test_no_sentence_is_bad_input(calc, words):
+    assert calc.gee("do", *words).exit == 2
+
+
+QUESTION = {"topic": "failure", "text": "What about None?", "recommended": "Raise.", "blocking": True, "factual": False}
+
+
+def test_the_drafter_asks_what_only_the_user_can_decide(green):
+    drafts(green, draft(questions=[QUESTION]))
+    asked = green.gee("do", SENTENCE)
+    assert asked["interview"]["left"] == ["Q-001 failure"]
+
+    drafts(green, draft(ADDS | {"source_refs": ["D-001"]}, questions=[QUESTION]))
+    waiting = green.clear("answer", "Q-001", "Let it raise TypeError")
+
+    assert waiting["pending"]["kind"] == "contract"
+    assert "Decided: Let it raise TypeError" in details(green.gee("status", "-v"))
+    assert "Let it raise TypeError" in green.envelopes("contract")[-1]["prompt"]
+    assert green.approve(waiting).state == "COMPLETED"
+
+
+def test_the_drafter_moves_a_vague_request_to_the_interview(green):
+    drafts(green, draft(needs_interview=True, questions=[QUESTION]))
+
+    asked = green.gee("do", "Make the calculator better")
+
+    assert len(asked["interview"]["left"]) == 6 and asked["pending"] is None
+
+
+def test_the_projects_checks_guard_each_new_contract(green):
+    green.write({".geness/config.yaml": "checks: ['! grep -q TODO calc.py']\n"})
+    green.player("impl", f"{FIX}\nappend('calc.py', '# TODO\\n')")
+    (green.folder / "contract.md").write_text(QUICK_CONTRACT + "  retry: {max_successors: 0}\n")
+
+    waiting = green.clear("do", "--from", green.folder / "contract.md")
+    assert "grep -q TODO" in green.document(waiting, "spec.md").read_text()
+    stopped = green.approve(waiting)
+
+    assert [each["verdict"] for each in stopped["task"]["criteria"]] == ["PASS", "FAIL"]
+
+
+def test_setup_records_checks_only_when_asked_and_the_rest_is_listed_as_not_checked(world):
+    makefile = "test:\n\tpython -m pytest -q\n\nlint:\n\tpython -m py_compile calc.py\n"
+    world.player("impl", FIX).setup(CALC | {"Makefile": makefile})
+    assert not (world.root / ".geness/config.yaml").exists()
+    done = world.build(QUICK_CONTRACT)
+    assert "make lint" in world.document(done, "verification.md").read_text().partition("## Not checked")[2]
+
+    world.clear("setup", "--checks")
+
+    assert len(world.submit(QUICK_CONTRACT.replace("Fix add", "Again"))["task"]["criteria"]) == 3
+
+
+def test_an_amendment_continues_the_run_after_one_approval_of_the_difference(green):
+    green.player("impl", f"{FIX}\n{ADD_TEST}\nreply(status='blocked', summary='I wonder about triple')")
+    assert green.approve(green.clear("do", SENTENCE)).state == "BLOCKED"
+    drafts(green, draft(ADDS, TRIPLES))
+    green.player("impl", "append('calc.py', '\\n\\ndef triple(a):\\n    return 3 * a\\n')")
+
+    waiting = green.clear("amend", "Add triple too")
+
+    shown = details(green.gee("status", "-v"))
+    assert "Decided: Amended: Add triple too" in shown and "AC-002: New: triple triples" in shown
+    assert "add(20, 22)" not in shown.partition("Decided:")[2]
+    assert green.approve(waiting).state == "COMPLETED"
+    assert "Add triple too" in green.envelopes("impl")[-1]["prompt"]
+
+
+def test_an_amendment_keeps_what_a_draft_cannot_say(green):
+    written = QUICK_CONTRACT.replace("calc.py}", "calc.py, timeout_seconds: 7}") + "  protected_paths: [docs]\n"
+    (green.folder / "contract.md").write_text(written)
+    green.clear("do", "--from", green.folder / "contract.md")
+    same = ADDS | {
+        "kind": "static",
+        "command": "grep -q 'a + b' calc.py",
+        "acting_command": None,
+        "acting_output_contains": None,
+    }
+    drafts(green, draft(same, TRIPLES))
+
+    spec = green.document(green.clear("amend", "Add triple too"), "spec.md").read_text()
+
+    assert "timeout_seconds: 7" in spec and "docs" in spec and "triple(14)" in spec
+
+
+def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green):
+    green.commit().git("switch", "--quiet", "--create", "fix")
+    first = green.approve(green.clear("do", SENTENCE))
+    green.commit()
+    assert green.gee("check", "--base", "main").exit == 0
+
+    green.git("switch", "--quiet", "main")
+    green.commit({"tests/test_other.py": "def test_other():\n    assert len('ab') == 2\n"})
+    green.git("rebase", "--quiet", "main", "fix")
+    assert green.gee("check", "--base", "main").exit == 0
+
+    # A reviewer wants a result that the first task's acting check contradicts.
+    as_text = criterion("add returns the sum in words", "add(20, 22)", "sum 4two")
+    drafts(green, draft(as_text, editable_tests=["tests/test_calc.py"]))
+    green.player(
+        "impl",
+        """
+        edit('calc.py', 'a + b', '"sum " + str(a + b).replace("2", "two")')
+        edit('tests/test_calc.py', '== 5', '== "sum 5"')
+        """,
+    )
+    follow_up = green.clear("amend", "Return the sum in words")
+    assert follow_up["task"]["id"] != first["task"]["id"]
+    assert f"Follows: {first['task']['id']}" in details(green.gee("status", "-v"))
+    assert "Replaces: the earlier AC-001" in details(green.gee("status", "-v"))
+    assert green.approve(follow_up).state == "COMPLETED"
+    green.commit()
+    checked = green.gee("check", "--base", "main")
+    assert checked.exit == 0 and ("AC-001 amended", "NOT_RUN") in rows(checked), checked
+
+    own = green.clear("retire", follow_up["task"]["id"], "--note", "It is in the way")
+    assert ("retired", "FAIL") in rows(green.gee("check", "--base", "main"))
+    (green.root / own["paths"][0]).unlink()
+
+    green.git("switch", "--quiet", "main")
+    green.git("merge", "--quiet", "--no-ff", "--message=merge", "fix")
+    assert green.gee("check").exit == 0
+
+    green.git("switch", "--quiet", "--create", "later")
+    green.commit(
+        {
+            "calc.py": "def add(a, b):\n    return 0\n\n\ndef double(a):\n    return 2 * a\n",
+            "tests/test_calc.py": GREEN["tests/test_calc.py"],
+        }
+    )
+    failed = green.gee("check")
+    assert failed.exit == 1 and f"gee retire {follow_up['task']['id']}" in failed["warnings"][0]
+    assert green.gee("check", first["task"]["id"]).exit == 0
+
+    green.clear("retire", follow_up["task"]["id"], "--note", "add is no longer offered")
+    green.commit()
+    assert ("retired", "NOT_RUN") in rows(green.clear("check"))
+    assert rows(green.clear("check", "--base", "main")) == {("retired", "NOT_RUN")}
+
+
+def test_a_follow_up_in_another_clone_can_bring_a_file_into_scope(green):
+    green.commit().git("switch", "--quiet", "--create", "fix")
+    done = green.approve(green.clear("do", SENTENCE))
+    green.commit({"README.md": "add adds\n"})
+    clone = green.folder / "clone"
+    green.git("clone", "--quiet", green.root, clone)
+    green.clear("setup", "--yes", cwd=clone)
+    assert green.gee("check", "--base", "origin/main", cwd=clone)["next"].startswith(f"gee amend {done['task']['id']}")
+    drafts(green, draft(ADDS, allowed_scope=["calc.py", "tests", "README.md"]))
+    green.player("impl", "")
+
+    waiting = green.clear("amend", done["task"]["id"], "The README may change too", cwd=clone)
+
+    assert green.approve(waiting, cwd=clone).state == "COMPLETED"
+    assert green.gee("check", "--base", "origin/main", cwd=clone).exit == 0
+
+
+def test_a_follow_up_that_changes_nothing_does_not_complete(green):
+    green.approve(green.clear("do", SENTENCE))
+    green.player("impl", "")
+
+    stopped = green.approve(green.clear("amend", "Rename the arguments"))
+
+    assert stopped.state == "BLOCKED" and "changed nothing" in stopped.said
+
+
+def test_only_the_user_retires_and_only_a_completed_task(green):
+    waiting = green.clear("do", SENTENCE)
+    assert green.gee("retire", waiting["task"]["id"], "--note", "no")["code"] == "WRONG_STAGE"
+    green.approve(waiting)
+    assert green.gee("retire", waiting["task"]["id"], "--note", " ").exit == 2
+
+    green.configure(approvals={})
+
+    assert green.gee("retire", waiting["task"]["id"], "--note", "no")["code"] == "USER_APPROVAL_REQUIRED"
+    assert not green.document(waiting, "retired.md").exists()
+
+
+def test_a_terminal_sets_up_amends_builds_and_prints_commands_that_commit_only_the_task(world):
+    drafts(world, draft())
+    world.player("impl", f"{FIX}\n{ADD_TEST}").commit(GREEN).write({"my notes.txt": "mine\n"})
+    world.configure(approvals={})
+
+    terminal = Terminal(world, SENTENCE)
+    terminal.agrees("with no interview?", "Go on?", "keep them passing?")
+    terminal.sees("Approve this contract?").says("n", after="] ").says("Keep double as it is", after="waiting: ")
+    terminal.agrees("Approve this contract?")
+
+    assert terminal.ends() == 0, terminal.screen
+    assert "2 files, +" in terminal.screen and "new tests" in terminal.screen
+    for command in terminal.screen.partition("To commit it:")[2].strip().splitlines()[:2]:
+        world.run("sh", "-c", command.strip(), check=True)
+    assert world.git("status", "--short") == '?? "my notes.txt"'
+    generated = world.git("check-attr", "linguist-generated", "--", *world.git("ls-files", ".geness/tasks").split("\n"))
+    assert "run.md: linguist-generated: set" in generated and "verification.md: linguist-generated: unset" in generated
+
+
+def test_in_chat_a_job_takes_one_form_and_each_reply_says_what_comes_next(world):
+    drafts(world, draft(test_policy="test-first"))
+    world.setup(GREEN)
+
+    async def talk(call):
+        waiting = await call.finish(await call("contract", request=SENTENCE, build=True))
+        assert "`approve`" in waiting["hint"] and ["Goal", "Fix add"] in waiting["details"]
+        approved = await call.finish(await call("approve"))
+        assert "Write only tests" in " ".join(approved["reasons"])
+        world.write({"tests/test_add.py": "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"})
+        frozen = await call.finish(await call("run", action="verify"))
+        assert "Now make them pass" in " ".join(frozen["reasons"])
+        world.write({"calc.py": GREEN["calc.py"].replace("a - b", "a + b")})
+        done = await call.finish(await call("run", action="verify"))
+        assert done["task"]["state"] == "COMPLETED" and "commit -m 'Fix add'" in done["text"]
+        assert len(call.shown) == 1
+
+    converse(world, talk)
+
+
+def test_in_chat_a_written_contract_mends_the_task_whose_draft_has_faults(calc):
+    async def talk(call):
+        held = await call("contract", request="Fix add")
+        mended = await call("contract", text=QUICK_CONTRACT)
+        assert held["code"] == "CONTRACT_QA" and mended["task"]["id"] == held["task"]["id"]
+
+    converse(calc, talk)
+
+
+@pytest.mark.parametrize(
+    ("asks", "form", "state"),
+    [
+        (True, {"decision": "approve"}, "CANCELLED"),
+        (True, {"decision": "not now"}, "SPEC_READY"),
+        (True, None, "SPEC_READY"),
+        (True, {}, "SPEC_READY"),
+        (False, None, "CANCELLED"),
+    ],
+)
+def test_in_chat_cancelling_asks_the_user_where_a_form_can_be_shown(calc, asks, form, state):
+    calc.submit(QUICK_CONTRACT)
+
+    async def talk(call):
+        call.form = form
+        return await call("control", action="cancel")
+
+    assert converse(calc, talk, asks=asks)["task"]["state"] == state
+
+
+def test_a_handoff_names_no_commit_that_lacks_the_work(green):
+    green.approve(green.clear("do", SENTENCE))
+    assert "Commit: not committed" in green.clear("handoff", "--checkpoint")["text"]
+
+    green.commit()
+
+    assert f"Commit: {green.git('rev-parse', 'HEAD')}" in green.clear("handoff", "--checkpoint")["text"]
+
+
+@pytest.mark.parametrize(
+    ("prepare", "advice"), [("true --frozen-lockfile", "add no package"), ("true install", "edit the manifest")]
+)
+def test_the_workers_prompt_agrees_with_the_prepare_command(green, prepare, advice):
+    drafts(green, draft(prepare=prepare))
+
+    green.approve(green.clear("do", SENTENCE))
+
+    assert advice in green.envelopes("impl")[0]["prompt"]
+
+
+def run_action(world, **inputs):
+    summary = world.folder / "summary.md"
+    summary.write_text("")
+    variables = {"GEE": str(BIN / "gee"), "BASE": "main", "COMMANDS": "", "REFACTOR": "false"} | inputs
+    env = world.env | variables | {"GITHUB_STEP_SUMMARY": str(summary)}
+    return world.run("bash", REPOSITORY / ".github/check-change.sh", env=env).returncode, summary.read_text()
+
+
+def test_the_action_checks_a_completed_task_and_proves_any_other_change(green):
+    green.commit().git("switch", "--quiet", "--create", "fix")
+    waiting = green.clear("do", SENTENCE)
+    green.commit({"calc.py": GREEN["calc.py"].replace("2 * a", "a * 2")})
+    code, summary = run_action(green, COMMANDS="python -m pytest -q\n\n")
+    assert code == 1 and "## gee prove" in summary and "| detection | FAIL |" in summary
+    assert run_action(green, REFACTOR="true")[0] == 0
+
+    green.approve(waiting)
+    green.commit()
+
+    code, summary = run_action(green)
+    assert code == 0 and "## gee check" in summary and "| **new tests** | 1 failed, 1 passed | 2 passed |" in summary
