@@ -16,7 +16,9 @@ write_summary() {
         cat "$scratch/table"
         printf '\n'
         sed 's/^/    /' "$scratch/messages"
-    } | tee -a "$GITHUB_STEP_SUMMARY"
+    } >"$scratch/summary"
+    cat "$scratch/summary"
+    cat "$scratch/summary" >>"$GITHUB_STEP_SUMMARY"
 }
 
 run_gee check

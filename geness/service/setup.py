@@ -78,7 +78,8 @@ def setup(
     _raise_unless_ready(workspace, inspection)
     if record_checks:
         project_checks.record_detected(root)
-    inspection.checks.append(setup_checks.check_project_checks(project_checks.project_checks(root)))
+    # It belongs beside the first line, which names the project.
+    inspection.checks.insert(1, setup_checks.check_project_checks(project_checks.project_checks(root)))
     return clear(next=FIRST_STEP, setup=_setup_data(workspace, inspection))
 
 

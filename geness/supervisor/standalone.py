@@ -117,7 +117,7 @@ class StandaloneJudge:
         elif from_nothing:
             base = Tree({}, now.ignores)
         else:
-            return now
+            return without_caches(session.scanner.root, now, None)
         session.snapshot_id = session.snapshots.keep_tree(base)
         return without_caches(session.scanner.root, now, base)
 

@@ -81,6 +81,25 @@ def test_a_korean_sentence_becomes_a_completed_task_in_a_terminal(hosted, model,
     assert "user (terminal)" in hosted.document(answer, "verification.md").read_text()
 
 
+@pytest.mark.parametrize("profile", ["claude-only", "codex-only"])
+def test_a_clear_job_takes_one_approval_and_three_model_calls(hosted, model, profile):
+    hosted.configure(profile=profile, approvals={})
+    acting = {"acting_command": "python -c 'import calc; print(calc.add(20, 22))'", "acting_output_contains": "42"}
+    criterion = CRITERION | acting | {"acting_procedure": None, "source_refs": []}
+    model.on(DRAFT, Reply(DRAFTED | {"criteria": [criterion]}))
+    model.on(WORK, Shell("sed -i 's/a - b/a + b/' calc.py"), DONE)
+
+    terminal = Terminal(hosted, "do", "Make add return the sum").agrees("Approve this contract?")
+
+    assert terminal.ends() == 0, terminal.screen
+    assert hosted.gee("status").state == "COMPLETED"
+    assert terminal.screen.lower().count("[y/n]") == 1
+    # A call begins with a request that holds no tool's result yet.
+    calls = [request for request in model.requests if not request.results]
+    jobs = [job for request in calls for job in (INTERVIEW, AUDIT, DRAFT, QA, PLAN, WORK, REVIEW) if job in request.prompt]
+    assert jobs == [DRAFT, WORK, REVIEW]
+
+
 def test_auto_records_its_fallback_and_a_task_changes_hosts_only_by_reopening(hosted):
     both = hosted.settings["hosts"]
     hosted.configure(profile="auto", hosts={"claude": {"path": str(PROGRAMS["claude"])}})

@@ -9,6 +9,7 @@ from tests.support.terminal import Terminal
 from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT
 
 GREEN = CALC | {
+    ".gitignore": "__pycache__/\n",
     "tests/test_calc.py": "from calc import add, double\n\n\ndef test_double():\n    assert double(4) == 8\n"
 }
 ADD_TEST = "append('tests/test_calc.py', '\\n\\ndef test_add():\\n    assert add(2, 3) == 5\\n')"
@@ -343,6 +344,15 @@ def test_in_chat_a_job_takes_one_form_and_each_reply_says_what_comes_next(world)
         assert len(call.shown) == 1
 
     converse(world, talk)
+
+
+def test_in_chat_a_job_with_a_worker_takes_two_calls_apart_from_waiting(green):
+    async def talk(call):
+        await call.finish(await call("contract", request=SENTENCE, build=True))
+        done = await call.finish(await call("approve"))
+        return done["task"]["state"], len(call.shown)
+
+    assert converse(green, talk) == ("COMPLETED", 1)
 
 
 def test_in_chat_a_written_contract_mends_the_task_whose_draft_has_faults(calc):

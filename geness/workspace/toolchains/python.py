@@ -156,7 +156,11 @@ def detect(root: Path) -> Toolchain | None:
         return None
     modules = {"test": project.test_module, "lint": _lint_module(project), "type_check": _type_check_module(project)}
     tools = [module.split()[0] for module in modules.values() if module and not module.startswith("unittest")]
-    prepare, python = _environment(project, tools)
+    # A project with no manifest names no packages, so it is run with whatever the machine's Python has.
+    prepare = None
+    python = _system_python()
+    if manifest is not None:
+        prepare, python = _environment(project, tools)
     commands = {purpose: f"{python} -m {module}" for purpose, module in modules.items() if module}
     return Toolchain(
         manifest=manifest or project.test_files[0],
