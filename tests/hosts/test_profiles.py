@@ -96,7 +96,9 @@ def test_a_clear_job_takes_one_approval_and_three_model_calls(hosted, model, pro
     assert terminal.screen.lower().count("[y/n]") == 1
     # A call begins with a request that holds no tool's result yet.
     calls = [request for request in model.requests if not request.results]
-    jobs = [job for request in calls for job in (INTERVIEW, AUDIT, DRAFT, QA, PLAN, WORK, REVIEW) if job in request.prompt]
+    jobs = [
+        job for request in calls for job in (INTERVIEW, AUDIT, DRAFT, QA, PLAN, WORK, REVIEW) if job in request.prompt
+    ]
     assert jobs == [DRAFT, WORK, REVIEW]
 
 

@@ -10,7 +10,7 @@ from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT
 
 GREEN = CALC | {
     ".gitignore": "__pycache__/\n",
-    "tests/test_calc.py": "from calc import add, double\n\n\ndef test_double():\n    assert double(4) == 8\n"
+    "tests/test_calc.py": "from calc import add, double\n\n\ndef test_double():\n    assert double(4) == 8\n",
 }
 ADD_TEST = "append('tests/test_calc.py', '\\n\\ndef test_add():\\n    assert add(2, 3) == 5\\n')"
 SENTENCE = "Make add() return the sum"
