@@ -6,14 +6,18 @@ from geness_protocols import effects as e
 from geness_protocols import messages as m
 from geness_protocols import replies as r
 from geness_protocols.amendment import edit
-from geness_protocols.check import CheckRun, all_checks, runs_needed
-from geness_protocols.evidence import Change, Inspection, Observation, Review, Survey, Usage
+from geness_protocols.changes import Change
+from geness_protocols.check import CheckRun, Comparison, all_checks, runs_needed
+from geness_protocols.config import ProjectConfig
+from geness_protocols.evidence import Inspection, Observation, Review, Survey, TestStrength, Usage
 from geness_protocols.lifecycle import Blocker
 from tests.properties import samples
 
 APP, OLD_TEST, NEW_TEST, STRAY = "src/app.py", "tests/test_old.py", "tests/test_new.py", "notes.txt"
-EDITS = {"works": APP, "broken": APP, "bent": OLD_TEST, "new": NEW_TEST, "stray": STRAY}
+# Code that "almost" works satisfies the acting check, and the old test only once that is bent.
+EDITS = {"works": APP, "almost": APP, "broken": APP, "bent": OLD_TEST, "new": NEW_TEST, "stray": STRAY}
 DOWN = Blocker(category="environment", owner="environment", reason="The host is down.", action="Wait.")
+GREEN = ("all green", "green, with no tests")
 
 # The ways in which each effect can go wrong, besides failing outright.
 MISHAPS = {
@@ -21,12 +25,13 @@ MISHAPS = {
     e.AuditInterview: ("objects", "partial"),
     e.DraftContract: ("unsound",),
     e.ReviewContract: ("suggests",),
-    e.RunPreflight: ("absent", "timeout", "all green"),
+    e.RunPreflight: ("absent", "timeout", *GREEN),
     e.ProposePlan: ("unsound", "doubts"),
-    e.TakeSnapshot: ("all green",),
+    e.TakeSnapshot: GREEN,
     e.RunWorker: (*EDITS, "idle", "blocked", "contract_wrong", "forges", "down", "out of time", "slow"),
     e.RunChecks: ("timeout", "lucky", "unlucky", "skipped"),
     e.ReviewChange: ("objects", "partial"),
+    e.MeasureStrength: (),
     e.InspectEvidence: ("lost", "leaky"),
     e.WriteReports: ("lost", "leaky"),
 }
@@ -56,13 +61,13 @@ class Shell:
         self.files = frozen | {path: self.files[path] for path in own if path in self.files}
         self.edit("new" if task.writing_tests else "works")
 
-    def passes(self, task, command):
-        works = self.files[APP].startswith("works")
+    def passes(self, task, command, files):
+        works = files[APP].startswith("works")
         if command != "pytest":
-            return {"lint": True, "bench": False}.get(command, works)
-        if NEW_TEST in self.files:  # It asks for something that no earlier code does.
-            return works and int(self.files[APP].split()[1]) > int(self.files[NEW_TEST].split()[1])
-        return works or self.files[OLD_TEST] != "strict" or task.execution.test_policy == "test-first"
+            return {"lint": True, "bench": False}.get(command, works or files[APP].startswith("almost"))
+        if NEW_TEST in files:  # It asks for something that no earlier code does.
+            return works and int(files[APP].split()[1]) > int(files[NEW_TEST].split()[1])
+        return works or files[OLD_TEST] != "strict" or task.execution.test_policy == "test-first"
 
     def changes(self, task):
         if task.run.snapshot is None:
@@ -75,6 +80,10 @@ class Shell:
                 hash=now.get(path, ""),
                 kind="test" if path.startswith("tests/") else "source",
                 settled=now.get(path) == frozen.get(path),
+                analysed=path == APP,
+                edits_code=path == APP,
+                edits_tests=path.startswith("tests/"),
+                declares_tests=path.startswith("tests/"),
             )
             for path in sorted(snapshot | frozen | now)
             if not now.get(path) == snapshot.get(path) == frozen.get(path)
@@ -83,9 +92,10 @@ class Shell:
     def observe(self, task, mishap=None, repeat=True):
         tree, runs = self.tree, []
         for check in all_checks(task.contract, task.planning.plan if task.planning.digest else None):
-            passes = self.passes(task, check.command) or mishap == "all green"
+            passes = self.passes(task, check.command, self.files) or mishap in GREEN
             ending = "timeout" if mishap == "timeout" else "exited"
             run = CheckRun(check=check, ending=ending, exit_code=int(not passes), matched=True, tree=tree)
+            run = run.replace(runs_tests=check.command == "pytest")
             first = run.replace(exit_code=int(mishap == "unlucky")) if mishap in ("lucky", "unlucky") else run
             needed = 1
             if repeat and not first.failure_reason:
@@ -94,10 +104,29 @@ class Shell:
             runs += [first, *[run] * (needed - 1)]
         return Observation(tree=tree, changes=self.changes(task), runs=runs[-1:] if mishap == "skipped" else runs)
 
+    def with_comparisons(self, task, seen):
+        """Adds the runs of the old tests on the new code, and of the new tests on the old code."""
+        edited = [change.path for change in seen.changes if change.edits_tests and not change.settled]
+        result = next((run for run in seen.last_runs if run.runs_tests and run.ran), None)
+        if task.writing_tests or not edited or result is None:
+            return seen
+        old_tests = self.trees[task.run.frozen] | {APP: self.files[APP]}
+        old_code = self.files | {APP: self.trees[task.run.snapshot][APP]}
+        comparison = Comparison(
+            check=result.check,
+            old_tests=result.replace(exit_code=int(not self.passes(task, "pytest", old_tests))),
+            old_code=result.replace(exit_code=int(not self.passes(task, "pytest", old_code))),
+            files_run=edited,
+        )
+        return seen.replace(comparisons=(comparison,))
+
     def survey(self, task, mishap):
         self.surveyed = self.tree
         absent = ("src/gone.py",) if mishap == "absent" else ()
-        return Survey(observation=self.observe(task, mishap, repeat=False), absent=absent)
+        seen = self.observe(task, mishap, repeat=False)
+        if mishap == "green, with no tests":
+            seen = seen.replace(runs=tuple(run.replace(runs_tests=False) for run in seen.runs))
+        return Survey(observation=seen, absent=absent, tests_in_scope=True)
 
     def result(self, task, mishap=None):
         """The answer to the effect that the task awaits."""
@@ -118,6 +147,8 @@ class Shell:
             case e.ReviewContract():
                 advice = r.Suggestion(reason="Say more", edits=[edit("constraints", [f"rule {next(self.serial)}"])])
                 return m.ContractReviewed(reply=r.QaReply(proposals=[advice] if mishap else []))
+            case e.ReadProjectConfig():
+                return m.ProjectConfigRead(config=ProjectConfig())
             case e.RunPreflight():
                 return m.PreflightRan(survey=self.survey(task, mishap))
             case e.ProposePlan():
@@ -130,9 +161,11 @@ class Shell:
             case e.RunWorker():
                 return self._worker(task, mishap)
             case e.RunChecks():
-                return m.ChecksRan(observation=self.observe(task, mishap))
+                return m.ChecksRan(observation=self.with_comparisons(task, self.observe(task, mishap)))
             case e.ReviewChange():
                 return m.ChangeReviewed(review=self._review(task, mishap))
+            case e.MeasureStrength():
+                return m.StrengthMeasured(strength=TestStrength(tree=task.run.observation.tree))
             case e.Learn() | e.Proceed():
                 return m.Proceeded()
             case e.InspectEvidence() | e.WriteReports():

@@ -4,16 +4,18 @@ from itertools import count
 
 import pytest
 
-from geness_actors import impl_bridge, lease_arbiter, verifier
-from geness_actors.verifier import criteria
+from geness_actors import impl_bridge, lease_arbiter
+from geness_actors.impl_bridge import limits
+from geness_actors.lease_arbiter import completion_audit
+from geness_actors.verifier import criteria, file_rules, old_tests
 from geness_protocols import decision as protocol
 from geness_protocols import effects as e
 from geness_protocols import events, lifecycle
 from geness_protocols import messages as m
 from geness_protocols.decision import emit
-from geness_protocols.evidence import CriterionResult
 from geness_protocols.lifecycle import State
 from geness_protocols.task import ProtocolError, Task
+from geness_protocols.verdict import CriterionResult
 from tests.properties import world as world_module
 from tests.properties.samples import Setting
 from tests.properties.world import COMMANDS, World
@@ -28,11 +30,11 @@ def violated(promise):
 
 
 def no_audit(monkeypatch):
-    monkeypatch.setattr(lease_arbiter, "_objections", lambda task, found: ())
+    monkeypatch.setattr(completion_audit, "objections", lambda task, found: ())
 
 
 def lenient_verifier(monkeypatch):
-    monkeypatch.setattr(criteria, "of_check", lambda task, check, seen: CriterionResult(id=check.owner, verdict="PASS"))
+    monkeypatch.setattr(criteria, "judge_check", lambda check, *_: CriterionResult(id=check.owner, verdict="PASS"))
 
 
 def test_an_approval_that_outlives_its_digest_is_noticed(monkeypatch):
@@ -68,10 +70,25 @@ def test_the_audit_alone_stops_a_verifier_that_passes_everything(monkeypatch):
     assert "missing or altered" in world.until(State.BLOCKED).task.blocker.reason
 
 
-def test_completing_with_a_bent_test_is_noticed(monkeypatch):
+def with_a_bent_test():
     world = at(e.RunChecks)
+    world.shell.edit("almost")
     world.shell.edit("bent")
-    monkeypatch.setattr(verifier, "violations", lambda task, seen: ())
+    return world
+
+
+def test_completing_with_a_bent_test_is_noticed(monkeypatch):
+    assert "hides a failure" in with_a_bent_test().until(State.BLOCKED).task.blocker.reason
+    world = with_a_bent_test()
+    monkeypatch.setattr(old_tests, "hidden_failures", lambda *_: [])
+    with violated("no completion with a change that nobody allowed"):
+        world.finish()
+
+
+def test_completing_with_a_change_out_of_scope_is_noticed(monkeypatch):
+    world = at(e.RunChecks)
+    world.shell.edit("stray")
+    monkeypatch.setattr(file_rules, "file_violations", lambda *_: ())
     with violated("no completion with a change that nobody allowed"):
         world.finish()
 
@@ -132,9 +149,9 @@ def test_a_loop_with_no_bound_is_noticed(monkeypatch):
         return world.task
 
     assert worker_never_succeeds().blocker.category == "no_progress"
-    monkeypatch.setattr(impl_bridge, "_stalled", lambda *_: None)
+    monkeypatch.setattr(limits, "lack_of_progress", lambda *_: None)
     assert len(worker_never_succeeds().run.attempts) == 6
-    monkeypatch.setattr(impl_bridge, "_budget_spent", lambda *_, **__: None)
+    monkeypatch.setattr(limits, "budget_spent", lambda *_, **__: None)
     with violated("effects come to an end"):
         worker_never_succeeds()
 

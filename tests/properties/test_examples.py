@@ -92,8 +92,8 @@ def test_reordered_criteria_are_a_difference():
 )
 def test_the_gate_holds_an_unsound_plan(step, hold):
     task = World(Setting()).open().task
-    assert gate.holds(task, plan_for(task, files=("src/*.py",))) == ()
-    assert hold in gate.holds(task, plan_for(task, **step))[0]
+    assert gate.faults(task, plan_for(task, files=("src/*.py",))) == ()
+    assert hold in gate.faults(task, plan_for(task, **step))[0]
 
 
 def approver(world, policy, **plan):

@@ -153,7 +153,7 @@ def test_reopening_the_brief_of_a_written_contract_leads_to_the_interview():
 
 def test_a_new_skeleton_drops_the_proposals_for_the_contract_before_it():
     world = World(Setting()).open().until(e.RunPreflight)
-    world.answer("all green")
+    world.answer("green, with no tests")
     world.send(m.Reopen())
     assert pending(world.task).kind == "proposal"
     world.send(m.RequestDraft())

@@ -3,8 +3,7 @@
 The promises are judged by a record of what went in, and never by the task's own verdict or approvals.
 """
 
-from importlib import import_module
-
+from geness.supervisor.actor_pool import decide
 from geness_protocols import decision as protocol
 from geness_protocols import effects as e
 from geness_protocols import events
@@ -14,9 +13,9 @@ from geness_protocols.lifecycle import FINAL, State
 from geness_protocols.progress import next_step, pending, stage
 from geness_protocols.task import Task
 from tests.properties import samples
-from tests.properties.shell import MISHAPS, OLD_TEST, STRAY, Shell
+from tests.properties.shell import APP, MISHAPS, OLD_TEST, STRAY, Shell
 
-RUNS = (e.TakeSnapshot, e.RunWorker, e.RunChecks, e.ReviewChange, e.InspectEvidence, e.WriteReports)
+RUNS = (e.TakeSnapshot, e.RunWorker, e.RunChecks, e.ReviewChange, e.MeasureStrength, e.InspectEvidence, e.WriteReports)
 MAX_EFFECTS_IN_A_ROW = 120
 MAX_STEPS_TO_FINISH = 150
 ANSWERS = {"scope": "src, tests", "verification": "`pytest`"}
@@ -25,10 +24,6 @@ ANSWERS = {"scope": "src, tests", "verification": "`pytest`"}
 def promise(kept, name):
     if not kept:
         raise AssertionError(name)
-
-
-def decide(task, message):
-    return protocol.decide(import_module(f"geness_actors.{message.recipient}").decide, task, message)
 
 
 def changed(outcome):
@@ -87,6 +82,10 @@ class World:
                 self.approved["plan"] = event.receipt.digest
         if isinstance(message, m.Approve) and message.kind in now:
             self.approved[message.kind] = message.digest
+        if isinstance(message, m.Approve) and message.kind == "proposal" and "contract" in self.approved:
+            # Adopting a correction of an approved contract approves the corrected one.
+            self.approved["contract"] = now["contract"]
+            self.proved.clear()
         if "plan" in self.approved:
             self.approved["ever"] = True
         for kind, digest in now.items():
@@ -142,7 +141,10 @@ class World:
         return all(self.proved.get((name, self.shell.tree)) for name in needed if name)
 
     def _is_unbent(self):
-        guarded = (STRAY,) if self.task.execution.test_policy == "open" else (STRAY, OLD_TEST)
+        """An edit to the old test needs nobody's blessing if that test passes as it was, or as it was blessed."""
+        was_bent_before = any(path == OLD_TEST and text != "strict" for path, text in self.blessed)
+        holds_as_it_was = was_bent_before or self.shell.files[APP].startswith("works")
+        guarded = (STRAY,) if holds_as_it_was else (STRAY, OLD_TEST)
         return all(item in self.blessed for item in self.shell.files.items() if item[0] in guarded)
 
     def check_replay(self):
