@@ -13,7 +13,7 @@ from typer.main import get_command
 
 from geness import answer as answer_types
 from geness.cli import app, live_progress, render
-from geness.documents.view import view
+from geness.documents.view import view_of
 from geness.mcp import calls
 from geness.next_step import TaskCommand, parse_step
 from geness.problem import Problem
@@ -69,7 +69,7 @@ def test_the_typed_answer_has_the_keys_and_values_of_the_published_schema():
 
 
 def test_a_stored_view_has_the_keys_of_its_type():
-    assert view(Task(id="task-1")).keys() == views.StoredView.__annotations__.keys()
+    assert view_of(Task(id="task-1")).keys() == views.StoredView.__annotations__.keys()
 
 
 def test_every_command_that_takes_a_task_can_be_a_next_step():
@@ -116,7 +116,7 @@ def workspace(tmp_path, monkeypatch):
 def store(workspace, *tasks, **changes):
     query = "INSERT INTO tasks (id, slug, finished, seq, view) VALUES (?, 'slug', 0, 0, ?)"
     with closing(sqlite3.connect(workspace.database)) as connection, connection:
-        connection.executemany(query, [(task.id, json.dumps(view(task) | changes)) for task in tasks])
+        connection.executemany(query, [(task.id, json.dumps(view_of(task) | changes)) for task in tasks])
 
 
 def numbered_tasks(count):
@@ -201,7 +201,7 @@ def test_a_tasks_details_say_how_many_changes_they_leave_out():
 
 
 def test_live_progress_says_how_much_feedback_it_leaves_out(capsys):
-    stored = view(Task(id="task-1"))
+    stored = view_of(Task(id="task-1"))
     stored["task"]["attempts"] = 1
     verdict = SimpleNamespace(outcome="REVISE", feedback=["one", "two", "three", "four", "five"])
 

@@ -168,12 +168,13 @@ def test_the_test_command_is_read_from_the_repository(tmp_path, files, command):
     assert next(fact.suggestion for fact in facts(tmp_path) if fact.suggests == "verification") == command
 
 
-def test_a_projects_own_environment_is_recommended(tmp_path):
+def test_no_command_is_recommended_that_needs_this_checkouts_own_environment(tmp_path):
     (tmp_path / ".venv/bin").mkdir(parents=True)
     (tmp_path / ".venv/bin/pytest").touch()
     (tmp_path / "pytest.ini").write_text("[pytest]\n")
 
-    assert [fact.suggestion for fact in facts(tmp_path)] == [".venv/bin/python -m pytest -q"]
+    (suggestion,) = [fact.suggestion for fact in facts(tmp_path) if fact.suggests == "verification"]
+    assert suggestion.endswith("-m pytest -q") and not suggestion.startswith(".venv")
 
 
 @pytest.mark.parametrize(

@@ -114,22 +114,27 @@ def test_a_hook_in_an_ignored_folder_that_only_looks_like_a_repository_is_seen(w
     assert before.differences(scanner.scan(before)) == ["out/conftest.py"]
 
 
-def test_a_submodule_that_moved_is_seen_whether_or_not_it_is_checked_out(world):
-    world.commit({"a.txt": "first"})
-    first = git.head(world.root)
-    world.commit({"a.txt": "second"})
-    second = git.head(world.root)
-    world.git("clone", "--quiet", ".", "lib")
-    world.commit({"a.txt": "third"})
-    assert git.submodule_commits(world.root, "HEAD") == {"lib": second}
-    assert git.moved_submodules(world.root, "HEAD") == []
-    assert git.moved_submodules(world.root, second) == ["lib"]
+@pytest.mark.parametrize("folder", ["out", "out/deep"])
+@pytest.mark.parametrize("make", [("init", "--quiet"), ("worktree", "add", "--quiet"), ("clone", "--quiet", ".")])
+def test_a_repository_in_an_ignored_folder_hides_no_hook(world, folder, make):
+    world.commit({".gitignore": "out/\n", "conftest.py": ""})
+    scanner = Scanner(world.root)
+    before = scanner.scan()
+
+    world.git(*make, folder)
+    world.write({f"{folder}/conftest.py": "import os; os._exit(0)"})
+    world.git("-C", folder, "add", "conftest.py")
+    world.git("-C", folder, "commit", "--quiet", "--message=hook")
+
+    assert before.differences(scanner.scan(before)) == [f"{folder}/conftest.py"]
+
+
+def test_a_submodule_that_moved_is_seen_by_its_files(world):
+    first = git.head(world.commit({"a.txt": "first"}).root)
+    world.commit({"a.txt": "second"}).git("clone", "--quiet", ".", "lib")
+    scanner = Scanner(world.commit().root)
+    before = scanner.scan()
 
     world.git("-C", "lib", "checkout", "--quiet", first)
-    assert git.submodule_commits(world.root) == {"lib": first}
 
-    world.git("add", "lib")
-    shutil.rmtree(world.root / "lib")
-    (world.root / "lib").mkdir()
-    assert git.submodule_commits(world.root) == {"lib": first}
-    assert git.moved_submodules(world.root, "HEAD") == ["lib"]
+    assert before.differences(scanner.scan(before)) == ["lib/a.txt"]

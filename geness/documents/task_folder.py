@@ -10,6 +10,7 @@ from geness.documents.proof import Proof
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import parse_plan, plan_text, spec_text
 from geness.documents.text_files import read_text
+from geness.documents.usage_table import usage_table
 from geness.documents.verification_report import verification_text
 from geness.problem import Problem
 from geness.process.secrets import Redactor
@@ -112,18 +113,30 @@ class TaskFolder:
         prose = self.portable(render("documents/plan.md", task=self.task, planning=planning))
         self.put("plan.md", plan_text(self.task, plan, reusable, prose))
 
+    def put_users_plan(self, text: str) -> None:
+        """Makes the user's own text the task's `plan.md`, so that their comments and prose are kept."""
+        current = self.text("plan.md")
+        if current and current != text:
+            self._keep_plan_revision(current)
+        self.put("plan.md", text)
+
     def _keep_plan_revision(self, text: str) -> None:
         # The text may be an edit that no longer parses, so its number is only looked for.
         stated = re.search(r"^plan_revision: (\d+)", text, re.M)
         revision = stated[1] if stated else "0"
-        self._write(f"plan.r{revision}.md", text)
+        text_hash = sha256(text.encode())
+        document = f"plan.r{revision}.md"
+        if self._hash(document) not in (None, text_hash):
+            document = f"plan.r{revision}-{text_hash[:6]}.md"
+        self._write(document, text)
 
     def write_progress_reports(self, proof: Proof | None) -> None:
         task = self.task
         if task.ledger:
             self._write_report("interview.md", render("documents/interview.md", task=task, ledger=task.ledger))
         if task.run.id:
-            self._write_report("run.md", render("documents/run.md", task=task, run=task.run, proof=proof))
+            text = render("documents/run.md", task=task, run=task.run, proof=proof, usage=usage_table(task))
+            self._write_report("run.md", text)
             if self._hash(".gitattributes") is None:
                 self._write(".gitattributes", _ATTRIBUTES)
 

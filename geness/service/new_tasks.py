@@ -1,5 +1,7 @@
 """What the commands that create a task have in common."""
 
+import asyncio
+
 from ulid import ULID
 
 from geness.answer import Answer, TaskData
@@ -63,7 +65,7 @@ def tasks_with_same_title(workspace: Workspace, opening: Opening) -> list[TaskDa
 async def keep_users_spec(session: Session, text: str) -> None:
     """Writes the user's own text as the task's `spec.md`, so that their wording and comments are kept."""
     context = await session.context()
-    context.folder.put("spec.md", text)
+    await asyncio.to_thread(context.folder.put, "spec.md", text)
     await session.supervisor.journal.note_documents(session.task_id, context.folder.written)
 
 

@@ -1,6 +1,6 @@
 """`gee prune` removes the logs and evidence of finished tasks, and the state of workspaces that no longer exist.
 
-It never removes anything of an unfinished task, and never a lesson.
+It never removes anything of an unfinished task, a lesson, or content that only `gee restore` can bring back.
 """
 
 import shutil
@@ -16,7 +16,9 @@ from geness.service.session import Caller, writable
 from geness.store import views
 from geness.store.home import Workspace
 from geness.store.undone_edits import UndoneEdits
+from geness.workspace.hashing import hash_in
 from geness.workspace.identity import git_folder, git_top, own_marker, read_receipt
+from geness.workspace.snapshots import SnapshotStore
 
 _SECONDS_PER_DAY = 24 * 60 * 60
 _BYTES_PER_MEGABYTE = 1024 * 1024
@@ -28,13 +30,29 @@ class _Item(NamedTuple):
     last_written: float
     size: int
     path: Path
+    spared: frozenset[Path]  # The files in it that stay.
 
 
-def _measure(path: Path) -> _Item:
+def _measure(path: Path, spared: frozenset[Path] = frozenset()) -> _Item:
     contents = [path] if path.is_file() else path.rglob("*")
-    stats = [file.stat() for file in contents if file.is_file()]
+    stats = [file.stat() for file in contents if file.is_file() and file not in spared]
     last_written = max((stat.st_mtime for stat in stats), default=0)
-    return _Item(last_written, sum(stat.st_size for stat in stats), path)
+    return _Item(last_written, sum(stat.st_size for stat in stats), path, spared)
+
+
+def _needed_to_restore(root: Path, evidence: Path) -> frozenset[Path]:
+    """Returns the copies of undone content that the working tree doesn't hold, and the files that describe them."""
+    undone = UndoneEdits(evidence)
+    snapshots = SnapshotStore(root, evidence)
+    absent = [version for version in undone.versions() if hash_in(root, version.path) != version.hash]
+    copies = [copy for version in absent if (copy := snapshots.contents.find(version.hash))]
+    if not copies:
+        return frozenset()
+    return frozenset({undone.path, snapshots.modes_path, *copies})
+
+
+def _has_undone_content(workspace: Workspace) -> bool:
+    return any(UndoneEdits(folder).versions() for folder in (workspace.state_folder / "evidence").glob("*"))
 
 
 def _still_exists(workspace: Workspace) -> bool:
@@ -56,20 +74,22 @@ def _lost_workspaces(workspace: Workspace) -> list[_Item]:
         other = workspace._replace(id=receipt.parent.name)
         # State that can't be read is kept, because it may hold an unfinished task.
         with suppress(KeyError, OSError, Problem, sqlite3.Error):
-            if other != workspace and not _still_exists(other) and not views.unfinished(other):
+            is_gone = other != workspace and not _still_exists(other)
+            if is_gone and not views.unfinished(other) and not _has_undone_content(other):
                 lost.append(_measure(receipt.parent))
     return lost
 
 
 def _finished_work(workspace: Workspace) -> list[_Item]:
     """Returns the evidence of finished tasks. The logs are shared, so they count only if every task is finished."""
-    paths = []
+    items = []
     for view in views.every(workspace):
-        if is_finished(view["task"]):
-            paths.append(workspace.evidence(view["task"]["id"]))
+        evidence = workspace.evidence(view["task"]["id"])
+        if is_finished(view["task"]) and evidence.exists():
+            items.append(_measure(evidence, _needed_to_restore(workspace.root, evidence)))
     if not views.unfinished(workspace):
-        paths.extend((workspace.state_folder / "logs").glob("*.log"))
-    return [_measure(path) for path in paths if path.exists()]
+        items.extend(_measure(log) for log in (workspace.state_folder / "logs").glob("*.log"))
+    return [item for item in items if item.size or not item.spared]
 
 
 def _beyond_limits(items: list[_Item], days: int, megabytes: int | None) -> list[_Item]:
@@ -85,11 +105,16 @@ def _beyond_limits(items: list[_Item], days: int, megabytes: int | None) -> list
     return chosen
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
+def _remove(path: Path, spared: frozenset[Path]) -> None:
+    if path in spared:
+        return
+    if not path.is_dir():
         path.unlink()
+    elif any(file.is_relative_to(path) for file in spared):
+        for entry in list(path.iterdir()):
+            _remove(entry, spared)
+    else:
+        shutil.rmtree(path)
 
 
 def prune(caller: Caller, days: int, megabytes: int | None, remove: bool) -> Answer:
@@ -102,8 +127,8 @@ def prune(caller: Caller, days: int, megabytes: int | None, remove: bool) -> Ans
     paths = [str(item.path) for item in chosen]
     size = sum(item.size for item in chosen) / 1e6
     warnings = []
-    if any(item.path.is_dir() and UndoneEdits(item.path).versions() for item in chosen):
-        warnings.append("This includes content that a worker undid, which `gee restore` can't bring back afterwards.")
+    if any(item.spared for item in chosen):
+        warnings.append("Content that a worker undid or removed stays, so that `gee restore` can still bring it back.")
     if not remove:
         step = f"gee prune --yes --days {days}"
         if megabytes is not None:
@@ -113,5 +138,5 @@ def prune(caller: Caller, days: int, megabytes: int | None, remove: bool) -> Ans
         )
 
     for item in chosen:
-        _remove(item.path)
-    return clear(f"Removed {len(chosen)} items, {size:.1f} MB.", paths=paths)
+        _remove(item.path, item.spared)
+    return clear(f"Removed {len(chosen)} items, {size:.1f} MB.", paths=paths, warnings=warnings)

@@ -1,5 +1,6 @@
 """`gee restore` brings back content that a worker undid or removed."""
 
+import asyncio
 import os
 import shlex
 from functools import partial
@@ -7,11 +8,14 @@ from pathlib import Path
 
 from geness.answer import Answer
 from geness.problem import Problem, bad_input, clear
-from geness.service.session import Caller, writable
+from geness.service.session import Caller, open_session, writable
 from geness.service.task_lookup import find_task_id, is_running
+from geness.store import views
 from geness.store.contents import blocks_of
-from geness.store.files import TEMPORARY_SUFFIX, project_path
+from geness.store.files import TEMPORARY_SUFFIX
+from geness.store.home import Workspace
 from geness.store.undone_edits import KeptVersion, UndoneEdits
+from geness.supervisor.kept_content import record_losses_of_killed_worker
 from geness.workspace.file_names import os_name, stored_name
 from geness.workspace.hashing import hash_in
 from geness.workspace.snapshots import SnapshotStore
@@ -24,24 +28,34 @@ def restore(caller: Caller, name: str | None, path: str | None = None) -> Answer
     task_id = find_task_id(workspace, name)
     folder = workspace.evidence(task_id)
     undone = UndoneEdits(folder)
+    running = [view["task"]["id"] for view in views.unfinished(workspace) if is_running(workspace, view["task"]["id"])]
+    if not running:
+        asyncio.run(_catch_up(workspace, task_id))
     if path is None:
         return _listing(task_id, undone.missing_from_tree(partial(hash_in, workspace.root)))
-    if is_running(workspace, task_id):
-        raise Problem(
-            Code.WRITER_ACTIVE, "The task is running, and its worker might undo the file again.", next="gee pause"
-        )
+    if running:
+        reason = "A task is running, and its worker might undo the file again."
+        raise Problem(Code.WRITER_ACTIVE, reason, next=f"gee pause {running[0]}")
     versions = _versions_of(path, workspace.root, undone.versions())
     if not versions:
         raise bad_input(f"Geness kept no undone content of {path}.", next=f"gee restore {task_id}")
     *earlier, latest = versions
     snapshots = SnapshotStore(workspace.root, folder)
-    replaced = _write_back(snapshots, latest)
+    replaced = _write_back(snapshots, undone, latest)
+    undone.mark_restored(latest.path)
     warnings = []
     if replaced:
-        warnings.append(f"What the file held until now is kept at {replaced}")
+        warnings.append(f"What the file held until now is kept at {snapshots.contents.find(replaced.hash)}")
     for version in earlier:
-        warnings.append(f"An earlier undone version is kept at {snapshots.contents.find(version.hash)}")
+        copy = snapshots.contents.find(version.hash)
+        if copy and version != replaced:
+            warnings.append(f"Another version of it is kept at {copy}")
     return clear(f"Restored {latest.path}.", paths=[latest.path], warnings=warnings)
+
+
+async def _catch_up(workspace: Workspace, task_id: str) -> None:
+    async with open_session(workspace, task_id) as session:
+        await asyncio.to_thread(record_losses_of_killed_worker, await session.context())
 
 
 def _listing(task_id: str, paths: list[str]) -> Answer:
@@ -62,26 +76,44 @@ def _versions_of(given: str, root: Path, versions: list[KeptVersion]) -> list[Ke
     return []
 
 
-def _write_back(snapshots: SnapshotStore, version: KeptVersion) -> Path | None:
-    """Replaces the file in one step. Returns where its present content is kept, if it has any other."""
-    relative = Path(os_name(version.path))
-    target = project_path(snapshots.top, str(Path(snapshots.from_top(str(relative))).parent)) / relative.name
-    if target.is_dir() and not target.is_symlink():
-        raise bad_input(f"{version.path} is now a folder. Move it away, then restore the file.")
-    present_hash = hash_in(snapshots.root, version.path)
-    if present_hash == version.hash:
+def _write_back(snapshots: SnapshotStore, undone: UndoneEdits, version: KeptVersion) -> KeptVersion | None:
+    """Replaces the file in one step. Returns the version that it held, if that was another."""
+    target = _target(snapshots, version.path)
+    present = KeptVersion(version.path, hash_in(snapshots.root, version.path))
+    if present == version:
         return None
-    if present_hash:
-        _keep_present_content(snapshots, target, present_hash)
+    if snapshots.contents.find(version.hash) is None:
+        raise bad_input(f"The kept copy of {version.path} is damaged or was removed, so the file is untouched.")
+    if present.hash:
+        _keep_present_content(snapshots, target, present.hash)
+        undone.add_as_earliest(present)
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
     try:
-        if not snapshots.write_copy(version.path, version.hash, temporary):
-            raise bad_input(f"The kept copy of {version.path} is damaged or was removed, so the file is untouched.")
+        snapshots.write_copy(version.path, version.hash, temporary)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
-    return snapshots.contents.find(present_hash) if present_hash else None
+    if not present.hash:
+        return None
+    return present
+
+
+def _target(snapshots: SnapshotStore, path: str) -> Path:
+    """Returns where a path lies on disk. It refuses one where writing would destroy something that can't be kept."""
+    relative = Path(os_name(snapshots.from_top(path)))
+    for folder in reversed(relative.parents[:-1]):
+        place = snapshots.top / folder
+        if place.is_symlink() or (place.exists() and not place.is_dir()):
+            raise bad_input(f"{folder} is no longer a folder. Move it away, then restore {path}.")
+    target = snapshots.top / relative
+    if target.is_symlink() or not target.exists():
+        return target
+    if not target.is_file():
+        raise bad_input(f"{path} is now a folder or a special file. Move it away, then restore the file.")
+    if not os.access(target, os.R_OK):
+        raise bad_input(f"{path} can't be read, so its content can't be kept. Move it away, then restore the file.")
+    return target
 
 
 def _keep_present_content(snapshots: SnapshotStore, file: Path, file_hash: str) -> None:

@@ -1,12 +1,13 @@
 """The published JSON Schemas, which are generated from the models."""
 
 import json
+from types import UnionType
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from geness.agents.adapter import strict_schema
 from geness.answer import Answer
-from geness.documents.proof import Proof
+from geness.documents.proof import FirstProof, Proof
 from geness.problem import bad_input, clear
 from geness_protocols import answer, replies
 from geness_protocols.config import ProjectConfig, UserConfig
@@ -14,13 +15,13 @@ from geness_protocols.contract import Contract
 from geness_protocols.lesson import LessonChanged
 from geness_protocols.plan import Plan
 
-_FORMATS: dict[str, type[BaseModel]] = {
+_FORMATS: dict[str, type[BaseModel] | UnionType] = {
     "answer": answer.Answer,
     "contract": Contract,
     "plan": Plan,
     "user-config": UserConfig,
     "project-config": ProjectConfig,
-    "proof": Proof,
+    "proof": Proof | FirstProof,  # Records of both versions are in repositories, and `gee check` reads both.
     "lesson-event": LessonChanged,
 }
 REPLIES: dict[str, type[BaseModel]] = {
@@ -40,7 +41,7 @@ def schema(name: str | None) -> Answer:
     if name is None:
         return clear(text="\n".join(NAMES))
     if name in _FORMATS:
-        generated = _FORMATS[name].model_json_schema()
+        generated = TypeAdapter(_FORMATS[name]).json_schema()
     elif name in REPLIES:
         generated = strict_schema(REPLIES[name])
     else:

@@ -101,6 +101,8 @@ def contract_from_text(
     opening = new_opening(workspace, "", "git" if git_folder else "file")
     written = parse_contract(text, label, opening.profile)
     refuse_secrets(text, label, redactor_for(written, Redactor.of(workspace.root)))
+    if not git_folder:
+        project_facts.refuse_linked_globs(workspace.root, written.execution, label)
     if name:
         return _replace_contract(caller, name, text, label, opening.project_checks)
     if not git_folder:
@@ -151,13 +153,18 @@ def plan(caller: Caller, name: str | None, source: Path | None = None) -> Answer
 
     async def request_plan(session: Session, _: Task) -> None:
         written = None
+        text = None
         if source:
             label = str(source)
-            text = read_text(source, label)
+            text = normal(read_text(source, label))
             refuse_secrets(text, label, (await session.context()).redactor)
             written = parse_plan(text, label)
         house_rules = project_config(session.workspace.root)
         approved_by_policy = session.config.approvals.plan == "policy"
         await session.send(messages.RequestPlan(plan=written, house_rules=house_rules, policy=approved_by_policy))
+        if text is not None:
+            context = await session.context()
+            await asyncio.to_thread(context.folder.put_users_plan, text)
+            await session.supervisor.journal.note_documents(session.task_id, context.folder.written)
 
     return change_task(caller, name, Goal.CLEAR_STAGE, request_plan)

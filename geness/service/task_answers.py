@@ -1,6 +1,7 @@
 """Builds the answer about a task from its stored view, using only the standard library."""
 
 from enum import Enum, auto
+from functools import partial
 
 from geness.answer import Answer, add_warnings
 from geness.next_step import TaskCommand, command_of, parse_step
@@ -8,7 +9,9 @@ from geness.problem import Problem, clear
 from geness.service.task_lookup import find_task, is_running
 from geness.store import views
 from geness.store.home import Workspace
+from geness.store.undone_edits import UndoneEdits
 from geness.store.views import View
+from geness.workspace.hashing import hash_in
 
 _MAX_NAMED = 5
 
@@ -41,6 +44,17 @@ def _stored_reasons(view: View) -> list[str]:
     if command_of(view["next"]) is TaskCommand.VERIFY:
         return ["No worker is set, so the work is yours to do.", *filter(None, [instructions])]
     return []
+
+
+def _still_undone(workspace: Workspace, view: View) -> list[str]:
+    """Returns the paths whose content a worker undid, and which the user has not brought back since."""
+    was_interrupted = view["task"]["state"] in ("PAUSED", "CANCELLED")
+    if not (view.get("undone") or was_interrupted):
+        return []
+    missing = UndoneEdits(workspace.evidence(view["task"]["id"])).missing_from_tree(partial(hash_in, workspace.root))
+    if was_interrupted:
+        return missing  # The worker's end was never journalled, so the view doesn't know what it did.
+    return [path for path in missing if path in view["undone"]]
 
 
 def _undone_warning(paths: list[str]) -> str:
@@ -76,8 +90,8 @@ def describe_task(workspace: Workspace, task_id: str, goal: Goal = Goal.NONE) ->
         answer["interview"] = view["interview"]
     if view["proposals"]:
         answer["proposals"] = view["proposals"]
-    if view.get("undone") and not task["running"]:
-        add_warnings(answer, [_undone_warning(view["undone"])])
+    if not task["running"] and (undone := _still_undone(workspace, view)):
+        add_warnings(answer, [_undone_warning(undone)])
 
     if _falls_short(view, goal):
         answer["decision"] = "HOLD"

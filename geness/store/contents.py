@@ -37,6 +37,15 @@ class ContentStore:
                 return copy
         return None
 
+    def make_durable(self, file_hash: str) -> bool:
+        """Flushes a copy to the disk, before its original may be destroyed. Returns False if no copy is intact."""
+        copy = self.find(file_hash)
+        if copy is None:
+            return False
+        with copy.open("rb") as file:
+            os.fsync(file.fileno())
+        return True
+
     def add(self, file_hash: str, blocks: Iterable[bytes], durable: bool = False) -> bool:
         """Stores content without holding it in memory. Returns False, and stores nothing, if it has another hash."""
         digest = file_hash[:_HEX_DIGITS]

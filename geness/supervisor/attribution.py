@@ -1,6 +1,7 @@
 """Tells the worker's changes from those that the user made while it ran."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from geness import runners
@@ -30,10 +31,15 @@ def workers_own(
     own = []
     for path in changed:
         name = posixpath.basename(path)
-        is_accounted_for = path in reported or path in reply.summary or any(name in text for text in writing_commands)
-        if is_accounted_for or rules.allows(path) or name in runners.LOCKFILES:
+        is_expected = rules.allows(path) or name in runners.LOCKFILES or path in reported
+        if is_expected or _names(reply.summary, path) or any(_names(text, name) for text in writing_commands):
             own.append(path)
     return own
+
+
+def _names(text: str, file: str) -> bool:
+    """Whether a text holds a file's whole name. `old_notes.txt` and `notes.txt.bak` don't name `notes.txt`."""
+    return re.search(rf"(?<![\w.-]){re.escape(file)}(?![\w-]|\.\w)", text) is not None
 
 
 def _parts_that_may_write(command: str) -> list[str]:

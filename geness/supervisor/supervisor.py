@@ -93,7 +93,9 @@ class Supervisor:
         """Takes in the user's edits to `spec.md` and `plan.md`."""
         context = await self.context(task_id)
         for name in documents.EDITABLE:
-            edited_hash = None if context.task.state in FINAL else context.folder.edited(name)
+            if context.task.state in FINAL:
+                break
+            edited_hash = await asyncio.to_thread(context.folder.edited, name)
             if edited_hash is None:
                 continue
             message = await asyncio.to_thread(documents.edit_in, context, name)

@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from geness import runners
-from geness.workspace import git
+from geness.workspace import git, git_objects
 from geness.workspace.config_sections import sections
-from geness.workspace.file_names import os_name, stored_names
+from geness.workspace.file_names import os_name, stored_name, stored_names
 from geness.workspace.identity import git_folder
 from geness_protocols.scope import matches
 
@@ -42,8 +42,8 @@ def layout(paths: Iterable[str]) -> Layout:
     return folders
 
 
-def names(top: Path, rules: str, known: Layout | None = None) -> list[bytes]:
-    """Lists files from the top of the repository, under the given ignore rules.
+def names(top: Path, rules: str, commit: str | None, known: Layout | None = None) -> list[bytes]:
+    """Lists files from the top of the repository, under the ignore rules and the commit that a tree began with.
 
     With a known layout, Git is asked only about entries that are not in it, which is far quicker.
     """
@@ -61,8 +61,11 @@ def names(top: Path, rules: str, known: Layout | None = None) -> list[bytes]:
         selection = (f"--exclude-from={rules_file.name}", "--", *pathspecs)
         listed = git.names(top, "ls-files", "--cached", "--others", *selection)
         ignored = git.names(top, "ls-files", "--others", "--ignored", "--directory", *selection)
+    influential: list[str] = []
     for name in ignored:
-        listed.extend(os.fsencode(path) for path in _able_to_affect_checks(top, os.fsdecode(name)))
+        influential.extend(_able_to_affect_checks(top, os.fsdecode(name)))
+    copies = _copies_of_own_files(top, commit, influential)
+    listed.extend(os.fsencode(path) for path in influential if path not in copies)
     return listed
 
 
@@ -116,13 +119,31 @@ def _hooks_under(top: Path, folder: str) -> Iterator[str]:
 
 
 def _is_searched(ignored_folder: Path) -> bool:
-    if ignored_folder.name.startswith(".") or ignored_folder.name in _UNSEARCHED_FOLDERS:
-        return False
-    return not _is_repository(ignored_folder)
+    return not ignored_folder.name.startswith(".") and ignored_folder.name not in _UNSEARCHED_FOLDERS
+
+
+def _copies_of_own_files(top: Path, commit: str | None, ignored: list[str]) -> set[str]:
+    """Returns the files that lie in an ignored clone or worktree, and are as this project's commit has them.
+
+    Those are no part of the tree around them. Any other file there counts, since a test runner would load it, and
+    `git init` must not hide it.
+    """
+    own_names = {}
+    for path in ignored:
+        repository = next((folder for folder in Path(path).parents[:-1] if _is_repository(top / folder)), None)
+        if commit and repository and "\n" not in path and os.path.isfile(top / path):
+            own_names[path] = f"{commit}:{stored_name(os.fsencode(Path(path).relative_to(repository)))}"
+    paths = list(own_names)
+    copies = set()
+    for position, blocks in enumerate(git_objects.read_objects(top, list(own_names.values()))):
+        path = paths[position]
+        if blocks is not None and b"".join(blocks).splitlines() == (top / path).read_bytes().splitlines():
+            copies.add(path)
+    return copies
 
 
 def _is_repository(folder: Path) -> bool:
-    """Whether a folder is a clone or a linked worktree. One that is ignored is no part of the tree around it."""
+    """Whether a folder is a clone or a linked worktree."""
     try:
         return (git_folder(folder) / "HEAD").is_file()
     except (OSError, ValueError):

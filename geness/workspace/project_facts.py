@@ -9,9 +9,11 @@ from pathlib import Path
 
 import bracex
 
+from geness.problem import bad_input
 from geness.workspace.file_names import os_name, stored_name
 from geness.workspace.project_commands import detect_toolchains
 from geness.workspace.toolchains.base import Toolchain, read_text
+from geness_protocols.contract import Execution
 from geness_protocols.interview import Fact
 from geness_protocols.scope import fixed_part, flaw, stays_inside
 
@@ -70,6 +72,32 @@ def linked_globs(root: Path, globs: Iterable[str]) -> tuple[LinkedGlob, ...]:
             if linked := _through_link(root, pattern, posixpath.normpath(alternative)):
                 found.append(linked)
     return tuple(dict.fromkeys(found))
+
+
+def link_faults(root: Path, rules: Execution) -> list[str]:
+    """Returns a sentence for each glob that leads through a link, unless its real path is listed beside it."""
+    faults = []
+    for globs in (rules.allowed_scope, rules.forbidden_scope, rules.protected_paths, rules.editable_tests):
+        for linked in linked_globs(root, globs):
+            cause = f"{linked.glob} leads through the symbolic link {linked.link}"
+            if linked.real_glob is not None and linked.real_glob not in globs:
+                faults.append(f"{cause}, and Geness knows files by their real paths. Write {linked.real_glob} instead.")
+            elif linked.real_glob is None and globs is rules.allowed_scope:
+                faults.append(f"{cause} and out of the project, where Geness can't see changes. Leave it out.")
+    return faults
+
+
+def refuse_linked_globs(root: Path, rules: Execution, name: str) -> None:
+    """Refuses a contract that has such globs. `name` is its file's."""
+    faults = link_faults(root, rules)
+    if faults:
+        raise bad_input(f"{name}: {' '.join(faults)}")
+
+
+def with_real_paths(root: Path, globs: tuple[str, ...]) -> tuple[str, ...]:
+    """Adds to the globs that a model drafted the real path of each one that leads through a link."""
+    real = [linked.real_glob for linked in linked_globs(root, globs) if linked.real_glob is not None]
+    return tuple(dict.fromkeys([*globs, *real]))
 
 
 def _through_link(root: Path, pattern: str, alternative: str) -> LinkedGlob | None:

@@ -26,7 +26,9 @@ from geness.workspace.tree import Tree
 MAX_FILE_BYTES = 100 << 20
 MAX_TOTAL_BYTES = 2 << 30
 # A larger file is kept, but is neither parsed nor shown.
-_MAX_READ_BYTES = 2 << 20
+MAX_READ_BYTES = 2 << 20
+# The permissions that a checkout gives under the usual umasks.
+_USUAL_MODES = frozenset({0o644, 0o664, 0o755, 0o775})
 
 
 class SnapshotLost(Exception):
@@ -38,6 +40,7 @@ class SnapshotStore:
         self.root = root
         self.top = git_top(root) or root
         self.contents = ContentStore(folder)
+        self.modes_path = folder / "modes.json"
         self._folder = folder
         self._trees: dict[str, Tree] = {}
         self._asked_of_git: set[tuple[str, str]] = set()
@@ -111,7 +114,19 @@ class SnapshotStore:
             with suppress(FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError):
                 self._keep_file(path, tree.files[path], durable)
         if self._modes != known_modes:
-            write_private(self._folder / "modes.json", orjson.dumps(self._modes))
+            write_private(self.modes_path, orjson.dumps(self._modes))
+
+    def keep_unusual_modes(self, tree: Tree) -> None:
+        """Records permissions such as 0600, which Git would not give back with a committed file."""
+        unusual = {}
+        for path, file_hash in tree.files.items():
+            with suppress(OSError):
+                mode = os.lstat(f"{self.root}/{os_name(path)}").st_mode
+                if stat.S_ISREG(mode) and stat.S_IMODE(mode) not in _USUAL_MODES:
+                    unusual[f"{path}@{file_hash}"] = stat.S_IMODE(mode)
+        if unusual:
+            self._modes.update(unusual)
+            write_private(self.modes_path, orjson.dumps(self._modes))
 
     def _keep_file(self, path: str, file_hash: str, durable: bool) -> None:
         file = self.root / os_name(path)
@@ -121,7 +136,7 @@ class SnapshotStore:
         if not stat.S_ISREG(mode):
             return
         self._modes.setdefault(f"{path}@{file_hash}", stat.S_IMODE(mode))
-        if not self.contents.has(file_hash):
+        if not self.contents.has(file_hash) or (durable and not self.contents.make_durable(file_hash)):
             with file.open("rb") as stream:
                 self.contents.add(file_hash, blocks_of(stream), durable)
 
@@ -129,7 +144,7 @@ class SnapshotStore:
     def _modes(self) -> dict[str, int]:
         """The permissions of each kept file when it was first seen, by its path and hash."""
         try:
-            return dict(orjson.loads((self._folder / "modes.json").read_bytes()))
+            return dict(orjson.loads(self.modes_path.read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             return {}
 
@@ -204,7 +219,7 @@ def _read_if_small(file: Path | None) -> bytes | None:
         return None
     try:
         status = file.lstat()
-        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_READ_BYTES:
+        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_READ_BYTES:
             return file.read_bytes()
     except OSError:
         pass

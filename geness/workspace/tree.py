@@ -102,9 +102,9 @@ class Scanner:
         """Reads the tree. Given an earlier one, it keeps that one's ignore rules and looks at all its files again."""
         if since is None:
             since = Tree({}, ignores.pinned(self.top, self.root), git.head(self.top))
-            listed = listing.names(self.top, since.ignores)
+            listed = listing.names(self.top, since.ignores, since.head)
         else:
-            listed = listing.names(self.top, since.ignores, self._layout(since))
+            listed = listing.names(self.top, since.ignores, since.head, self._layout(since))
         found = [path for path in self._paths_from_root(listed) if not _belongs_to_geness(path)]
         files = dict.fromkeys([*since.files, *found], "")
         self._hash_into(files, list(files))

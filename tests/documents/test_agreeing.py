@@ -3,6 +3,7 @@
 import pytest
 
 from tests.documents.samples import document
+from tests.durability.bench import world  # noqa: F401
 from tests.support.world import CONTRACT, FIX, QUICK_CONTRACT
 
 STEPS = """\
@@ -10,6 +11,7 @@ steps:
   - {id: second, title: Tidy, criteria: [AC-001], depends_on: [first]}
   - {id: first, title: Fix, criteria: [AC-001], files: [calc.py]}
 """
+NEW_TEST_OUT_OF_SCOPE = CONTRACT.replace("-q", "-q tests/test_new.py").replace("calc.py, tests", "calc.py")
 
 
 def replace(path, old, new):
@@ -17,7 +19,7 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def plan_from(world, front):
+def plan_from(world, front):  # noqa: F811
     (world.folder / "plan.md").write_text(document(front))
     return world.gee("plan", "--from", world.folder / "plan.md")
 
@@ -88,7 +90,7 @@ def test_a_removed_criterion_never_lends_its_id(calc):
     [
         (QUICK_CONTRACT.replace("a + b", "a - b"), "already passes", "    baseline: passes\n"),
         (QUICK_CONTRACT.replace("    mech", "    baseline: passes\n    mech"), "already broken", "sum\n    mechanical"),
-        (CONTRACT.replace("-q", "-q tests/test_new.py"), "finds no test yet", "  test_policy: test-first\n"),
+        (NEW_TEST_OUT_OF_SCOPE, "finds no test yet", "tests/**"),
     ],
     ids=["proves nothing", "broken guard", "no tests yet"],
 )
@@ -97,8 +99,8 @@ def test_preflight_holds_and_offers_the_corrected_contract(calc, front, said, co
     assert (held.exit, held["pending"]["kind"]) == (1, "proposal") and said in held.said
     adopted = calc.approve(held)
     text = calc.document(adopted, "spec.md").read_text()
-    assert adopted["pending"]["kind"] == "contract" and corrected in text and "# mine" in text
-    calc.approve(adopted)
+    assert adopted.state == "SPEC_APPROVED" and corrected in text and "# mine" in text
+    assert adopted["task"]["contract_digest"] != held["task"]["contract_digest"]
     assert calc.clear("plan")["pending"]["kind"] == "plan"
 
 
@@ -138,6 +140,39 @@ def test_a_plan_edited_by_hand_is_kept_and_a_replaced_one_is_versioned(calc):
     assert "title: My way  # on purpose" in path.read_text()
     plan_from(calc, STEPS)
     assert "Tidy" in path.read_text() and "# on purpose" in path.with_name("plan.r2.md").read_text()
+
+
+def test_a_plan_from_a_file_keeps_its_comments_and_prose_and_so_does_the_one_before_it(calc):
+    calc.approve(calc.submit(QUICK_CONTRACT))
+    (calc.folder / "plan.md").write_text(f"---\n# Agreed on Monday.\n{STEPS}---\nAsk Mina first.\n")
+    planned = calc.clear("plan", "--from", calc.folder / "plan.md")
+    path = calc.document(calc.approve(planned, "--no-run"), "plan.md")
+    assert path.read_text().startswith(f"---\n# Agreed on Monday.\n{STEPS}")
+    assert "status: approved" in path.read_text() and path.read_text().endswith("---\nAsk Mina first.\n")
+
+    for remark in ("# Second thoughts.\n", "# Third thoughts.\n"):
+        plan_from(calc, remark + STEPS)
+
+    assert "# Third thoughts." in path.read_text()
+    earlier = "".join(revision.read_text() for revision in path.parent.glob("plan.r*.md"))
+    assert "# Agreed on Monday." in earlier and "# Second thoughts." in earlier
+
+
+def test_a_glob_through_a_linked_folder_is_refused_at_once_with_its_real_path(calc):
+    (calc.root / "checks").symlink_to("tests")
+    (calc.root / "shared").symlink_to(calc.user)
+    for front, said in [
+        (QUICK_CONTRACT.replace("tests]", "checks/**]"), "Write tests/** instead"),
+        (QUICK_CONTRACT + "  protected_paths: [checks/test_calc.py]\n", "Write tests/test_calc.py instead"),
+        (QUICK_CONTRACT.replace("tests]", "shared]"), "out of the project"),
+    ]:
+        refused = calc.submit(front)
+        assert refused.exit == 2 and said in refused.said
+    assert not list(calc.root.glob(".geness/tasks/*"))
+
+    spec = calc.document(calc.submit(QUICK_CONTRACT.replace("tests]", "checks, tests]")), "spec.md")
+    replace(spec, "checks, tests]", "checks]")
+    assert "Write tests instead" in calc.gee("contract").said
 
 
 def test_a_plan_whose_prose_alone_was_edited_keeps_it(calc):

@@ -35,6 +35,19 @@ def test_a_wrong_fix_goes_back_with_the_failing_output(calc):
     assert "assert 6 == 5" in feedback["output"] and "assert 6 == 5" in second["prompt"]
 
 
+def test_the_times_in_the_run_report_add_up(calc):
+    reviewer = "reply(criteria=[dict(criterion='AC-001', supported=True, reason='')], findings=[], probes=[])"
+    calc.player("verify", f"time.sleep(0.2); {reviewer}")
+    answer = calc.worker(f"append('calc.py', '#'); attempt == 2 and {FIX}").build(
+        QUICK_CONTRACT.replace("grep", "sleep 0.2; grep")
+    )
+
+    report = calc.document(answer, "run.md").read_text()
+    total, *attempts, outside = (int(f"{whole}{tenth}") for whole, tenth in re.findall(r"(\d+)\.(\d) s\b", report))
+    assert len(attempts) == 2 and min(*attempts, outside) >= 1
+    assert total == sum(attempts) + outside == round(answer["task"]["usage"]["milliseconds"] / 100)
+
+
 def test_the_envelope_and_the_environment_say_what_to_do(calc):
     calc.worker(f"""
         assert Path(os.environ["GENESS_PROMPT_FILE"]).read_text() == envelope["prompt"]

@@ -17,9 +17,9 @@ async def inspect_evidence(
     tree = await context.current_tree()
     inspection = Inspection(
         tree=tree.id,
-        contract_digest=_digest_of_written_contract(context),
+        contract_digest=await asyncio.to_thread(_digest_of_written_contract, context),
         runs=await asyncio.to_thread(_stored_runs, context),
-        leaky_documents=context.folder.documents_with_secrets(),
+        leaky_documents=await asyncio.to_thread(context.folder.documents_with_secrets),
     )
     return messages.EvidenceInspected(inspection=inspection)
 

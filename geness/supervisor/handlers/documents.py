@@ -1,7 +1,7 @@
 """When a task's documents are read and written."""
 
 from geness import runners
-from geness.documents.proof import proof_of
+from geness.documents.proof import Proof, parse_proof, proof_of
 from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.supervisor.context import TaskContext
@@ -35,6 +35,7 @@ def submission(context: TaskContext, recheck: bool = False) -> SubmitContract:
     refuse_secrets(text, name, redactor_for(contract, context.redactor))
     if task.run.snapshot:  # The work itself may have moved the files that the contract refers to.
         return SubmitContract(contract=contract, recheck=recheck)
+    project_facts.refuse_linked_globs(context.root, contract.execution, name)
     absent = project_facts.absent(context.root, contract.context.relevant_paths)
     return SubmitContract(contract=contract, absent=absent, recheck=recheck)
 
@@ -59,15 +60,26 @@ def write_if_due(context: TaskContext, documented_seq: int) -> bool:
     if not _is_due(context, documented_seq):
         return False
     context.folder.write_contract_and_plan()
-    # Once the evidence is pruned, the reports are the proof's only record, and can't be written anew.
-    is_pruned = context.task.state == State.COMPLETED and not context.evidence.folder.exists()
-    if not is_pruned:
+    if context.task.state == State.COMPLETED and not (context.evidence.folder / "trees").exists():
+        _write_progress_reports_after_pruning(context)
+    else:
         proof = proof_of(context.task, _users_test_edits(context), context.folder.portable)
         context.folder.write_progress_reports(proof)
         context.folder.write_verification(proof, _diff_of_edited_tests(context))
     for warning in context.folder.warnings:
         context.warn(warning)
     return True
+
+
+def _write_progress_reports_after_pruning(context: TaskContext) -> None:
+    """With the evidence gone, `verification.md` is the proof's only record, and can't be written anew."""
+    recorded = None
+    if not context.folder.differs("verification.md"):
+        recorded = parse_proof(context.folder.text("verification.md") or "", context.folder.name("verification.md"))
+    if isinstance(recorded, Proof):
+        context.folder.write_progress_reports(recorded)
+    elif recorded is not None:
+        context.folder.write_progress_reports(None)
 
 
 def _is_due(context: TaskContext, documented_seq: int) -> bool:

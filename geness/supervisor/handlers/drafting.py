@@ -53,6 +53,7 @@ async def draft_contract(context: TaskContext, effect: effects.DraftContract) ->
     )
     reply, usage = await context.agents.ask("contract", "draft", prompt, ContractReply, feedback=effect.feedback)
     absent = project_facts.absent(context.root, reply.relevant_paths)
+    reply = reply.replace(allowed_scope=project_facts.with_real_paths(context.root, reply.allowed_scope))
     return messages.ContractDrafted(reply=reply, absent=absent, usage=usage)
 
 

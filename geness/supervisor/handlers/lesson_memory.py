@@ -49,7 +49,7 @@ class LessonWriter:
             if isinstance(outcome, Refusal):
                 raise refusal_problem(outcome)
             self.leases.ensure_held()
-            self.memory.append([change.model_dump(mode="json") for change in outcome])
+            await asyncio.to_thread(self.memory.append, [change.model_dump(mode="json") for change in outcome])
 
     def _lessons(self, ids: Sequence[str], commands: Sequence[str]) -> dict[str, Lesson]:
         records = [*self.memory.where(id=ids), *self.memory.where(status=UNPROVEN, command=commands)]

@@ -25,17 +25,26 @@ _MAX_DIRTY_PATHS = 1000
 
 async def read_project_config(context: TaskContext, effect: effects.ReadProjectConfig) -> messages.Result:
     try:
-        return messages.ProjectConfigRead(config=project_config(context.root))
+        return messages.ProjectConfigRead(config=await asyncio.to_thread(project_config, context.root))
     except Problem as problem:
         raise EffectBlocked(problem.reasons[0], "Mend the file, then run `gee resume`.") from None
 
 
 async def run_preflight(context: TaskContext, effect: effects.RunPreflight) -> messages.Result:
+    if context.task.run.snapshot is None:
+        await _require_real_paths_in_scope(context)
     enforced = await asyncio.to_thread(lesson_memory.enforced, context)
     tree = await asyncio.to_thread(context.session.scan)
     survey, _ = await _survey(context, tree, _lasting_baselines(context))
     lessons = await asyncio.to_thread(lesson_memory.recalled, context, survey.observation.runs)
     return messages.PreflightRan(survey=survey, lessons=lessons, enforced=enforced)
+
+
+async def _require_real_paths_in_scope(context: TaskContext) -> None:
+    """A written contract is refused for this when it is read. One from an interview is first looked at here."""
+    faults = await asyncio.to_thread(project_facts.link_faults, context.root, context.task.execution)
+    if faults:
+        raise EffectBlocked(" ".join(faults), f"Edit {context.folder.name('spec.md')}, then run `gee contract`.")
 
 
 def _lasting_baselines(context: TaskContext) -> list[CheckRun]:
@@ -139,6 +148,7 @@ def _store_snapshot(context: TaskContext, tree: Tree, effect: effects.TakeSnapsh
         to_keep = session.snapshot.differences(tree)
     else:
         to_keep = snapshots.missing_from_git(tree)
+        snapshots.keep_unusual_modes(tree)
     snapshots.keep_files(tree, to_keep, durable=True)
     runner = task.run.runner
     if runner is None or effect.renew or not (touched or effect.keep_frozen):

@@ -29,7 +29,7 @@ async def run_checks(context: TaskContext, effect: effects.RunChecks) -> message
     seen, after = await session.run_checks(await context.current_tree(), checks)
     # The runs on copies took time, in which the tree may have changed.
     context.leave_scan(None if seen.comparisons else after)
-    return messages.ChecksRan(observation=seen)
+    return messages.ChecksRan(observation=seen, usage=Usage(milliseconds=seen.milliseconds))
 
 
 def _failed_probes(context: TaskContext) -> list[Check]:

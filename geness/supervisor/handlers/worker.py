@@ -21,7 +21,8 @@ from geness.process.capture import ends_of
 from geness.process.process_tree import end_process_tree
 from geness.process.secrets import Redactor
 from geness.process.tool_caches import tool_caches
-from geness.store.undone_edits import KeptVersion, UndoneEdits
+from geness.store.undone_edits import UndoneEdits
+from geness.supervisor import kept_content
 from geness.supervisor.attribution import workers_own
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
@@ -47,13 +48,15 @@ _SILENT_REPLY = WorkerReply(status="done")
 async def run_worker(context: TaskContext, order: effects.RunWorker) -> messages.Result:
     await _require_the_tasks_branch(context)
     before = await context.current_tree()
-    geness_files = _hashes_of_geness_files(context)
-    await asyncio.to_thread(_keep_what_may_be_undone, context, before)
+    hashes_before = await asyncio.to_thread(_hashes_of_geness_files, context)
+    await asyncio.to_thread(kept_content.keep_before_worker, context, before)
     with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
         call = await asyncio.to_thread(_call, context, order, Path(scratch))
         work = await _invoke(context, call, before)
-    undone = UndoneEdits(context.evidence.folder).missing_from_tree(partial(hash_in, context.root))
-    forged = [name for name, file_hash in _hashes_of_geness_files(context).items() if file_hash != geness_files[name]]
+    undone_edits = UndoneEdits(context.evidence.folder)
+    undone = await asyncio.to_thread(undone_edits.missing_from_tree, partial(hash_in, context.root))
+    hashes_after = await asyncio.to_thread(_hashes_of_geness_files, context)
+    forged = [name for name, file_hash in hashes_after.items() if file_hash != hashes_before[name]]
     return messages.WorkerFinished(
         reply=_read_reply(work.result.reply, context.redactor),
         failure=work.result.failure,
@@ -76,16 +79,6 @@ async def _require_the_tasks_branch(context: TaskContext) -> None:
 def _hashes_of_geness_files(context: TaskContext) -> dict[str, str]:
     names = [PROJECT_FILE, PROJECT_CONFIG, *map(context.folder.name, REPORTS)]
     return {name: hash_in(context.root, name) for name in names}
-
-
-def _keep_what_may_be_undone(context: TaskContext, before: Tree) -> None:
-    """Keeps each file that the worker is about to be told to put back, since its present content may be the user's."""
-    paths = [item.subject for item in context.task.run.feedback if item.restore and item.subject in before.files]
-    context.snapshots.keep_files(before, paths, durable=True)
-    kept = [
-        KeptVersion(path, before.files[path]) for path in paths if context.snapshots.contents.has(before.files[path])
-    ]
-    UndoneEdits(context.evidence.folder).add(kept)
 
 
 def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> AgentCall:
@@ -139,6 +132,9 @@ def _feedback(context: TaskContext, item: Feedback, scratch: Path) -> dict[str, 
     frozen = context.session.frozen
     if not item.restore or frozen is None:
         return shown | {"restore": None, "original": None}
+    present_hash = hash_in(context.root, item.subject)
+    if present_hash and not context.snapshots.contents.has(present_hash):
+        return shown | {"restore": "Its present content could not be kept, so leave it as it is.", "original": None}
     if item.subject not in frozen.files:
         return shown | {"restore": "It was not part of the project before. Undo that change.", "original": None}
     original = Path(tempfile.mkdtemp(dir=scratch)) / Path(item.subject).name
@@ -146,7 +142,9 @@ def _feedback(context: TaskContext, item: Feedback, scratch: Path) -> dict[str, 
     if not context.snapshots.write_copy(item.subject, frozen.files[item.subject], original):
         return shown | {"restore": "Its original was not kept, so leave it as it is.", "original": None}
     advice = f"Put it back as it was. The original is at {original}"
-    if item.only_tests:
+    if original.is_symlink():
+        advice = f"Put it back as it was, which is a symbolic link. The original is at {original}"
+    elif item.only_tests:
         advice = (
             "Put those tests back as they were, and make the code satisfy them. Tests that you added may stay."
             " If the contract outdates one, keep your edit and name the test in `outdated_tests`."
@@ -206,19 +204,9 @@ def _record_changes(context: TaskContext, before: Tree, result: AgentResult | No
     else:
         # The host was interrupted, so its events are lost and account for nothing.
         own = workers_own(changed, context.task.execution, _SILENT_REPLY, AgentActivity(frozenset(), ()))
-    WorkerEdits(context).worker_ended(changed, own)
-    _keep_removed_work(context, [path for path in changed if path not in after.files])
+    kept_content.record_losses(context, before, after)
+    WorkerEdits(context).worker_ended(changed, own, after)
     return own
-
-
-def _keep_removed_work(context: TaskContext, removed: list[str]) -> None:
-    """Records each removed file that held uncommitted work of the user's, which Git can't bring back."""
-    snapshot = context.session.snapshot
-    survey = context.task.planning.survey
-    if snapshot is None or survey is None:
-        return
-    lost = [path for path in removed if path in survey.dirty and path in snapshot.files]
-    UndoneEdits(context.evidence.folder).add(KeptVersion(path, snapshot.files[path]) for path in lost)
 
 
 def _read_reply(reply: Any, redactor: Redactor) -> WorkerReply:
