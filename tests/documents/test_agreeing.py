@@ -3,7 +3,6 @@
 import pytest
 
 from tests.documents.samples import document
-from tests.durability.bench import world  # noqa: F401
 from tests.support.world import CONTRACT, FIX, QUICK_CONTRACT
 
 STEPS = """\
@@ -19,7 +18,7 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def plan_from(world, front):  # noqa: F811
+def plan_from(world, front):
     (world.folder / "plan.md").write_text(document(front))
     return world.gee("plan", "--from", world.folder / "plan.md")
 

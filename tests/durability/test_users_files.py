@@ -43,7 +43,9 @@ def put(world, files):
 
 
 def found(world, names):
-    return {name: ((world.root / name).read_bytes(), stat.S_IMODE((world.root / name).stat().st_mode)) for name in names}
+    return {
+        name: ((world.root / name).read_bytes(), stat.S_IMODE((world.root / name).stat().st_mode)) for name in names
+    }
 
 
 def text_of(world, name):

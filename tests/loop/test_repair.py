@@ -1,5 +1,6 @@
 """The bounded loop, with a command as the worker."""
 
+import re
 from functools import partial
 
 import pytest

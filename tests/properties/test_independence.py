@@ -4,8 +4,8 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from geness_protocols import events, messages
 from geness_protocols import effects as e
+from geness_protocols import events, messages
 from geness_protocols.actor_state import state_for
 from geness_protocols.contract import Contract, Criterion
 from geness_protocols.interview import Ledger

@@ -1,0 +1,1 @@
+from tests.durability.bench import world  # noqa: F401
