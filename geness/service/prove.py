@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
+from geness import runners
 from geness.answer import Answer, Sections
 from geness.documents.check_formats import CheckFormat, formatted
 from geness.documents.configs import project_config, user_config
@@ -16,8 +17,8 @@ from geness.service.task_lookup import Root
 from geness.supervisor.standalone import Report, StandaloneJudge
 from geness.text import counted
 from geness.workspace import git
-from geness.workspace.identity import find_root, git_top
-from geness.workspace.project_commands import detect_commands
+from geness.workspace.identity import PROJECT_FILE, find_root, git_top
+from geness.workspace.project_commands import detect_commands, detect_toolchains
 from geness_protocols.check import Check
 from geness_protocols.contract import MAX_COMMAND_BYTES, Execution, is_too_long_to_run
 from geness_protocols.lifecycle import Code
@@ -36,11 +37,11 @@ def prove(
     form: CheckFormat = "table",
 ) -> Answer:
     """With `refactor`, the source may change although no test detects it."""
-    root = find_root(given_root)
-    if git_top(root) is None:
-        raise bad_input(f"{root} is not in a Git repository, so there is no earlier version to compare with.")
+    root = _project_root(given_root)
     commit = git.head(root)
     if base is not None:
+        if not base.strip():
+            raise bad_input("--base needs a branch or a commit.", next="gee prove --base REF")
         commit = git.merge_base(root, base)
     policy = _policy(_commands(root, commands), refactor)
     try:
@@ -49,7 +50,33 @@ def prove(
         raise Problem(Code.CHECK_FAILED, blocked.reason) from None
     if not report.seen.changes:
         return _nothing_to_prove(base, form)
-    return _answer(report, f"{counted(len(report.seen.changes), 'file')} changed since {base or 'HEAD'}", form)
+    heading = f"{counted(len(report.seen.changes), 'file')} changed since {base or 'HEAD'}"
+    if commit is None:
+        heading = f"{counted(len(report.seen.changes), 'new file')}, with no commit yet"
+    return _answer(report, heading, form)
+
+
+def _project_root(given: Root) -> Path:
+    """Where the top of the repository doesn't say how to run tests, a folder around the user may be the project."""
+    folder = Path.cwd().resolve()
+    if given is not None:
+        folder = find_root(given)
+    if git_top(folder) is None:
+        reason = f"{folder} is not in a Git repository, so there is no earlier version to compare with."
+        raise bad_input(reason, next="gee prove --root DIR")
+    root = find_root(given)
+    if folder == root or (root / PROJECT_FILE).is_file() or project_config(root).checks or _declares_tests(root):
+        return root
+    for candidate in (folder, *folder.parents):
+        if candidate == root:
+            break
+        if candidate.name not in runners.TEST_FOLDERS and _declares_tests(candidate):
+            return candidate
+    return root
+
+
+def _declares_tests(folder: Path) -> bool:
+    return any(toolchain.declared and toolchain.test for toolchain in detect_toolchains(folder))
 
 
 def _commands(root: Path, given: Sequence[str]) -> Sequence[str]:
@@ -102,9 +129,12 @@ def _rows(report: Report) -> list[CheckRow]:
         rows.append(CheckRow("checks", result.verdict, f"`{check.command}`: {result.reason}"))
     checks_pass = all(row.verdict == "PASS" for row in rows)
     rows += check_rows.violation_rows(report, "test run", "protected", "scope")
-    rows += check_rows.rows_about_tests(report)
+    about_tests = check_rows.rows_about_tests(report)
     if checks_pass:
-        rows += _detection_rows(report)
+        rows += about_tests + _detection_rows(report)
+    else:
+        # While a check fails, the lack of a finding shows little.
+        rows += [row for row in about_tests if row.verdict == "FAIL"]
     return rows + _strength_rows(report) + check_rows.note_rows(report)
 
 
@@ -128,7 +158,7 @@ def _strength_rows(report: Report) -> list[CheckRow]:
     rows = check_rows.capped("unnoticed", "NOT_RUN", survivors)
     if strength.mutants and not survivors:
         tried = counted(len(strength.mutants), "changed line")
-        rows.append(CheckRow("strength", "PASS", f"the tests notice a deliberate fault in the {tried} tried"))
+        rows.append(CheckRow("strength", "PASS", f"the tests notice a fault put into {tried}"))
     if strength.left_out:
         rows.append(CheckRow("strength", "NOT_RUN", strength.left_out))
     return rows
