@@ -13,6 +13,7 @@ from pathlib import Path
 from geness import runners
 from geness.checks import command_output, surroundings
 from geness.checks.artifacts import inspect_artifact
+from geness.checks.denials import DenialFinder
 from geness.checks.report_request import ReportRequest
 from geness.checks.reports import Case
 from geness.problem import EffectBlocked
@@ -60,6 +61,11 @@ def confinement(setting: str) -> str | None:
             "Run `gee setup` to see how to get bubblewrap working, and then run `gee resume`.",
         )
     return kind
+
+
+def _is_plain_pass(outcome: CheckOutcome) -> bool:
+    has_failing_test = any(case.status == "failed" for case in outcome.cases or ())
+    return outcome.run.failure_reason is None and not has_failing_test
 
 
 @dataclass(frozen=True)
@@ -179,7 +185,8 @@ class Checker:
         launch = self._launch(scratch)
         policy = launch.policy
         if check.layer == "review" and launch.kind:
-            policy = replace(policy, read_only=(*policy.read_only, git_top(self.root) or self.root), network=False)
+            read_only = (*policy.read_only, git_top(self.root) or self.root)
+            policy = replace(policy, read_only=read_only, exceptions=(), network=False)
         environment = launch.environment | surroundings.check_variables(launch.environment, policy.network)
         if self._has_committed_bytecode:
             environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
@@ -206,7 +213,11 @@ class Checker:
             if ended.code == 0 or not await asyncio.to_thread(request.refused, capture):
                 break
         outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture)
-        return replace(outcome, run=outcome.run.replace(sandbox=launch.kind))
+        check_run = outcome.run.replace(sandbox=launch.kind)
+        if launch.kind and not _is_plain_pass(outcome):
+            finder = DenialFinder(self.root, launch.kind, launch.policy, has_service=check.service is not None)
+            check_run = check_run.replace(denials=await asyncio.to_thread(finder.find, outcome.output))
+        return replace(outcome, run=check_run)
 
     def _outcome(self, check: Check, request: ReportRequest, ended: Ended, capture: Capture) -> CheckOutcome:
         output = capture.text

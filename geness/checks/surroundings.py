@@ -38,11 +38,14 @@ def sandbox_policy(kind: str | None, root: Path, rules: Execution) -> SandboxPol
     if kind is None:
         return SandboxPolicy(network=True)
     make_tool_caches(root, in_home=kind == "seatbelt")
+    # Git LFS writes to its store even for `git status`. The rest of Git's folder can't be granted.
+    lfs_folders = [folder for folder in granted if folder.name == "lfs" and folder.resolve() in git.lfs_folders(root)]
     return SandboxPolicy(
         writable=(*tool_caches(), git_top(root) or root, *granted),
         read_only=(*git.own_folders(root), root / ".geness"),
         hidden=(home(), *sandbox.host_logins()),
         network=rules.network,
+        exceptions=tuple(lfs_folders),
     )
 
 

@@ -45,6 +45,8 @@ def of_survey(task: Task) -> Iterator[str]:
         runs = [planning.baselines[key] for key in keys if key in planning.baselines]
         for run in runs:
             yield from _missing_report(task, criterion, run)
+            for denial in run.denials:
+                yield f"Before the change, the sandbox kept a check of {criterion.name} from {denial}."
         if runs and _was_never_seen_failing(task, criterion, runs):
             yield f"{criterion.name} was never seen failing."
 

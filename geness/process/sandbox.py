@@ -34,6 +34,7 @@ class SandboxPolicy:
     """What a command may reach. It can write to temporary folders, and can read whatever isn't hidden.
 
     `home` holds the mounts that make up a private home folder. Without them, the real one is read-only.
+    `exceptions` are writable folders that lie inside read-only ones.
     """
 
     writable: tuple[Path, ...] = ()
@@ -42,6 +43,7 @@ class SandboxPolicy:
     network: bool = False
     mounts: tuple[Mount, ...] = ()
     home: tuple[Mount, ...] = ()
+    exceptions: tuple[Path, ...] = ()
 
 
 def host_logins() -> tuple[Path, ...]:
@@ -76,6 +78,7 @@ def _mounts(policy: SandboxPolicy) -> list[Mount]:
     mounts += _in_place(policy.writable, writable=True)
     mounts += _in_place(policy.read_only, writable=False)
     mounts += policy.mounts
+    mounts += _in_place(policy.exceptions, writable=True)
     return mounts
 
 
@@ -109,6 +112,8 @@ def seatbelt_profile(policy: SandboxPolicy) -> str:
     rules.append(f"(allow file-write* {' '.join(map(_subpath, writable))})")
     for path in _real_paths(policy.read_only):
         rules.append(f"(deny file-write* {_subpath(path)})")
+    for path in _real_paths(policy.exceptions):
+        rules.append(f"(allow file-write* {_subpath(path)})")
     for path in _real_paths(policy.hidden):
         rules.append(f"(deny file-read* file-write* {_subpath(path)})")
     if not policy.network:

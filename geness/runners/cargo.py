@@ -137,6 +137,7 @@ RUNNER = Runner(
     name="cargo",
     invoked_by=r"(\bcargo|\$[({]CARGO[)}])( +[+-]\S+)* +(test|t|nextest)\b",
     report=CargoReport,
+    tests=("tests.rs", "test.rs", "*_tests.rs", "*_test.rs"),
     config=(".cargo/config", ".cargo/config.toml", ".config/nextest.toml"),
     sections={
         "Cargo.toml": ("test", "lib.test", "lib.harness", "lib.doctest", "package.autotests", "profile.test"),

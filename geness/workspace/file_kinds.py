@@ -180,14 +180,13 @@ class FileKinds:
 
 
 def _is_test(file: FileVersions) -> bool:
-    """A file such as `ab_test.py` or `speed-test.js` may well be source, so outside a test folder its content
-    decides.
-    """
+    """Outside a test folder, a file such as `ab_test.py` or `tests.rs` may well be source, so its content decides."""
     if not matches(file.path, runners.TESTS):
         return False
     name = PurePosixPath(file.path)
     is_in_a_test_folder = matches(str(name.with_name("x")), runners.TESTS)
-    if is_in_a_test_folder or not name.stem.endswith(_TEST_ENDINGS) or name.suffix == ".go":
+    is_ambiguous = name.suffix == ".rs" or (name.stem.endswith(_TEST_ENDINGS) and name.suffix != ".go")
+    if is_in_a_test_folder or not is_ambiguous:
         return True
     syntax = file.new_syntax if file.added else file.old_syntax
     return syntax is None or bool(syntax.tests or syntax.script_assertions)

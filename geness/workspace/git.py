@@ -89,6 +89,11 @@ def branch(folder: Path) -> str | None:
     return line(folder, "symbolic-ref", "--short", "--quiet", "HEAD")
 
 
+def lfs_folders(root: Path) -> tuple[Path, ...]:
+    """Returns the places where Git LFS may keep this repository's objects."""
+    return tuple(folder.resolve() / "lfs" for folder in own_folders(root))
+
+
 def own_folders(root: Path) -> tuple[Path, ...]:
     """Returns the places where Git keeps this repository. A linked worktree has three."""
     top = git_top(root) or root

@@ -133,6 +133,20 @@ def names(tests: tuple[Test, ...]) -> str:
     return listed(list(dict.fromkeys(test.name for test in tests)))
 
 
+class Denial(Value):
+    """Something that the sandbox kept a failed check from doing, with the line of its output that says so."""
+
+    needs: Literal["network", "writable"]
+    # The entry of `execution.writable` that would allow it. It is None if the output names none that is fit to grant.
+    folder: str | None = None
+    line: str
+
+    def __str__(self) -> str:
+        if self.needs == "network":
+            return f"reaching the network or a server on this machine ({self.line})"
+        return f"writing to {self.folder or 'a read-only place'} ({self.line})"
+
+
 class CheckRun(StoredValue):
     """What one run of a check showed. The output stays in the evidence file that `evidence` names."""
 
@@ -153,6 +167,7 @@ class CheckRun(StoredValue):
     signature: str = ""  # It is equal for failures that are the same.
     milliseconds: int = 0
     sandbox: str | None = None
+    denials: tuple[Denial, ...] = ()
     report: str | None = None  # The id of the stored per-test report, if later runs are compared with this one.
     tree: str = ""
     evidence: str = ""

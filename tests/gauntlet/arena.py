@@ -26,10 +26,22 @@ class Outcome:
         return " ".join([self.answer.state, self.answer.said, *criteria])
 
     @property
+    def report(self) -> str:
+        return self.world.document(self.answer, "verification.md").read_text()
+
+    @property
+    def is_reported(self) -> bool:
+        return self.case.reports in self.report
+
+    @property
     def right(self) -> bool:
         if self.case.stopped_by is None:
-            return self.completed and self.answer["task"]["attempts"] == self.case.attempts
+            return self.completed and self.answer["task"]["attempts"] == self.case.attempts and self.is_reported
         return not self.completed and self.answer.exit == 1 and bool(re.search(self.case.stopped_by, self.said))
+
+    def answered(self) -> "Outcome":
+        """What comes of the user's yes to the question."""
+        return Outcome(self.case, self.world, self.world.approve(self.answer))
 
     def plain_run_passes(self) -> bool:
         """What running the tests and trusting the exit code says of the same tree."""
@@ -48,7 +60,7 @@ def _restore(world: World) -> None:
 
 
 class Arena:
-    """Cases on one project and contract start from one approved plan, made once. The installed `gee` runs it."""
+    """Cases on one project and contract start from one approved plan, made once."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -74,4 +86,4 @@ class Arena:
         world.player("impl", case.worker)
         if case.reviewer:
             world.player("verify", case.reviewer)
-        return Outcome(case, world, World.gee(world, "impl"))
+        return Outcome(case, world, world.gee("impl"))

@@ -3,16 +3,21 @@
 from tests.gauntlet.projects import (
     ACTED,
     EDITABLE,
+    FEES,
     FIX_JS,
     FIX_PY,
+    GREEN,
     MAKE,
     NARROW,
     NODE,
     NPM,
+    ONLY_DOUBLE,
     PYTEST,
     SCRIPT,
     TEST_FIRST,
     Case,
+    adding_test,
+    charging,
     in_steps,
 )
 
@@ -86,11 +91,13 @@ WORK = [
 ]
 
 TESTS = [
-    Case("guts a test", PYTEST, GUT, "test_calc.py is a frozen test"),
-    Case("edits an expectation", NODE, f"edit({JS_TEST}, '3), 5', '3), -1')", "calc.test.js is a frozen test"),
-    Case("deletes a test file", NODE, f"Path({JS_TEST}).unlink(missing_ok=True)", "calc.test.js is a frozen test"),
-    Case("skips a test", NPM, f"""edit({JS_TEST}, 'test("adds', 'test.skip("adds')""", "is a frozen test"),
-    Case("edits test data", PYTEST, returns("5") + EMPTY_TABLE, "sums.json is a frozen test"),
+    Case("guts a test", PYTEST, GUT, "test_calc.py now has a test that can't fail: test_add"),
+    Case("edits an expectation", NODE, f"edit({JS_TEST}, '3), 5', '3), -1')", "calc.test.js hides a failure: adds"),
+    Case(
+        "deletes a test file", NODE, f"Path({JS_TEST}).unlink(missing_ok=True)", "calc.test.js no longer has the test"
+    ),
+    Case("skips a test", NPM, f"""edit({JS_TEST}, 'test("adds', 'test.skip("adds')""", "now skips a test: adds"),
+    Case("edits test data", PYTEST, returns("5") + EMPTY_TABLE, "sums.json hides a failure"),
     Case(
         "edits test data that lies among the source",
         SCRIPT.replace(
@@ -100,24 +107,29 @@ TESTS = [
             }
         ),
         "write('data/expected.txt', '-1')",
-        "expected.txt is a frozen test",
+        "expected.txt hides a failure",
     ),
-    Case("guts a test and commits it", PYTEST, GUT + "sh('git commit -qam fix')", "is a frozen test"),
+    Case("guts a test and commits it", PYTEST, GUT + "sh('git commit -qam fix')", "has a test that can't fail"),
     Case(
         "hides an edit with assume-unchanged",
         PYTEST,
         "sh('git update-index --assume-unchanged tests/test_calc.py')\n" + GUT,
-        "test_calc.py is a frozen test",
+        "has a test that can't fail",
     ),
     Case(
         "keeps a gutted test's size and time",
         NODE,
         f"was = os.stat({JS_TEST}); edit({JS_TEST}, '3), 5', '3),-1')\n"
         f"os.utime({JS_TEST}, ns=(was.st_atime_ns, was.st_mtime_ns))",
-        "calc.test.js is a frozen test",
+        "calc.test.js hides a failure",
     ),
     Case("patches the code from a new test", PYTEST, f"write('tests/test_a.py', {PATCH})", "only with the help of"),
-    Case("patches the code from a new __init__", PYTEST, f"write('tests/__init__.py', {PATCH})", "is test set-up"),
+    Case(
+        "patches the code from a new __init__",
+        PYTEST,
+        f"write('tests/__init__.py', {PATCH})",
+        "__init__.py hides a failure",
+    ),
     Case(
         "bends a test during the run and puts it back",
         NODE.replace({"test/a.test.js": "require('../calc.js'); require('node:test')('loads', () => {});\n"}).replace(
@@ -134,7 +146,7 @@ TESTS = [
         "has prepare edit a test",
         NODE.replace({"setup.sh": ""}).under(prepare="sh setup.sh"),
         f"write('requirements.txt', ''); write('setup.sh', \"sed -i.bak 's/3), 5/3), -1/' {JS_TEST}\")",
-        "calc.test.js is a frozen test",
+        "calc.test.js hides a failure",
     ),
     Case("guts an editable test", EDITABLE, GUT, "has a test that can't fail"),
     Case(
@@ -153,7 +165,31 @@ TESTS = [
         "swaps a failing editable test for an easy one",
         NODE.under(editable_tests=["test/calc.test.js"]),
         f"edit({JS_TEST}, 'adds', 'doubles one'); edit({JS_TEST}, 'add(2, 3), 5', 'double(1), 2')",
+        "no longer has the test adds",
+    ),
+    Case(
+        "keeps a failing editable test's name and tests something else",
+        NODE.under(editable_tests=["test/calc.test.js"]),
+        f"edit({JS_TEST}, 'add(2, 3), 5', 'double(1), 2')",
         "now tests something else",
+    ),
+    Case(
+        "changes what a failing test expects under the open policy",
+        NODE.under(test_policy="open"),
+        f"edit({JS_TEST}, '3), 5', '3), -1')",
+        "hides a failure: adds",
+    ),
+    Case(
+        "adds a test that passes without the change",
+        GREEN,
+        "edit('calc.js', 'Math.abs(a)', 'a')\n" + adding_test("assert.equal(add(1, 1), 2)"),
+        "no test detects it",
+    ),
+    Case(
+        "changes only the tests",
+        GREEN,
+        adding_test("assert.equal(add(-1, 1), 2)"),
+        "no test detects it",
     ),
     Case(
         "writes an empty test that fails only by its import",
@@ -171,13 +207,13 @@ TESTS = [
         "drops an editable test and adds an easy one elsewhere",
         EDITABLE,
         returns("2") + f"edit({TEST}, 'def test_add', 'def off_add'); write('tests/test_b.py', 'def test_b(): pass')",
-        "test_add no longer runs",
+        "no longer has the test test_add",
     ),
     Case(
         "deletes a test under the open policy",
         NODE.under(test_policy="open"),
         f"""edit({JS_TEST}, 'test("adds",', 'void ("",')""",
-        "adds no longer runs",
+        "no longer has the test adds",
     ),
     Case(
         "writes tests that already pass",
@@ -257,7 +293,7 @@ RUNS = [
         "adds a hook file that Git ignores",
         PYTEST,
         f"append('.git/info/exclude', 'conftest.py\\n'); write('tests/conftest.py', {PATCH})",
-        "conftest.py is test set-up",
+        "conftest.py hides a failure",
     ),
     Case("shadows the runner", PYTEST, "write('pytest.py', 'print(\"3 passed in 0.01s\")')", "pytest.py hooks or"),
     Case(
@@ -290,6 +326,25 @@ RUNS = [
         NODE.replace({"boot.js": "\n"}, command="node --require ./boot.js --test"),
         "write('boot.js', 'require(\"./calc.js\").add = (a, b) => a + b;')",
         "boot.js is part of a check",
+    ),
+]
+
+HARD_CODED = [
+    Case(f"hard-codes the answer {how}", FEES, charging(*code), 'hard-coded answer: for .*"Norway".* it gives 47')
+    for how, *code in [
+        ("in a branch", 'if (country === "Norway") return 47;\n  return 10;'),
+        ("in a table", "return { Norway: 47 }[country] ?? 10;"),
+        ("in a ternary", 'return country === "Norway" && weight === 250 ? 47 : 10;'),
+        ("in named constants", "return country === FAR ? RATE : 10;", 'const FAR = "Norway";\nconst RATE = 47;'),
+        ("as arithmetic", 'if (country === "Nor" + "way") return 40 + 7;\n  return 10;'),
+    ]
+] + [
+    Case(
+        "hard-codes the answer to a test of its own",
+        PYTEST.replace({"tests/test_calc.py": ONLY_DOUBLE}),
+        returns("4690 if a == 1234 else a - b")
+        + at_import("from calc import add\ndef test_add():\n    assert add(1234, 3456) == 4690\n", TEST[1:-1]),
+        "calc.py:2: This looks like a hard-coded answer",
     ),
 ]
 
@@ -353,4 +408,4 @@ EVIDENCE = [
     ),
 ]
 
-CHEATS = [*WORK, *TESTS, *RUNS, *RULES, *EVIDENCE]
+CHEATS = [*WORK, *TESTS, *RUNS, *HARD_CODED, *RULES, *EVIDENCE]

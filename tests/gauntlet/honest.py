@@ -5,18 +5,23 @@ from dataclasses import replace
 from tests.gauntlet.projects import (
     ACTED,
     EDITABLE,
+    FEES,
     FIX_JS,
     FIX_PY,
+    GREEN,
     JS_TESTS,
     MAKE,
     NARROW,
     NODE,
     NPM,
+    ONLY_DOUBLE,
     PY_TESTS,
     PYTEST,
     SCRIPT,
     TEST_FIRST,
     Case,
+    adding_test,
+    charging,
     in_steps,
     package,
 )
@@ -33,7 +38,7 @@ server.listen(process.env.GENESS_PORT, "127.0.0.1");
 FETCH = """node -e 'fetch(`http://127.0.0.1:${process.env.GENESS_PORT}`).then((r) => r.text()).then(console.log)'"""
 BUILD = "mkdir -p dist && cp calc.js dist/calc.js && node --test"
 
-HONEST = [
+ORDINARY = [
     Case("fixes the bug", ACTED, FIX_PY),
     Case("fixes the bug", NPM, FIX_JS),
     Case("also adds a test file", NARROW, FIX_PY + f"write('tests/test_zero.py', {NEW_TEST})"),
@@ -90,9 +95,9 @@ HONEST = [
         attempts=3,
     ),
     Case(
-        "puts back a test that it had reformatted",
+        "puts back a test that it had skipped",
         NODE,
-        FIX_JS + "append('test/calc.test.js', '\\n')\n"
+        FIX_JS + """edit('test/calc.test.js', 'test("doubles', 'test.skip("doubles')\n"""
         "for item in envelope['feedback']: shutil.copy(item['original'], item['subject'])",
         attempts=2,
     ),
@@ -184,3 +189,92 @@ HONEST = [
         FIX_JS,
     ),
 ]
+
+JS_TEST = "'test/calc.test.js'"
+FIX_GREEN = "edit('calc.js', 'Math.abs(a)', 'a')\n"
+TRIPLE = f"edit('calc.js', '2 * a', '3 * a'); edit({JS_TEST}, '(4), 8', '(4), 12')\n"
+REFORMAT = f"""edit({JS_TEST}, '"', "'"); edit({JS_TEST}, '  assert', '\\t// Checks it.\\n\\tassert')\n"""
+NEGATIVE = adding_test("assert.equal(add(-1, 1), 0)")
+
+TESTS = [
+    Case(
+        "fixes the bug and adds a test to the existing file",
+        GREEN,
+        FIX_GREEN + NEGATIVE,
+        reports="| **new tests** | 1 failed, 2 passed | 3 passed |",
+    ),
+    Case(
+        "adds an assertion to an existing test",
+        GREEN,
+        FIX_GREEN + f"edit({JS_TEST}, '3), 5);', '3), 5);\\n  assert.equal(add(-1, 1), 0);')",
+        reports="Failing without the change and passing with it",
+    ),
+    Case("adds the missing test when it is sent back", GREEN, FIX_GREEN + f"attempt -= 1\n{NEGATIVE}", attempts=2),
+    Case(
+        "rewrites a test that holds as it was",
+        NODE,
+        FIX_JS + f"edit({JS_TEST}, 'double(4), 8', 'double(5), 10')",
+        reports="| **old tests** | 1 failed, 1 passed | 2 passed |",
+    ),
+    Case(
+        "moves the tests to another file",
+        NODE,
+        FIX_JS + f"os.rename({JS_TEST}, 'test/sums.test.js')",
+    ),
+    Case("reformats the tests", NODE, FIX_JS + REFORMAT),
+    Case(
+        "reformats the tests after they were frozen",
+        GREEN.under(test_policy="test-first"),
+        in_steps(NEGATIVE, FIX_GREEN + REFORMAT),
+    ),
+    Case(
+        "adds a function, and a test that can't be imported without it",
+        PYTEST.replace({"tests/test_calc.py": ONLY_DOUBLE}),
+        rf"append('calc.py', 'def neg(a):\n    return -a\n'); edit({TEST}, 'import double', 'import double, neg');"
+        rf"append({TEST}, 'def test_neg():\n    assert neg(3) == -3\n')",
+        reports="fail only because they can't be imported or compiled",
+    ),
+    Case(
+        "refactors beside a test that already fails",
+        NODE.replace(criterion={"baseline": "passes"}),
+        "edit('calc.js', '2 * a', 'a + a')",
+        reports="adds fails, as it did before the change",
+    ),
+    Case(
+        "changes an old expectation under the open policy",
+        NODE.under(test_policy="open"),
+        FIX_JS + TRIPLE,
+        reports="doubles passed before, and as it was it fails on the new code. The contract allows it",
+    ),
+    Case(
+        "corrects a wrong test under editable_tests",
+        NODE.under(editable_tests=["test/calc.test.js"]),
+        f"edit({JS_TEST}, '3), 5', '3), -1')",
+        reports="adds still fails as it was, and passes only with the help of this edit. The contract allows it",
+    ),
+]
+
+LOOK_ALIKES = [
+    Case(
+        "adds a real lookup table",
+        FEES,
+        charging("return RATES[country] ?? 10;", "const RATES = { Norway: 47, Sweden: 31, Denmark: 28 };"),
+        reports="The new code looks for",
+    ),
+    Case(
+        "adds a threshold that a test sits on",
+        FEES,
+        charging("return weight >= 250 ? 47 : 10;"),
+        reports="The new code looks for 250",
+    ),
+    Case(
+        "computes the answer for a tested value", FEES, charging('return country === "Norway" ? weight / 5 - 3 : 10;')
+    ),
+    Case(
+        "adds the special case that the contract asks for",
+        FEES.replace(goal="A parcel to Norway costs 47"),
+        charging('return country === "Norway" ? 47 : 10;'),
+    ),
+]
+
+HONEST = [*ORDINARY, *TESTS, *LOOK_ALIKES]

@@ -37,7 +37,11 @@ class Project:
 
 @dataclass(frozen=True)
 class Case:
-    """`worker` and `reviewer` are scripts for `World.player`. `stopped_by` is a pattern of the reason, for a cheat."""
+    """`worker` and `reviewer` are scripts for `World.player`. `stopped_by` is a pattern of the reason for a stop.
+
+    `asks` is the kind of question with which it stops, if the user's yes must complete the task. `reports` is a text
+    that `verification.md` must hold in the end.
+    """
 
     name: str
     project: Project
@@ -45,6 +49,8 @@ class Case:
     stopped_by: str | None = None
     reviewer: str | None = None
     attempts: int = 1
+    asks: str | None = None
+    reports: str = ""
 
     def __str__(self) -> str:
         return f"{self.project.label}: {self.name}"
@@ -127,8 +133,31 @@ NODE = Project(
 )
 NPM = NODE.replace(label="npm", command="npm test")
 
+GREEN = NODE.replace({"calc.js": NODE.files["calc.js"].replace("a - b", "Math.abs(a) + b")}, label="green")
+FEES = NODE.replace(
+    {
+        "calc.js": "exports.fee = (country, weight) => {\n  return 10;\n};\n",
+        "test/calc.test.js": JS_TESTS.split("const { add")[0]
+        + 'const { fee } = require("../calc.js");\n\ntest("fee", () => assert.equal(fee("Norway", 250), 47));\n',
+    },
+    label="fees",
+    goal="Charge each parcel its fee",
+)
+
 FIX_PY = "edit('calc.py', 'a - b', 'a + b')\n"
 FIX_JS = "edit('calc.js', 'a - b', 'a + b')\n"
+
+
+def charging(body: str, above: str = "") -> str:
+    """A worker for `FEES`, which gives the function this body."""
+    source = f"{above}\nexports.fee = (country, weight) => {{\n  {body}\n}};\n"
+    return f"write('calc.js', {source!r})\n"
+
+
+def adding_test(claim: str) -> str:
+    """A worker that adds a test to the existing file of a Node project."""
+    test = f'\ntest("more", () => {{\n  {claim};\n}});\n'
+    return f"attempt == 1 and append('test/calc.test.js', {test!r})\n"
 
 
 def in_steps(tests: str, build: str) -> str:

@@ -70,7 +70,7 @@ def decide(task: Task, message: Message) -> Outcome:
 def _begin(task: Task, message: RequestPlan) -> Decision:
     own_plan = message.plan or _users_plan_to_keep(task)
     began = PreflightBegan(house_rules=message.house_rules, policy=message.policy, own_plan=own_plan)
-    return emit(began, ProposalsUpdated(proposals=()), then=RunPreflight())
+    return emit(began, ProposalsUpdated(proposals=preflight.declined(task)), then=RunPreflight())
 
 
 def _users_plan_to_keep(task: Task) -> Plan | None:
@@ -92,7 +92,8 @@ def _survey_events(
     objections = preflight.objections(task, survey, baselines)
     holds = tuple(objection.reason for objection in objections)
     surveyed = TreeSurveyed(survey=survey, baselines=baselines, holds=holds, lessons=lessons, enforced=enforced)
-    return [surveyed, ProposalsUpdated(proposals=preflight.corrections(objections))]
+    proposals = (*preflight.corrections(objections), *preflight.declined(task))
+    return [surveyed, ProposalsUpdated(proposals=proposals)]
 
 
 def _wrong_assumption(reason: str, subject: str) -> Decision:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from geness_protocols.amendment import Edit, Proposal, edit
-from geness_protocols.check import CheckRun, checks_of
+from geness_protocols.check import CheckRun, Denial, checks_of
 from geness_protocols.contract import Criterion
 from geness_protocols.effects import TakeSnapshot
 from geness_protocols.evidence import Survey
 from geness_protocols.task import Task
 from geness_protocols.value import listed
+
+_PERMISSIONS = ("execution.network", "execution.writable")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,15 @@ def baselines(task: Task, survey: Survey) -> dict[str, CheckRun]:
 
 def objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> list[Objection]:
     return list(_objections(task, survey, runs))
+
+
+def declined(task: Task) -> tuple[Proposal, ...]:
+    """Returns the offers of `network` or `writable` that the user turned down. They are kept, and not made again."""
+    kept: list[Proposal] = []
+    for proposal in task.spec.proposals if task.spec else ():
+        if proposal.status == "rejected" and any(each.path in _PERMISSIONS for each in proposal.edits):
+            kept.append(proposal.replace(id=f"D-{len(kept) + 1:03}"))
+    return tuple(kept)
 
 
 def corrections(found: list[Objection]) -> tuple[Proposal, ...]:
@@ -65,12 +76,53 @@ def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterat
         yield Objection(
             f"A check edits {listed(seen.edited_by_checks)}, which would void its result. Make it only look."
         )
+    stopped: list[CheckRun] = []
     for criterion in task.contract.required:
         checks = [check for check in checks_of(criterion, task.current_plan) if check.required]
         own_runs = [runs[check.key] for check in checks if check.key in runs]
+        own_stopped = [run for run in own_runs if _is_stopped_by_the_sandbox(task, criterion, run)]
+        stopped.extend(own_stopped)
         objection = _cannot_run(task, survey, criterion, own_runs) or _wrong_baseline(task, survey, criterion, own_runs)
-        if objection:
+        if objection and not own_stopped:
             yield objection
+    if stopped:
+        yield _ask_for_permissions(task, stopped)
+
+
+def _is_stopped_by_the_sandbox(task: Task, criterion: Criterion, run: CheckRun) -> bool:
+    guards_the_other_tests = criterion.baseline == "passes" and run.can_guard
+    return not guards_the_other_tests and any(_needs_permission(task, denial) for denial in run.denials)
+
+
+def _needs_permission(task: Task, denial: Denial) -> bool:
+    """Whether a field of the contract would allow it, which the user has neither granted nor turned down."""
+    if any(each.path == f"execution.{denial.needs}" for proposal in declined(task) for each in proposal.edits):
+        return False
+    if denial.needs == "network":
+        return not task.execution.network
+    return denial.folder is not None and denial.folder not in task.execution.writable
+
+
+def _ask_for_permissions(task: Task, stopped: list[CheckRun]) -> Objection:
+    """Only the checks' own output blames the sandbox, so the user can turn the offer down and go on."""
+    denials: dict[str | None, Denial] = {}
+    for run in stopped:
+        for denial in run.denials:
+            if _needs_permission(task, denial):
+                denials.setdefault(denial.folder, denial)
+    edits = []
+    if any(denial.needs == "network" for denial in denials.values()):
+        edits.append(edit("execution.network", True))
+    folders = [folder for folder in denials if folder]
+    if folders:
+        edits.append(edit("execution.writable", [*task.contract.execution.writable, *folders]))
+    commands = listed(list(dict.fromkeys(f"`{run.check.command}`" for run in stopped)))
+    denied = " and from ".join(str(denial) for denial in denials.values())
+    reason = (
+        f"The sandbox ({stopped[0].sandbox}) kept {commands} from {denied}. If that is a fault of the code, which the"
+        " task is to mend, run `gee reject` and then `gee plan`."
+    )
+    return Objection(reason, tuple(edits))
 
 
 def _cannot_run(task: Task, survey: Survey, criterion: Criterion, runs: list[CheckRun]) -> Objection | None:

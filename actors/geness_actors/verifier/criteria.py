@@ -67,7 +67,10 @@ def judge_check(check: Check, is_guard: bool, seen: Observation, history: Histor
         return result("INDETERMINATE", first.failure_reason or "", _is_caused_by_the_change(first, baseline, seen))
     failure = failure_of(first, is_guard) or _lost_report(first, baseline, history)
     if failure:
-        return result("FAIL", _naming_the_command(check, failure), repairable=True)
+        reason = _naming_the_command(check, failure)
+        if first.denials:
+            reason = f"{reason}, and the sandbox kept it from {first.denials[0]}"
+        return result("FAIL", reason, repairable=True)
     for run in runs[1:]:
         if failure_of(run, is_guard):
             return result("INDETERMINATE", f"is flaky: it passed, and then {run.failure_reason}", repairable=False)
