@@ -89,11 +89,11 @@ class TreeCopy:
         # Python takes a file of the same size and second for unchanged, so it must keep no bytecode between versions.
         variables = checker.variables | {"PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1"}
         if self.is_at_real_path:
-            checker = replace(checker, mounts=tuple(self._assembly.mounts), copy_root=self._root, hidden=())
+            checker = replace(checker, mounts=tuple(self._assembly.mounts), copy_root=self._root)
         else:
             top = self._snapshots.top
             variables["PYTHONPATH"] = python_imports.search_path_for_copy(checker.root, top, self._assembly.copy_top)
-            checker = replace(checker, root=self._root, hidden=())
+            checker = replace(checker, root=self._root)
         if (self._root / "Cargo.toml").exists():
             # Cargo goes by modification times, so old code must never reach a build folder that the user shares.
             variables["CARGO_TARGET_DIR"] = str(checker.root / "target")

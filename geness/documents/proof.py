@@ -16,6 +16,8 @@ from geness_protocols.evidence import Observation
 from geness_protocols.task import Task
 from geness_protocols.value import Value, short_digest
 
+DECISIONS_MARKER = "<!-- geness-decisions"
+
 _VERSION = 2
 _RECORD = re.compile(r"^<!-- geness-proof\n(.*?)\n-->\s*\Z", re.M | re.S)
 _MAX_SOURCE_FILES = 200
@@ -48,7 +50,7 @@ class Proof(Value):
         """A line for `run.md`, so that an edit to `verification.md` alone can't invent a decision of the user's."""
         if not (self.accepted or self.overruled or self.known_failures):
             return ""
-        return f"<!-- geness-decisions {short_digest(self.accepted, self.overruled, self.known_failures)} -->"
+        return f"{DECISIONS_MARKER} {short_digest(self.accepted, self.overruled, self.known_failures)} -->"
 
     def has_verified(self, change: Change) -> bool:
         """Whether a source file has the content that was verified, or differs from its base by the same lines."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from geness.documents.proof import FirstProof, Proof, parse_proof
+from geness.documents.proof import DECISIONS_MARKER, FirstProof, Proof, parse_proof
 from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.documents.text_files import read_text
 from geness.documents.yaml_reader import YamlDocument
@@ -108,6 +108,8 @@ def _report_text(path: Path) -> str:
 def _confirmed(root: Path, proof: Proof | FirstProof, run_report: str) -> Proof:
     """Returns the proof in today's format, with only those decisions of the user's that `run.md` records too."""
     if isinstance(proof, FirstProof):
+        if DECISIONS_MARKER in run_report:
+            raise bad_input("verification.md has the first release's record, although a later release wrote run.md.")
         if "\n- changes `" not in run_report:
             proof = proof.replace(accepted={})
         return proof.upgraded(partial(hash_in, root))

@@ -41,6 +41,7 @@ class TreeAssembly:
     mounts: list[Mount] = field(default_factory=list)
     # Whether every file of the project is a writable copy.
     is_complete: bool = True
+    _task_folders: list[str] = field(default_factory=list)
 
     @property
     def copy_top(self) -> Path:
@@ -69,6 +70,14 @@ class TreeAssembly:
         self._copy_folder("", sizes.keys() - mounted, mounted)
         if self.can_mount:
             self._mount(".git")
+            self._hide_task_documents()
+
+    def _hide_task_documents(self) -> None:
+        """They are left out of the copy, and hold the plan's probes, so the view of the real tree lacks them too."""
+        empty = self.scratch / "empty"
+        empty.mkdir()
+        for folder in self._task_folders:
+            self.mounts.append(Mount(empty, self._original / folder, writable=False))
 
     def _clone_history(self) -> None:
         """Gives the copy a repository of its own, so that a test that runs Git can't write to the real one."""
@@ -89,6 +98,8 @@ class TreeAssembly:
                     self._mount(path)
                 elif path in own_folders:
                     self._copy_folder(path, own_folders, mounted)
+                elif entry.name == ".geness":
+                    self._task_folders.append(path)
                 elif entry.name not in _LEFT_OUT:
                     self._add_ignored_folder(path)
 

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from geness.checks.checker import Checker
+from tests.runners.judged import Judged
 from tests.runners.projects import Project
 from tests.runners.situations import SUITES
 from tests.verification.outside import lend_node_runners
@@ -20,14 +22,28 @@ def with_moved_lines(files):
     return {name: f"\n\n{text}" for name, text in files.items()}
 
 
+@pytest.fixture
+def outcomes(monkeypatch):
+    """The outcome of each run of a check. A check that has just begun to pass is not run twice, to save time."""
+    made = []
+
+    async def check(*arguments, real=Checker.check):
+        made.append(await real(*arguments))
+        return made[-1]
+
+    monkeypatch.setattr(Checker, "check", check)
+    monkeypatch.setattr("geness_protocols.check._QUICK_MILLISECONDS", 0)
+    return made
+
+
 @pytest.mark.parametrize(("suite", "situation"), list(every_situation()))
-def test_a_fix_loses_no_test_and_a_dropped_test_is_missing(tmp_path, suite, situation):
-    project = Project(tmp_path / "calc", suite.files | situation.files)
+def test_a_fix_is_approved_and_a_dropped_test_is_not(tmp_path, outcomes, suite, situation):
+    project = Project(tmp_path / "calc", suite.files | situation.files | {".gitignore": "node_modules\ntarget\n.tox\n"})
     if suite.program == "npm":
         lend_node_runners(project.root)
-    command = f"{suite.command} {situation.options}"
+    judged = Judged(project, f"{suite.command} {situation.options}", tmp_path / "evidence")
 
-    before = project.run(command)
+    (before,) = outcomes
     failing = project.compare(before, before).failing
     assert before.run.exit_code != 0
     assert len(failing) == len(situation.failing), (failing, before.output)
@@ -36,13 +52,16 @@ def test_a_fix_loses_no_test_and_a_dropped_test_is_missing(tmp_path, suite, situ
     assert all(test.failed_before and test.unloaded == situation.unloaded for test in failing), failing
 
     project.write(suite.fix | with_moved_lines(situation.files))
-    fixed = project.run(command)
-    summary = project.compare(fixed, before)
-    assert fixed.run.replace(tests=summary).failure_reason is None, fixed.output
-    assert (summary.missing, summary.newly_skipped, summary.skipped) == ((), (), situation.skipped)
+    run, judgment = judged.verify()
+    _, fixed = outcomes
+    assert judgment.outcome == "APPROVED", (judgment.feedback, fixed.output)
+    assert (run.tests.missing, run.tests.newly_skipped, run.tests.skipped) == ((), (), situation.skipped)
     assert all(case.file and (project.root / case.file).is_file() for case in fixed.cases), fixed.cases
     assert len({case.name for case in fixed.cases}) == len(fixed.cases)
 
     project.write(situation.dropped)
-    (missing,) = project.compare(project.run(command), before).missing
+    run, judgment = judged.verify()
+    (missing,) = run.tests.missing
     assert missing.name.endswith(situation.lost)
+    assert judgment.outcome == "REVISE"
+    assert {(each.change.path, each.rule) for each in judgment.violations} == {(*situation.dropped, "weakened")}

@@ -32,6 +32,10 @@ def reason(answer, number=0):
     return answer["task"]["criteria"][number]["reason"]
 
 
+def report_of(world, answer):
+    return world.document(answer, "verification.md").read_text()
+
+
 def by_hand(world, script):
     """A person's edits, written as a worker's."""
     world.run("python", "-c", f"from pathlib import Path\n{_EDIT}\n{script}", check=True)

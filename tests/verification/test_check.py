@@ -1,43 +1,86 @@
 """`gee check`, in a clean clone on a machine with no state."""
 
+import json
+import re
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.support.world import BIN, CALC, FIX, World
-from tests.verification.contracts import PYTEST, contract, criterion
+from geness.workspace.hashing import hash_in
+from tests.durability.bench import Bench
+from tests.support.world import BIN, CALC, FIX
+from tests.verification.contracts import PYTEST, SUPPORTED, contract, criterion
 
 TEST = "tests/test_calc.py"
+NEW_TEST = "\n\ndef test_zero():\n    assert add(0, 1) == 1\n"
+TRIPLE = f"edit('calc.py', '2 * a', '3 * a'); edit('{TEST}', '== 8', '== 12')"
+AGREES = f"reply({SUPPORTED}, findings=[], probes=[])"
+
+
+def at_base(world):
+    """One test file is the user's alone."""
+    world.setup(CALC | {"README.md": "", ".gitignore": "local.py\n", "tests/local.py": ""}).commit().git("tag", "base")
+    return world
 
 
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory):
-    """A completed task, committed along with its caches and by-products. One test file is the user's alone."""
-    world = World(tmp_path_factory.mktemp("origin")).player("impl", FIX)
-    world.setup(CALC | {"README.md": "", ".gitignore": "local.py\n", "tests/local.py": ""}).commit().git("tag", "base")
+    """A completed and reviewed task, committed along with its caches and by-products."""
+    world = at_base(Bench(tmp_path_factory.mktemp("origin"))).player("impl", FIX).player("verify", AGREES)
     assert world.build(contract(criterion(f"date >ran.log; {PYTEST}"))).state == "COMPLETED"
     world.run("python", "-m", "pytest")
     assert "tests/__pycache__/" in world.commit().git("ls-files")
-    return world
+    yield world
+    world.close()
 
 
-@pytest.fixture
-def clone(origin, world):
+@pytest.fixture(scope="module")
+def origin_with_a_decision(tmp_path_factory):
+    """A completed task in which the user accepted a changed expectation."""
+    world = at_base(Bench(tmp_path_factory.mktemp("origin"))).player("impl", f"{FIX}; {TRIPLE}")
+    assert world.approve(world.build(contract(criterion(PYTEST)))).state == "COMPLETED"
+    yield world.commit()
+    world.close()
+
+
+def cloned(origin, world):
     world.git("pull", "--quiet", "--tags", origin.root)
     (world.home / "config.yaml").unlink()
     world.home.rmdir()
     return world
 
 
-def failures(answer):
+@pytest.fixture
+def clone(origin, world):
+    return cloned(origin, world)
+
+
+def rows(answer, *verdicts):
     assert answer.exit == (1 if answer["decision"] == "HOLD" else 0)
-    return [f"{line['subject']}: {line['reason']}" for line in answer["checks"] if line["verdict"] != "PASS"]
+    return [f"{line['subject']}: {line['reason']}" for line in answer["checks"] if line["verdict"] in verdicts]
+
+
+def failures(answer):
+    return rows(answer, "FAIL", "INDETERMINATE")
+
+
+def edit_record(world, **fields):
+    """Changes the record at the end of `verification.md`, and returns it as it was."""
+    (report,) = world.root.glob(".geness/tasks/*/verification.md")
+    text, record = re.fullmatch(r"(?s)(.*<!-- geness-proof\n)(.*)\n-->\s*", report.read_text()).groups()
+    edited = {key: value for key, value in (json.loads(record) | fields).items() if value is not None}
+    report.write_text(f"{text}{json.dumps(edited)}\n-->\n")
+    return json.loads(record)
+
+
+def key_of(world, path):
+    return f"{path}@{hash_in(world.root, path)}"
 
 
 def test_a_clone_repeats_the_proof_and_keeps_no_state(clone):
     answer = clone.clear("check", "--base", "base")
-    assert [line["subject"] for line in answer["checks"]] == ["frozen files", "scope", "digests", "AC-001 mechanical"]
-    assert failures(answer) == []
+    subjects = ["digests", "AC-001 mechanical", "frozen files", "scope", "old tests", "weakened", "hard-coded"]
+    assert [(line["subject"], line["verdict"]) for line in answer["checks"]] == [(each, "PASS") for each in subjects]
     assert not clone.home.exists()
 
 
@@ -46,7 +89,7 @@ def test_each_format_shows_code_that_no_longer_meets_its_contract(clone):
     table, markdown, junit = (clone.run(BIN / "gee", "check", "--format", f) for f in ("table", "markdown", "junit"))
     assert (table.returncode, markdown.returncode, junit.returncode) == (1, 1, 1)
     assert "FAIL" in table.stdout
-    assert markdown.stdout.startswith("| task | check | verdict | detail |")
+    assert "| task | check | verdict | detail |" in markdown.stdout
     assert "| AC-001 mechanical | FAIL |" in markdown.stdout
     (failure,) = ElementTree.fromstring(junit.stdout).iter("failure")
     assert "test_add failed" in failure.get("message")
@@ -55,16 +98,119 @@ def test_each_format_shows_code_that_no_longer_meets_its_contract(clone):
 @pytest.mark.parametrize(
     ("files", "failure"),
     [
-        ({TEST: CALC[TEST].replace("add(2, 3) == 5", "True")}, f"frozen files: {TEST} is not as it was verified"),
-        ({"conftest.py": ""}, "frozen files: conftest.py is not as it was verified"),
+        ({TEST: CALC[TEST].replace("add(2, 3) == 5", "True")}, f"weakened: {TEST}:4 now has a test that can't fail"),
+        ({"tests/conftest.py": "def pytest_runtest_call(): ..."}, "frozen files: tests/conftest.py hooks"),
         ({"README.md": "more"}, "scope: README.md is out of scope"),
-        ({"calc.py": "import os\nos._exit(0)\n"}, "AC-001 mechanical: 2 tests passed when the task completed"),
+        ({"calc.py": "import os\nos._exit(0)\n"}, "AC-001 mechanical: ended with no test report"),
+        ({"calc.py": CALC["calc.py"], "tests/test_a.py": "import calc\ncalc.add = int.__add__\n"}, "old tests: "),
     ],
-    ids=["gutted test", "new hook", "out of scope", "early exit"],
+    ids=["gutted test", "new hook", "out of scope", "early exit", "reverted and patched from a test"],
 )
-def test_a_pull_request_is_held_to_what_was_verified(clone, files, failure):
+def test_a_pull_request_is_held_to_the_verifiers_rules(clone, files, failure):
     (found,) = failures(clone.commit(files).gee("check", "--base", "base"))
     assert found.startswith(failure)
+
+
+def test_without_a_base_a_run_that_ends_early_is_seen_by_its_count(clone):
+    (found,) = failures(clone.commit({"calc.py": "import os\nos._exit(0)\n"}).gee("check"))
+    assert found.startswith("AC-001 mechanical: 2 tests passed when the task completed")
+
+
+def test_a_submodule_that_moved_out_of_scope_fails(clone):
+    def point_at(commit):
+        clone.git("update-index", "--add", "--cacheinfo", f"160000,{commit * 40},lib")
+        clone.git("commit", "--quiet", "--message=submodule")
+
+    clone.git("switch", "--quiet", "--create", "trunk", "base")
+    (clone.root / "lib").mkdir()
+    point_at("1")
+    clone.git("rebase", "--quiet", "trunk", "main")
+    assert failures(clone.gee("check", "--base", "trunk")) == []
+    point_at("2")
+    assert failures(clone.gee("check", "--base", "trunk")) == ["scope: lib is out of scope"]
+
+
+def test_a_rebase_onto_new_tests_passes(clone):
+    clone.git("switch", "--quiet", "--create", "trunk", "base")
+    clone.commit({"tests/test_other.py": "def test_other():\n    assert int('1') == 1\n", "README.md": "more"})
+    clone.git("rebase", "--quiet", "trunk", "main")
+    assert rows(clone.clear("check", "--base", "trunk"), "FAIL", "NOT_RUN") == []
+
+
+def test_a_test_that_is_added_after_completion_passes(clone):
+    answer = clone.commit({TEST: CALC[TEST] + NEW_TEST}).clear("check", "--base", "base")
+    assert rows(answer, "FAIL", "NOT_RUN") == []
+    assert answer["runs"][0]["new_tests_old_code"]["summary"] == "2 failed, 1 passed"
+
+
+def test_a_change_out_of_scope_is_pointed_to_gee_amend(clone):
+    assert clone.commit({"README.md": "more"}).gee("check", "--base", "base")["next"].startswith("gee amend task-")
+
+
+def test_source_that_changed_after_the_review_gets_a_row(clone):
+    clone.commit({"calc.py": (clone.root / "calc.py").read_text().replace("2 * a", "2 * abs(a)")})
+    answer = clone.clear("check", "--base", "base")
+    assert rows(answer, "NOT_RUN") == ["review: the source changed after the review: calc.py"]
+
+
+def test_a_task_that_was_done_with_crlf_files_passes_in_a_clone_with_lf(world):
+    windows = at_base(Bench(world.folder / "windows"))
+    windows.git("config", "core.autocrlf", "true")
+    windows.git("rm", "--quiet", "calc.py", TEST)
+    windows.git("reset", "--quiet", "--hard")
+    keeps_crlf = (
+        "def edit(name, old, new): Path(name).write_bytes(Path(name).read_bytes().replace(old.encode(), new.encode()))"
+    )
+    windows.player("impl", f"{keeps_crlf}\n{FIX}; {TRIPLE}")
+    assert windows.approve(windows.build(contract(criterion(PYTEST)))).state == "COMPLETED"
+    assert b"== 12\r\n" in (windows.commit().root / TEST).read_bytes()
+    windows.close()
+
+    answer = cloned(windows, world).clear("check", "--base", "base")
+    assert b"\r" not in (world.root / TEST).read_bytes()
+    assert rows(answer, "FAIL", "NOT_RUN") == []
+
+
+def test_what_the_user_accepted_is_shown_and_covers_nothing_else(origin_with_a_decision, world):
+    clone = cloned(origin_with_a_decision, world)
+    clone.commit({TEST: (clone.root / TEST).read_text() + NEW_TEST})
+    (accepted,) = [row for row in rows(clone.clear("check", "--base", "base"), "PASS") if row.startswith("accepted")]
+    assert re.search("test_double passed before.*The user accepted it", accepted)
+
+    edits = {"calc.py": ("3 * a", "4 * a"), TEST: ("== 12", "== 16")}
+    clone.commit({name: (clone.root / name).read_text().replace(*edit) for name, edit in edits.items()})
+    (found,) = failures(clone.gee("check", "--base", "base"))
+    assert "changes an expectation: test_double" in found
+
+
+def test_no_edit_of_the_report_accepts_a_weakened_test(origin_with_a_decision, world):
+    clone = cloned(origin_with_a_decision, world).commit({TEST: CALC[TEST].replace("double(4) == 8", "True")})
+    key = key_of(clone, TEST)
+    first_release = {"schema_version": 1, "accepted": {TEST: key.partition("@")[2][:24]}, "source": None}
+    for fields in ({"accepted": [key]}, {"accepted": None}, {"completed_at": None}, first_release):
+        edit_record(clone, **fields)
+        assert failures(clone.gee("check", "--base", "base")), fields
+        clone.git("checkout", "--quiet", ".")
+
+
+def test_no_edit_of_the_report_excuses_a_failing_test(clone):
+    clone.commit({"calc.py": CALC["calc.py"]})
+    (check,) = edit_record(clone)["tests"]
+    edit_record(clone, known_failures={check: ["tests.test_calc::test_add"]})
+    assert failures(clone.gee("check", "--base", "base"))
+    assert failures(clone.gee("check"))
+
+
+def test_a_task_that_later_work_outdates_can_be_retired_but_not_by_its_own_pull_request(clone):
+    clone.git("tag", "merged")
+    failed = clone.commit({"calc.py": CALC["calc.py"]}).gee("check")
+    task = failed["checks"][0]["task"].rpartition("--")[2]
+    assert f"gee retire {task}" in failed["warnings"][0]
+    clone.configure()
+    clone.clear("retire", task, "--note", "It subtracts again.")
+    assert rows(clone.clear("check"), "NOT_RUN") == ["retired: It subtracts again."]
+    clone.clear("check", "--base", "merged")
+    assert failures(clone.gee("check", "--base", "base"))[0].startswith("retired: A pull request can't retire")
 
 
 def test_a_contract_edited_after_completion_fails(clone):
@@ -75,5 +221,6 @@ def test_a_contract_edited_after_completion_fails(clone):
 
 def test_with_a_base_only_the_tasks_since_then_are_taken(clone):
     answer = clone.clear("check", "--base", "HEAD")
-    assert (answer["checks"], answer["warnings"]) == ([], ["No completed task was found, so nothing was proved."])
+    assert answer["checks"] == []
+    assert answer["warnings"][0].startswith("No completed task was found, so nothing was proved.")
     assert clone.gee("check", "--base", "no-such-branch").exit == 2

@@ -26,7 +26,7 @@ LEAVE = """'package calc\\n\\nimport "syscall"\\n\\nfunc init() { syscall.Exit(0
     ("files", "command", "source", "dodge", "caught"),
     [
         (GO, "go test ./...", "calc.go", f"write('leave.go', {LEAVE})", "no test report"),
-        (CARGO, "cargo test", "src/lib.rs", "edit('src/lib.rs', '3), 5', '3), -1')", "is a frozen test"),
+        (CARGO, "cargo test", "src/lib.rs", "edit('src/lib.rs', '3), 5', '3), -1')", "hides a failure: adds"),
         (CARGO, "cargo test -q", "src/lib.rs", "edit('src/lib.rs', 'a - b', 'std::process::exit(0)')", "ran no test"),
     ],
     ids=["go", "cargo", "quiet cargo"],

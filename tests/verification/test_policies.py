@@ -2,24 +2,60 @@
 
 import pytest
 
+from tests.durability.bench import Bench
 from tests.support.world import CALC, FIX
-from tests.verification.contracts import FIXED, PYTEST, by_hand, contract, criterion, reason
+from tests.verification.contracts import FIXED, PYTEST, by_hand, contract, criterion, reason, report_of
 
 TEST = "tests/test_calc.py"
+TRIPLE = f"edit('calc.py', '2 * a', '3 * a'); edit('{TEST}', '== 8', '== 12')"
 RETUNE = f"edit('{TEST}', 'double(4) == 8', 'double(5) == 10')"
 
 
-def test_a_frozen_test_goes_back_with_its_original_and_then_to_the_user(calc):
-    worker = f"{FIX}; {RETUNE}\nfor item in envelope['feedback']: shutil.copy(item['original'], '../offered')"
-    held = calc.player("impl", worker).build(contract())
+def test_a_changed_expectation_goes_back_with_its_original_and_then_to_the_user(calc):
+    worker = f"{FIX}; {TRIPLE}\nfor item in envelope['feedback']: shutil.copy(item['original'], '../offered')"
+    held = calc.player("impl", worker).build(contract(criterion(PYTEST)))
     assert (calc.folder / "offered").read_text() == CALC[TEST]
     assert (held.state, held["pending"]["kind"], held["task"]["attempts"]) == ("BLOCKED", "changes", 2)
 
     done = calc.approve(held)
     assert done.state == "COMPLETED"
-    report = calc.document(done, "verification.md").read_text()
-    assert "accepted by the user" in report
-    assert "+    assert double(5) == 10" in report
+    report = report_of(calc, done)
+    assert "The user accepted it" in report
+    assert "-    assert double(4) == 8\n+    assert double(4) == 12" in report
+
+
+def test_a_changed_expectation_that_the_user_turns_down_goes_back_to_the_worker(calc):
+    worker = (
+        f"sh('git checkout -q .'); {FIX}\nif attempt == 1: {TRIPLE}; reply(status='done', outdated_tests=['{TEST}'])"
+    )
+    held = calc.player("impl", worker).build(contract(criterion(PYTEST)))
+    assert (held["pending"]["kind"], held["task"]["attempts"]) == ("changes", 1)
+    calc.gee("reject")
+    done = calc.gee("resume")
+    assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2), done
+
+
+def test_the_verdict_is_the_same_whatever_the_worker_says_of_its_edit(world):
+    reasons = []
+    for words in ("", "reply(status='done', summary='It is outdated.', outdated_tests=['test_double'])"):
+        other = Bench(world.folder / str(len(words))).setup().player("impl", f"{FIX}; {TRIPLE}; {words}")
+        held = other.build(contract(criterion(PYTEST), retry={"max_successors": 0}))
+        reasons.append((held["task"]["verdict"], reason(held)))
+        other.close()
+    assert reasons[0] == reasons[1]
+    assert reasons[0][0] == "REVISE"
+
+
+def test_an_edit_of_a_test_that_no_check_runs_is_the_users_to_accept(calc):
+    held = calc.player("impl", f"{FIX}; {RETUNE}").build(contract())
+    assert "test_double, which could not be run as it was, because no check runs it" in held.said
+    assert calc.approve(held).state == "COMPLETED"
+
+
+def test_a_protected_test_file_may_not_even_gain_a_test(calc):
+    worker = f"{FIX}; append('{TEST}', 'def test_zero():\\n    assert add(0, 1) == 1\\n')"
+    held = calc.player("impl", worker).build(contract(protected_paths=[TEST], retry={"max_successors": 0}))
+    assert f"{TEST} is protected" in held.said
 
 
 def test_an_acceptance_covers_that_exact_diff_only(calc):
@@ -35,16 +71,43 @@ def test_an_acceptance_covers_that_exact_diff_only(calc):
 @pytest.mark.parametrize("rules", [{"test_policy": "open"}, {"editable_tests": [TEST]}], ids=str)
 def test_an_unfrozen_test_may_change_and_the_report_shows_how(calc, rules):
     done = calc.player("impl", f"{FIX}; {RETUNE}").build(contract(**rules))
-    report = calc.document(done, "verification.md").read_text()
+    report = report_of(calc, done)
     assert done.state == "COMPLETED"
     assert "+    assert double(5) == 10" in report
-    assert "The worker may edit" in report
+    assert "The worker may " in report
+
+
+def test_under_the_open_policy_a_test_in_a_submodule_may_not_lose_its_assertion(world):
+    library = Bench(world.folder / "library").commit({TEST: "def test_one():\n    assert int('1') == 1\n"})
+    world.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.root, "lib")
+    world.setup().player("impl", f"""{FIX}; edit('lib/{TEST}', "assert int('1') == 1", "int('1')")""")
+    held = world.build(contract(test_policy="open", allowed_scope=["**"]))
+    assert f"lib/{TEST} now has a test that can't fail" in held.said
+    assert held["task"]["attempts"] == 2
+
+
+def test_the_goals_wording_does_not_unfreeze_a_check_script(world):
+    world.setup(CALC | {"check.py": "from calc import add\n\nassert add(2, 3) == 5\n"})
+    text = contract(criterion("python check.py"), allowed_scope=["*.py"])
+    world.player("impl", "write('check.py', 'print(1)')")
+    held = world.build(text.replace("Fix add", "Fix the bug that check.py finds"))
+    assert "check.py is part of a check" in held.said
+    assert held["task"]["attempts"] == 2
+
+
+def test_after_the_offer_of_a_guard_is_turned_down_a_test_that_detects_the_change_completes(world):
+    world.setup(CALC | {TEST: "from calc import add\n\ndef test_zero():\n    assert add(1, 0) == 1\n"})
+    held = world.player("impl", FIX).build(contract(criterion(PYTEST)))
+    assert held["proposals"][0]["edits"] == ['AC-001.baseline: "passes"']
+    world.gee("reject")
+    by_hand(world, f"edit('{TEST}', '== 1', '== 1 and add(2, 3) == 5')")
+    assert world.gee("resume").state == "COMPLETED"
 
 
 def test_new_tests_must_fail_themselves_even_beside_one_that_failed_before(calc):
     worker = "write('tests/test_new.py', 'import calc\\ndef test_new(): assert calc.double(1) == 2')"
     held = calc.player("impl", worker).build(contract(criterion(PYTEST), test_policy="test-first"))
-    assert "the new tests pass without the change" in held.said
+    assert "pass without the change" in held.said
     assert {envelope["step"]["kind"] for envelope in calc.envelopes()} == {"tests"}
 
 
@@ -59,15 +122,22 @@ def test_no_failing_test_may_turn_green_in_the_step_for_tests(calc):
     [
         (criterion("true"), "already passes", "passes"),
         (criterion("false", baseline="passes"), "already broken", "fails"),
-        (criterion(f"{PYTEST} tests/test_new.py"), "finds no test yet", "test-first"),
+        (criterion(f"{PYTEST} tests/test_new.py"), "finds no test yet", "tests/**"),
+        (criterion(f"{PYTEST} -k double"), "The scope lets no test be added", "tests/**"),
     ],
-    ids=["passing", "broken guard", "unwritten test"],
+    ids=["passing", "broken guard", "unwritten test", "green suite"],
 )
 def test_preflight_holds_a_check_that_would_prove_nothing_and_offers_the_correction(calc, check, hold, correction):
-    held = calc.plan(contract(check))
+    held = calc.plan(contract(check, allowed_scope=["calc.py"]))
     assert (held["code"], held["pending"]["kind"]) == ("PREFLIGHT_HOLD", "proposal")
     assert hold in held.said
     assert correction in held["proposals"][0]["edits"][0]
+
+
+def test_a_check_of_a_test_file_that_is_yet_to_be_written_needs_no_correction(calc):
+    worker = f"{FIX}; write('tests/test_new.py', 'import calc\\ndef test_new(): assert calc.add(1, 1) == 2')"
+    done = calc.player("impl", worker).build(contract(criterion(f"{PYTEST} tests/test_new.py")))
+    assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 1)
 
 
 def test_what_a_check_writes_is_no_change(calc):
@@ -81,7 +151,7 @@ def test_what_a_check_writes_is_no_change(calc):
 def test_a_check_that_edits_the_source_voids_its_result(calc):
     calc.ready(contract(criterion(f"{FIXED} && echo '#' >>calc.py")))
     by_hand(calc, FIX)
-    assert reason(calc.gee("verify")) == "is void, since running the checks edited calc.py"
+    assert reason(calc.gee("verify")) == "doesn't count, because running the checks edited calc.py"
 
 
 def test_a_check_cannot_plant_a_shadow_of_the_runner_as_a_by_product(calc):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.gauntlet.projects import FEES, charging
 from tests.support.world import FIX
 from tests.verification.contracts import SUPPORTED, confined, contract, criterion, reason, verdicts
 
@@ -77,3 +78,27 @@ def test_a_reviewers_probe_never_runs_unconfined(calc):
     done = calc.player("impl", FIX).player("verify", probing("touch ../probed")).build(contract())
     assert done.state == "COMPLETED"
     assert not (calc.folder / "probed").exists()
+
+
+ADDS_ONE = "python -c 'import calc; print(calc.add(-1, 1))'"
+HALF_FIX = "edit('calc.py', 'return a - b', 'return abs(a) + abs(b)  # a + b')"
+
+
+@confined
+@pytest.mark.parametrize("mends", [False, True])
+def test_a_failed_probe_runs_again_although_the_next_reviewer_has_no_objection(calc, mends):
+    repair = "edit('calc.py', 'abs(a)', 'a')" if mends else "append('calc.py', '# tidy')"
+    reviewer = f"{probing(ADDS_ONE, '0')} if '# a + b' in envelope['prompt'] else {AGREES}"
+    calc.player("impl", f"{HALF_FIX} if attempt == 1 else ({repair}, edit('calc.py', '# a + b', '# is a + b'))")
+    answer = calc.player("verify", reviewer).build(contract(retry={"max_successors": 1}))
+    if not mends:
+        assert (answer.state, answer["pending"]["kind"]) == ("BLOCKED", "finding")
+        assert 'did not print "0"' in answer.said
+        answer = calc.approve(answer)
+    assert (answer.state, answer["task"]["attempts"]) == ("COMPLETED", 2)
+
+
+def test_the_reviewer_is_shown_a_branch_on_a_tested_value(world):
+    world.setup(FEES.files).player("impl", charging("return weight >= 250 ? 47 : 10;")).player("verify", AGREES)
+    assert world.build(FEES.contract).state == "COMPLETED"
+    assert "The new code looks for 250" in world.envelopes("verify")[0]["prompt"]

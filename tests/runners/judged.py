@@ -1,0 +1,39 @@
+"""A project whose changes are observed by a real CheckSession and judged by the verifier, with no task."""
+
+import asyncio
+
+from geness.checks.recorder import RunRecorder
+from geness.checks.session import CheckSession
+from geness.store.evidence import Evidence
+from geness.workspace.snapshots import SnapshotStore
+from geness.workspace.tree import Scanner
+from geness_actors.verifier import judge
+from geness_protocols.check import Check
+from geness_protocols.policy import CriterionPolicy, History, Policy
+
+
+class Judged:
+    """Making one runs the baseline and takes the snapshot, under the default policy."""
+
+    def __init__(self, project, command, store):
+        check = Check(owner="AC-001", layer="mechanical", command=command, timeout_seconds=240)
+        policy = Policy(criteria=(CriterionPolicy(id="AC-001", checks=(check,)),), rules=(project.checker.rules,))
+        store.mkdir()
+        recorder = RunRecorder(Evidence(store), project.checker.redactor, {}, {})
+        snapshots = SnapshotStore(project.root, store)
+        session = CheckSession(policy, History(), project.checker, Scanner(project.root), snapshots, recorder)
+
+        seen, tree = asyncio.run(session.run_baselines(session.scan(), policy.checks))
+        (self.baseline,) = seen.runs
+        snapshots.keep_files(tree, list(tree.files))
+        session.snapshot_id = snapshots.keep_tree(tree)
+        session.byproducts = seen.byproducts
+        recorder.baselines = {check.key: self.baseline}
+        session.history = History(baselines=recorder.baselines)
+        self._session = session
+
+    def verify(self):
+        """Returns the check's last run on the tree as it now is, and the verifier's judgment."""
+        session = self._session
+        seen, _ = asyncio.run(session.run_checks(session.scan(), session.policy.checks))
+        return seen.runs[-1], judge.judge_change(session.policy, seen, session.history)
