@@ -52,6 +52,7 @@ class Launch:
     argv: list[str]
     stdin: bytes
     env: dict[str, str] = field(default_factory=dict)
+    withheld_variables: tuple[str, ...] = ()
 
 
 class HostAdapter(ABC):

@@ -47,6 +47,20 @@ _REMEDIES = {
     Cause.UNKNOWN: "Once {host} works again, run `gee resume`.",
 }
 
+# Geness has no `hosts.NAME` settings for these agents, and runs them in its own sandbox.
+_REMEDIES_WITHOUT_HOST_SETTINGS = {
+    Cause.PROMPT_TOO_LONG: (
+        "The work doesn't fit in the model's context window. Choose a model with a larger one in the settings of"
+        " {host} and run `gee resume`, or make the task smaller with `gee reopen`."
+    ),
+    Cause.UNKNOWN_MODEL: "Choose a model that your account has in the settings of {host}, then run `gee resume`.",
+    Cause.REFUSAL: (
+        "The model refused the request. Reword the task with `gee reopen`, or choose another model in the settings of"
+        " {host} and run `gee resume`."
+    ),
+    Cause.SANDBOX: "The sandbox for {host} didn't start. Run `gee setup` to see what is missing, then `gee resume`.",
+}
+
 # Words that any program may use for a cause. The first pattern that matches wins.
 _COMMON_PATTERNS = {
     Cause.SANDBOX: r"sandbox|bwrap|socat",
@@ -64,13 +78,17 @@ class AgentFailure:
     cause: Cause
     message: str
     may_have_worked: bool = False
+    has_host_settings: bool = True
 
     def blocker(self, host: str) -> Blocker:
+        remedies = _REMEDIES
+        if not self.has_host_settings:
+            remedies = _REMEDIES | _REMEDIES_WITHOUT_HOST_SETTINGS
         blocker = Blocker(
             category="environment",
             owner="environment",
             reason=f"{host} failed: {shorten(self.message)}",
-            action=_REMEDIES[self.cause].format(host=host),
+            action=remedies[self.cause].format(host=host),
         )
         if self.may_have_worked:
             return blocker.replace(category="worker")

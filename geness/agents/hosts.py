@@ -11,12 +11,12 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from geness.agents import claude, codex
+from geness.agents import acp_presets, claude, codex
 from geness.agents.failures import shorten
 from geness.agents.host import AgentHost, FormLayout, HostFacts, run_host_command
 from geness_protocols import scope
 from geness_protocols.config import UserConfig
-from geness_protocols.profile import Host, RoleProvider
+from geness_protocols.profile import Host, WorkerProvider
 from geness_protocols.value import Value
 
 REGISTRY: dict[Host, AgentHost] = {
@@ -79,8 +79,9 @@ def probe(host: Host, config: UserConfig) -> HostState:
 
 
 def login_files() -> tuple[Path, ...]:
-    """Returns the existing files in which any host may keep a credential."""
+    """Returns the existing files in which any host, or any agent with a preset, may keep a credential."""
     files = _merged(host.login_files() for host in REGISTRY.values())
+    files += _merged(preset().login_files for preset in acp_presets.PRESETS.values())
     return tuple(file for file in files if os.path.isfile(file))
 
 
@@ -109,7 +110,7 @@ def convention_files() -> tuple[str, ...]:
     return _merged(host.FACTS.convention_files for host in REGISTRY.values())
 
 
-def self_loaded_convention_files(provider: RoleProvider) -> tuple[str, ...]:
+def self_loaded_convention_files(provider: WorkerProvider) -> tuple[str, ...]:
     """Returns the convention files that a role's agent reads by itself, so that its prompt needn't repeat them."""
     facts = _facts_of(provider)
     if facts is None:
@@ -117,7 +118,7 @@ def self_loaded_convention_files(provider: RoleProvider) -> tuple[str, ...]:
     return facts.self_loaded_convention_files
 
 
-def unwritable_scope(provider: RoleProvider, allowed_scope: Iterable[str]) -> tuple[str, ...]:
+def unwritable_scope(provider: WorkerProvider, allowed_scope: Iterable[str]) -> tuple[str, ...]:
     """Returns the globs of a scope that lie wholly inside what the worker's host keeps read-only."""
     facts = _facts_of(provider)
     if facts is None:
@@ -133,10 +134,11 @@ def form_layout(mcp_client_name: str) -> FormLayout | None:
     return None
 
 
-def _facts_of(provider: RoleProvider) -> HostFacts | None:
-    if provider == "command" or provider == "none":
-        return None
-    return REGISTRY[provider].FACTS
+def _facts_of(provider: WorkerProvider) -> HostFacts | None:
+    for name, host in REGISTRY.items():
+        if name == provider:
+            return host.FACTS
+    return None
 
 
 def _merged(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:

@@ -3,30 +3,32 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from loguru import logger
 from pydantic import BaseModel, ValidationError
 
-from geness.agents import hosts
+from geness.agents import acp_presets, hosts
+from geness.agents.acp import Acp
 from geness.agents.activity import AgentActivity as AgentActivity
 from geness.agents.adapter import AgentCall, HostAdapter
 from geness.agents.command import Command
 from geness.agents.failures import AgentFailure, Cause
 from geness.agents.reply_schema import reply_schema, with_original_names
 from geness.problem import EffectBlocked
-from geness.process import process_tree
+from geness.process import process_tree, sandbox
 from geness.process.capture import Capture, ends_of
 from geness.process.run import Ended, Limits, run
 from geness.process.secrets import Redactor
 from geness.store.evidence import MAX_OUTPUT, Evidence
-from geness_protocols.config import CommandRole, UserConfig
+from geness_protocols.config import AcpRole, CommandRole, UserConfig
 from geness_protocols.evidence import Usage
 from geness_protocols.lifecycle import Blocker
-from geness_protocols.profile import Host, Role
+from geness_protocols.profile import AcpProvider, Host, Role
 from geness_protocols.task import Task
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -108,8 +110,11 @@ class AgentRunner:
     async def invoke(self, call: AgentCall) -> AgentResult:
         """Runs the call's agent to its end. The reply is not validated."""
         provider = self.task.profile.provider(call.role)
-        if provider == "command" or provider == "none":
-            return await self._invoke_command(call)
+        match provider:
+            case "command" | "none":
+                return await self._invoke_command(call)
+            case "gemini" | "opencode" | "copilot" | "qwen" | "acp":
+                return await self._invoke_acp_agent(provider, call)
         return await self._invoke_host(provider, call)
 
     async def _invoke_command(self, call: AgentCall) -> AgentResult:
@@ -121,40 +126,60 @@ class AgentRunner:
         return replace(outcome.result, activity=None)
 
     async def _invoke_host(self, host: Host, call: AgentCall) -> AgentResult:
-        """Runs a host, and runs it again after growing pauses while its service has a passing fault."""
         program = hosts.program(host, self.config)
         if program is None:
             reason = f"{host} plays the {call.role} role, and is not installed."
             action = f"Install it or set hosts.{host}.path, then run `gee resume`. Or: `gee reopen --profile P`."
             raise EffectBlocked(reason, action)
 
-        call = await asyncio.to_thread(self._with_confinement, call, host, program)
+        module = hosts.REGISTRY[host]
+        call = await asyncio.to_thread(self._with_confinement, call, partial(module.sandbox_error, program))
         model = self.config.hosts.of(host).model
+        return await self._run_with_retries(call, partial(module.create_adapter, program=program, model=model))
+
+    async def _invoke_acp_agent(self, provider: AcpProvider, call: AgentCall) -> AgentResult:
+        configured = self.config.roles.get(call.role)
+        if not isinstance(configured, AcpRole) or configured.provider != provider:
+            reason = f"This task was approved with {provider} as its worker, and roles.impl no longer names that agent."
+            raise EffectBlocked(reason, "Name it again and run `gee resume`. Or: `gee reopen --profile custom`.")
+        agent = acp_presets.agent_for(configured)
+        program = agent.program()
+        if program is None:
+            reason = f"{agent.command[0]} plays the {call.role} role, and is not installed."
+            raise EffectBlocked(reason, "Install it or correct roles.impl.acp, then run `gee resume`.")
+
+        call = await asyncio.to_thread(self._with_confinement, call, sandbox.probe_error)
+        name = Path(agent.command[0]).name
+        return await self._run_with_retries(call, partial(Acp, name=name, agent=agent, program=program))
+
+    async def _run_with_retries(self, call: AgentCall, adapter_for: Callable[[AgentCall], HostAdapter]) -> AgentResult:
+        """Runs an agent, and runs it again after growing pauses while its service has a passing fault."""
         deadline = time.monotonic() + call.seconds
-        outcome = await self._run_process(hosts.REGISTRY[host].create_adapter(call, program, model))
+        adapter = adapter_for(call)
+        outcome = await self._run_process(adapter)
         usage = outcome.result.usage
 
         for pause in backoff_pauses(self.config.timeouts.retry_seconds):
             seconds_left = deadline - time.monotonic() - pause
             if not outcome.worth_retrying or seconds_left <= 0:
                 break
-            logger.info("The service of {} failed. Trying again in {} seconds.", host, pause)
+            logger.info("The service of {} failed. Trying again in {} seconds.", adapter.name, pause)
             await asyncio.sleep(pause)
-            adapter = hosts.REGISTRY[host].create_adapter(replace(call, seconds=seconds_left), program, model)
+            adapter = adapter_for(replace(call, seconds=seconds_left))
             if outcome.result.activity:
                 adapter.activity.include(outcome.result.activity)
             outcome = await self._run_process(adapter)
             usage += outcome.result.usage
         return replace(outcome.result, usage=usage)
 
-    def _with_confinement(self, call: AgentCall, host: Host, program: str) -> AgentCall:
+    def _with_confinement(self, call: AgentCall, sandbox_error: Callable[[], str | None]) -> AgentCall:
         """Hides every host's credentials, and drops a sandbox that can't start if the user has set `sandbox: off`."""
         call = replace(
             call,
             hidden=call.hidden + hosts.login_files(),
             hidden_variables=call.hidden_variables + hosts.model_key_variables(),
         )
-        if self.config.sandbox == "off" and hosts.REGISTRY[host].sandbox_error(program):
+        if self.config.sandbox == "off" and sandbox_error():
             return replace(call, sandboxed=False)
         return call
 
@@ -162,9 +187,11 @@ class AgentRunner:
         call = adapter.call
         stderr = Capture()
         limits = Limits(call.seconds, self.config.timeouts.idle_seconds, lambda: adapter.finished)
-        with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
+        with tempfile.TemporaryDirectory(prefix="geness-", ignore_cleanup_errors=True) as scratch:
             launch = adapter.launch(Path(scratch))
             env = process_tree.environment(call.role, self.process_tag) | launch.env
+            for name in launch.withheld_variables:
+                env.pop(name, None)
             ended = await run(launch.argv, self.root, env, limits, adapter.read, stderr, launch.stdin)
         adapter.lines.flush()
 

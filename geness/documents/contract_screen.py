@@ -6,7 +6,7 @@ from geness.answer import Row
 from geness.documents import weaknesses
 from geness_protocols.amendment import difference
 from geness_protocols.check import Check, checks_of
-from geness_protocols.contract import Contract, Criterion, Execution
+from geness_protocols.contract import Contract, Criterion
 from geness_protocols.task import Task
 
 _TEST_POLICIES = {
@@ -14,6 +14,7 @@ _TEST_POLICIES = {
     "test-first": "test-first: the tests are written and seen to fail before the code",
     "open": "open: the worker may change what the tests expect",
 }
+_WORKER_NETWORK = "network for the worker and its commands, since it must reach its model"
 
 
 def labelled(label: str, texts: Iterable[str]) -> list[Row]:
@@ -28,6 +29,8 @@ def labelled(label: str, texts: Iterable[str]) -> list[Row]:
 def contract_rows(task: Task) -> list[Row]:
     if task.spec and task.spec.last_approved:
         rows = _difference_rows(task.spec.last_approved, task.contract)
+        if task.profile.has_acp_worker and not task.spec.last_approved.profile.has_acp_worker:
+            rows.append(("Permits", _WORKER_NETWORK))
     else:
         rows = _whole_contract_rows(task)
     if task.needs_one_approval and task.by_hand:
@@ -48,7 +51,7 @@ def _whole_contract_rows(task: Task) -> list[Row]:
     rows += labelled("Replaces", _replaced_criteria(task))
     rows += labelled("Constraints", contract.constraints)
     rows += labelled("Not goals", contract.non_goals)
-    rows += _permission_rows(contract.execution)
+    rows += _permission_rows(task)
     rows += labelled("Profile", _profile_texts(task))
     rows += labelled("Weak proof", weaknesses.of_contract(task))
     rows += labelled("Advice", _advice(task))
@@ -124,7 +127,8 @@ def _check_texts(check: Check) -> list[str]:
     return texts
 
 
-def _permission_rows(rules: Execution) -> list[Row]:
+def _permission_rows(task: Task) -> list[Row]:
+    rules = task.contract.execution
     scope = ", ".join(rules.allowed_scope)
     if rules.forbidden_scope:
         scope += f"; never {', '.join(rules.forbidden_scope)}"
@@ -134,6 +138,8 @@ def _permission_rows(rules: Execution) -> list[Row]:
     granted = [f"writing to {path}" for path in rules.writable]
     if rules.network:
         granted.insert(0, "network")
+    elif task.profile.has_acp_worker:
+        granted.insert(0, _WORKER_NETWORK)
     rows = [("Scope", scope), ("Tests", tests), ("Permits", ", ".join(granted) or "nothing beyond the project")]
     if rules.prepare:
         rows.append(("Prepare", f"$ {rules.prepare}  (with network)"))

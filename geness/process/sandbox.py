@@ -132,7 +132,7 @@ def confined(kind: str | None, policy: SandboxPolicy, argv: Sequence[str]) -> li
     return list(argv)
 
 
-def _native_kind() -> str:
+def native_kind() -> str:
     if sys.platform == "darwin":
         return "seatbelt"
     return "bubblewrap"
@@ -141,7 +141,7 @@ def _native_kind() -> str:
 @cache
 def probe_error() -> str | None:
     """Tries this machine's sandbox once. Returns the sandbox program's own error, or None if it works."""
-    argv = confined(_native_kind(), SandboxPolicy(), [sys.executable, "-ISB", "-c", _PROBE])
+    argv = confined(native_kind(), SandboxPolicy(), [sys.executable, "-ISB", "-c", _PROBE])
     program = argv[0]
     if shutil.which(program) is None:
         return f"{program} is not installed."
@@ -160,4 +160,4 @@ def available() -> str | None:
     """Returns the kind of sandbox that works on this machine, or None. The first call blocks while it is tried."""
     if probe_error() is not None:
         return None
-    return _native_kind()
+    return native_kind()

@@ -8,7 +8,7 @@ from geness.documents.configs import project_config, user_config
 from geness.problem import Problem, bad_input
 from geness.store.home import Workspace
 from geness.workspace import identity
-from geness_protocols.config import CommandRole, UserConfig
+from geness_protocols.config import AcpRole, CommandRole, UserConfig
 from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, PROFILE_CHOICES, PROFILE_HOSTS, Host, Profile
 
@@ -44,6 +44,8 @@ def named_profile(name: str, config: UserConfig) -> Profile:
         for role, provider in config.roles.items():
             if isinstance(provider, CommandRole):
                 fields[role] = "command"
+            elif isinstance(provider, AcpRole):
+                fields[role] = provider.provider
             elif provider is not None:
                 fields[role] = provider
     return Profile.model_validate(fields)

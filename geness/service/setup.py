@@ -22,7 +22,7 @@ from geness.store.home import Workspace
 from geness.text import slug
 from geness.workspace import identity
 from geness_protocols.answer import SetupCheck, SetupView
-from geness_protocols.config import UserConfig
+from geness_protocols.config import AcpRole, UserConfig
 from geness_protocols.lifecycle import Code
 from geness_protocols.profile import Host
 from geness_protocols.value import short_digest
@@ -144,6 +144,11 @@ def _inspect(workspace: Workspace, config: UserConfig, choice: str, *, with_plug
 
     checks = [setup_checks.check_project(workspace), *essential_checks, sandbox_check]
     checks += [setup_checks.check_host(host, state, config) for host, state in states.items()]
+    worker_checks = []
+    worker = config.roles.get("impl")
+    if choice == "custom" and isinstance(worker, AcpRole):
+        worker_checks.append(setup_checks.check_acp_worker(worker, config))
+    checks += worker_checks
     checks += setup_checks.check_lockfiles(workspace)
     if with_plugins:
         for host in states:
@@ -152,7 +157,7 @@ def _inspect(workspace: Workspace, config: UserConfig, choice: str, *, with_plug
                 checks.append(plugin_check)
     checks.append(profile_check)
 
-    required_checks = [profile_check]
+    required_checks = [profile_check, *worker_checks]
     if config.sandbox == "required":
         required_checks.append(sandbox_check)
     state, failures = _judge(essential_checks, required_checks)

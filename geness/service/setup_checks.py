@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from geness import __version__, runners
-from geness.agents import hosts, plugins
+from geness.agents import acp_presets, hosts, plugins
 from geness.agents.failures import shorten
 from geness.agents.hosts import HostState
 from geness.process import sandbox
@@ -17,7 +17,7 @@ from geness.service.profiles import HostStates, Resolution
 from geness.store.home import Workspace, home, make_private_folder
 from geness.workspace import identity
 from geness_protocols.answer import SetupCheck
-from geness_protocols.config import UserConfig
+from geness_protocols.config import AcpRole, UserConfig
 from geness_protocols.profile import Host
 from geness_protocols.project_checks import ProjectChecks
 
@@ -131,6 +131,20 @@ def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheck:
     if config.sandbox == "off":
         return _passed(host, f"{detail}, no sandbox, so its commands run unconfined")
     return _failed(host, f"{detail}, no sandbox: {state.sandbox_error}", _sandbox_remedy())
+
+
+def check_acp_worker(role: AcpRole, config: UserConfig) -> SetupCheck:
+    """Checks that the agent is installed and can be confined. Only `gee setup --try` shows whether it is logged in."""
+    agent = acp_presets.agent_for(role)
+    program = agent.program()
+    if program is None:
+        return _failed("worker", f"{agent.command[0]} not found", "Install it, or correct roles.impl.acp.")
+    error = sandbox.probe_error()
+    if error is None:
+        return _passed("worker", f"{program}, in Geness's sandbox with network")
+    if config.sandbox == "off":
+        return _passed("worker", f"{program}, no sandbox, so it runs unconfined")
+    return _failed("worker", f"{program}, no sandbox: {shorten(error)}", _sandbox_remedy())
 
 
 def check_lockfiles(workspace: Workspace) -> list[SetupCheck]:

@@ -19,7 +19,7 @@ class _InterceptingRunner(AgentRunner):
 
 async def first_call(context: TaskContext, effect: Effect) -> AgentCall:
     """Runs the effect's handler up to its first call of a role, and returns that call. This uses up the context."""
-    vars(context)["agents"] = _InterceptingRunner(**vars(context.agents))
+    context.agents = _InterceptingRunner(**vars(context.agents))
     try:
         await dispatch.HANDLERS[type(effect)](context, effect)
     except _CallBuilt as built:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, create_model
+from pydantic import AfterValidator, Discriminator, Field, Tag, create_model, field_validator
 
 from geness_protocols.contract import Execution, Retry, Seconds, UserWritten
-from geness_protocols.profile import HOSTS, Host, ProfileChoice, Role
+from geness_protocols.profile import ACP_PRESETS, HOSTS, AcpPreset, AcpProvider, Host, ProfileChoice, Role
 from geness_protocols.scope import MAX_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import NonEmptyText, added_field
 
@@ -14,6 +14,50 @@ _MAX_CHECKS = 20
 
 class CommandRole(UserWritten):
     command: Annotated[tuple[NonEmptyText, ...], Field(min_length=1)]
+
+
+class AcpRole(UserWritten):
+    """An agent that speaks the Agent Client Protocol: a preset's name, or the command that starts it.
+
+    `state_folders` are folders outside the project that it must be able to write to, from the home folder.
+    """
+
+    acp: AcpPreset | Annotated[tuple[NonEmptyText, ...], Field(min_length=1)]
+    state_folders: tuple[NonEmptyText, ...] = ()
+
+    @field_validator("acp", mode="before")
+    @classmethod
+    def _refuse_other_text(cls, given: Any) -> Any:
+        if not isinstance(given, list | tuple) and given not in ACP_PRESETS:
+            raise ValueError(f"should be one of {', '.join(ACP_PRESETS)}, or a command as a list: [my-agent, --acp]")
+        return given
+
+    @property
+    def provider(self) -> AcpProvider:
+        if isinstance(self.acp, str):
+            return self.acp
+        program = self.acp[0].rpartition("/")[2]
+        for preset in ACP_PRESETS:
+            if preset == program:
+                return preset
+        return "acp"
+
+
+def _kind_of_role(given: Any) -> str:
+    """Picks the one form against which a role is validated, so that an error speaks of that form alone."""
+    if isinstance(given, AcpRole) or (isinstance(given, dict) and "acp" in given):
+        return "Acp"
+    if isinstance(given, CommandRole | dict | list):
+        return "Command"
+    return "Name"
+
+
+RoleConfig = Annotated[
+    Annotated[CommandRole, Tag("Command")]
+    | Annotated[AcpRole, Tag("Acp")]
+    | Annotated[Literal[Host, "none"] | None, Tag("Name")],
+    Discriminator(_kind_of_role),
+]
 
 
 class HostConfig(UserWritten):
@@ -55,12 +99,27 @@ class Strength(UserWritten):
 class UserConfig(UserWritten):
     schema_version: Literal[1, "1"] = 1
     profile: ProfileChoice = "auto"
-    roles: dict[Role, CommandRole | Literal[Host, "none"] | None] = Field(default_factory=dict)
+    roles: dict[Role, RoleConfig] = Field(default_factory=dict)
     hosts: Hosts = Hosts()
     approvals: Approvals = Approvals()
     sandbox: Literal["auto", "required", "off"] = "auto"
     timeouts: Timeouts = Timeouts()
     strength: Strength = Strength()
+
+    @field_validator("roles", mode="before")
+    @classmethod
+    def _refuse_a_bare_preset(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("impl") in ACP_PRESETS:
+            raise ValueError(f"should name that agent as `impl: {{acp: {given['impl']}}}`")
+        return given
+
+    @field_validator("roles")
+    @classmethod
+    def _allow_acp_only_as_worker(cls, roles: dict[Role, Any]) -> dict[Role, Any]:
+        for role, configured in roles.items():
+            if isinstance(configured, AcpRole) and role != "impl":
+                raise ValueError(f"gives {role} to an `acp` agent, which can only play impl")
+        return roles
 
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:

@@ -9,11 +9,17 @@ from geness_protocols.value import Value
 Role = Literal["brief", "contract", "plan", "impl", "verify"]
 Host = Literal["claude", "codex"]
 RoleProvider = Literal[Host, "command", "none"]
+AcpPreset = Literal["gemini", "opencode", "copilot", "qwen"]
+# An agent that speaks the Agent Client Protocol can only be the worker. `acp` is one that has no preset.
+AcpProvider = Literal[AcpPreset, "acp"]
+WorkerProvider = Literal[RoleProvider, AcpProvider]
 ProfileName = Literal["cross-model", "claude-only", "codex-only", "custom"]
 ProfileChoice = Literal["auto", ProfileName]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 HOSTS: tuple[Host, ...] = get_args(Host)
+ACP_PRESETS: tuple[AcpPreset, ...] = get_args(AcpPreset)
+ACP_PROVIDERS: tuple[AcpProvider, ...] = get_args(AcpProvider)
 PROFILE_CHOICES: tuple[ProfileChoice, ...] = get_args(ProfileChoice)
 
 # The host of each role, in the order of ROLES. The choice `auto` tries these profiles from the top.
@@ -31,7 +37,7 @@ class Profile(Value):
     brief: RoleProvider = "none"
     contract: RoleProvider = "none"
     plan: RoleProvider = "none"
-    impl: RoleProvider = "none"
+    impl: WorkerProvider = "none"
     verify: RoleProvider = "none"
 
     @model_validator(mode="before")
@@ -45,9 +51,13 @@ class Profile(Value):
             return given | dict(role_hosts)
         return given
 
-    def provider(self, role: Role) -> RoleProvider:
-        provider: RoleProvider = getattr(self, role)
+    def provider(self, role: Role) -> WorkerProvider:
+        provider: WorkerProvider = getattr(self, role)
         return provider
+
+    @property
+    def has_acp_worker(self) -> bool:
+        return self.impl in ACP_PROVIDERS
 
     @property
     def hosts(self) -> tuple[Host, ...]:

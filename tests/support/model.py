@@ -1,4 +1,4 @@
-"""A scripted model on loopback, which speaks enough of both vendors' APIs to drive the real host binaries.
+"""A scripted model on loopback, which speaks enough of each vendor's API to drive the real host binaries.
 
 A script is a list of moves, chosen by a text that the prompt holds. The move is picked by counting the
 tool results in the request, so the server keeps no conversation and a retry is harmless. Like a real
@@ -15,6 +15,11 @@ from itertools import count
 
 _numbers = count(1)
 _MAX_EARLY_CALLS = 60
+_ARGUMENT_NAMES = {
+    "command": ("command",),
+    "path": ("file_path", "filePath", "path"),
+    "content": ("content", "file_text"),
+}
 _STILL_RUNNING = "Process running with session ID "
 
 
@@ -125,7 +130,7 @@ class _MessagesApi:
         prompt = "\n".join(_text(message["content"]) for message in messages)
         return Request("claude", body, prompt, results)
 
-    def translate(self, move):
+    def translate(self, move, body):
         match move:
             case Shell(command):
                 return Tool("Bash", {"command": command})
@@ -139,7 +144,10 @@ class _MessagesApi:
                 return Fail(404, "not_found_error", "model: no-such-model")
         return move
 
-    def events(self, move):
+    def stream(self, move):
+        return _named_events(self._events(move))
+
+    def _events(self, move):
         block = {"type": "text", "text": ""}
         match move:
             case Tool(name, arguments, plugin):
@@ -193,7 +201,7 @@ class _ResponsesApi:
             request.results = [result for result in request.results if result not in early]
         return request
 
-    def translate(self, move):
+    def translate(self, move, body):
         match move:
             case Shell(command):
                 return Tool("exec_command", {"cmd": command})
@@ -203,7 +211,10 @@ class _ResponsesApi:
                 return Say(json.dumps(data))
         return move
 
-    def events(self, move):
+    def stream(self, move):
+        return _named_events(self._events(move))
+
+    def _events(self, move):
         response = {"id": f"resp_{next(_numbers)}"}
         events = {"response.created": {"response": response}}
         if error := self._stream_error(move):
@@ -238,7 +249,92 @@ class _ResponsesApi:
         return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": move.text}]}
 
 
-_APIS = {"/v1/messages": _MessagesApi(), "/v1/responses": _ResponsesApi()}
+def _named_events(events):
+    return "".join(f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n" for name, data in events.items())
+
+
+def _tool_call(tools, names, **values):
+    """Calls whichever of `names` the agent offers. Each value goes in the first of its names that the tool has."""
+    name = next(name for name in names if name in tools)
+    arguments = dict.fromkeys(tools[name].get("required", ()), "scripted")
+    for candidates, value in values.items():
+        argument = next(each for each in _ARGUMENT_NAMES[candidates] if each in tools[name]["properties"])
+        arguments[argument] = value
+    return Tool(name, arguments)
+
+
+def _in_an_agents_tools(move, tools):
+    """Translates a move for one of the agents that Geness runs over ACP, whose tools differ only in their names."""
+    match move:
+        case Shell(command):
+            return _tool_call(tools, ("run_shell_command", "bash"), command=command)
+        case Write(path, line):
+            return _tool_call(tools, ("write_file", "write", "create"), path=str(path), content=f"{line}\n")
+        case Reply(data):
+            return Say(f"I changed `{{a}}` as asked.\n```json\n{json.dumps(data)}\n```")
+    return move
+
+
+class _GeminiApi:
+    """Google's API, which Gemini CLI calls."""
+
+    def parse(self, body):
+        parts = [part for content in body["contents"] if content["role"] == "user" for part in content["parts"]]
+        results = [json.dumps(part["functionResponse"]["response"]) for part in parts if "functionResponse" in part]
+        return Request("gemini", body, _text(parts), results)
+
+    def translate(self, move, body):
+        declarations = [each for tool in body["tools"] for each in tool.get("functionDeclarations", ())]
+        return _in_an_agents_tools(move, {each["name"]: each.get("parametersJsonSchema") for each in declarations})
+
+    def stream(self, move):
+        match move:
+            case Tool(name, arguments):
+                part = {"functionCall": {"name": name, "args": arguments}}
+            case Say(text):
+                part = {"text": text}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        usage = {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120}
+        return f"data: {json.dumps({'candidates': [candidate], 'usageMetadata': usage})}\n\n"
+
+
+class _ChatCompletionsApi:
+    """OpenAI's older API, which opencode, Copilot CLI and Qwen Code call."""
+
+    def parse(self, body):
+        prompt = "\n".join(_text(message["content"]) for message in body["messages"] if message["role"] == "user")
+        results = [_text(message["content"]) for message in body["messages"] if message["role"] == "tool"]
+        return Request("chat", body, prompt, results)
+
+    def translate(self, move, body):
+        functions = [tool["function"] for tool in body["tools"] if "function" in tool]
+        return _in_an_agents_tools(move, {function["name"]: function.get("parameters") for function in functions})
+
+    def stream(self, move):
+        match move:
+            case Tool(name, arguments):
+                function = {"name": name, "arguments": json.dumps(arguments)}
+                call = {"index": 0, "id": f"call_{next(_numbers)}", "type": "function", "function": function}
+                delta = {"role": "assistant", "tool_calls": [call]}
+                finish_reason = "tool_calls"
+            case Say(text):
+                delta = {"role": "assistant", "content": text}
+                finish_reason = "stop"
+        head = {"id": f"chat_{next(_numbers)}", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
+        usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
+        chunks = [
+            head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+            head | {"choices": [{"index": 0, "delta": {}, "finish_reason": finish_reason}], "usage": usage},
+        ]
+        return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+
+
+_APIS = {
+    "/v1/messages": _MessagesApi(),
+    "/v1/responses": _ResponsesApi(),
+    "/v1/chat/completions": _ChatCompletionsApi(),
+    "streamGenerateContent": _GeminiApi(),
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -258,21 +354,18 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        api = _APIS.get(self.path.partition("?")[0])
+        api = _APIS.get(self.path.partition("?")[0].rpartition(":")[2])  # Gemini's paths end in `MODEL:METHOD`.
         if api is None:
             return self.do_GET()
 
         move = Say("ok")  # A host's side requests, such as for a title, offer no tools.
         if body.get("tools"):
-            move = api.translate(self.server.move(api.parse(body)))
+            move = api.translate(self.server.move(api.parse(body)), body)
         if isinstance(move, Fail):
             error = {"type": move.kind, "code": move.kind, "message": move.message}
             return self._send(move.status, "application/json", json.dumps({"type": "error", "error": error}))
 
-        stream = ""
-        for name, data in api.events(move).items():
-            stream += f"event: {name}\ndata: {json.dumps({'type': name} | data)}\n\n"
-        return self._send(200, "text/event-stream", stream)
+        return self._send(200, "text/event-stream", api.stream(move))
 
 
 class Model(ThreadingHTTPServer):

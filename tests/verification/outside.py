@@ -69,8 +69,8 @@ def lend_toolchains(world: World) -> World:
 
 
 def node_modules_with_runners(versions=NODE_RUNNERS) -> Path:
-    """Returns a shared `node_modules` folder with vitest and jest, which is installed the first time it is needed."""
-    folder = _PACKAGE_CACHE / "-".join(f"{name}-{version}" for name, version in versions.items())
+    """Returns a shared `node_modules` folder with these packages, which is installed the first time it is needed."""
+    folder = _PACKAGE_CACHE / "-".join(f"{name}-{version}" for name, version in versions.items()).replace("/", "-")
     _PACKAGE_CACHE.mkdir(mode=0o700, exist_ok=True)
     folder.mkdir(exist_ok=True)
     with (folder / "lock").open("w") as lock:
