@@ -198,7 +198,30 @@ class RunsData(TypedDict):
     new_tests_new_code: RunData | None
 
 
-class _CommonSections(TypedDict, total=False):
+class ImportedRequirementData(TypedDict):
+    id: str
+    text: str
+    scenarios: list[str]
+
+
+class ImportedStatementData(TypedDict):
+    id: str
+    text: str
+
+
+class ImportData(TypedDict):
+    format: Literal["speckit", "openspec", "kiro", "markdown"]
+    requirements: list[ImportedRequirementData]
+    rules: list[ImportedStatementData]
+    open_points: list[str]
+    left_out: list[ImportedStatementData]
+
+
+# `import` is a keyword, so a class can't have it as a key.
+_ImportSection = TypedDict("_ImportSection", {"import": ImportData}, total=False)
+
+
+class _CommonSections(_ImportSection, total=False):
     runs: list[RunsData]
     warnings: list[str]
     task: TaskData | None

@@ -60,7 +60,7 @@ def json_shape(annotation):
     if origin:
         return origin, [json_shape(argument) for argument in arguments]
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return {key: json_shape(field.annotation) for key, field in annotation.model_fields.items()}
+        return {field.alias or key: json_shape(field.annotation) for key, field in annotation.model_fields.items()}
     return annotation
 
 

@@ -23,12 +23,18 @@ from geness.problem import STOPPED, Problem, bad_input
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Every day": [queries.prove, workflow.do, workflow.amend],
     "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
-    "Agree": [workflow.brief, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
+    "Agree": [workflow.brief, workflow.import_, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
     "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
     "Look": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],
     "Tend": [workflow.retire, project.prune, queries.route, queries.schema, queries.hook],
 }
+
+
+def _name_of(command: Callable[..., None]) -> str:
+    """A function that is named after a keyword ends in an underscore, which the command does not."""
+    return command.__name__.removesuffix("_")
+
 
 app = typer.Typer(
     help='A contract that you approve, and a "done" that rests on evidence.\n\nOr say it: gee "fix the login error"',
@@ -37,7 +43,7 @@ app = typer.Typer(
 )
 for heading, commands in _COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=heading)(with_context(command))
+        app.command(_name_of(command), rich_help_panel=heading)(with_context(command))
 app.command(hidden=True)(with_context(workflow.say))
 app.add_typer(lessons.app, name="lessons", rich_help_panel="Tend")
 
@@ -57,7 +63,7 @@ def _print_version_or_help(
 def _command_names() -> list[str]:
     names = ["lessons"]
     for commands in _COMMANDS.values():
-        names += [command.__name__ for command in commands]
+        names += [_name_of(command) for command in commands]
     return names
 
 

@@ -146,6 +146,22 @@ def contract(
     _finish_stage(cli, result)
 
 
+def import_(
+    cli: CliContext,
+    path: Annotated[Path, Argument(metavar="PATH", help="A spec's folder, or any Markdown file.", readable=False)],
+    only: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this requirement. May be repeated.", show_default=False)
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what was read, and start nothing.")] = False,
+) -> None:
+    """Start from a Spec Kit, OpenSpec or Kiro spec."""
+    from geness.service import importing
+
+    if dry_run:
+        cli.finish(cli.change(importing.preview, path, only or ()))
+    _finish_stage(cli, cli.change(importing.import_spec, path, only or ()))
+
+
 def plan(cli: CliContext, task: TaskName = None, source: Source = None) -> None:
     """Run the checks on the untouched tree, and plan."""
     from geness.service import stages

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from geness.answer import Row
-from geness.documents import weaknesses
+from geness.documents import source_trace, weaknesses
 from geness_protocols.amendment import difference
 from geness_protocols.check import Check, checks_of
 from geness_protocols.contract import Contract, Criterion
@@ -45,7 +45,8 @@ def _whole_contract_rows(task: Task) -> list[Row]:
     rows = [("Goal", contract.goal)]
     if contract.follows:
         rows.append(("Follows", contract.follows))
-    rows += labelled("Decided", [decision.text for decision in contract.decisions if decision.text != contract.goal])
+    rows += source_trace.approval_rows(task)
+    rows += labelled("Decided", _users_decisions(task))
     for criterion in contract.acceptance_criteria:
         rows += criterion_rows(criterion)
     rows += labelled("Replaces", _replaced_criteria(task))
@@ -56,6 +57,12 @@ def _whole_contract_rows(task: Task) -> list[Row]:
     rows += labelled("Weak proof", weaknesses.of_contract(task))
     rows += labelled("Advice", _advice(task))
     return rows
+
+
+def _users_decisions(task: Task) -> list[str]:
+    """An imported spec's requirements are decisions too, but they have rows of their own."""
+    contract = task.contract
+    return [decision.text for decision in contract.decisions if decision.text != contract.goal]
 
 
 def _difference_rows(old: Contract, new: Contract) -> list[Row]:

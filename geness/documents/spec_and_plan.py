@@ -69,7 +69,11 @@ def spec_text(task: Task, current: str | None, prose: str) -> str:
     }
     if current:
         return update_spec(task.contract, metadata, current)
-    return join_document(dump_yaml(without_defaults(task.contract) | metadata), prose)
+    written = without_defaults(task.contract)
+    for fields, criterion in zip(written["acceptance_criteria"], task.contract.acceptance_criteria, strict=True):
+        if not criterion.has_check:
+            fields["mechanical"] = {"command": None}  # It shows the user of a skeleton what to fill in.
+    return join_document(dump_yaml(written | metadata), prose)
 
 
 def update_spec(contract: Contract, metadata: dict[str, Any], current: str) -> str:

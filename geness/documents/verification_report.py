@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from geness.documents import weaknesses
+from geness.documents import source_trace, weaknesses
 from geness.documents.four_runs import four_runs, markdown_table
 from geness.documents.proof import Proof
 from geness.documents.rendering import render
@@ -37,6 +37,7 @@ def verification_text(task: Task, proof: Proof | None, diff_of_tests: str) -> st
         tables=[markdown_table(runs) for runs in four_runs(seen, task.planning.baselines)],
         diff_of_tests=diff_of_tests,
         not_checked=list(_not_checked(task, verdict, review)),
+        traced=source_trace.trace_rows(task, verdict),
         sandbox=_sandbox(seen),
         checks_of=checks_of,
         most_changes=_MAX_CHANGES,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from geness import runners
+from geness.documents import source_trace
 from geness_protocols.check import CheckRun, checks_of
 from geness_protocols.contract import Criterion
 from geness_protocols.task import Task
@@ -22,7 +23,12 @@ def of_contract(task: Task) -> Iterator[str]:
         yield "The worker may change what the tests expect."
     elif contract.execution.editable_tests:
         yield f"The worker may edit {listed(contract.execution.editable_tests)}."
-    if task.ledger is None and not task.opening.short_path:
+    imported = task.opening.imported
+    if imported:
+        unchecked = source_trace.unchecked(imported, contract)
+        if unchecked:
+            yield f"No required criterion checks these parts of the spec: {', '.join(unchecked)}."
+    elif task.ledger is None and not task.opening.short_path:
         yield "There was no interview."
 
 

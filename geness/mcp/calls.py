@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec
 
 from geness.answer import Answer, Row, add_warnings, is_error, is_finished
@@ -17,13 +18,14 @@ from geness.mcp.hints import hint_for
 from geness.next_step import TaskCommand, command_of
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.service import approvals, interviews, run_control, short_path, stages, task_queries
+from geness.service import approvals, importing, interviews, run_control, short_path, stages, task_queries
 from geness.service import lessons as lesson_service
 from geness.service import prove as prove_service
 from geness.service import setup as setup_service
 from geness.service import status as status_service
 from geness.service.faults import call_safely
 from geness.service.session import Caller
+from geness.text import clipped
 from geness_protocols.lifecycle import Code
 from geness_protocols.replies import Gap
 
@@ -40,6 +42,7 @@ _MAX_TASKS = 10
 _MAX_LESSONS = 8
 _MAX_ROWS = 60
 _LONGEST_OUTPUT = 4000
+_LONGEST_SPEC_TEXT = 60
 _MAX_ATTEMPTS = 100
 
 
@@ -167,6 +170,20 @@ def contract(caller: Caller, task: str | None, text: str, request: str, adopt: s
 
 def amend(caller: Caller, task: str | None, words: str) -> Answer:
     return short_path.amend(caller, task, words)
+def import_spec(caller: Caller, path: str, only: list[str], dry_run: bool) -> Answer:
+    if not path.strip():
+        raise bad_input("`only` and `dry_run` need `spec`, the path of the spec to import.")
+    use_case = importing.preview if dry_run else importing.import_spec
+    result = use_case(caller, Path(path), only)
+    imported = result["import"]
+    if len(json.dumps(imported, ensure_ascii=False)) > _LONGEST_OUTPUT:
+        for requirement in imported["requirements"]:
+            requirement["text"] = clipped(requirement["text"], _LONGEST_SPEC_TEXT)
+            requirement["scenarios"] = [clipped(text, _LONGEST_SPEC_TEXT) for text in requirement["scenarios"]]
+        for statement in imported["rules"] + imported["left_out"]:
+            statement["text"] = clipped(statement["text"], _LONGEST_SPEC_TEXT)
+        add_warnings(result, ["The texts are cut short in this reply. The spec's files have them in full."])
+    return result
 
 
 def plan(caller: Caller, task: str | None) -> Answer:

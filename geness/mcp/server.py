@@ -130,14 +130,20 @@ def contract(
     adopt: Text = "",
     build: bool = False,
     amend: Text = "",
+    spec: Text = "",
+    only: Texts = [],  # noqa: B006
+    dry_run: bool = False,
 ) -> str:
     """Draft or recheck the contract. request: the user's sentence. text: your own contract, as YAML.
     build: with either, the user's one approval also plans and builds. Use it for a clear job.
-    amend: the user's change of mind, during the task or after it. adopt: a proposal's id."""
+    amend: the user's change of mind, during the task or after it. adopt: a proposal's id.
+    spec: a Spec Kit, OpenSpec, Kiro or Markdown path to import."""
     from geness.mcp import calls
 
     if amend.strip():
         return calls.serve(calls.amend, root, task or None, amend)
+    if spec or only or dry_run:
+        return calls.serve(calls.import_spec, root, spec, only, dry_run)
     return calls.serve(calls.contract, root, task or None, text, request, adopt, build)
 
 

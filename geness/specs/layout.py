@@ -1,5 +1,6 @@
 """Finds a spec's files on disk, and tells its format from their names."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ _MAIN_FILES = (*_KIRO_FILES, "spec.md", "proposal.md")
 _COMPANION_FILES = ("proposal.md", "plan.md", "design.md", "tasks.md")
 _FOLDERS_OF_SPECS = (".", "specs", ".kiro/specs", "openspec/changes", "changes")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
-_MOST_FILES = 100
+_MAX_FILES = 100
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ def is_kiro_file(path: Path) -> bool:
 
 def find(path: Path, label: str) -> Layout:
     """Errors call the path `label`."""
+    if not os.path.exists(path):
+        raise bad_input(f"{label} doesn't exist. Name a spec's folder, or a Markdown file.")
     if path.is_dir():
         return _of_folder(path, label) or _only_spec_below(path, label)
-    if not path.exists():
-        raise bad_input(f"{label} doesn't exist. Name a spec's folder, or a Markdown file.")
     if not path.is_file():
         raise bad_input(f"{label} is neither a file nor a folder. Save the text in a file, and name that.")
     if path.name.lower() not in _MAIN_FILES:
@@ -84,8 +85,8 @@ def _deltas(folder: Path, label: str) -> tuple[Path, ...]:
         is_hidden = file.name.startswith(".")  # Such as the `._spec.md` that macOS leaves in an archive.
         if file.is_file() and not is_hidden:
             deltas.append(file)
-        if len(deltas) > _MOST_FILES:
-            raise bad_input(f"{label} has more than the limit of {_MOST_FILES} spec files. Import one at a time.")
+        if len(deltas) > _MAX_FILES:
+            raise bad_input(f"{label} has more than the limit of {_MAX_FILES} spec files. Import one at a time.")
     return tuple(sorted(deltas))
 
 

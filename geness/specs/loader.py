@@ -13,9 +13,9 @@ from geness.text import clipped
 from geness.workspace.file_names import stored_name
 from geness_protocols.imported import ImportedSpec, OpenPoint, SpecDocument, SpecFormat
 
-MOST_CHARACTERS = 400_000
-MOST_HEADINGS = 2_000
-MOST_OPEN_POINTS = 60
+MAX_CHARACTERS = 400_000
+MAX_HEADINGS = 2_000
+MAX_OPEN_POINTS = 60
 # The roles are given this much of each plan, design or task list, and can read the rest in the project.
 _LONGEST_COMPANION = 20_000
 _LONGEST_TITLE = 200
@@ -23,8 +23,8 @@ _SPECKIT_FOLDER = re.compile(r"[0-9]{3,}-")
 
 
 def load(path: Path, label: str, root: Path | None, redact: Callable[[str], str]) -> ImportedSpec:
-    """Reads the spec at `path`, which errors call `label`. `redact` removes secrets from each file's text."""
-    found = layout.find(path.resolve(), label)
+    """Reads the spec at the resolved `path`, which errors call `label`. `redact` removes secrets from a text."""
+    found = layout.find(path, label)
     is_in_project = root is not None and found.path.is_relative_to(root)
     base = root if root and is_in_project else found.path.parent
     texts = _read_files(found, base, label)
@@ -66,15 +66,15 @@ def _read_files(found: layout.Layout, base: Path, label: str) -> dict[Path, str]
             raise bad_input(f"{name} is a link to a file elsewhere. To import that file, name it or copy it here.")
         texts[path] = read_text(path, name)
         length += len(texts[path])
-        if length > MOST_CHARACTERS:
-            raise bad_input(f"{label} is longer than the limit of {MOST_CHARACTERS:,} characters. Import a part of it.")
+        if length > MAX_CHARACTERS:
+            raise bad_input(f"{label} is longer than the limit of {MAX_CHARACTERS:,} characters. Import a part of it.")
     return texts
 
 
 def _parsed(path: str, text: str) -> SpecFile:
     # This is counted roughly and before parsing, so that a file past the limit is refused at once.
-    if text.count("\n#") > MOST_HEADINGS:
-        raise bad_input(f"{path} has more than the limit of {MOST_HEADINGS:,} headings. Import a part of it.")
+    if text.count("\n#") > MAX_HEADINGS:
+        raise bad_input(f"{path} has more than the limit of {MAX_HEADINGS:,} headings. Import a part of it.")
     try:
         return SpecFile(path, text, markdown.parse(text))
     except RecursionError:
@@ -175,8 +175,8 @@ def _open_points(files: list[SpecFile], reading: Reading) -> tuple[OpenPoint, ..
     for file in files:
         for point in _open_points_in(file, _owners(file, reading)):
             points.append(point)
-            if len(points) > MOST_OPEN_POINTS:
-                limit = f"With {file.path}, the spec has more than the limit of {MOST_OPEN_POINTS} open points."
+            if len(points) > MAX_OPEN_POINTS:
+                limit = f"With {file.path}, the spec has more than the limit of {MAX_OPEN_POINTS} open points."
                 raise bad_input(limit, "Settle some of them in the spec first.")
     return tuple(dict.fromkeys(points))
 

@@ -10,7 +10,7 @@ from geness_protocols.imported import ImportedSpec, SpecRequirement, Statement
 from geness_protocols.value import listed, normal
 
 _LONGEST_SUMMARY = 200
-_MOST_IDS_SHOWN = 30
+_MAX_IDS_SHOWN = 30
 
 
 def select(spec: ImportedSpec, names: Sequence[str]) -> ImportedSpec:
@@ -82,5 +82,5 @@ def _ids_for(spec: ImportedSpec, name: str) -> list[str]:
     for requirement in spec.requirements:
         if any(_comparable(scenario.id) == wanted for scenario in requirement.scenarios):
             raise bad_input(f"{name} is a scenario, and --only picks whole requirements. Name {requirement.id}.")
-    known = listed([statement.id for statement in statements], _MOST_IDS_SHOWN)
+    known = listed([statement.id for statement in statements], _MAX_IDS_SHOWN)
     raise bad_input(f"{spec.path} has no requirement {name}. It has {known}.")

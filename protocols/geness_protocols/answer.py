@@ -6,7 +6,10 @@ Keys that don't apply are null or left out. The commands work with the same shap
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from geness_protocols.evidence import Usage
+from geness_protocols.imported import SpecFormat
 from geness_protocols.interview import Lane, Severity, Topic
 from geness_protocols.lesson import Status
 from geness_protocols.lifecycle import Blocker, Code, Pending, Stage, State
@@ -139,6 +142,27 @@ class RunsView(Value):
     new_tests_new_code: RunView | None
 
 
+class ImportedRequirement(Value):
+    id: str
+    text: str
+    scenarios: list[str]
+
+
+class ImportedStatement(Value):
+    id: str
+    text: str
+
+
+class ImportView(Value):
+    """What `gee import` read. `rules` are numbered statements outside the requirements, such as FR-001."""
+
+    format: SpecFormat
+    requirements: list[ImportedRequirement]
+    rules: list[ImportedStatement]
+    open_points: list[str]
+    left_out: list[ImportedStatement]
+
+
 class Answer(Value):
     """`details` holds rows of a label and a text. `text` is a document, a diff or a log.
 
@@ -165,6 +189,7 @@ class Answer(Value):
     runs: list[RunsView] | None = None
     evidence: dict[str, Any] | None = None
     trace: list[dict[str, Any]] | None = None
+    imported: ImportView | None = Field(default=None, alias="import")
     paths: list[str] | None = None
     details: list[tuple[str, str]] | None = None
     text: str | None = None

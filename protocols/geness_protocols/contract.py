@@ -183,12 +183,22 @@ class Criterion(UserWritten):
         """The id, which every criterion has once its contract belongs to a task."""
         return self.id or "a criterion"
 
+    @property
+    def has_check(self) -> bool:
+        """Whether anything could prove this criterion."""
+        has_acting_check = self.acting.required and bool(self.acting.command or self.acting.procedure)
+        return bool(self.mechanical or has_acting_check or self.artifacts or self.manual)
+
 
 class Requirement(UserWritten):
-    """A user's decision. One with an id must be served by a criterion. Plain text stands for `text`."""
+    """A user's decision. Plain text stands for `text`.
+
+    One with an id must be served by a criterion, unless `needs_criterion` is false.
+    """
 
     id: Id | None = None
     text: NonEmptyText
+    needs_criterion: bool = added_field(True)
 
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:
@@ -250,6 +260,9 @@ class Contract(UserWritten):
     @property
     def required(self) -> tuple[Criterion, ...]:
         return tuple(criterion for criterion in self.acceptance_criteria if criterion.required)
+
+    def criteria_serving(self, source_id: str) -> tuple[Criterion, ...]:
+        return tuple(criterion for criterion in self.acceptance_criteria if source_id in criterion.source_refs)
 
     def numbered(self, known: dict[str, str]) -> "Contract":
         """Returns the contract with an id on every criterion.

@@ -106,6 +106,8 @@ class Ledger(Value):
     restated_by_user: bool = False
     audit: Audit | None = None
     closed: bool = False
+    # An imported spec's requirements already cover the essential topics, so only its open points are asked.
+    from_spec: bool = False
 
     def entry(self, name: str) -> Entry | None:
         for entry in self.entries:
@@ -163,6 +165,8 @@ class Ledger(Value):
         """Whether no question blocks, every answer is confirmed, and each essential topic has a decision."""
         if self.blockers or self.unconfirmed:
             return False
+        if self.from_spec:
+            return True
         decided_topics = {entry.topic for entry in self.requirements}
         return decided_topics.issuperset(ESSENTIAL)
 

@@ -10,6 +10,7 @@ from geness_protocols.config import ProjectConfig
 from geness_protocols.contract import Contract, Execution
 from geness_protocols.effects import Effect
 from geness_protocols.evidence import ManualObservation, Observation, Review, Survey, TestStrength, Usage
+from geness_protocols.imported import ImportedSpec
 from geness_protocols.interview import Ledger
 from geness_protocols.lesson import Failure, Recalled
 from geness_protocols.lifecycle import MOVES, Blocker, Pending, PendingKind, Receipt, State
@@ -20,7 +21,7 @@ from geness_protocols.replies import LessonText
 from geness_protocols.value import Value
 from geness_protocols.verdict import Feedback, Verdict
 
-Source = Literal["interview", "sentence", "file", "git"]
+Source = Literal["interview", "sentence", "file", "git", "import"]
 
 
 class ProtocolError(Exception):
@@ -44,6 +45,7 @@ class Opening(Value):
     followed_contract: Contract | None = None
     # A host that is installed, and could review work for which the profile names neither a worker nor a reviewer.
     possible_reviewer: Host | None = None
+    imported: ImportedSpec | None = None
 
 
 class Spec(Value):

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from geness.problem import Problem
-from geness.specs.loader import MOST_CHARACTERS, load
+from geness.specs.loader import MAX_CHARACTERS, load
 from geness.specs.selection import select
 from tests.specs.samples import BUGFIX, KIRO, OPENSPEC, PLAN, SPECKIT, UNCLEAR
 
@@ -244,7 +244,7 @@ def test_only_refuses_what_is_no_requirement(read, name, said):
         ({"specs/a/spec.md": "a", ".kiro/specs/b/bugfix.md": "b"}, ".", "Name one: specs/a, .kiro/specs/b"),
         ({"spec.md": "<!-- later -->\n"}, ".", "spec.md is empty"),
         ({"spec.md": SPECKIT.encode("utf-16")}, ".", "Save it as UTF-8"),
-        ({"spec.md": "a" * (MOST_CHARACTERS + 1)}, ".", "limit of 400,000 characters"),
+        ({"spec.md": "a" * (MAX_CHARACTERS + 1)}, ".", "limit of 400,000 characters"),
         ({"spec.md": "### Story 1\n" * 3000}, ".", "limit of 2,000 headings"),
         ({"spec.md": "[TBD: why?] " * 3000}, ".", "limit of 60 open points"),
         ({"spec.md": "*" * 3000 + "a" + "*" * 3000}, ".", "nested too deeply"),

@@ -1,6 +1,6 @@
 """Contract QA takes in each revision of a contract, reviews it, and records its approval."""
 
-from geness_actors.contract_qa import amending, drafting, proposals
+from geness_actors.contract_qa import amending, drafting, from_spec, proposals
 from geness_actors.contract_qa.faults import faults
 from geness_protocols.amendment import Proposal
 from geness_protocols.contract import Contract
@@ -205,7 +205,7 @@ def _drafted(task: Task, message: ContractDrafted) -> Decision:
     if earlier:
         contract = amending.revised(task, earlier, contract)
     contract = task.opening.project_checks.added_to(contract)
-    found = faults(contract.numbered({}), message.absent)
+    found = faults(contract.numbered({}), message.absent) + from_spec.omissions(contract, task.opening.imported)
     if found and isinstance(task.awaiting, DraftContract) and not task.awaiting.feedback:
         return emit(then=DraftContract(feedback=found))
     events = _revision(task, contract, message.absent, drafted=True)

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from geness_actors.contract_qa import from_spec
 from geness_protocols.contract import MAX_CRITERIA, Context, Contract, Requirement
+from geness_protocols.imported import ImportedSpec
 from geness_protocols.interview import Entry, Topic
 from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import ContractReply, DraftCriterion
@@ -33,7 +35,7 @@ def from_reply(task: Task, reply: ContractReply) -> Contract:
         "execution": execution,
         "profile": task.profile,
     }
-    return Contract.model_validate(fields)
+    return _with_imported_spec(task, Contract.model_validate(fields))
 
 
 def skeleton(task: Task) -> Contract:
@@ -59,7 +61,25 @@ def skeleton(task: Task) -> Contract:
         "execution": {"allowed_scope": _first_scope(task)},
         "profile": task.profile,
     }
-    return Contract.model_validate(fields)
+    contract = Contract.model_validate(fields)
+    imported = task.opening.imported
+    if imported and imported.requirements:
+        contract = _with_a_criterion_for_each_scenario(contract, imported)
+    return _with_imported_spec(task, contract)
+
+
+def _with_a_criterion_for_each_scenario(contract: Contract, imported: ImportedSpec) -> Contract:
+    """The spec's scenarios take the place of the one criterion, which served all of the interview's decisions."""
+    decisions = tuple(decision.replace(needs_criterion=False) for decision in contract.decisions)
+    execution = contract.execution.replace(allowed_scope=contract.execution.allowed_scope or imported.suggested_scope)
+    criteria = from_spec.skeleton_criteria(imported)
+    return contract.replace(decisions=decisions, acceptance_criteria=criteria, execution=execution)
+
+
+def _with_imported_spec(task: Task, contract: Contract) -> Contract:
+    if task.opening.imported is None:
+        return contract
+    return from_spec.with_spec(contract, task.opening.imported)
 
 
 def from_detected_commands(task: Task, request: str) -> Contract:
@@ -107,10 +127,20 @@ def _decisions(task: Task) -> list[Requirement]:
     decisions = []
     for entry in _answers(task):
         if entry.topic not in _TOPICS_WITH_OWN_FIELDS:
-            decisions.append(Requirement(id=entry.id, text=entry.statement))
+            decisions.append(Requirement(id=entry.id, text=_decision_text(task, entry)))
     if restatement := _restatement_by_user(task):
         decisions.append(Requirement(text=restatement))
     return decisions
+
+
+def _decision_text(task: Task, entry: Entry) -> str:
+    """An answer to a spec's open point, such as "30 days", means nothing without its question."""
+    if task.opening.imported is None or task.ledger is None:
+        return entry.statement
+    question = task.ledger.question(entry.question or "")
+    if question is None or question.essential:
+        return entry.statement
+    return f"{question.text} → {entry.statement}"
 
 
 def _facts(task: Task) -> tuple[str, ...]:

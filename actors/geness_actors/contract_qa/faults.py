@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from geness_protocols import scope
 from geness_protocols.contract import MAX_COMMAND_BYTES, Contract, Criterion, Execution, is_too_long_to_run
 from geness_protocols.task import Spec
+from geness_protocols.value import listed
 
 
 def faults(contract: Contract, absent: tuple[str, ...], earlier: Spec | None = None) -> tuple[str, ...]:
@@ -19,6 +20,7 @@ def faults(contract: Contract, absent: tuple[str, ...], earlier: Spec | None = N
         found.append("No criterion is required, so nothing would have to be proved.")
     found.extend(_invalid_ids(contract))
     found.extend(_unserved_decisions(contract))
+    found.extend(_criteria_without_checks(contract))
     for criterion in contract.acceptance_criteria:
         found.extend(_missing_checks(criterion))
         found.extend(_invalid_patterns(criterion))
@@ -47,16 +49,23 @@ def _unserved_decisions(contract: Contract) -> Iterator[str]:
     for criterion in contract.acceptance_criteria:
         served.update(criterion.source_refs)
     for decision in contract.decisions:
-        if decision.id and decision.id not in served:
+        if decision.id and decision.needs_criterion and decision.id not in served:
             yield f"No criterion serves {decision.id}. Add it to the source_refs of one."
+
+
+def _criteria_without_checks(contract: Contract) -> Iterator[str]:
+    """A skeleton has many of these, so they share one sentence."""
+    names = [criterion.name for criterion in contract.acceptance_criteria if not criterion.has_check]
+    if len(names) == 1:
+        yield f"{names[0]} has no command, artifact or manual procedure, so nothing can prove it."
+    elif names:
+        yield f"{listed(names, 10)} have no command, artifact or manual procedure, so nothing can prove them."
 
 
 def _missing_checks(criterion: Criterion) -> Iterator[str]:
     acting = criterion.acting
     has_acting_check = bool(acting.command or acting.procedure)
     has_required_acting_check = has_acting_check and acting.required
-    if not (criterion.mechanical or has_required_acting_check or criterion.artifacts or criterion.manual):
-        yield f"{criterion.name} has no command, artifact or manual procedure, so nothing can prove it."
     if criterion.kind == "behavior" and not (criterion.mechanical and has_required_acting_check):
         yield f"{criterion.name} is a behavior, so it needs both mechanical.command and a required acting check."
     elif acting.required and not has_acting_check:

@@ -23,7 +23,7 @@ from geness_protocols.task import Task
 
 def decide(task: Task, message: Message) -> Outcome:
     if isinstance(message, BeginInterview) and message.opening and task.state == State.INITIALIZING:
-        ledger = gaps.new_ledger(message.opening.title, message.facts, message.hosted)
+        ledger = gaps.new_ledger(message.opening, message.facts, message.hosted)
         decision = _store_and_continue(message.opening.profile, ledger, "began the interview", consult_model=True)
         return decision.after(TaskOpened(opening=message.opening))
     if isinstance(message, DrafterAsked):
@@ -51,7 +51,7 @@ def _ask_for_drafter(task: Task, message: DrafterAsked) -> Decision:
 def _resume(task: Task, message: BeginInterview) -> Decision:
     """Continues an interview. The brief role is consulted if it never was, or if its last call was interrupted."""
     if task.ledger is None:
-        ledger = gaps.new_ledger(task.opening.title, message.facts, message.hosted)
+        ledger = gaps.new_ledger(task.opening, message.facts, message.hosted)
         consult_model = True
     else:
         ledger = task.ledger.replace(hosted=message.hosted)
@@ -125,7 +125,8 @@ def _store_and_continue(
         if has_model:
             effect = AuditInterview()
         else:
-            lanes = audit.audit_without_model(ledger, answers_are_literal=profile.contract == "none")
+            answers_are_literal = profile.contract == "none" and not ledger.from_spec
+            lanes = audit.audit_without_model(ledger, answers_are_literal)
             ledger = audit.record(ledger, lanes, auditor=audit.CODE_AUDITOR)
     return emit(LedgerUpdated(ledger=ledger, summary=summary, receipt=receipt), then=effect)
 

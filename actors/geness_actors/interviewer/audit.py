@@ -74,10 +74,19 @@ def _literal_answer(ledger: Ledger, topic: Topic) -> str | None:
 
 def plain_restatement(ledger: Ledger) -> str:
     """Restates the task in one sentence, in the user's own words."""
+    if ledger.from_spec:
+        return _restatement_of_spec(ledger)
     goal = _statements(ledger, "goal").rstrip(". ")
     scope = _literal_answer(ledger, "scope") or _statements(ledger, "scope").rstrip(". ")
     proof = _literal_answer(ledger, "verification") or _statements(ledger, "verification").rstrip(". ")
     return f"{goal}, changing only {scope}, proved by {proof}."
+
+
+def _restatement_of_spec(ledger: Ledger) -> str:
+    decided = "; ".join(entry.statement.rstrip(". ") for entry in ledger.requirements)
+    if not decided:
+        return f"{ledger.topic}, as its spec describes it, with the open points left undecided."
+    return f"{ledger.topic}, as its spec describes it, with these decisions: {decided}."
 
 
 def audit_without_model(ledger: Ledger, answers_are_literal: bool) -> dict[Lane, LaneReply]:

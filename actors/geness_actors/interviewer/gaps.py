@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from geness_protocols.interview import Entry, Fact, Ledger, Provenance, Question, Topic
 from geness_protocols.replies import BriefReply, Gap
+from geness_protocols.task import Opening
 
 # These limit what a model can add. Reaching one never closes an interview.
 MAX_BLOCKING = 17
@@ -23,12 +24,18 @@ _DEFAULT_RECOMMENDATIONS: dict[Topic, str] = {
 }
 
 
-def new_ledger(title: str, facts: tuple[Fact, ...], hosted: bool) -> Ledger:
-    """Returns a ledger with the repository's facts and the essential questions."""
-    ledger = _with_facts(Ledger(topic=title, hosted=hosted), facts)
-    for topic, text in _ESSENTIAL_QUESTIONS.items():
-        recommended = _recommend(topic, title, facts)
-        ledger = add_question(ledger, Question(topic=topic, text=text, recommended=recommended, essential=True))
+def new_ledger(opening: Opening, facts: tuple[Fact, ...], hosted: bool) -> Ledger:
+    """Returns a ledger with the repository's facts, the essential questions, and an imported spec's open points."""
+    imported = opening.imported
+    from_spec = imported is not None and bool(imported.requirements and imported.open_points)
+    ledger = _with_facts(Ledger(topic=opening.title, hosted=hosted, from_spec=from_spec), facts)
+    if not from_spec:
+        for topic, text in _ESSENTIAL_QUESTIONS.items():
+            recommended = _recommend(topic, opening.title, facts)
+            ledger = add_question(ledger, Question(topic=topic, text=text, recommended=recommended, essential=True))
+    if imported:
+        for point in imported.open_points:
+            ledger = add_question(ledger, Question(topic="assumptions", text=point.text))
     return ledger
 
 

@@ -15,7 +15,7 @@ from geness_protocols.replies import BriefReply, ContractReply, LaneReply, PlanR
 
 async def consult_interviewer(context: TaskContext, effect: effects.ConsultInterviewer) -> messages.Result:
     """Passes on only those facts whose quotes are really in their files."""
-    prompt = render("prompts/interview", ledger=context.task.ledger)
+    prompt = render("prompts/interview", ledger=context.task.ledger, imported=context.task.opening.imported)
     reply, usage = await context.agents.ask("brief", "interview", prompt, BriefReply)
     confirmed = tuple(fact for fact in reply.facts if project_facts.holds(context.root, fact.path, fact.quote))
     return messages.InterviewerReplied(reply=reply.replace(facts=confirmed), usage=usage)
@@ -25,7 +25,7 @@ async def audit_interview(context: TaskContext, effect: effects.AuditInterview) 
     """Each auditor is a process of its own, and is told nothing of the others."""
 
     async def audit(lane: Lane) -> tuple[LaneReply, Usage]:
-        prompt = render("prompts/audit", lane=lane, ledger=context.task.ledger)
+        prompt = render("prompts/audit", lane=lane, ledger=context.task.ledger, imported=context.task.opening.imported)
         return await context.agents.ask("brief", "audit", prompt, LaneReply, lane=lane)
 
     try:
@@ -47,6 +47,7 @@ async def draft_contract(context: TaskContext, effect: effects.DraftContract) ->
     prompt = render(
         "prompts/draft",
         request=request,
+        imported=task.opening.imported,
         feedback=effect.feedback,
         one_approval=task.needs_one_approval,
         may_ask=task.opening.short_path and task.ledger is None and task.spec is None,
@@ -72,6 +73,8 @@ def _request(context: TaskContext) -> dict[str, object]:
         }
     else:
         request = {"request": task.opening.title, "facts": project_facts.facts(context.root)}
+    if task.ledger and task.opening.imported:
+        request["questions"] = {question.id: question.text for question in task.ledger.questions}
     earlier = task.opening.followed_contract
     if task.spec:
         earlier = task.contract
