@@ -198,6 +198,37 @@ class RunsData(TypedDict):
     new_tests_new_code: RunData | None
 
 
+class ReportItemData(TypedDict):
+    name: str
+    result: "Result"
+    text: str
+
+
+class ReportData(TypedDict):
+    """The report at the end of a stage. `next` names the stage that follows, and says what it does."""
+
+    stage: "Stage"
+    used: list[str]
+    not_used: list[str]
+    recommended: list[str]
+    summary: list[str]
+    saved: str | None
+    items: list[ReportItemData]
+    next: str | None
+
+
+class RoutedSentenceData(TypedDict):
+    """A sentence that the router acted on, after the message number `after_seq` of its task."""
+
+    at: str
+    sentence: str
+    intent: str | None
+    candidates: list[str]
+    matched: list[str]
+    chosen: bool
+    after_seq: int
+
+
 class ImportedRequirementData(TypedDict):
     id: str
     text: str
@@ -230,6 +261,8 @@ class _CommonSections(_ImportSection, total=False):
     interview: InterviewData | None
     proposals: list[ProposalData]
     route: RouteData
+    routes: list[RoutedSentenceData]
+    report: ReportData
     trials: list[TrialData]
     config: dict[str, Any]
     evidence: dict[str, Any]

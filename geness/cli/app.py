@@ -23,7 +23,15 @@ from geness.problem import STOPPED, Problem, bad_input
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Every day": [queries.prove, workflow.do, workflow.amend],
     "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
-    "Agree": [workflow.brief, workflow.import_, workflow.answer, workflow.contract, workflow.plan, workflow.approve, workflow.reject],
+    "Agree": [
+        workflow.brief,
+        workflow.import_,
+        workflow.answer,
+        workflow.contract,
+        workflow.plan,
+        workflow.approve,
+        workflow.reject,
+    ],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
     "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
     "Look": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],

@@ -42,7 +42,7 @@ def _run_quickly(arguments: list[str]) -> int | None:
             return 0
         case ["status"]:
             return _quick_status(root, None, as_json)
-        case ["status", task]:
+        case ["status", task] if task != "verbose":
             return _quick_status(root, task, as_json)
     return None
 

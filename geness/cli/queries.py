@@ -47,14 +47,20 @@ def status(
     watch: Annotated[bool, Option("--watch", help="Follow a run until it ends.")] = False,
 ) -> None:
     """Where the task stands, and the next step."""
+    if task == "verbose":
+        task = None
+        verbose = True
     answer = cli.query_task(status_service.status, task)
     if watch:
         answer = _watch(cli, answer)
     found = answer.get("task")
-    if verbose and found:
+    if found and (verbose or watch):
         from geness.service import task_queries
 
-        answer = cli.query(task_queries.verbose_status, found["id"])
+        if verbose:
+            answer = cli.query(task_queries.verbose_status, found["id"])
+        else:
+            answer = cli.query(task_queries.status_with_report, found["id"])
     cli.finish(answer)
 
 
@@ -84,7 +90,7 @@ def trace(
     as_data = form is TraceForm.text and (cli.as_json or cli.interactive)
     answer = cli.query_task(task_queries.trace, task, None if as_data else form.value, replay, until)
     if cli.interactive and "trace" in answer:
-        story = trace_formats.story(answer["trace"])
+        story = trace_formats.story(answer["trace"], answer["routes"])
         answer["text"] = "\n".join(wrapped(line.text, len(line.prefix), line.prefix) for line in story)
     cli.finish(answer, text_only=True)
 
@@ -93,11 +99,19 @@ def handoff(
     cli: CliContext,
     task: TaskName = None,
     checkpoint: Annotated[bool, Option("--checkpoint", help="As a comment on where it stands.")] = False,
+    issue: Annotated[int | None, Option(min=1, metavar="N", help="The task's own issue.", show_default=False)] = None,
+    parent: Annotated[int | None, Option(min=1, metavar="N", help="Its parent issue.", show_default=False)] = None,
+    depends_on: Annotated[
+        list[int] | None, Option(min=1, metavar="N", help="An issue that must be done first.", show_default=False)
+    ] = None,
+    phase: Annotated[str | None, Option(metavar="TEXT", help="The project's phase.", show_default=False)] = None,
+    owner: Annotated[str | None, Option(metavar="NAME", help="Who owns the task.", show_default=False)] = None,
 ) -> None:
     """Print the task as the body of a GitHub issue."""
-    from geness.service import task_queries
+    from geness.service import handoff as service
 
-    answer = cli.query_task(task_queries.handoff, task, "checkpoint" if checkpoint else "issue")
+    tracking = service.Tracking(issue, parent, tuple(depends_on or ()), phase, owner)
+    answer = cli.query_task(service.handoff, task, "checkpoint" if checkpoint else "issue", tracking)
     cli.finish(answer, text_only=True)
 
 

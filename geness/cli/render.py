@@ -18,6 +18,7 @@ _STATE_STYLES: dict[str, Style] = {
     "CANCELLED": "dim",
     "PAUSED": "yellow",
 }
+_STAGES_WITH_VERDICTS = ("impl", "verify", "done")
 _FOLLOWING_STAGE = {"brief": "contract", "contract": "plan", "plan": "impl", "impl": "verify", "verify": "done"}
 
 
@@ -75,9 +76,31 @@ def _task_lines(answer: Answer) -> Iterator[str]:
         yield running_line(task)
     else:
         yield _idle_line(answer, task)
-    if task["verdict"]:
+    if task["verdict"] and "report" not in answer:
         for criterion in task["criteria"]:
             yield result_line(criterion["verdict"], criterion["id"], f"{criterion['verdict']} {criterion['reason']}")
+
+
+def _report_lines(answer: Answer) -> Iterator[str]:
+    report = answer.get("report")
+    if not report:
+        return
+    yield styled(f"Report: {report['stage']}", "bold")
+    name_width = max((width(item["name"]) for item in report["items"]), default=0)
+    for item in report["items"]:
+        text = item["text"]
+        if report["stage"] in _STAGES_WITH_VERDICTS:
+            text = f"{item['result']} {text}"
+        yield result_line(item["result"], item["name"].ljust(name_width), text)
+    rows = [
+        ("Summary", " ".join(report["summary"])),
+        ("Used", ", ".join(report["used"])),
+        ("Not used", ", ".join(report["not_used"])),
+        ("Recommended", "; ".join(report["recommended"])),
+        ("Saved", report["saved"] or ""),
+        ("Next stage", report["next"] or ""),
+    ]
+    yield from table((label, text) for label, text in rows if text)
 
 
 def _setup_lines(answer: Answer) -> Iterator[str]:
@@ -214,6 +237,7 @@ def screen(answer: Answer, before_prompt: bool = False) -> str:
     """Returns an answer as text. Before a prompt, it leaves out the question, the outcome and the next step."""
     blocks = [
         _task_lines(answer),
+        _report_lines(answer),
         _setup_lines(answer),
         _runs_lines(answer),
         _check_lines(answer),

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from geness.answer import Row
 from geness.documents import weaknesses
 from geness.documents.contract_screen import contract_rows, criterion_rows, labelled
+from geness.documents.memory_state import describe_memory
 from geness_protocols.interview import Ledger
 from geness_protocols.lifecycle import Pending, PendingKind
 from geness_protocols.plan import Step
@@ -74,6 +75,8 @@ def _answer_rows(ledger: Ledger) -> list[Row]:
         question = ledger.question(entry.question or "")
         if question:
             texts.append(question.text)
+        if entry.refinement:
+            texts.append(f"You said: {entry.text}")
         texts.append(f"→ {entry.statement}")
         if entry.refinement:
             texts.append(entry.refinement.reasoning)
@@ -98,6 +101,8 @@ def _plan_rows(task: Task) -> list[Row]:
     if plan is None or survey is None:
         return []
     rows = [(f"Step {number}", _step_text(step)) for number, step in enumerate(plan.in_order, 1)]
+    stop_conditions = [condition for step in plan.in_order for condition in step.stop_conditions]
+    rows += labelled("Stops if", dict.fromkeys(stop_conditions))
     rows += labelled("Probes", [f"{probe.criterion}: $ {probe.command}  → {probe.expect}" for probe in plan.probes])
     rows += labelled("Today", [f"{run.check.owner}: {run}" for run in survey.observation.runs])
     rows += labelled("Scope", [f"{glob} matches no file yet" for glob in survey.empty_scope])
@@ -106,6 +111,9 @@ def _plan_rows(task: Task) -> list[Row]:
     rows += _capped("Freezes", _edits_to_freeze(task))
     if survey.dirty:
         rows.append(("Your edits", f"{listed(survey.dirty)}: kept"))
+    memory = describe_memory(task.planning)
+    if memory:
+        rows.append(("Memory", memory))
     rows += labelled("Lessons", [lesson.actual_rule for lesson in task.planning.lessons])
     rows += labelled("Weak proof", weaknesses.of_survey(task))
     return rows

@@ -60,9 +60,13 @@ def _whole_contract_rows(task: Task) -> list[Row]:
 
 
 def _users_decisions(task: Task) -> list[str]:
-    """An imported spec's requirements are decisions too, but they have rows of their own."""
-    contract = task.contract
-    return [decision.text for decision in contract.decisions if decision.text != contract.goal]
+    """An imported spec's statements are decisions too, but the user wrote those, and one row sums them up."""
+    imported_ids = source_trace.statement_ids(task.opening.imported)
+    texts = []
+    for decision in task.contract.decisions:
+        if decision.text != task.contract.goal and decision.id not in imported_ids:
+            texts.append(decision.text)
+    return texts
 
 
 def _difference_rows(old: Contract, new: Contract) -> list[Row]:

@@ -42,6 +42,12 @@ def _statements(spec: ImportedSpec) -> Iterator[Statement]:
     yield from spec.left_out
 
 
+def statement_ids(spec: ImportedSpec | None) -> set[str]:
+    if spec is None:
+        return set()
+    return {statement.id for statement in _statements(spec)}
+
+
 def _is_in(contract: Contract, statement: Statement) -> bool:
     """A statement is missing from the contract if `--only` did not pick it, or if somebody removed it later."""
     is_decision = any(decision.id == statement.id for decision in contract.decisions)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from geness.documents.memory_state import describe_memory
 from geness.documents.proof import Proof
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import parse_plan, plan_text, spec_text
@@ -110,7 +111,9 @@ class TaskFolder:
         if current and is_earlier_revision and not (reusable and planning.by_user):
             self._keep_plan_revision(current)
             reusable = None
-        prose = self.portable(render("documents/plan.md", task=self.task, planning=planning))
+        prose = self.portable(
+            render("documents/plan.md", task=self.task, planning=planning, memory=describe_memory(planning))
+        )
         self.put("plan.md", plan_text(self.task, plan, reusable, prose))
 
     def put_users_plan(self, text: str) -> None:

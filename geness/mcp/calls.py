@@ -18,7 +18,7 @@ from geness.mcp.hints import hint_for
 from geness.next_step import TaskCommand, command_of
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.service import approvals, importing, interviews, run_control, short_path, stages, task_queries
+from geness.service import approvals, handoff, importing, interviews, run_control, short_path, stages, task_queries
 from geness.service import lessons as lesson_service
 from geness.service import prove as prove_service
 from geness.service import setup as setup_service
@@ -90,13 +90,15 @@ def status(caller: Caller, task: str | None, wait_seconds: int, show: str) -> An
     match show:
         case "":
             seconds = max(0, min(wait_seconds, _LONGEST_WAIT))
-            return status_service.status(caller.root, task, seconds)
+            if seconds:
+                return task_queries.status_with_report(caller.root, task, seconds)
+            return status_service.status(caller.root, task)
         case "tasks":
             return _newest_tasks(caller)
         case "details":
             return task_queries.verbose_status(caller.root, task)
         case "handoff":
-            return task_queries.handoff(caller.root, task)
+            return handoff.handoff(caller.root, task)
         case evidence_id:
             result = task_queries.evidence(caller.root, evidence_id)
             result["evidence"] = {"id": evidence_id}
@@ -151,6 +153,21 @@ def answer(
     return result
 
 
+def refined_answer(
+    caller: Caller,
+    task: str | None,
+    ids: list[str],
+    texts: list[str],
+    action: AnswerAction,
+    decision: str,
+    reason: str,
+    constraints: list[str],
+) -> Answer:
+    if len(ids) != 1 or len(texts) != 1 or action != "answer":
+        raise bad_input("A decision refines one answer of the user's. Give one id, and their own words as its text.")
+    return interviews.refined_answer(caller, task, ids[0], texts[0], decision, reason, constraints)
+
+
 def contract(caller: Caller, task: str | None, text: str, request: str, adopt: str, build: bool) -> Answer:
     if text:
         label = "text"
@@ -170,6 +187,8 @@ def contract(caller: Caller, task: str | None, text: str, request: str, adopt: s
 
 def amend(caller: Caller, task: str | None, words: str) -> Answer:
     return short_path.amend(caller, task, words)
+
+
 def import_spec(caller: Caller, path: str, only: list[str], dry_run: bool) -> Answer:
     if not path.strip():
         raise bad_input("`only` and `dry_run` need `spec`, the path of the spec to import.")

@@ -114,10 +114,16 @@ def answer(
     task: Text = "",
     action: AnswerAction = "answer",
     source: Text = "",
+    decision: Text = "",
+    reason: Text = "",
+    constraints: Texts = [],  # noqa: B006
 ) -> str:
-    """Record the user's own answers to questions or findings. A fact needs a source: `path: literal` for from-code."""
+    """Record the user's own answers to questions or findings. A fact needs a source: `path: literal` for from-code.
+    decision, reason, constraints: your refined wording of one answer."""
     from geness.mcp import calls
 
+    if decision or reason or constraints:
+        return calls.serve(calls.refined_answer, root, task or None, ids, texts, action, decision, reason, constraints)
     return calls.serve(calls.answer, root, task or None, ids, texts, action, source or None)
 
 

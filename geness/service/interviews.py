@@ -13,7 +13,7 @@ from geness.store import views
 from geness.store.home import Workspace
 from geness.workspace import project_facts
 from geness_protocols import messages
-from geness_protocols.interview import Provenance
+from geness_protocols.interview import Provenance, Refinement
 from geness_protocols.replies import Gap
 from geness_protocols.task import Task
 
@@ -54,6 +54,7 @@ def answer(
     action: AnswerAction = "answer",
     source: str | None = None,
     provenance: Provenance = "from-user",
+    refinement: Refinement | None = None,
 ) -> Answer:
     """Answers, defers or dismisses the question or finding whose id is `subject`."""
 
@@ -67,10 +68,30 @@ def answer(
             source=clean_text(source) if source else None,
             source_found=source_found,
             relayed=caller.is_model,
+            refinement=refinement,
         )
         await session.send(message)
 
     return change_task(caller, name, Goal.CLEAR_STAGE, send_answer)
+
+
+def refined_answer(
+    caller: Caller, name: str | None, subject: str, text: str, decision: str, reason: str, constraints: list[str]
+) -> Answer:
+    """Records the user's words together with a host's more precise wording. The user must confirm the two."""
+    if not clean_text(decision):
+        raise bad_input("A reason or constraints need the `decision` that they belong to.")
+    if subject == "restatement":
+        raise bad_input("Only an answer to a question can be refined. Give the restatement in the user's own words.")
+    cleaned = [clean_text(constraint) for constraint in constraints]
+    refinement = Refinement(
+        decision=clean_text(decision),
+        reasoning=clean_text(reason),
+        constraints=tuple(filter(None, cleaned)),
+        out_of_scope=(),
+        code_context="",
+    )
+    return answer(caller, name, subject, text, refinement=refinement)
 
 
 def add_question(caller: Caller, name: str | None, gap: Gap) -> Answer:

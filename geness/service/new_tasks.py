@@ -8,15 +8,14 @@ from geness.answer import Answer, TaskData
 from geness.documents.configs import user_config
 from geness.problem import bad_input
 from geness.process.secrets import Redactor
-from geness.service import setup
-from geness.service.profiles import possible_reviewer
+from geness.service import profiles, setup
 from geness.service.project_checks import project_checks
 from geness.service.session import Caller, Session, run_session
 from geness.service.task_answers import Goal
 from geness.store import views
 from geness.store.home import Workspace
 from geness.text import slug
-from geness_protocols.messages import Message
+from geness_protocols.messages import BeginInterview, RequestDraft, SubmitContract
 from geness_protocols.task import Opening, Source
 from geness_protocols.value import normal
 
@@ -48,7 +47,7 @@ def new_opening(workspace: Workspace, title: str, source: Source, routed_from: s
         fallback=fallback,
         routed_from=routed_from,
         project_checks=project_checks(workspace.root),
-        possible_reviewer=possible_reviewer(profile, user_config()),
+        possible_reviewer=profiles.possible_reviewer(profile, user_config()),
     )
 
 
@@ -70,9 +69,17 @@ async def keep_users_spec(session: Session, text: str) -> None:
 
 
 def create_task(
-    caller: Caller, workspace: Workspace, first_message: Message, spec: str | None = None, task_id: str | None = None
+    caller: Caller,
+    workspace: Workspace,
+    first_message: BeginInterview | RequestDraft | SubmitContract,
+    spec: str | None = None,
+    task_id: str | None = None,
 ) -> Answer:
     """`spec` is the text of a contract that the user wrote. `task_id` is given for a task that came through Git."""
+    opening = first_message.opening
+    if opening:
+        hosts = profiles.host_records(workspace, opening.profile, fell_back=opening.fallback is not None)
+        first_message = first_message.replace(opening=opening.replace(hosts=hosts))
 
     async def steps(session: Session) -> None:
         task = await session.send(first_message)

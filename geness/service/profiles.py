@@ -10,7 +10,7 @@ from geness.store.home import Workspace
 from geness.workspace import identity
 from geness_protocols.config import AcpRole, CommandRole, UserConfig
 from geness_protocols.lifecycle import Code
-from geness_protocols.profile import HOSTS, PROFILE_CHOICES, PROFILE_HOSTS, Host, Profile
+from geness_protocols.profile import HOSTS, PROFILE_CHOICES, PROFILE_HOSTS, Host, HostRecord, Profile
 
 HostStates = dict[Host, HostState]
 
@@ -107,6 +107,17 @@ def possible_reviewer(profile: Profile, config: UserConfig) -> Host | None:
     if profile.impl != "none" or profile.verify != "none":
         return None
     return next((host for host in HOSTS if hosts.program(host, config)), None)
+
+
+def host_records(workspace: Workspace, profile: Profile, fell_back: bool) -> tuple[HostRecord, ...]:
+    """Describes the profile's hosts. After a fallback it describes all of them, since one of those was the cause."""
+    config = user_config()
+    records = []
+    for host in HOSTS if fell_back else profile.hosts:
+        state = _current_state(workspace, host, config)
+        record = HostRecord(name=host, version=state.version, sandboxed=state.sandboxed, logged_in=state.logged_in)
+        records.append(record)
+    return tuple(records)
 
 
 def _current_state(workspace: Workspace, host: Host, config: UserConfig) -> HostState:

@@ -1,14 +1,22 @@
 """`gee route`, and running the command that a sentence means."""
 
-from geness.answer import Answer, RouteData
+from contextlib import suppress
+
+from geness.answer import Answer, RouteData, RoutedSentenceData
+from geness.clock import now
 from geness.problem import Problem, bad_input, clear
-from geness.service import config, interviews, lessons, run_control, setup, stages, status, task_queries
+from geness.process.secrets import Redactor
+from geness.service import config, handoff, interviews, lessons, run_control, setup, stages, status, task_queries
 from geness.service.faults import call_safely
-from geness.service.session import Caller
+from geness.service.session import Caller, writable
+from geness.service.task_lookup import find_task
+from geness.store import routes
+from geness.text import clipped
 from geness_protocols import intents
 from geness_protocols.lifecycle import Code
 
 CHOICE_QUESTION = "Which do you mean?"
+_LONGEST_RECORDED_SENTENCE = 2000
 _DESCRIPTIONS = {intent.name: intent.description for intent in intents.INTENTS}
 
 
@@ -44,20 +52,59 @@ def route(sentence: str) -> Answer:
 def run_sentence(caller: Caller, name: str | None, sentence: str, chosen: str | None = None) -> Answer:
     """Runs the command that a sentence means. `chosen` is the user's pick, if it could mean several."""
     found = intents.route(sentence)
+    wanted = chosen or found.intent
+    # The last candidate is the command that would start the new work which the sentence describes.
+    drafts_new_task = found.request and wanted == "contract" and found.candidates[-1] == "contract"
+    starts_task = drafts_new_task or (found.request and wanted == "brief")
+    routed = _routed_sentence(sentence, found, chosen)
+    if sentence.strip() and not starts_task:
+        _record(caller, name, routed)
+
     intent = chosen or _require_intent(sentence, found)
     routed_from = f"{intent}: {', '.join(found.matched) or 'chosen by the user'}"
-    if found.request and intent == "contract" and found.candidates[-1] == "contract":
-        # The last candidate is the command that would start the new work which the sentence describes.
+    if drafts_new_task:
         answer = call_safely(stages.contract_from_sentence, caller, sentence, routed_from)
-    elif found.request and intent == "brief":
+    elif starts_task:
         answer = call_safely(interviews.brief, caller, None, sentence, routed_from)
     else:
         answer = call_safely(_run_command, caller, name, intent)
+    task = answer.get("task")
+    if starts_task and task:
+        _record(caller, task["id"], routed, opened_task=True)
 
     answer["route"] = _route_data(found)
     if chosen:
         answer["route"].update({"intent": chosen, "matched": []})
     return answer
+
+
+def _routed_sentence(sentence: str, found: intents.Route, chosen: str | None) -> RoutedSentenceData:
+    return {
+        "at": now(),
+        "sentence": sentence,
+        "intent": chosen or found.intent,
+        "candidates": list(found.candidates),
+        "matched": list(found.matched),
+        "chosen": chosen is not None,
+        "after_seq": 0,
+    }
+
+
+def _record(caller: Caller, name: str | None, routed: RoutedSentenceData, opened_task: bool = False) -> None:
+    """Logs a sentence under the task that it is about. A project that is not set up has nowhere to log it."""
+    try:
+        workspace = writable(caller, stage=False)
+    except Problem:
+        return
+    task_id = None
+    with suppress(Problem):
+        view = find_task(workspace, name)
+        task_id = view["task"]["id"]
+        if not opened_task:
+            routed["after_seq"] = view["seq"]
+    without_secrets = Redactor.of(workspace.root).text(routed["sentence"])
+    routed["sentence"] = clipped(without_secrets, _LONGEST_RECORDED_SENTENCE).encode(errors="replace").decode()
+    routes.record(workspace, task_id, routed)
 
 
 def _run_command(caller: Caller, name: str | None, intent: str) -> Answer:
@@ -91,7 +138,7 @@ def _run_command(caller: Caller, name: str | None, intent: str) -> Answer:
         case "lessons":
             answer = lessons.every(caller.root)
         case "handoff":
-            answer = task_queries.handoff(caller.root, name)
+            answer = handoff.handoff(caller.root, name)
         case "trace":
             answer = task_queries.trace(caller.root, name, "text")
         case _:

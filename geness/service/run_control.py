@@ -7,7 +7,7 @@ from typing import Literal
 from geness.answer import Answer
 from geness.problem import Problem
 from geness.process.process_tree import end_process_tree
-from geness.service import approvals, setup
+from geness.service import approvals, profiles, setup
 from geness.service.session import Caller, Session, change_task, run_session, send_to_task, writable
 from geness.service.task_answers import Goal
 from geness.service.task_lookup import find_task_id, is_running
@@ -63,11 +63,13 @@ def done(caller: Caller, name: str | None) -> Answer:
 
 
 def reopen(caller: Caller, name: str | None, stage: ReopenStage, profile: str | None = None) -> Answer:
-    new_profile = None
+    message = messages.Reopen(stage=stage)
     if profile:
         workspace = writable(caller, stage=False)
-        new_profile, _ = setup.profile_for(workspace, profile)
-    return send_to_task(caller, name, Goal.NONE, messages.Reopen(stage=stage, profile=new_profile), stage=False)
+        new_profile, fallback = setup.profile_for(workspace, profile)
+        hosts = profiles.host_records(workspace, new_profile, fell_back=fallback is not None)
+        message = message.replace(profile=new_profile, hosts=hosts)
+    return send_to_task(caller, name, Goal.NONE, message, stage=False)
 
 
 def _stop(caller: Caller, name: str | None, message: messages.Message) -> Answer:

@@ -1,7 +1,7 @@
 """The published JSON Schemas, which are generated from the models."""
 
 import json
-from types import UnionType
+from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -15,7 +15,7 @@ from geness_protocols.contract import Contract
 from geness_protocols.lesson import LessonChanged
 from geness_protocols.plan import Plan
 
-_FORMATS: dict[str, type[BaseModel] | UnionType] = {
+_FORMATS: dict[str, Any] = {
     "answer": answer.Answer,
     "contract": Contract,
     "plan": Plan,
@@ -41,7 +41,8 @@ def schema(name: str | None) -> Answer:
     if name is None:
         return clear(text="\n".join(NAMES))
     if name in _FORMATS:
-        generated = TypeAdapter(_FORMATS[name]).json_schema()
+        adapter: TypeAdapter[object] = TypeAdapter(_FORMATS[name])
+        generated = adapter.json_schema()
     elif name in REPLIES:
         generated = strict_schema(REPLIES[name])
     else:

@@ -11,7 +11,7 @@ from geness.problem import STOPPED, Problem
 from geness.service import background_run, setup, summaries
 from geness.service.drift import drift_warnings
 from geness.service.task_answers import Goal, describe_task, with_task_details
-from geness.service.task_lookup import Root, find_task, find_task_id
+from geness.service.task_lookup import Root, find_task, find_task_id, is_running
 from geness.service.waiting import wait_for_end, wait_for_lease_release
 from geness.store.home import Workspace
 from geness.supervisor.context import TaskContext
@@ -19,7 +19,7 @@ from geness.supervisor.leases import Leases
 from geness.supervisor.supervisor import Supervisor, Watcher
 from geness.workspace.identity import locate
 from geness_protocols.config import UserConfig
-from geness_protocols.lifecycle import FINAL, Channel, Code
+from geness_protocols.lifecycle import FINAL, Channel, Code, State
 from geness_protocols.messages import Message
 from geness_protocols.task import Task
 
@@ -130,14 +130,32 @@ def run_session(caller: Caller, workspace: Workspace, task_id: str, goal: Goal, 
         stopped = Problem(Code.NOT_COMPLETED, STOPPED, pending=None, interview=None)
         raise with_task_details(workspace, task_id, stopped) from None
 
+    was_handed_over = is_running(workspace, task_id)
     if caller.background_wait:
         wait_for_end(workspace, task_id, caller.background_wait)
     answer: Answer = {**describe_task(workspace, task_id, goal), **screen}
+    if caller.background_wait and was_handed_over:
+        add_report(workspace, answer)
     add_warnings(answer, warnings)
     view = find_task(workspace, task_id)
     if is_finished(view["task"]):
         add_warnings(answer, drift_warnings(workspace, view))
     return answer
+
+
+def add_report(workspace: Workspace, answer: Answer) -> None:
+    """Adds the report on a stage that another process ran, if that stage has ended."""
+    task = answer.get("task")
+    if not task or task["doing"] or answer.get("pending"):
+        return
+
+    async def read() -> Sections:
+        async with open_session(workspace, task["id"]) as session:
+            return await summaries.stage_sections(session.supervisor, task["id"])
+
+    sections = asyncio.run(read())
+    if "report" in sections:
+        answer["report"] = sections["report"]
 
 
 async def _run_steps(caller: Caller, workspace: Workspace, task_id: str, steps: Steps) -> tuple[Sections, list[str]]:
@@ -149,10 +167,11 @@ async def _run_steps(caller: Caller, workspace: Workspace, task_id: str, steps: 
         task = await session.task()
         if task.awaiting and caller.background_wait is not None and session.leases.on_task(task_id):
             await _continue_in_background(session)
+            if task.state == State.PLAN_APPROVED and task.seq != seq_before:
+                screen = await summaries.stage_sections(session.supervisor, task_id, "plan")
         else:
             await session.supervisor.drive(task_id)
-            if caller.watcher:
-                screen = await summaries.closing_screen(session.supervisor, task_id, seq_before)
+            screen = await summaries.closing_screen(session.supervisor, task_id, seq_before, bool(caller.watcher))
         return screen, session.warnings
 
 

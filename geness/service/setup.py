@@ -10,6 +10,7 @@ from ulid import ULID
 from geness import __version__
 from geness.agents import hosts
 from geness.answer import Answer, SetupData
+from geness.clock import now
 from geness.documents.configs import PROJECT_CONFIG, project_config, user_config, with_setting
 from geness.problem import Problem, clear
 from geness.process import process_tree
@@ -123,7 +124,14 @@ def _register_workspace(root: Path, new_id: bool, adopt_id: bool) -> Workspace:
         # The marker outlives a deleted `.geness/`. Its id leads back to the project's tasks and lessons.
         if marker and not new_id:
             project["project"] = marker["project"]
-        record = {"schema_version": 1, "project_id": project["project"], "name": project["label"]}
+        display_name = root.name.encode(errors="replace").decode()
+        record = {
+            "schema_version": 1,
+            "project_id": project["project"],
+            "name": project["label"],
+            "display_name": display_name,
+            "created_at": now(),
+        }
         write_in_project(root, identity.PROJECT_FILE, json.dumps(record, indent=2, ensure_ascii=False) + "\n")
 
     workspace_id = str(ULID())

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from geness.answer import Row, Sections
 from geness.documents.approval_screens import screen
+from geness.service import stage_report
 from geness.service.finish import finish_screen
 from geness.supervisor.context import TaskContext
-from geness.supervisor.replay import Entry
 from geness.supervisor.supervisor import Supervisor
-from geness_protocols import messages
 from geness_protocols.evidence import Observation
 from geness_protocols.lifecycle import Stage, State
 from geness_protocols.progress import pending, stage
@@ -19,23 +17,6 @@ from geness_protocols.task import Task
 _LONGEST_DIFF = 20_000
 _MAX_CHANGES = 50
 _SHORT_DIGEST_LENGTH = len("sha256:") + 12
-
-_STAGE_DOCUMENTS: dict[Stage, str] = {
-    "brief": "interview.md",
-    "contract": "spec.md",
-    "plan": "plan.md",
-    "impl": "run.md",
-    "verify": "verification.md",
-    "done": "verification.md",
-}
-
-
-class _Feature(NamedTuple):
-    """Something that a stage can use. `advice` is shown if the stage went without it."""
-
-    name: str
-    used: bool
-    advice: str | None = None
 
 
 async def decision_screen(context: TaskContext) -> Sections:
@@ -54,85 +35,27 @@ async def decision_screen(context: TaskContext) -> Sections:
     return sections
 
 
-def _features(task: Task, entries: list[Entry]) -> list[_Feature]:
-    """Returns the features of the task's current stage. The journal's messages show which of them were used."""
-    recorded = {entry["type"] for entry in entries}
-
-    def received(message: type[messages.Message]) -> bool:
-        return message.__name__ in recorded
-
-    match stage(task):
-        case "brief":
-            return [
-                _Feature("interview", True),
-                _Feature("brief role", received(messages.InterviewerReplied)),
-                _Feature("audit by model", received(messages.InterviewAudited)),
-            ]
-        case "contract":
-            return [
-                _Feature("QA by code", task.spec is not None),
-                _Feature("interview", task.ledger is not None),
-                _Feature("drafting role", received(messages.ContractDrafted)),
-                _Feature("QA by model", received(messages.ContractReviewed)),
-            ]
-        case "plan":
-            return [
-                _Feature("preflight", received(messages.PreflightRan)),
-                _Feature("plan role", received(messages.PlanProposed)),
-                _Feature("lessons", bool(task.planning.lessons)),
-            ]
-        case "impl" | "verify" | "done":
-            runs = task.run.observation.runs if task.run.observation else ()
-            acted = any(run.check.layer == "acting" for run in runs)
-            return [
-                _Feature("worker", received(messages.WorkerFinished)),
-                _Feature("checks", received(messages.ChecksRan)),
-                _Feature("reviewer", received(messages.ChangeReviewed), "a verify role, to catch special-cased inputs"),
-                _Feature("audit", received(messages.EvidenceInspected)),
-                _Feature("acting checks", acted, "an acting check on the real thing"),
-                _Feature("sandbox", any(run.sandbox for run in runs)),
-                _Feature("lessons", bool(task.run.injected)),
-            ]
-
-
-def _stage_report(context: TaskContext, entries: list[Entry]) -> Iterator[Row]:
-    features = _features(context.task, entries)
-    used = [feature for feature in features if feature.used]
-    unused = [feature for feature in features if not feature.used]
-    advice = [feature.advice for feature in unused if feature.advice]
-    if used:
-        yield "Used", ", ".join(feature.name for feature in used)
-    if unused:
-        yield "Not used", ", ".join(feature.name for feature in unused)
-    if advice:
-        yield "Recommended", "; ".join(advice)
-
-    document = context.folder.name(_STAGE_DOCUMENTS[stage(context.task)])
-    if (context.root / document).exists():
-        yield "Saved", document
-
-
-def _has_stage_report(task: Task, seq_before: int) -> bool:
-    if task.seq == seq_before or task.state in (State.PAUSED, State.CANCELLED):
-        return False
-    mid_interview = stage(task) == "brief" and task.ledger is not None and not task.ledger.closed
-    return not mid_interview
-
-
-async def closing_screen(supervisor: Supervisor, task_id: str, seq_before: int) -> Sections:
-    """Returns what a command leaves on the screen: the decision that waits, or a report on the stage that it ran."""
+async def stage_sections(supervisor: Supervisor, task_id: str, ended: Stage | None = None) -> Sections:
+    """Returns the report on the stage that has `ended`, or else on the one that the task rests in, if it has one."""
     context = await supervisor.context(task_id)
-    if pending(context.task):
-        return await decision_screen(context)
-    if not _has_stage_report(context.task, seq_before):
+    task = context.task
+    if ended is None and not stage_report.has_report(task):
         return {}
     entries = await supervisor.journal.entries(task_id)
-    sections: Sections = {"details": list(_stage_report(context, entries))}
+    return {"report": stage_report.report(context, entries, ended or stage(task))}
+
+
+async def closing_screen(supervisor: Supervisor, task_id: str, seq_before: int, is_watched: bool) -> Sections:
+    """Returns what a command ends with: a report on the stage that it ran or, for a person, the decision that waits."""
+    context = await supervisor.context(task_id)
     task = context.task
-    if task.state == State.COMPLETED:
-        finish = await asyncio.to_thread(finish_screen, context.root, task)
-        report = [row for row in sections["details"] if row[0] != "Saved"]
-        return {**finish, "details": [*report, *finish.get("details", [])]}
+    if pending(task) and is_watched:
+        return await decision_screen(context)
+    if task.seq == seq_before:
+        return {}
+    sections = await stage_sections(supervisor, task_id)
+    if is_watched and task.state == State.COMPLETED:
+        sections.update(await asyncio.to_thread(finish_screen, context.root, task))
     return sections
 
 
@@ -143,6 +66,8 @@ def task_details(task: Task) -> Iterator[Row]:
         yield "Profile", f"{profile} {task.opening.fallback}"
     else:
         yield "Profile", profile
+    for host in task.hosts:
+        yield "Host", str(host)
     yield "Documents", task.folder
     for receipt in task.receipts:
         yield "Approved", f"{receipt.kind} {receipt.digest[:_SHORT_DIGEST_LENGTH]} by {receipt}"

@@ -4,33 +4,27 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from geness.answer import Answer, Row, Sections
-from geness.clock import now
-from geness.documents.rendering import render
-from geness.documents.view import view_of
 from geness.problem import Problem, bad_input, clear
 from geness.service import summaries
 from geness.service.finish import finish_screen
-from geness.service.session import Session, open_session
-from geness.service.status import current_status
+from geness.service.session import Session, add_report, open_session
+from geness.service.status import current_status, status
 from geness.service.task_lookup import Root, find_task_id
 from geness.service.trace_formats import TraceFormat, format_trace
+from geness.store import routes
 from geness.store.evidence import Evidence
 from geness.store.home import Workspace
 from geness.supervisor.replay import Entry, first_difference
-from geness.workspace import git
 from geness.workspace.identity import locate
-from geness_protocols.check import CheckRun, all_checks
+from geness_protocols.check import CheckRun
 from geness_protocols.decision import RULES_VERSION
-from geness_protocols.lifecycle import BUILDING, Code, State
-from geness_protocols.task import Task
-
-HandoffFormat = Literal["issue", "checkpoint"]
+from geness_protocols.lifecycle import Code
 
 
-def _extend_status(root: Root, name: str | None, extend: Callable[[Session, Answer], Awaitable[None]]) -> Answer:
+def extend_status(root: Root, name: str | None, extend: Callable[[Session, Answer], Awaitable[None]]) -> Answer:
     """Returns a task's status, after `extend` has added to it from the task's full state."""
     workspace = locate(root)
     task_id = find_task_id(workspace, name)
@@ -52,7 +46,14 @@ def verbose_status(root: Root, name: str | None) -> Answer:
         if "text" in screen:
             answer["text"] = screen["text"]
 
-    return _extend_status(root, name, add_details)
+    return extend_status(root, name, add_details)
+
+
+def status_with_report(root: Root, name: str | None, wait_seconds: float = 0) -> Answer:
+    """Returns the status for somebody who follows a run. Once the run has ended, it comes with the stage's report."""
+    answer = status(root, name, wait_seconds)
+    add_report(locate(root), answer)
+    return answer
 
 
 def current_screen(root: Root, task_id: str) -> Answer:
@@ -133,54 +134,14 @@ def trace(
         entries = await session.supervisor.journal.entries(session.task_id)
         if until is not None:
             entries = [entry for entry in entries if entry["seq"] <= until]
+        sentences = routes.of_task(session.workspace, session.task_id)
         if form is None:
             answer["trace"] = entries
+            answer["routes"] = [routed for routed in sentences if until is None or routed["after_seq"] <= until]
         else:
-            answer["text"] = format_trace(entries, form)
+            answer["text"] = format_trace(entries, sentences, form)
         answer["reasons"] = []
         if replay:
             _add_replay_result(answer, session.task_id, entries)
 
-    return _extend_status(root, name, add_entries)
-
-
-def _handoff_status(task: Task) -> str:
-    if task.state == State.COMPLETED:
-        return "DONE"
-    if task.state == State.CANCELLED:
-        return "CANCELLED"
-    if task.blocker:
-        return "BLOCKED"
-    if task.state in BUILDING or task.state == State.INTERVIEWING:
-        return "IN_PROGRESS"
-    return "READY"
-
-
-def _commit_with_the_work(root: Path, task: Task) -> str | None:
-    """Returns HEAD, unless some of the task's work is not in it."""
-    uncommitted = set(git.uncommitted(root))
-    if task.run.snapshot and any(task.execution.allows(path) for path in uncommitted):
-        return None
-    return git.head(root)
-
-
-def handoff(root: Root, name: str | None, form: HandoffFormat = "issue") -> Answer:
-    """Writes the task as the body of an issue, or as a comment on where it stands."""
-
-    async def add_document(session: Session, answer: Answer) -> None:
-        context = await session.context()
-        task = context.task
-        commit = await asyncio.to_thread(_commit_with_the_work, session.workspace.root, task)
-        text = render(
-            f"documents/{form}.md",
-            task=task,
-            view=view_of(task),
-            status=_handoff_status(task),
-            checks=all_checks(task.contract, task.planning.plan) if task.spec else (),
-            commit=commit or "not committed",
-            at=now(),
-        )
-        answer["text"] = context.folder.portable(text)
-        answer["reasons"] = []
-
-    return _extend_status(root, name, add_document)
+    return extend_status(root, name, add_entries)

@@ -35,7 +35,9 @@ class Marker(TypedDict):
 def git_top(folder: Path) -> Path | None:
     """Returns the top of the Git working tree that holds a folder."""
     for candidate in (folder, *folder.parents):
-        if (candidate / ".git").exists():
+        entry = candidate / ".git"
+        # An empty `.git` folder, such as Codex's sandbox leaves behind, is no repository.
+        if entry.is_file() or (entry / "HEAD").exists():
             return candidate
     return None
 

@@ -142,6 +142,37 @@ class RunsView(Value):
     new_tests_new_code: RunView | None
 
 
+class ReportItem(Value):
+    name: str
+    result: Result
+    text: str
+
+
+class ReportView(Value):
+    """The report at the end of a stage. `next` names the stage that follows, and says what it does."""
+
+    stage: Stage
+    used: list[str]
+    not_used: list[str]
+    recommended: list[str]
+    summary: list[str]
+    saved: str | None
+    items: list[ReportItem]
+    next: str | None
+
+
+class RoutedSentence(Value):
+    """A sentence that the router acted on, after the message number `after_seq` of its task."""
+
+    at: str
+    sentence: str
+    intent: str | None
+    candidates: list[str]
+    matched: list[str]
+    chosen: bool
+    after_seq: int
+
+
 class ImportedRequirement(Value):
     id: str
     text: str
@@ -180,6 +211,8 @@ class Answer(Value):
     interview: InterviewView | None = None
     proposals: list[ProposalView] | None = None
     route: RouteView | None = None
+    routes: list[RoutedSentence] | None = None
+    report: ReportView | None = None
     lessons: list[LessonView] | None = None
     memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE", "UNAVAILABLE"] | None = None
     setup: SetupView | None = None

@@ -88,7 +88,7 @@ def settle(task: Task, message: Message, decision: Decision) -> Task:
     for event in decision.events:
         if message.recipient not in event.owners:
             raise ProtocolError(f"{message.recipient} may not emit {type(event).__name__}")
-    task = evolve(task, *decision.events)
+    task = _with_times(evolve(task, *decision.events), message.at)
     if not isinstance(message, Result):
         handled = (*task.handled, message.id)
         task = task.replace(handled=handled[-_REMEMBERED_MESSAGES:])
@@ -98,3 +98,12 @@ def settle(task: Task, message: Message, decision: Decision) -> Task:
         # The lease lasts only as long as there is work to do.
         task = task.replace(epoch=None)
     return task.replace(seq=task.seq + 1, awaiting=decision.effect)
+
+
+def _with_times(task: Task, at: str) -> Task:
+    """Notes when the building began and when the task ended. A failed task that is reopened has not ended."""
+    if task.started_at is None and task.state in (State.RUNNING, State.VERIFYING):
+        task = task.replace(started_at=at)
+    if task.state not in FINAL and task.state != State.FAILED:
+        return task.replace(ended_at=None)
+    return task.replace(ended_at=task.ended_at or task.completed_at or at)

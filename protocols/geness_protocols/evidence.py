@@ -1,6 +1,6 @@
 """What Geness observed of a tree: its changes, the runs of its checks, and what a reviewer or a person saw."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import field_validator
 
@@ -60,6 +60,8 @@ class Survey(Value):
     sandbox: str | None = None
     tests_in_scope: bool = False  # The scope lets the task add a test.
     manifest_in_scope: bool = False  # The scope lets the task add a package.
+    # The state of the lesson memory. A survey from an earlier release has none.
+    memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE"] | None = None
     test_folders: tuple[str, ...] = ()  # Globs for the project's tests, to offer where the scope has none.
 
 

@@ -5,11 +5,11 @@ from typing import ClassVar, Literal
 from geness_protocols.config import ProjectConfig
 from geness_protocols.contract import Contract
 from geness_protocols.evidence import Inspection, Observation, Review, Survey, TestStrength, Usage
-from geness_protocols.interview import Fact, Lane, Provenance
+from geness_protocols.interview import Fact, Lane, Provenance, Refinement
 from geness_protocols.lesson import Recalled
 from geness_protocols.lifecycle import Blocker, Channel, PendingKind, Receipt
 from geness_protocols.plan import Plan
-from geness_protocols.profile import Profile
+from geness_protocols.profile import HostRecord, Profile
 from geness_protocols.replies import BriefReply, ContractReply, Gap, LaneReply, PlanReply, QaReply, WorkerReply
 from geness_protocols.task import Opening
 from geness_protocols.value import Value
@@ -95,6 +95,7 @@ class Answer(Message):
     source: str | None = None
     source_found: bool = False
     relayed: bool = False
+    refinement: Refinement | None = None
     owner: str = "the user"
 
 
@@ -168,6 +169,7 @@ class Reopen(Message):
     to = "contract_qa"
     stage: Literal["brief", "contract", "plan"] = "contract"
     profile: Profile | None = None
+    hosts: tuple[HostRecord, ...] = ()
 
 
 # Messages to the planner.

@@ -64,3 +64,19 @@ class Profile(Value):
         """The hosts that play at least one role."""
         providers = {self.provider(role) for role in ROLES}
         return tuple(host for host in HOSTS if host in providers)
+
+
+class HostRecord(Value):
+    """What a host could do when a task's profile was chosen. It has no `version` if it was missing or didn't start."""
+
+    name: str
+    version: str | None
+    sandboxed: bool
+    logged_in: bool
+
+    def __str__(self) -> str:
+        if self.version is None:
+            return f"{self.name} (not available)"
+        sandbox = "sandbox works" if self.sandboxed else "no sandbox"
+        login = "logged in" if self.logged_in else "no login seen"
+        return f"{self.name} {self.version} ({sandbox}, {login})"

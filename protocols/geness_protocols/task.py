@@ -15,7 +15,7 @@ from geness_protocols.interview import Ledger
 from geness_protocols.lesson import Failure, Recalled
 from geness_protocols.lifecycle import MOVES, Blocker, Pending, PendingKind, Receipt, State
 from geness_protocols.plan import Plan
-from geness_protocols.profile import Host, Profile
+from geness_protocols.profile import Host, HostRecord, Profile
 from geness_protocols.project_checks import ProjectChecks
 from geness_protocols.replies import LessonText
 from geness_protocols.value import Value
@@ -45,6 +45,7 @@ class Opening(Value):
     followed_contract: Contract | None = None
     # A host that is installed, and could review work for which the profile names neither a worker nor a reviewer.
     possible_reviewer: Host | None = None
+    hosts: tuple[HostRecord, ...] = ()
     imported: ImportedSpec | None = None
 
 
@@ -176,6 +177,9 @@ class Task(Value):
     spec: Spec | None = None
     planning: Planning = Planning()
     run: Run = Run()
+    hosts: tuple[HostRecord, ...] = ()  # The hosts as they were when the profile was last chosen.
+    started_at: str | None = None  # When the building began.
+    ended_at: str | None = None  # When the task was completed, was cancelled or failed.
     completed_at: str | None = None
 
     @property

@@ -1,6 +1,5 @@
 """Real agents as the worker, over the Agent Client Protocol."""
 
-
 import pytest
 
 from tests.support.acp_agents import with_acp_worker

@@ -13,6 +13,7 @@ from geness_protocols.events import (
     DecisionRequested,
     Event,
     InterviewReopened,
+    ProfileChanged,
     ProposalsUpdated,
     RunDiscarded,
     TaskOpened,
@@ -277,6 +278,8 @@ def _reopen(task: Task, message: Reopen) -> Outcome:
     if changes_profile:
         contract = task.contract.replace(profile=message.profile)
         events.append(ContractRevised(contract=contract, faults=task.spec.faults, drafted=task.spec.drafted))
+    if changes_profile and message.profile and message.hosts:
+        events.append(ProfileChanged(profile=message.profile, hosts=message.hosts))
     if message.stage == "brief":
         events.append(InterviewReopened())
     return emit(*events)

@@ -54,7 +54,7 @@ def skeleton(task: Task) -> Contract:
     fields = {
         "goal": _restatement_by_user(task) or outcome,
         "non_goals": [entry.statement for entry in _answers_on(task, "non_goals")],
-        "constraints": [entry.statement for entry in _answers_on(task, "constraints")],
+        "constraints": _constraints(task),
         "decisions": decisions,
         "context": Context(verified_facts=_facts(task)),
         "acceptance_criteria": [criterion],
@@ -101,6 +101,14 @@ def _answers(task: Task) -> tuple[Entry, ...]:
 
 def _answers_on(task: Task, topic: Topic) -> list[Entry]:
     return [entry for entry in _answers(task) if entry.topic == topic]
+
+
+def _constraints(task: Task) -> list[str]:
+    constraints = [entry.statement for entry in _answers_on(task, "constraints")]
+    for entry in _answers(task):
+        if entry.refinement:
+            constraints.extend(filter(str.strip, entry.refinement.constraints))
+    return constraints
 
 
 def _first_command(task: Task) -> str | None:

@@ -41,7 +41,7 @@ def decide(task: Task, message: Message) -> Outcome:
 
 def _ask_for_drafter(task: Task, message: DrafterAsked) -> Decision:
     if message.in_full:
-        ledger = gaps.new_ledger(task.opening.title, message.facts, hosted=False)
+        ledger = gaps.new_ledger(task.opening, message.facts, hosted=False)
         ledger = gaps.add_gaps(ledger, message.questions)
         return _store_and_continue(task.profile, ledger, "the drafter asked for an interview", consult_model=True)
     ledger = gaps.drafters_ledger(task.opening.title, message.facts, message.questions)

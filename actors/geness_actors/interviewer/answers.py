@@ -40,7 +40,7 @@ def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
         return _record_fact(ledger, question, answer)
     if _asks_for_paths_or_command(ledger, question) and is_non_answer(text):
         return _ask_again(question)
-    return _record_decision(ledger, question, text, answer.relayed)
+    return _record_decision(ledger, question, answer)
 
 
 def _record_restatement(ledger: Ledger, text: str) -> Ledger:
@@ -118,16 +118,17 @@ def _update_entry(ledger: Ledger, entry_id: str, **changes: object) -> Ledger:
     return ledger.replace(entries=tuple(entries))
 
 
-def _record_decision(ledger: Ledger, question: Question, text: str, relayed: bool) -> Ledger:
+def _record_decision(ledger: Ledger, question: Question, answer: Answer) -> Ledger:
     """Adds a user's decision. An earlier decision on the same question stays in the ledger as superseded."""
+    text = answer.text.strip()
     previous = _current_decision(ledger, question)
-    if previous and previous.text == text:
+    if previous and previous.text == text and answer.refinement in (None, previous.refinement):
         return ledger
 
     decision_id = next_id("D", ledger.entries)
     decision = Entry(id=decision_id, topic=question.topic, text=text, provenance="from-user", question=question.id)
-    if relayed:
-        decision = decision.replace(status="proposed", relayed=True)
+    if answer.relayed or answer.refinement:
+        decision = decision.replace(status="proposed", relayed=answer.relayed, refinement=answer.refinement)
     if previous:
         decision = decision.replace(supersedes=previous.id)
         ledger = _update_entry(ledger, previous.id, status="superseded")
@@ -142,7 +143,7 @@ def _record_decision(ledger: Ledger, question: Question, text: str, relayed: boo
         turns=(*ledger.turns, question.topic),
         revision=ledger.revision + 1,
         non_user_streak=0,
-        hosted=relayed,
+        hosted=answer.relayed,
     )
 
 

@@ -102,6 +102,7 @@ def _describe(context: TaskContext, tree: Tree, seen: Observation) -> Survey:
         sandbox=context.session.checker.sandbox(),
         tests_in_scope=can_add_test(task.execution, tree),
         manifest_in_scope=can_add_manifest_entry(task.execution),
+        memory=context.memory.state(),
         test_folders=test_globs(tree),
     )
 

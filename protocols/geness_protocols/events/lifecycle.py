@@ -3,6 +3,7 @@
 from geness_protocols.effects import Effect
 from geness_protocols.events.base import Event, voided
 from geness_protocols.lifecycle import Blocker, Pending, State
+from geness_protocols.profile import HostRecord, Profile
 from geness_protocols.task import Opening, Task
 
 
@@ -11,10 +12,25 @@ class TaskOpened(Event):
     opening: Opening
 
     def apply(self, task: Task) -> Task:
-        return task.replace(opening=self.opening).moved(State.INTERVIEWING)
+        return task.replace(opening=self.opening, hosts=self.opening.hosts).moved(State.INTERVIEWING)
 
     def describe(self) -> str:
-        return f"opened the task: {self.opening.title}"
+        notes = [str(host) for host in self.opening.hosts]
+        if self.opening.fallback:
+            notes.insert(0, self.opening.fallback)
+        return "; ".join([f"opened the task: {self.opening.title}", *notes])
+
+
+class ProfileChanged(Event):
+    owners = ("contract_qa",)
+    profile: Profile
+    hosts: tuple[HostRecord, ...]
+
+    def apply(self, task: Task) -> Task:
+        return task.replace(hosts=self.hosts)
+
+    def describe(self) -> str:
+        return "; ".join([f"changed the profile to {self.profile.name}", *map(str, self.hosts)])
 
 
 class TaskBlocked(Event):
