@@ -21,7 +21,7 @@ from geness.supervisor.replay import Entry, first_difference
 from geness.workspace.identity import locate
 from geness_protocols.check import CheckRun
 from geness_protocols.decision import RULES_VERSION
-from geness_protocols.lifecycle import Code
+from geness_protocols.lifecycle import Code, State
 
 
 def extend_status(root: Root, name: str | None, extend: Callable[[Session, Answer], Awaitable[None]]) -> Answer:
