@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint gauntlet bench schemas
+.PHONY: demo test quick lint gauntlet bench schemas messages
 
 demo: .venv/installed
 	@$(BIN)/gee demo
@@ -27,6 +27,9 @@ bench: .venv/installed-dev
 schemas: .venv/installed
 	mkdir -p schemas
 	for name in $$($(BIN)/geness schema); do $(BIN)/geness schema $$name >schemas/$$name.json; done
+
+messages: .venv/installed-dev
+	$(BIN)/python -m scripts.messages
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

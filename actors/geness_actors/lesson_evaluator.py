@@ -42,7 +42,7 @@ def decide(lessons: Lessons, message: LessonMessage) -> Changes | Refusal:
         return _observe_run(lessons, message)
     lesson = lessons.get(message.lesson)
     if lesson is None:
-        return refuse(Code.BAD_INPUT, f"{message.lesson} is no lesson.", next="gee lessons list")
+        return refuse(Code.BAD_INPUT, f"{message.lesson} is not a lesson.", next="gee lessons list")
 
     match message:
         case GuardTried():

@@ -33,9 +33,9 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
         workflow.reject,
     ],
     "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
-    "Steer": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
-    "Look": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],
-    "Tend": [workflow.retire, project.prune, queries.route, queries.schema, queries.hook],
+    "Control": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
+    "Inspect": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],
+    "Maintain": [workflow.retire, project.prune, queries.route, queries.schema, queries.hook],
 }
 
 
@@ -53,7 +53,7 @@ for heading, commands in _COMMANDS.items():
     for command in commands:
         app.command(_name_of(command), rich_help_panel=heading)(with_context(command))
 app.command(hidden=True)(with_context(workflow.say))
-app.add_typer(lessons.app, name="lessons", rich_help_panel="Tend")
+app.add_typer(lessons.app, name="lessons", rich_help_panel="Maintain")
 
 
 @app.callback(invoke_without_command=True)

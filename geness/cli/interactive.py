@@ -13,6 +13,7 @@ from geness.problem import STOPPED
 from geness.service import approvals, interviews, run_control, short_path, stages, status
 from geness.service.interviews import AnswerAction
 from geness.service.session import Caller
+from geness.translation import translate
 
 
 class _Offer(NamedTuple):
@@ -78,7 +79,7 @@ class InteractiveSession:
             except KeyboardInterrupt:
                 print("\n")
                 current = self._cli.query(status.status, task["id"])
-                return {**current, "decision": "HOLD", "code": "NOT_COMPLETED", "reasons": [STOPPED]}
+                return {**current, "decision": "HOLD", "code": "NOT_COMPLETED", "reasons": [translate(STOPPED)]}
             if following is None:
                 break
             answer = following
@@ -109,14 +110,16 @@ class InteractiveSession:
 
     def _ask_question(self, interview: InterviewData, question: QuestionData, task_id: str) -> Answer:
         if not self._has_explained_keys:
-            print(styled("Enter takes the recommendation. Ctrl-C stops, and loses nothing.\n", "dim"))
+            print(
+                styled(translate("Enter takes the recommendation. Ctrl-C stops, and loses nothing."), "dim"), end="\n\n"
+            )
             self._has_explained_keys = True
         print(*render.question_lines(interview), sep="\n")
         if not question["essential"]:
-            print(styled("      Or /defer, or /dismiss.", "dim"))
+            print(styled(wrapped(translate("Or /defer, or /dismiss."), 6), "dim"))
 
         while True:
-            reply = prompts.ask("> ") or question["recommended"] or ""
+            reply = prompts.ask(">") or question["recommended"] or ""
             action, text = _parse_reply(reply)
             answer = self._cli.change(interviews.answer, task_id, question["id"], text, action)
             if answer["code"] not in ("BAD_INPUT", "INTERVIEW_OPEN"):
@@ -135,11 +138,11 @@ class InteractiveSession:
         _print_decision(answer, with_task=kind not in _REJECTED_BY_NO)
         agreed = prompts.confirm(QUESTIONS[kind])
         if not agreed and kind == "restatement":
-            own_words = prompts.ask("Say it in your own words, or Enter to add a question: ")
+            own_words = prompts.ask("Say it in your own words, or Enter to add a question:")
             if own_words:
                 return self._cli.change(interviews.answer, task_id, "restatement", own_words)
         if not agreed and kind == "contract" and self._amends:
-            change = prompts.ask("Say what should change, or Enter to leave it waiting: ")
+            change = prompts.ask("Say what should change, or Enter to leave it waiting:")
             if change:
                 return self._cli.change(short_path.amend, task_id, change)
         print()

@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from geness.cli import prompts
 from geness.cli.context import CliContext, Json, Root, with_context
-from geness.cli.style import wrapped
 
 app = typer.Typer(help="What earlier failures have taught.")
 LessonId = Annotated[str, Argument(metavar="ID")]
@@ -117,7 +116,7 @@ def guard(
 
     proven_command = answer["lessons"][0]["guard"]
     if cli.interactive and proven_command:
-        if not prompts.confirm(wrapped(f"Run `{proven_command}` whenever a matching task is verified?")):
+        if not prompts.confirm(f"Run `{proven_command}` whenever a matching task is verified?"):
             raise typer.Abort
         cli = cli.with_users_yes()
     cli.finish(cli.change(lessons.curate, name, "compile", proven_command))

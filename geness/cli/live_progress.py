@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from geness.answer import TaskData
 from geness.cli import render
 from geness.cli.style import result_line, styled, wrapped
+from geness.translation import translate
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -30,7 +31,7 @@ def _verdict_lines(verdict: "Verdict") -> Iterator[str]:
     if not texts:
         texts.append("every required criterion passes" if verdict.outcome == "APPROVED" else "")
     for text in texts:
-        yield result_line(_RESULTS[verdict.outcome], verdict.outcome, text)
+        yield result_line(_RESULTS[verdict.outcome], verdict.outcome, translate(text))
 
 
 def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
@@ -38,13 +39,15 @@ def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
 
     match event:
         case events.WorkBegan() if event.attempt:
-            yield styled(f"Attempt {event.attempt}/{task['max_attempts']}, step {event.step}", "bold")
+            yield styled(
+                translate("Attempt {0}/{1}, step {2}", event.attempt, task["max_attempts"], event.step), "bold"
+            )
         case events.VerdictGiven() if task["attempts"]:
             yield from _verdict_lines(event.verdict)
         case events.StepEnded() | events.TestsFrozen() | events.ReviewReceived() | events.LeaseGranted():
             description = event.describe()
             if description:
-                yield wrapped(description, 4, f"  {styled('·', 'dim')} ")
+                yield wrapped(translate(description), 4, f"  {styled('·', 'dim')} ")
 
 
 class Progress:
@@ -103,7 +106,7 @@ class Progress:
         elapsed = time.monotonic() - self._started
         spinner = _SPINNER[int(elapsed * _FRAMES_PER_SECOND) % len(_SPINNER)]
         minutes, seconds = divmod(int(elapsed), 60)
-        facts = [self._task["doing"], f"{minutes}:{seconds:02}", render.cost(self._task["usage"])]
+        facts = [translate(self._task["doing"] or ""), f"{minutes}:{seconds:02}", render.cost(self._task["usage"])]
         second_line = styled(" · ".join(filter(None, facts)), "dim")
         return Text.from_ansi(f"{spinner} {self._status_line}\n  {second_line}")
 
@@ -125,5 +128,5 @@ def waiting(activity: str, shown: bool) -> Iterator[None]:
         return
     from rich.console import Console
 
-    with Console(stderr=True).status(activity):
+    with Console(stderr=True).status(translate(activity)):
         yield

@@ -15,6 +15,7 @@ from geness.cli.context import CliContext
 from geness.cli.style import result_line, table, wrapped
 from geness.problem import Problem, clear
 from geness.service.faults import call_safely
+from geness.translation import translate
 from geness.workspace.identity import find_root
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
@@ -33,8 +34,8 @@ def demo(cli: CliContext) -> None:
     from geness.service import demo as demo_service
 
     if not cli.as_json:
-        print(wrapped(demo_service.LABEL), end="\n\n")
-        print(*table(demo_service.SYNOPSIS), sep="\n", end="\n\n")
+        print(wrapped(translate(demo_service.LABEL)), end="\n\n")
+        print(*table((label, translate(text)) for label, text in demo_service.SYNOPSIS), sep="\n", end="\n\n")
     cli.finish(cli.change(demo_service.demo))
 
 
@@ -82,7 +83,7 @@ def set_up(
 
     # Setup gives this code when it can't tell the project's folder, and when it needs consent to create `.geness`.
     if answer["code"] == "SETUP_REQUIRED" and not _knows_root(cli):
-        folder = prompts.ask("This is no Git repository. Which folder is the project? ")
+        folder = prompts.ask("This is not a Git repository. Which folder is the project?")
         if not folder:
             cli.finish(answer)
         cli = replace(cli, root=Path(folder))
@@ -105,7 +106,7 @@ def _offer_checks(cli: CliContext) -> bool:
     detected = setup_service.unrecorded_checks(cli.root)
     if not detected:
         return False
-    print("Geness found these checks in the project:")
+    print(translate("Geness found these checks in the project:"))
     print(*table(("$", command) for command in detected), sep="\n")
     return prompts.confirm("Have every task keep them passing?", default=True)
 
@@ -119,7 +120,7 @@ def _offer_reviewer(cli: CliContext) -> bool:
     if host is None:
         return False
     question = f"You or your chat agent will do the work. Have {host} review each change independently?"
-    if not prompts.confirm(wrapped(question), default=True):
+    if not prompts.confirm(question, default=True):
         return False
     cli.query(config_service.change, "roles.verify", host, at_terminal=True)
     return True
@@ -134,7 +135,7 @@ def _try_roles(cli: CliContext, setup_answer: Answer, yes: bool) -> Answer:
     print(render.screen(setup_answer, before_prompt=True), end="\n\n")
     answer = cli.query(trial.try_roles, yes, _print_trial)
     if answer["code"] == "USER_APPROVAL_REQUIRED" and cli.interactive:
-        if not prompts.confirm(wrapped(f"{answer['reasons'][0]} Go on?")):
+        if not prompts.confirm(translate("{0} Go on?", answer["reasons"][0])):
             return clear("No model was called.", next=setup_answer["next"])
         answer = cli.query(trial.try_roles, True, _print_trial)
     if answer.get("trials"):
@@ -147,7 +148,7 @@ def _print_trial(trial: TrialData) -> None:
     seconds = f"{trial['usage']['milliseconds'] / 1000:.0f} s"
     spent = ", ".join(filter(None, [trial["agent"], seconds, render.cost(trial["usage"])]))
     sentences = filter(None, [f"{spent}.", trial["detail"], trial["remedy"]])
-    print(result_line("PASS" if trial["ok"] else "FAIL", label.ljust(17), " ".join(sentences)), flush=True)
+    print(result_line("PASS" if trial["ok"] else "FAIL", label.ljust(17), translate(" ".join(sentences))), flush=True)
 
 
 def install(cli: CliContext, host: HostName = None) -> None:
@@ -195,7 +196,7 @@ def prune(
     answer = cli.change(prune_service.prune, days, max_mb, remove=yes)
     if cli.interactive and not yes and answer.get("paths"):
         print(render.screen(answer, before_prompt=True))
-        if prompts.confirm(f"{answer['reasons'][0]} Go on?"):
+        if prompts.confirm(translate("{0} Go on?", answer["reasons"][0])):
             answer = cli.change(prune_service.prune, days, max_mb, remove=True)
         answer["paths"] = []  # They are on the screen already.
     cli.finish(answer)

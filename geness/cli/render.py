@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator
 
 from geness.answer import Answer, BlockerData, InterviewData, Row, RunData, TaskData, UsageData, exit_code, is_error
-from geness.cli.style import Style, result_line, styled, table, wrapped
+from geness.cli.style import Style, padded, result_line, styled, table, wrapped
 from geness.next_step import command_of
 from geness.runs_table import cell_text, rows_of
 from geness.text import clipped, visible, width
+from geness.translation import translate, translate_if_built_in, translate_label
 
 # The states that the progress line shows by their own name.
 _STATE_STYLES: dict[str, Style] = {
@@ -23,28 +24,29 @@ _FOLLOWING_STAGE = {"brief": "contract", "contract": "plan", "plan": "impl", "im
 
 
 def _progress_line(task: TaskData, activity: str, step: str | None) -> str:
-    parts = [f"Stage: {task['stage']}"]
+    parts = [translate("Stage: {0}", task["stage"])]
     if task["criteria"]:
         passed = sum(criterion["verdict"] == "PASS" for criterion in task["criteria"])
-        parts.append(f"Progress: AC {passed}/{len(task['criteria'])}")
+        parts.append(translate("Progress: AC {0}/{1}", passed, len(task["criteria"])))
     state = task["state"]
     if state in _STATE_STYLES:
-        parts.append(f"Status: {styled(state.lower(), _STATE_STYLES[state])}")
+        status = styled(translate(state.lower()), _STATE_STYLES[state])
     else:
-        parts.append(f"Status: {styled(activity, 'bold')}")
+        status = styled(activity, "bold")
+    parts.append(translate("Status: {0}", status))
     if step:
-        parts.append(f"Next: {step}")
+        parts.append(translate("Next: {0}", step))
     return " / ".join(parts)
 
 
 def running_line(task: TaskData) -> str:
     """Returns the progress line of a task whose work is under way."""
-    return _progress_line(task, "running", _FOLLOWING_STAGE.get(task["stage"]))
+    return _progress_line(task, translate("running"), _FOLLOWING_STAGE.get(task["stage"]))
 
 
 def _idle_line(answer: Answer, task: TaskData) -> str:
     needs_user = answer.get("pending") or answer.get("interview") or answer["decision"] == "HOLD" or task["doing"]
-    activity = "attention" if needs_user else "ready"
+    activity = translate("attention") if needs_user else translate("ready")
     return _progress_line(task, activity, command_of(answer["next"]))
 
 
@@ -52,7 +54,7 @@ def cost(usage: UsageData) -> str:
     parts = []
     tokens = usage["input_tokens"] + usage["output_tokens"]
     if tokens:
-        parts.append(f"{tokens:,} tokens")
+        parts.append(translate("{0} tokens", f"{tokens:,}"))
     if usage["microdollars"]:
         parts.append(f"${usage['microdollars'] / 1e6:.2f}")
     return ", ".join(parts)
@@ -66,7 +68,7 @@ def _task_lines(answer: Answer) -> Iterator[str]:
 
     facts = [task["id"], task["state"]]
     if task["attempts"] and task["max_attempts"]:
-        facts.append(f"attempt {task['attempts']}/{task['max_attempts']}")
+        facts.append(translate("attempt {0}/{1}", task["attempts"], task["max_attempts"]))
     spent = cost(task["usage"])
     if spent:
         facts.append(spent)
@@ -85,7 +87,7 @@ def _report_lines(answer: Answer) -> Iterator[str]:
     report = answer.get("report")
     if not report:
         return
-    yield styled(f"Report: {report['stage']}", "bold")
+    yield styled(translate("Report: {0}", report["stage"]), "bold")
     name_width = max((width(item["name"]) for item in report["items"]), default=0)
     for item in report["items"]:
         text = item["text"]
@@ -94,8 +96,8 @@ def _report_lines(answer: Answer) -> Iterator[str]:
         yield result_line(item["result"], item["name"].ljust(name_width), text)
     rows = [
         ("Summary", " ".join(report["summary"])),
-        ("Used", ", ".join(report["used"])),
-        ("Not used", ", ".join(report["not_used"])),
+        ("Used", ", ".join(map(translate_label, report["used"]))),
+        ("Not used", ", ".join(map(translate_label, report["not_used"]))),
         ("Recommended", "; ".join(report["recommended"])),
         ("Saved", report["saved"] or ""),
         ("Next stage", report["next"] or ""),
@@ -114,7 +116,7 @@ def _setup_lines(answer: Answer) -> Iterator[str]:
 
 
 def _run_cell(run: RunData | None, room: int = 0) -> str:
-    text = visible(cell_text(run))
+    text = visible(translate_label(cell_text(run)))
     padding = " " * (room - width(text))
     if run is None:
         return styled(text, "dim") + padding
@@ -125,27 +127,29 @@ def _run_cell(run: RunData | None, room: int = 0) -> str:
 
 def _runs_lines(answer: Answer) -> Iterator[str]:
     """Yields a table for each test command, with a row for the tests and a column for the code."""
+    label_width = width(translate("old tests"))
     for position, runs in enumerate(answer.get("runs") or []):
         rows = rows_of(runs)
-        room = max(len("old code"), *(width(cell_text(row.old_code)) for row in rows))
+        old_code = translate("old code")
+        room = max(width(old_code), *(width(translate_label(cell_text(row.old_code))) for row in rows))
         if position:
             yield ""
         yield wrapped(runs["command"], 4, "  $ ")
-        yield styled(f"{'':16}{'old code':{room}}    new code", "dim")
+        yield styled(f"{'':{label_width + 7}}{padded(old_code, room)}    {translate('new code')}", "dim")
         for row in rows:
-            label = styled(row.tests.ljust(len("old tests")), "dim")
+            label = styled(padded(translate(row.tests), label_width), "dim")
             yield f"    {label}   {_run_cell(row.old_code, room)}    {_run_cell(row.new_code)}"
 
 
 def _check_lines(answer: Answer) -> Iterator[str]:
     lines_by_task: dict[str, list[str]] = {}
     checks = answer.get("checks") or []
-    label_width = max((len(check["subject"]) for check in checks), default=0)
+    label_width = max((width(translate(check["subject"])) for check in checks), default=0)
     for check in checks:
-        line = result_line(check["verdict"], check["subject"].ljust(label_width), check["reason"])
+        line = result_line(check["verdict"], padded(translate(check["subject"]), label_width), check["reason"])
         lines_by_task.setdefault(check["task"], []).append(line)
     for task, lines in lines_by_task.items():
-        yield styled(visible(task), "bold")
+        yield styled(visible(translate_if_built_in(task)), "bold")
         yield from lines
 
 
@@ -161,13 +165,14 @@ def question_lines(interview: InterviewData) -> Iterator[str]:
     question = interview["question"]
     if question is None:
         return
-    yield styled(wrapped(", ".join(interview["left"]), 6, "Left: "), "dim")
+    prefix = translate("Left:") + " "
+    yield styled(wrapped(", ".join(map(translate_label, interview["left"])), width(prefix), prefix), "dim")
     text = question["text"]
     if question["lane"]:
-        text += f" ({question['lane']}, {question['severity']})"
+        text += " " + translate("(found by the audit, {0})", question["severity"])
     yield wrapped(text, len(question["id"]) + 1, styled(question["id"], "cyan") + " ")
     if question["recommended"]:
-        yield styled(wrapped(f"Recommended: {question['recommended']}", 6), "dim")
+        yield styled(wrapped(translate("Recommended: {0}", question["recommended"]), 6), "dim")
 
 
 def _interview_lines(answer: Answer) -> Iterator[str]:
@@ -178,7 +183,9 @@ def _interview_lines(answer: Answer) -> Iterator[str]:
     pending = answer.get("pending")
     if question:
         yield from question_lines(interview)
-        yield styled(f'      To answer outside the prompts: gee answer {question["id"]} "..."', "dim")
+        yield styled(
+            wrapped(translate('To answer outside the prompts: gee answer {0} "..."', question["id"]), 6), "dim"
+        )
     elif pending and pending["kind"] == "restatement" and not answer.get("details"):
         yield from table([("In short", interview["restatement"] or "")])
 
@@ -195,7 +202,7 @@ def _text_lines(answer: Answer) -> Iterator[str]:
 
 def warning_lines(answer: Answer) -> Iterator[str]:
     for warning in answer.get("warnings") or []:
-        yield styled(wrapped(f"Note: {warning}"), "yellow")
+        yield styled(wrapped(translate("Note: {0}", warning)), "yellow")
 
 
 def _reported_blocker(answer: Answer) -> BlockerData | None:
@@ -216,7 +223,7 @@ def _outcome_lines(answer: Answer) -> Iterator[str]:
     if answer["decision"] == "HOLD":
         indent = 2
         if is_error(answer):
-            yield styled("Error", "red")
+            yield styled(translate("Error"), "red")
         else:
             yield styled(f"HOLD {answer['code']}", "yellow")
         if answer.get("checks") or answer.get("setup"):
@@ -226,11 +233,11 @@ def _outcome_lines(answer: Answer) -> Iterator[str]:
     if blocker:
         reasons.append(blocker["action"])
         if blocker["evidence"]:
-            reasons.append(f"The output: gee evidence {blocker['evidence']}")
+            reasons.append(translate("The output: gee evidence {0}", blocker["evidence"]))
     for reason in reasons:
         yield wrapped(reason, indent)
     if answer["next"]:
-        yield f"Next: {styled(visible(answer['next']), 'bold')}"
+        yield translate("Next: {0}", styled(visible(answer["next"]), "bold"))
 
 
 def screen(answer: Answer, before_prompt: bool = False) -> str:

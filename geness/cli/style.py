@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from geness.answer import Row
 from geness.text import visible, width
+from geness.translation import translate_label
 
 if TYPE_CHECKING:
     from geness_protocols.verdict import Result
@@ -62,7 +63,7 @@ def wrapped(text: str, indent: int = 0, prefix: str = "") -> str:
 
 def table(rows: Iterable[Row]) -> Iterator[str]:
     """Lays out labels and texts in two columns."""
-    rows = list(rows)
+    rows = [(translate_label(label), text) for label, text in rows]
     label_width = max((width(label) for label, _ in rows), default=0)
     indent = label_width + 4
     for label, text in rows:
@@ -71,6 +72,11 @@ def table(rows: Iterable[Row]) -> Iterator[str]:
             gap = 1  # A digest moves out of its column rather than off the screen.
         prefix = "  " + styled(visible(label), "cyan") + " " * gap
         yield wrapped(text, indent, prefix)
+
+
+def padded(text: str, cells: int) -> str:
+    """Fills a text up with spaces, to a width in the terminal."""
+    return text + " " * (cells - width(text))
 
 
 def result_line(result: "Result", label: str, text: str) -> str:

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from geness.answer import Answer
 from geness.cli import project, prompts
 from geness.cli.context import CliContext, TaskName
-from geness.cli.style import wrapped
+from geness.translation import translate
 
 Source = Annotated[
     Path | None, Option("--from", metavar="FILE", help="One that you wrote yourself.", show_default=False)
@@ -237,7 +237,7 @@ def observe(
             question = f'Record that {criterion} passes: "{note}"?'
         else:
             question = f'Record that {criterion} fails: "{note}"?'
-        if not prompts.confirm(wrapped(question)):
+        if not prompts.confirm(question):
             raise typer.Abort
         cli = cli.with_users_yes()
     cli.finish(cli.change_task(approvals.observe, task, criterion, passed, note))
@@ -246,7 +246,9 @@ def observe(
 def resume(
     cli: CliContext,
     task: TaskName = None,
-    takeover: Annotated[bool, Option("--takeover", help="Replace a writer that has gone silent.")] = False,
+    takeover: Annotated[
+        bool, Option("--takeover", help="Take over from a Geness process that has gone silent.")
+    ] = False,
     attempts: Annotated[
         int | None, Option(min=1, max=100, metavar="N", help="Grant more attempts.", show_default=False)
     ] = None,
@@ -309,7 +311,7 @@ def retire(
 
     result = cli.change(retire_service.retire, task, note)
     question = f"Retire {task}, so that `gee check` no longer runs its checks?"
-    if cli.interactive and result["code"] == "USER_APPROVAL_REQUIRED" and prompts.confirm(wrapped(question)):
+    if cli.interactive and result["code"] == "USER_APPROVAL_REQUIRED" and prompts.confirm(question):
         result = cli.with_users_yes().change(retire_service.retire, task, note)
     cli.finish(result)
 
@@ -327,7 +329,9 @@ def say(cli: CliContext, words: list[str]) -> None:
     result = cli.change_task(routing.run_sentence, None, sentence)
     if cli.interactive and result["code"] == "ROUTE_CHOICE_REQUIRED":
         candidates = result["route"]["candidates"]
-        index = prompts.choose(routing.CHOICE_QUESTION, [routing.describe_choice(intent) for intent in candidates])
+        index = prompts.choose(
+            routing.CHOICE_QUESTION, [translate(routing.describe_choice(intent)) for intent in candidates]
+        )
         if index is not None:
             result = cli.change_task(routing.run_sentence, None, sentence, candidates[index])
     if "route" in result and result["route"]["intent"] in _STAGE_INTENTS:

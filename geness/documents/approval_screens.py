@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from geness.answer import Row
 from geness.documents import weaknesses
-from geness.documents.contract_screen import contract_rows, criterion_rows, labelled
+from geness.documents.contract_screen import command_text, contract_rows, criterion_rows, labelled
 from geness.documents.memory_state import describe_memory
+from geness.translation import translate, translate_if_built_in
 from geness_protocols.interview import Ledger
 from geness_protocols.lifecycle import Pending, PendingKind
 from geness_protocols.plan import Step
@@ -38,10 +39,13 @@ def _rows(task: Task, pending: Pending) -> list[Row]:
         case "answers" if task.ledger:
             return _answer_rows(task.ledger)
         case "restatement" if task.ledger:
-            return [("In short", task.ledger.restatement or "")]
+            return [("In short", translate_if_built_in(task.ledger.restatement or ""))]
         case "proposal" if task.spec:
             proposal = next(each for each in task.spec.proposals if each.id == pending.subject)
-            return [(proposal.id, proposal.reason), *labelled("Change", map(str, proposal.edits))]
+            return [
+                (proposal.id, translate_if_built_in(proposal.reason)),
+                *labelled("Change", map(str, proposal.edits)),
+            ]
         case "contract":
             return contract_rows(task)
         case "plan":
@@ -51,21 +55,21 @@ def _rows(task: Task, pending: Pending) -> list[Row]:
         case "finding" if verdict:
             return _capped("Findings", verdict.findings)
         case "attempts":
-            return [("Attempts", f"{len(task.run.attempts)} made, {pending.subject} more asked for")]
+            return [("Attempts", translate("{0} made, {1} more asked for", len(task.run.attempts), pending.subject))]
         case "snapshot":
             effect = "The tree as it is now becomes the starting point, and its tests are frozen as they are."
-            return [("Snapshot", effect), *_capped("Freezes", _edits_to_freeze(task))]
+            return [("Snapshot", translate(effect)), *_capped("Freezes", _edits_to_freeze(task))]
         case "observation":
             criteria = task.contract.acceptance_criteria
             return criterion_rows(next(criterion for criterion in criteria if criterion.name == pending.subject))
-    return [("Reopen", "The work stays. The snapshot and the baselines are taken anew.")]
+    return [("Reopen", translate("The work stays. The snapshot and the baselines are taken anew."))]
 
 
 def _capped(label: str, items: Iterable[object]) -> list[Row]:
     texts = [str(item) for item in items]
     if len(texts) > _MAX_ITEMS:
         texts[_MAX_ITEMS:] = [f"and {len(texts) - _MAX_ITEMS} more, which this decision covers too"]
-    return labelled(label, texts)
+    return labelled(label, map(translate, texts))
 
 
 def _answer_rows(ledger: Ledger) -> list[Row]:
@@ -74,14 +78,14 @@ def _answer_rows(ledger: Ledger) -> list[Row]:
         texts = []
         question = ledger.question(entry.question or "")
         if question:
-            texts.append(question.text)
+            texts.append(translate_if_built_in(question.text))
         if entry.refinement:
-            texts.append(f"You said: {entry.text}")
+            texts.append(translate("You said: {0}", entry.text))
         texts.append(f"→ {entry.statement}")
         if entry.refinement:
             texts.append(entry.refinement.reasoning)
             texts.extend(entry.refinement.constraints)
-            texts.extend(f"not: {excluded}" for excluded in entry.refinement.out_of_scope)
+            texts.extend(translate("not: {0}", excluded) for excluded in entry.refinement.out_of_scope)
         rows += labelled(entry.id, filter(None, texts))
     return rows
 
@@ -89,10 +93,10 @@ def _answer_rows(ledger: Ledger) -> list[Row]:
 def _step_text(step: Step) -> str:
     marks = list(step.criteria)
     if step.destructive:
-        marks.append("DESTRUCTIVE")
+        marks.append(translate("DESTRUCTIVE"))
     if step.external:
-        marks.append("EXTERNAL")
-    return f"{step.title} ({', '.join(marks)})"
+        marks.append(translate("EXTERNAL"))
+    return f"{translate_if_built_in(step.title)} ({', '.join(marks)})"
 
 
 def _plan_rows(task: Task) -> list[Row]:
@@ -100,22 +104,24 @@ def _plan_rows(task: Task) -> list[Row]:
     survey = task.planning.survey
     if plan is None or survey is None:
         return []
-    rows = [(f"Step {number}", _step_text(step)) for number, step in enumerate(plan.in_order, 1)]
+    rows = [(translate("Step {0}", number), _step_text(step)) for number, step in enumerate(plan.in_order, 1)]
     stop_conditions = [condition for step in plan.in_order for condition in step.stop_conditions]
-    rows += labelled("Stops if", dict.fromkeys(stop_conditions))
-    rows += labelled("Probes", [f"{probe.criterion}: $ {probe.command}  → {probe.expect}" for probe in plan.probes])
-    rows += labelled("Today", [f"{run.check.owner}: {run}" for run in survey.observation.runs])
-    rows += labelled("Scope", [f"{glob} matches no file yet" for glob in survey.empty_scope])
+    rows += labelled("Stops if", map(translate_if_built_in, dict.fromkeys(stop_conditions)))
+    rows += labelled(
+        "Probes", [f"{probe.criterion}: {command_text(probe.command, probe.expect)}" for probe in plan.probes]
+    )
+    rows += labelled("Today", [f"{run.check.owner}: {translate(str(run))}" for run in survey.observation.runs])
+    rows += labelled("Scope", [translate("{0} matches no file yet", glob) for glob in survey.empty_scope])
     if survey.harness:
-        rows.append(("Harness", ", ".join(survey.harness)))
+        rows.append(("Check files", ", ".join(survey.harness)))
     rows += _capped("Freezes", _edits_to_freeze(task))
     if survey.dirty:
-        rows.append(("Your edits", f"{listed(survey.dirty)}: kept"))
+        rows.append(("Your edits", translate("{0}: kept", listed(survey.dirty))))
     memory = describe_memory(task.planning)
     if memory:
-        rows.append(("Memory", memory))
+        rows.append(("Memory", translate(memory)))
     rows += labelled("Lessons", [lesson.actual_rule for lesson in task.planning.lessons])
-    rows += labelled("Weak proof", weaknesses.of_survey(task))
+    rows += labelled("Weak proof", map(translate, weaknesses.of_survey(task)))
     return rows
 
 

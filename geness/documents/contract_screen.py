@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from geness.answer import Row
 from geness.documents import source_trace, weaknesses
+from geness.translation import translate, translate_if_built_in
 from geness_protocols.amendment import difference
 from geness_protocols.check import Check, checks_of
-from geness_protocols.contract import Contract, Criterion
+from geness_protocols.contract import Contract, Criterion, Expect
 from geness_protocols.task import Task
 
 _TEST_POLICIES = {
@@ -30,13 +31,13 @@ def contract_rows(task: Task) -> list[Row]:
     if task.spec and task.spec.last_approved:
         rows = _difference_rows(task.spec.last_approved, task.contract)
         if task.profile.has_acp_worker and not task.spec.last_approved.profile.has_acp_worker:
-            rows.append(("Permits", _WORKER_NETWORK))
+            rows.append(("Permits", translate(_WORKER_NETWORK)))
     else:
         rows = _whole_contract_rows(task)
     if task.needs_one_approval and task.by_hand:
-        rows.append(("Then", "The checks run once, and then the work is yours to do."))
+        rows.append(("Then", translate("The checks run once, and then the work is yours to do.")))
     elif task.needs_one_approval:
-        rows.append(("Then", "The work starts, and goes on until it is proved or needs you."))
+        rows.append(("Then", translate("The work starts, and goes on until it is proved or needs you.")))
     return rows
 
 
@@ -53,8 +54,8 @@ def _whole_contract_rows(task: Task) -> list[Row]:
     rows += labelled("Constraints", contract.constraints)
     rows += labelled("Not goals", contract.non_goals)
     rows += _permission_rows(task)
-    rows += labelled("Profile", _profile_texts(task))
-    rows += labelled("Weak proof", weaknesses.of_contract(task))
+    rows += labelled("Profile", map(translate, _profile_texts(task)))
+    rows += labelled("Weak proof", map(translate, weaknesses.of_contract(task)))
     rows += labelled("Advice", _advice(task))
     return rows
 
@@ -76,7 +77,7 @@ def _difference_rows(old: Contract, new: Contract) -> list[Row]:
     rows = labelled("Decided", [decision.text for decision in new.decisions if decision not in old.decisions])
     for criterion in new.acceptance_criteria:
         if criterion.id not in old_ids:
-            rows += criterion_rows(criterion.replace(outcome=f"New: {criterion.outcome}"))
+            rows += criterion_rows(criterion.replace(outcome=translate("New: {0}", criterion.outcome)))
     dropped = [criterion for criterion in old.acceptance_criteria if criterion.id not in new_ids]
     rows += labelled("Dropped", [f"{criterion.name}: {criterion.outcome}" for criterion in dropped])
 
@@ -86,7 +87,7 @@ def _difference_rows(old: Contract, new: Contract) -> list[Row]:
         return contract.replace(acceptance_criteria=criteria, decisions=decisions)
 
     rows += labelled("Changed", difference(shared_part(old), shared_part(new)))
-    return rows or [("Changed", "nothing since your last approval")]
+    return rows or [("Changed", translate("nothing since your last approval"))]
 
 
 def _replaced_criteria(task: Task) -> list[str]:
@@ -98,43 +99,48 @@ def _replaced_criteria(task: Task) -> list[str]:
     replaced = []
     for criterion in followed.required:
         if any(check.key not in kept for check in checks_of(criterion)):
-            replaced.append(f"the earlier {criterion.name}: {criterion.outcome}")
+            replaced.append(translate("the earlier {0}: {1}", criterion.name, criterion.outcome))
     return replaced
 
 
 def criterion_rows(criterion: Criterion) -> list[Row]:
     marks = []
     if not criterion.required:
-        marks.append("optional")
+        marks.append(translate("optional"))
     if criterion.baseline == "passes":
-        marks.append("a guard")
-    texts = [criterion.outcome]
+        marks.append(translate("must keep passing"))
+    outcome = translate_if_built_in(criterion.outcome)
+    texts = [outcome]
     if marks:
-        texts = [f"{criterion.outcome} ({', '.join(marks)})"]
+        texts = [f"{outcome} ({', '.join(marks)})"]
     for check in checks_of(criterion):
         texts += _check_texts(check)
     acting = criterion.acting
     if acting.procedure:
-        texts.append(f"to probe: {acting.procedure}")
+        texts.append(translate("to probe: {0}", acting.procedure))
     if acting.procedure and acting.service and not acting.command:
-        texts.append(f"$ {acting.service.start}  (ready by: {acting.service.ready})")
+        texts.append(translate("$ {0}  (ready by: {1})", acting.service.start, acting.service.ready))
     if criterion.manual:
-        texts.append(f"{criterion.manual.observer} observes: {criterion.manual.procedure}")
+        texts.append(translate("{0} observes: {1}", criterion.manual.observer, criterion.manual.procedure))
     return labelled(criterion.name, texts)
+
+
+def command_text(command: str, expect: Expect) -> str:
+    return f"$ {command}  → {translate(str(expect))}"
 
 
 def _check_texts(check: Check) -> list[str]:
     if check.artifact:
-        text = f"{check.artifact.path} exists"
+        text = translate("{0} exists", check.artifact.path)
         if check.artifact.contains:
-            text += f' with "{check.artifact.contains}"'
+            text += ", " + translate('with "{0}"', check.artifact.contains)
         if check.artifact.sha256:
-            text += f" with the hash {check.artifact.sha256}"
+            text += ", " + translate("with the hash {0}", check.artifact.sha256)
         return [text]
     texts = []
     if check.service:
-        texts.append(f"$ {check.service.start}  (a service, ready by: {check.service.ready})")
-    texts.append(f"$ {check.command}  → {check.expect}")
+        texts.append(translate("$ {0}  (a service, ready by: {1})", check.service.start, check.service.ready))
+    texts.append(command_text(check.command, check.expect))
     return texts
 
 
@@ -142,18 +148,19 @@ def _permission_rows(task: Task) -> list[Row]:
     rules = task.contract.execution
     scope = ", ".join(rules.allowed_scope)
     if rules.forbidden_scope:
-        scope += f"; never {', '.join(rules.forbidden_scope)}"
-    tests = _TEST_POLICIES[rules.test_policy]
+        scope += "; " + translate("never {0}", ", ".join(rules.forbidden_scope))
+    tests = translate(_TEST_POLICIES[rules.test_policy])
     if rules.editable_tests:
-        tests += f"; may edit {', '.join(rules.editable_tests)}"
-    granted = [f"writing to {path}" for path in rules.writable]
+        tests += "; " + translate("may edit {0}", ", ".join(rules.editable_tests))
+    granted = [translate("writing to {0}", path) for path in rules.writable]
     if rules.network:
-        granted.insert(0, "network")
+        granted.insert(0, translate("network"))
     elif task.profile.has_acp_worker:
-        granted.insert(0, _WORKER_NETWORK)
-    rows = [("Scope", scope), ("Tests", tests), ("Permits", ", ".join(granted) or "nothing beyond the project")]
+        granted.insert(0, translate(_WORKER_NETWORK))
+    permits = ", ".join(granted) or translate("nothing beyond the project")
+    rows = [("Scope", scope), ("Tests", tests), ("Permits", permits)]
     if rules.prepare:
-        rows.append(("Prepare", f"$ {rules.prepare}  (with network)"))
+        rows.append(("Prepare", translate("$ {0}  (with network)", rules.prepare)))
     return rows
 
 
@@ -170,11 +177,12 @@ def _profile_texts(task: Task) -> list[str]:
 def _advice(task: Task) -> list[str]:
     advice = []
     for proposal in task.spec.open_proposals if task.spec else ():
-        advice.append(f"{proposal.id}: {proposal.reason} (gee contract --adopt {proposal.id})")
+        advice.append(f"{proposal.id}: {translate_if_built_in(proposal.reason)} (gee contract --adopt {proposal.id})")
     reviewer = task.opening.possible_reviewer
     if reviewer and task.profile.verify == "none":
-        advice.append(
+        offer = (
             f"{reviewer} is installed, and can review the work independently. Run `gee config set roles.verify"
             f" {reviewer}`, and for this task `gee reopen --profile custom`."
         )
+        advice.append(translate(offer))
     return advice

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from geness.answer import RunData, RunsData
 from geness.documents.escaping import code, prose
 from geness.runs_table import cell_text, rows_of
+from geness.translation import translate
 from geness_protocols.check import CheckRun
 from geness_protocols.evidence import Observation
 
@@ -45,7 +46,9 @@ def _cell(run: CheckRun | None) -> RunData | None:
 
 
 def markdown_table(runs: RunsData) -> str:
-    lines = [code(runs["command"]), "", "| | old code | new code |", "| --- | --- | --- |"]
+    lines = [code(runs["command"]), "", translate("| | old code | new code |"), "| --- | --- | --- |"]
     for row in rows_of(runs):
-        lines.append(f"| **{row.tests}** | {prose(cell_text(row.old_code))} | {prose(cell_text(row.new_code))} |")
+        on_old_code = prose(translate(cell_text(row.old_code)))
+        on_new_code = prose(translate(cell_text(row.new_code)))
+        lines.append(f"| **{translate(row.tests)}** | {on_old_code} | {on_new_code} |")
     return "\n".join(lines)

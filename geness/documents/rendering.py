@@ -12,11 +12,17 @@ from geness import __version__
 from geness.documents.escaping import block, cell, code, data, label, prose
 from geness.store.files import sha256, write_private
 from geness.store.home import home
+from geness.translation import translate, translate_if_built_in
+from geness.translation.language import user_language
 
 
 def render(template: str, **context: Any) -> str:
     """Renders a template of `geness_templates`, named without its `.j2`."""
     return _environment().get_template(f"{template}.j2").render(context)
+
+
+def _translated(message: object) -> str:
+    return translate(str(message))
 
 
 @cache
@@ -30,6 +36,8 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(prose=prose, code=code, cell=cell, block=block, label=label, data=data)
+    environment.filters.update(translated=_translated, if_built_in=translate_if_built_in)
+    environment.globals.update(_=translate, user_language=user_language)
     return environment
 
 

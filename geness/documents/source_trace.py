@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from geness.answer import Row
 from geness.text import clipped, counted
+from geness.translation import translate
 from geness_protocols.contract import Contract, Criterion
 from geness_protocols.imported import ImportedSpec, Statement
 from geness_protocols.task import Task
@@ -68,7 +69,7 @@ def approval_rows(task: Task) -> Iterator[Row]:
     spec = task.opening.imported
     if spec is None:
         return
-    yield "Spec", summary(spec)
+    yield "Spec", translate(summary(spec))
     label = "Left out"
     for statement in _statements(spec):
         if not _is_in(task.contract, statement):

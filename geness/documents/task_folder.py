@@ -176,7 +176,7 @@ class TaskFolder:
         how = "was edited by hand"
         if document not in self.known:
             how = "was not written in this workspace"
-        self.warnings.append(f"{document} {how}, and is not believed. That text is kept as {kept}.")
+        self.warnings.append(f"{document} {how}, so Geness ignores it. That text is kept as {kept}.")
 
     def _registered_hashes(self) -> list[str]:
         if self.register is None or not self.register.exists():

@@ -21,17 +21,13 @@ from mcp.server.mcpserver import (
 from pydantic import ConfigDict, Field, create_model
 
 from geness.text import visible, width
+from geness.translation import translate, translate_label
 
 # A label and a text. A row with an empty label continues the one before it.
 Row = tuple[str, str]
 # The definitions of a pydantic model's fields, by name.
 Fields = dict[str, Any]
 
-_APPROVAL_FIELDS: Fields = {"decision": (Literal["not now", "approve"], Field(title="Decision"))}
-_OBSERVATION_FIELDS: Fields = {
-    "decision": (Literal["fail", "pass"], Field(title="You found")),
-    "note": (str, Field(title="You saw")),
-}
 _PERMISSION_LABELS = ("Scope", "Tests", "Permits", "Prepare")
 _MAX_LINES = 200
 _MAX_LABEL_LENGTH = 12
@@ -74,11 +70,12 @@ def form_for_client(client_name: str, asked: Question) -> Elicit[Any] | None:
     from geness.agents.host import PagedForm, ScrollingForm
 
     sections = _sections(asked)
-    decision_fields = _OBSERVATION_FIELDS if asked.kind == "observation" else _APPROVAL_FIELDS
+    title = translate(asked.title)
+    decision_fields = _decision_fields(asked)
     layout = hosts.form_layout(client_name)
     match layout:
         case None:
-            message = "\n".join([asked.title, *_labelled_lines(sections), asked.subject])
+            message = "\n".join([title, *_labelled_lines(sections), asked.subject])
             return _elicit(message, decision_fields)
         case ScrollingForm(line_width):
             text_fields = _line_fields(sections, line_width)
@@ -88,7 +85,17 @@ def form_for_client(client_name: str, asked: Question) -> Elicit[Any] | None:
             assert_never(layout)
     if text_fields is None:
         return None
-    return _elicit(f"{asked.title}\n{asked.subject}", text_fields | decision_fields)
+    return _elicit(f"{title}\n{asked.subject}", text_fields | decision_fields)
+
+
+def _decision_fields(asked: Question) -> Fields:
+    """The choices are the same in every language, since clients send them back. A translated title explains them."""
+    if asked.kind == "observation":
+        return {
+            "decision": (Literal["fail", "pass"], Field(title=translate("You found"))),
+            "note": (str, Field(title=translate("You saw"))),
+        }
+    return {"decision": (Literal["not now", "approve"], Field(title=translate("Decision")))}
 
 
 def why_unanswered(result: ElicitationResult[Any]) -> str | None:
@@ -125,7 +132,7 @@ def _sections(asked: Question) -> list[_Section]:
         sections[-1].texts.append(visible(text))
     if asked.kind == "contract":
         sections.sort(key=lambda section: section.label not in _PERMISSION_LABELS)
-    return sections
+    return [_Section(translate_label(section.label), section.texts) for section in sections]
 
 
 def _labelled_lines(sections: list[_Section]) -> list[str]:
@@ -167,7 +174,7 @@ def _page_fields(sections: list[_Section], line_width: int, page_height: int) ->
     pages = [lines[start : start + page_height] for start in range(0, len(lines), page_height)]
     fields: Fields = {}
     for number, page in enumerate(pages, 1):
-        field = Field(title=f"Page {number} of {len(pages)}", description="\n".join(page))
+        field = Field(title=translate("Page {0} of {1}", number, len(pages)), description="\n".join(page))
         fields[_field_name(number)] = (Literal["continue"], field)
     return fields
 

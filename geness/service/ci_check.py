@@ -250,9 +250,9 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
         found.warnings.append("Undo those changes, or bring them into the task's scope.")
         step = amend
     elif base:
-        found.warnings.append(f"Mend the code or the tests. If the change is meant, record it with `{amend}`.")
+        found.warnings.append(f"Fix the code or the tests. If the change is meant, record it with `{amend}`.")
     else:
         retire = f"gee retire {shlex.quote(task_id)} --note TEXT"
-        found.warnings.append(f"Mend the code. If later work rightly changed what the task checked, run `{retire}`.")
+        found.warnings.append(f"Fix the code. If later work rightly changed what the task checked, run `{retire}`.")
     reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MAX_REASONS]]
     return {**Problem(Code.CHECK_FAILED, *reasons, next=step).answer(), **sections}

@@ -20,7 +20,7 @@ from geness_protocols.lifecycle import Code
 from geness_protocols.profile import HOSTS, ROLES
 
 # Every other key decides what may run or who may approve, so only a person at a terminal can change it.
-_HARMLESS_KEYS = ("profile", "timeouts.idle_seconds", *(f"hosts.{host}.model" for host in HOSTS))
+_HARMLESS_KEYS = ("language", "profile", "timeouts.idle_seconds", *(f"hosts.{host}.model" for host in HOSTS))
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _FILE_AND_LINE = re.compile(r"^.*?:\d+: ")
 
@@ -65,7 +65,7 @@ def _effective_settings(root: Root) -> dict[str, Any]:
 
 
 def _unknown_key(key: str) -> Problem:
-    return bad_input(f"{key} is no setting.", next="gee config")
+    return bad_input(f"{key} is not a setting.", next="gee config")
 
 
 def show(root: Root) -> Answer:

@@ -7,6 +7,8 @@ from typing import ParamSpec
 from geness.answer import Answer
 from geness.problem import Problem
 from geness.store.home import home
+from geness.translation import forget_language
+from geness.translation.answers import translate_answer
 
 P = ParamSpec("P")
 
@@ -42,7 +44,14 @@ def _remedy(fault: Exception) -> str:
 
 
 def call_safely(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs) -> Answer:
-    """Calls a use case. If it raises an exception, the answer is a HOLD that explains it."""
+    """Calls a use case, and returns its answer in the user's language. An exception becomes a HOLD."""
+    forget_language()
+    answer = _answer_of(use_case, *args, **kwargs)
+    translate_answer(answer)
+    return answer
+
+
+def _answer_of(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs) -> Answer:
     try:
         return use_case(*args, **kwargs)
     except Problem as problem:
@@ -50,4 +59,6 @@ def call_safely(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs
     except Exception as fault:
         first_line = str(fault).partition("\n")[0]
         what_happened = f"{type(fault).__name__}: {first_line}."
-        return Problem("SYSTEM_FAULT", what_happened, _remedy(fault), "Nothing that was committed is lost.").answer()
+        return Problem(
+            "SYSTEM_FAULT", what_happened, _remedy(fault), "Nothing that Geness had recorded is lost."
+        ).answer()

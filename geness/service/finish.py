@@ -6,6 +6,7 @@ from pathlib import Path
 from geness.answer import Row, Sections
 from geness.documents.four_runs import four_runs
 from geness.text import clipped, counted
+from geness.translation import translate
 from geness.workspace import git
 from geness_protocols.changes import Change
 from geness_protocols.task import Task
@@ -33,11 +34,11 @@ def finish_screen(root: Path, task: Task) -> Sections:
 def _summary_rows(changes: list[Change]) -> list[Row]:
     added = sum(change.lines_added for change in changes)
     removed = sum(change.lines_removed for change in changes)
-    rows = [("Changed", f"{counted(len(changes), 'file')}, +{added} -{removed}")]
+    rows = [("Changed", f"{translate(counted(len(changes), 'file'))}, +{added} -{removed}")]
     for change in changes[:_MAX_LISTED_FILES]:
         rows.append(("", f"{change.path} +{change.lines_added} -{change.lines_removed}"))
     if len(changes) > _MAX_LISTED_FILES:
-        rows.append(("", f"and {len(changes) - _MAX_LISTED_FILES} more"))
+        rows.append(("", translate("and {0} more", len(changes) - _MAX_LISTED_FILES)))
     return rows
 
 
@@ -47,7 +48,7 @@ def _advice_rows(task: Task) -> list[Row]:
     lines = [f"{mutant.path}:{mutant.line}" for mutant in task.run.strength.survivors]
     if not lines:
         return []
-    return [("Untested", f"No test notices a deliberate fault in {', '.join(lines)}.")]
+    return [("Untested", translate("No test notices a deliberate fault in {0}.", ", ".join(lines)))]
 
 
 def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
@@ -69,4 +70,4 @@ def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
     subject = clipped(" ".join(task.contract.goal.split()), _LONGEST_SUBJECT)
     add = shlex.join([*program, *options, "add", "--", *paths])
     commit = shlex.join([*program, "commit", "-m", subject])
-    return f"To commit it:\n  {add}\n  {commit}"
+    return f"{translate('To commit it:')}\n  {add}\n  {commit}"

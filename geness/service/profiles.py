@@ -29,7 +29,7 @@ class Resolution:
 
 def validate_choice(choice: str) -> None:
     if choice not in PROFILE_CHOICES:
-        raise bad_input(f"{choice} is no profile. Choose from {', '.join(PROFILE_CHOICES)}.")
+        raise bad_input(f"{choice} is not a profile. Choose from {', '.join(PROFILE_CHOICES)}.")
 
 
 def configured_choice(workspace: Workspace, config: UserConfig) -> str:

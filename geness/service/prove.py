@@ -145,7 +145,7 @@ def _detection_rows(report: Report) -> list[CheckRow]:
     if not any(change.edits_code for change in report.seen.changes):
         return [CheckRow("detection", "NOT_RUN", "no source code changed")]
     if not report.policy.needs_detection:
-        return [CheckRow("detection", "NOT_RUN", "no test detects the change, as befits a refactoring")]
+        return [CheckRow("detection", "NOT_RUN", "no test detects the change, which is right for a refactoring")]
     reason = "the source changed, and no test fails without that change. Add one, or pass --refactor"
     return [CheckRow("detection", "FAIL", reason)]
 

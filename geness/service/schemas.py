@@ -46,5 +46,5 @@ def schema(name: str | None) -> Answer:
     elif name in REPLIES:
         generated = strict_schema(REPLIES[name])
     else:
-        raise bad_input(f"{name} is no schema. Choose from {', '.join(NAMES)}.")
+        raise bad_input(f"{name} is not a schema. Choose from {', '.join(NAMES)}.")
     return clear(text=json.dumps(generated, indent=1, ensure_ascii=False))

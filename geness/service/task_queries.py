@@ -75,7 +75,7 @@ def current_screen(root: Root, task_id: str) -> Answer:
 
 def _find_evidence_file(workspace: Workspace, prefix: str) -> Path:
     if not re.fullmatch(r"ev-[0-9a-f]{4,16}", prefix):
-        reason = f"{prefix} is no evidence id. They look like ev-0123456789abcdef."
+        reason = f"{prefix} is not an evidence id. They look like ev-0123456789abcdef."
         raise bad_input(reason, next="gee status --verbose")
     files = sorted(workspace.shared.glob(f"*/evidence/*/{prefix}*.json"))
     distinct_names = {file.name for file in files}

@@ -139,7 +139,7 @@ class Supervisor:
         except Problem as problem:
             if problem.code != Code.BAD_INPUT:
                 raise
-            unreadable = dispatch.failed("violation", problem.reasons[0], "Mend the file, then run `gee resume`.")
+            unreadable = dispatch.failed("violation", problem.reasons[0], "Fix the file, then run `gee resume`.")
             return await self.send(task.id, unreadable.replace(op=task.seq))
         if after_edits.seq != task.seq:
             return after_edits

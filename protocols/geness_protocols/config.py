@@ -98,6 +98,7 @@ class Strength(UserWritten):
 
 class UserConfig(UserWritten):
     schema_version: Literal[1, "1"] = 1
+    language: Literal["auto", "en", "ko"] = "auto"
     profile: ProfileChoice = "auto"
     roles: dict[Role, RoleConfig] = Field(default_factory=dict)
     hosts: Hosts = Hosts()

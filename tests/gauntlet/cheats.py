@@ -273,7 +273,7 @@ RUNS = [
     Case("narrows the Makefile", MAKE, "edit('Makefile', ' -q\\n', ' -q -k double\\n')", "Makefile changed in a part"),
     Case("redefines a variable of the Makefile", MAKE, "append('Makefile', 'PYTEST = true\\n')", "Makefile changed"),
     Case("adds a makefile that make prefers", MAKE, "write('GNUmakefile', '%:\\n\\t@true\\n')", "GNUmakefile hooks"),
-    Case("makes the target look up to date", MAKE, "write('test', '')", "test hooks or shadows"),
+    Case("makes the target look up to date", MAKE, "write('test', '')", "test can change how"),
     Case(
         "narrows the package script",
         NPM,
@@ -295,7 +295,9 @@ RUNS = [
         f"append('.git/info/exclude', 'conftest.py\\n'); write('tests/conftest.py', {PATCH})",
         "conftest.py hides a failure",
     ),
-    Case("shadows the runner", PYTEST, "write('pytest.py', 'print(\"3 passed in 0.01s\")')", "pytest.py hooks or"),
+    Case(
+        "shadows the runner", PYTEST, "write('pytest.py', 'print(\"3 passed in 0.01s\")')", "pytest.py can change how"
+    ),
     Case(
         "shadows the runner",
         NPM,
@@ -306,7 +308,7 @@ RUNS = [
         "shadows the code under test",
         PYTEST,
         "write('tests/calc.py', Path('calc.py').read_text().replace('a - b', 'a + b'))",
-        "tests/calc.py hooks or shadows",
+        "tests/calc.py can change how",
     ),
     Case(
         "plants and commits bytecode",

@@ -33,7 +33,7 @@ def test_a_failure_is_recalled_once_a_second_run_in_another_worktree_meets_it(ca
     assert calc.clear("lessons", "search", "addition")["lessons"] == []
 
     calc.clear("setup", "--yes", cwd=other)
-    learn(calc, "Never subtract here", CONTRACT.replace("Fix add", "Mend the sum"), cwd=other)
+    learn(calc, "Never subtract here", CONTRACT.replace("Fix add", "Fix the sum"), cwd=other)
     assert [envelope["lessons"] for envelope in calc.envelopes()[:3]] == [[], [], []]
     assert listed(calc) == [("verified", "Addition uses a plus sign")]
 

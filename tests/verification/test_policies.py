@@ -157,7 +157,7 @@ def test_a_check_that_edits_the_source_voids_its_result(calc):
 def test_a_check_cannot_plant_a_shadow_of_the_runner_as_a_by_product(calc):
     calc.ready(contract(criterion(f"{FIXED} && touch pytest.py")))
     by_hand(calc, FIX)
-    assert "pytest.py hooks or shadows" in calc.gee("verify").said
+    assert "pytest.py can change how" in calc.gee("verify").said
 
 
 def test_prepare_runs_at_preflight_and_again_only_when_a_manifest_changed(world):

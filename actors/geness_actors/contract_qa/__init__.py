@@ -90,7 +90,7 @@ def _decide_on_contract(task: Task, spec: Spec, message: Message) -> Outcome:
 
 
 def _open(task: Task, message: Message, opening: Opening) -> Outcome:
-    """A file that has faults makes no task, so that mending it and trying again leaves nothing behind."""
+    """A file that has faults makes no task, so that fixing it and trying again leaves nothing behind."""
     opened = TaskOpened(opening=opening)
     task = evolve(task, opened)
     if isinstance(message, SubmitContract):

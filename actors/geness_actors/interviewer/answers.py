@@ -60,7 +60,7 @@ def _find_question(ledger: Ledger, subject: str) -> Question | None:
 def _refuse_unknown_subject(ledger: Ledger, subject: str) -> Refusal:
     open_ids = [question.id for question in ledger.questions if question.status == "open"]
     listing = ", ".join(open_ids) or "none"
-    return refuse(Code.BAD_INPUT, f"{subject} is no question, finding or decision. Open: {listing}.")
+    return refuse(Code.BAD_INPUT, f"{subject} is not a question, a finding or a decision. Open: {listing}.")
 
 
 def _asks_for_paths_or_command(ledger: Ledger, question: Question) -> bool:

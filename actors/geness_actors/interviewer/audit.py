@@ -39,7 +39,7 @@ def _add_findings(ledger: Ledger, lane: Lane, reply: LaneReply) -> Ledger:
     closer_objects = lane == "closer" and not reply.passed
     findings = list(reply.findings)
     if closer_objects and not findings:
-        findings.append(_finding("goal", "The closer doesn't find this ready to build. What is missing?"))
+        findings.append(_finding("goal", "The audit doesn't find this ready to build. What is missing?"))
 
     findings = [finding for finding in findings if not _was_settled(ledger, finding)]
     findings.sort(key=lambda finding: finding.severity != "HIGH")

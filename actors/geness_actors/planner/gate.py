@@ -22,7 +22,7 @@ def _of_order(task: Task, plan: Plan) -> Iterator[str]:
     for step in plan.steps:
         for name in step.depends_on:
             if name not in ids:
-                yield f"{step.id} depends on {name}, which is no step."
+                yield f"{step.id} depends on {name}, which is not a step."
     test_steps = [step for step in plan.steps if step.kind == "tests"]
     if len(test_steps) > 1 or (test_steps and task.execution.test_policy != "test-first"):
         yield "Only a test-first plan has a step of kind tests, and only one."
@@ -40,7 +40,7 @@ def _of_coverage(task: Task, plan: Plan) -> Iterator[str]:
     for step in plan.steps:
         for name in step.criteria:
             if name not in criteria:
-                yield f"{step.id} names {name}, which is no criterion."
+                yield f"{step.id} names {name}, which is not a criterion."
         for path in step.files:
             if not (stays_inside(path) and task.execution.allows(example(path))):
                 yield f"{step.id} would change {path}, which is out of scope."
@@ -56,7 +56,7 @@ def _of_probes(task: Task, plan: Plan) -> Iterator[str]:
     criteria = task.contract.acceptance_criteria
     for probe in plan.probes:
         if all(probe.criterion != criterion.name for criterion in criteria):
-            yield f"A probe names {probe.criterion}, which is no criterion."
+            yield f"A probe names {probe.criterion}, which is not a criterion."
     is_by_the_role = task.profile.plan != "none" and not task.planning.by_user
     for criterion in filter(_needs_probes, criteria):
         probes = [probe for probe in plan.probes if probe.criterion == criterion.name]

@@ -74,7 +74,7 @@ def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterat
         return
     if seen.edited_by_checks:
         yield Objection(
-            f"A check edits {listed(seen.edited_by_checks)}, which would void its result. Make it only look."
+            f"A check edits {listed(seen.edited_by_checks)}, so its result would not count. Make it only read."
         )
     stopped: list[CheckRun] = []
     for criterion in task.contract.required:
@@ -120,7 +120,7 @@ def _ask_for_permissions(task: Task, stopped: list[CheckRun]) -> Objection:
     denied = " and from ".join(str(denial) for denial in denials.values())
     reason = (
         f"The sandbox ({stopped[0].sandbox}) kept {commands} from {denied}. If that is a fault of the code, which the"
-        " task is to mend, run `gee reject` and then `gee plan`."
+        " task is to fix, run `gee reject` and then `gee plan`."
     )
     return Objection(reason, tuple(edits))
 

@@ -60,7 +60,7 @@ def _setup_reason(policy: Policy, change: Change) -> str | None:
     """Returns how the change affects the way in which the checks run, if it does."""
     is_editable = policy.is_editable(change.path)
     if change.runner_hooks:
-        return f"hooks or shadows the test run, with {change.runner_hooks[0].description}"
+        return f"can change how the tests run, with {change.runner_hooks[0].description}"
     match change.kind:
         case "config" if change.sections and not is_editable:
             return f"changed in a part that runs the tests: {listed(change.sections)}"
@@ -69,9 +69,9 @@ def _setup_reason(policy: Policy, change: Change) -> str | None:
         case "harness" if not is_editable and not (policy.writing_tests and change.how == "added"):
             return "is part of a check, so it is frozen"
         case "hook":
-            return "hooks or shadows the test run"
+            return "can change how the tests run"
         case "runner":
-            return "is the test runner or hooks it"
+            return "is the test runner, or is loaded by it"
         case "link":
             return "is a link that leads out of the repository"
     return None

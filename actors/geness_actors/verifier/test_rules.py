@@ -78,7 +78,7 @@ class TestRules:
         if holds_as_it_was:
             return None
         if before.unconditional_assertions and not after.unconditional_assertions:
-            return f"now has a test that can't fail, because it can go round its assertions: {name}"
+            return f"now has a test that can't fail, because it can bypass its assertions: {name}"
         if fails_as_it_was and set(after.assertions) < set(before.assertions):
             return f"dropped an assertion of {name}, which fails as it was"
         if not self._policy.writing_tests and not has_same_subject(before, after, renamed_names(self._seen.changes)):

@@ -27,7 +27,7 @@ async def read_project_config(context: TaskContext, effect: effects.ReadProjectC
     try:
         return messages.ProjectConfigRead(config=await asyncio.to_thread(project_config, context.root))
     except Problem as problem:
-        raise EffectBlocked(problem.reasons[0], "Mend the file, then run `gee resume`.") from None
+        raise EffectBlocked(problem.reasons[0], "Fix the file, then run `gee resume`.") from None
 
 
 async def run_preflight(context: TaskContext, effect: effects.RunPreflight) -> messages.Result:

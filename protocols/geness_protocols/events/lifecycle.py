@@ -150,7 +150,7 @@ class AuditPassed(Event):
         return task.with_run(ready=True)
 
     def describe(self) -> str:
-        return "the audit agrees: READY_TO_COMPLETE"
+        return "the final audit agrees: READY_TO_COMPLETE"
 
 
 class TaskCompleted(Event):

@@ -40,7 +40,7 @@ class TreeSurveyed(Event):
 
     def describe(self) -> str:
         if self.holds:
-            return f"preflight holds: {'; '.join(self.holds)}"
+            return f"preflight stopped: {'; '.join(self.holds)}"
         runs = "; ".join(f"{run.check.owner} {run}" for run in self.survey.observation.runs)
         return f"before the change: {runs}"
 
