@@ -119,6 +119,9 @@ def _paths_of_key(model: type[BaseModel], key: str) -> list[str]:
 
 def _path_of_similar_key(model: type[BaseModel], key: str) -> str | None:
     """Where several fields have the same name, the model's own is preferred, and then the first nested one."""
+    for name in model.model_fields:
+        if key in name.split("_"):
+            return name
     paths_by_name = {name: name for name in model.model_fields}
     for field in _all_fields(model):
         paths_by_name.setdefault(field.name, field.dotted_path)

@@ -47,6 +47,7 @@ def call_safely(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs
     """Calls a use case, and returns its answer in the user's language. An exception becomes a HOLD."""
     forget_language()
     answer = _answer_of(use_case, *args, **kwargs)
+    forget_language()  # The use case may have changed the setting.
     translate_answer(answer)
     return answer
 

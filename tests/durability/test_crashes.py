@@ -87,7 +87,7 @@ def crash_and_resume(world, points, number):
     assert [world.steps().count(step) for step in finished] == [1] * len(finished)
     assert len(world.events("TaskCompleted")) == 1
     documents = sorted(path.name for path in world.document(answer, "").iterdir())
-    assert documents == ["plan.md", "run.md", "spec.md", "verification.md"]
+    assert documents == [".gitattributes", "plan.md", "run.md", "spec.md", "verification.md"]
     assert "COMPLETED" in world.document(answer, "verification.md").read_text()
     assert not world.strays()
 

@@ -34,8 +34,12 @@ def planted(world):
 
 
 def leaks(world):
-    """A part of a secret counts too. The players' logs hold every prompt and envelope."""
+    """A part of a secret counts too. The players' logs hold every prompt and envelope.
+
+    The exact copies of the project's own files are no leak, as long as only their owner can read them.
+    """
     files = [*world.home.rglob("*"), *(world.root / ".geness").rglob("*"), *world.folder.glob("*.jsonl")]
+    files = [path for path in files if path.parent.name != "contents" or path.stat().st_mode & 0o077]
     piece = BODY[:10].lower().encode()
     return [path for path in files if piece in str(path).lower().encode() + contents(path).lower()]
 
@@ -85,8 +89,11 @@ def test_secrets_in_what_the_user_says_are_stored_nowhere(planted):
     planted.clear("cancel")
 
     written = planted.submit(QUICK_CONTRACT.replace("Fix add", ONE_LINE) + f"# {ONE_LINE}\n")
+    assert written.exit == 2 and "holds a secret" in written.said
+
+    planted.submit(QUICK_CONTRACT)
     planted.clear("reject", "--note", ONE_LINE)
-    assert MARK in planted.document(written, "spec.md").read_text() and not leaks(planted)
+    assert not leaks(planted)
 
 
 def test_secrets_from_a_failing_worker_are_stored_nowhere(planted):

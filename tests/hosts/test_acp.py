@@ -123,8 +123,8 @@ def test_a_command_that_starts_a_presets_program_keeps_the_preset(monkeypatch):
     assert (role.provider, agent.command, agent.state_folders) == ("gemini", role.acp, (Path("/elsewhere/.gemini"),))
 
 
-def update(kind, **fields):
-    return {"method": "session/update", "params": {"update": {"sessionUpdate": kind, **fields}}}
+def update(name, **fields):
+    return {"method": "session/update", "params": {"update": {"sessionUpdate": name, **fields}}}
 
 
 def say(text):

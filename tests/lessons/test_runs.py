@@ -55,7 +55,14 @@ def test_five_attempts_of_one_run_promote_nothing(calc):
 def test_a_guard_is_proved_compiled_and_then_stops_a_run(calc):
     learn(calc, "Addition uses a plus sign")
     name = calc.clear("lessons", "list")["lessons"][0]["id"]
-    for useless, said in [("true", "fail every time"), ("false", "pass every time"), ("git log -1", "any copy")]:
+    in_this_folder = f'test "$PWD" = {calc.root}'
+    for useless, sandbox, said in [
+        ("true", "auto", "fail every time"),
+        ("false", "auto", "pass every time"),
+        (in_this_folder, "off", "any copy"),
+        (in_this_folder, "auto", "fail every time"),
+    ]:
+        calc.configure(sandbox=sandbox)
         refused = calc.gee("lessons", "guard", name, useless)
         assert refused["code"] == "GUARD_UNPROVEN" and said in refused.said
     assert calc.clear("lessons", "guard", name, GUARD)["lessons"][0]["status"] == "verified"

@@ -43,7 +43,9 @@ def test_everything_in_a_sample_opens(old):
 
 def test_its_blocked_task_completes_and_both_proofs_hold(old):
     answer = old.clear("resume", "fix-add-again")
-    assert (answer.state, answer["task"]["attempts"], answer.get("warnings")) == ("COMPLETED", 3, None)
+    assert (answer.state, answer["task"]["attempts"]) == ("COMPLETED", 3)
+    # That release didn't record who wrote a file, so what the next worker overwrites is kept as if it were the user's.
+    assert ["gee restore" in warning for warning in answer["warnings"]] == [True]
     assert len({line["task"] for line in old.clear("check")["checks"]}) == 2
 
 
