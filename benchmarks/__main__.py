@@ -13,7 +13,7 @@ from benchmarks.measuring import Cost, cost, in_turns, list_tools
 from geness.store.lesson_log import LessonLog
 from geness.store.memory import Memory
 from geness_protocols.lesson import Failure, Lesson, LessonChanged
-from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
+from tests.support.world import BIN, CALC, CONTRACT, FIX, QUICK_CONTRACT, World
 
 GEE, PYTHON = BIN / "gee", sys.executable
 EMPTY_SERVER = "from mcp.server.mcpserver import MCPServer; MCPServer('empty').run()"
@@ -23,6 +23,16 @@ for name in subprocess.check_output(["git", "ls-files", "-z"]).split(b"\\0")[:-1
     with open(name, "rb") as file:
         hashlib.sha256(file.read()).hexdigest()
 """
+IMPORT_LIBRARIES = """
+import aiosqlite, jinja2, loguru, orjson, psutil, pykka, ruamel.yaml, typer, ulid, wcmatch.glob
+from pydantic import BaseModel
+class Model(BaseModel):
+    field: int
+"""
+TESTED_CONTRACT = CONTRACT.replace("pytest -q", "pytest -q tests")
+FREE_FIX = "sed -i 's/a - b/a + b/' calc.py"
+ADD_TEST = "printf '\\n\\ndef test_zero():\\n    assert add(0, 1) == 1\\n' >> tests/test_calc.py"
+WRITE_MODULE = 'file = "made/module" n ".py"; print "value = " n > file; close(file)'
 WORDS = "coupon total refund cart price tax order stock login token 결제를 배포를 실패는 주문을 쿠폰이".split()
 
 
@@ -43,11 +53,81 @@ def quick_commands(folder):
         (world.root / ".specify").mkdir()
         runs["specify"] = partial(cost, world, specify, "workflow", "status")
     costs = in_turns(21, **runs)
-    yield ratio("`gee status` / bare Python", costs["status"], costs["bare"], 15)
+    yield ratio("`gee status` / bare Python", costs["status"], costs["bare"], 5)
     yield "`gee status`, peak memory", costs["status"].mebibytes, " MiB", 45, ""
     yield ratio("a hook / bare Python", costs["hook"], costs["bare"], 5)
     if specify:
         yield ratio("Spec Kit's `specify workflow status` / bare Python", costs["specify"], costs["bare"])
+
+
+def _total(*costs):
+    return Cost(sum(each.milliseconds for each in costs), max(each.mebibytes for each in costs))
+
+
+def _contract_file(world, contract=QUICK_CONTRACT):
+    file = world.folder / "contract.md"
+    file.write_text(f"---\n{contract}---\n")
+    return file
+
+
+def _short_path(world, worker=FREE_FIX, contract=QUICK_CONTRACT):
+    """`gee do --from FILE` and its approval, through to COMPLETED."""
+    world.write({"calc.py": CALC["calc.py"], "tests/test_calc.py": CALC["tests/test_calc.py"]})
+    world.configure(roles={"impl": {"command": ["sh", "-c", worker]}})
+    drafting = cost(world, GEE, "do", "--from", _contract_file(world, contract), "--json")
+    digest = world.gee("status")["pending"]["digest"]
+    building = cost(world, GEE, "approve", "--digest", digest, "--json")
+    assert world.gee("status").state == "COMPLETED"
+    return _total(drafting, building)
+
+
+def _contract_alone(world):
+    submitting = cost(world, GEE, "contract", "--from", _contract_file(world), "--json")
+    world.clear("cancel")
+    return submitting
+
+
+def whole_commands(folder):
+    tasks, contracts, changed = (World(folder / name).setup() for name in ("tasks", "contracts", "changed"))
+    changed.run("sh", "-c", f"{FREE_FIX}; {ADD_TEST}")
+    costs = in_turns(
+        11,
+        bare=partial(cost, tasks, PYTHON, "-c", "pass"),
+        libraries=partial(cost, tasks, PYTHON, "-c", IMPORT_LIBRARIES),
+        task=partial(_short_path, tasks),
+        contract=partial(_contract_alone, contracts),
+        prove=partial(cost, changed, GEE, "prove", "--run", "true", "--refactor", "--json"),
+    )
+    yield ratio("`gee do --from` and its approval, to COMPLETED / bare Python", costs["task"], costs["bare"], 100)
+    yield ratio("`gee contract --from` / bare Python", costs["contract"], costs["bare"], 35)
+    yield ratio("`gee prove`, with tests that cost nothing / bare Python", costs["prove"], costs["bare"], 40)
+    yield ratio("importing the libraries of those commands / bare Python", costs["libraries"], costs["bare"])
+
+
+def _git_processes(folder, count):
+    """How many Git processes `gee check --base` starts for a pull request that changes this many files."""
+    world = World(folder)
+    names = [f"tests/data/case{number}.txt" for number in range(count)]
+    sources = [f"src/module{number}.py" for number in range(count)]
+    world.setup(CALC | dict.fromkeys(names + sources, "# old\n")).commit()
+    base = world.git("rev-parse", "HEAD")
+    worker = f"{FREE_FIX}; sed -i s/old/new/ src/*.py"
+    _short_path(world, worker, QUICK_CONTRACT.replace("[calc.py,", "[calc.py, src,"))
+    world.commit()
+    trace = world.folder / "git-trace"
+    world.clear("check", "--base", base, env=world.env | {"GIT_TRACE": str(trace)})
+    return trace.read_text().count("trace: built-in: git")
+
+
+def many_changes(folder):
+    few, many = (_git_processes(folder / str(count), count) for count in (10, 2_000))
+    yield "Git processes of `gee check --base`: 2,000 changed files / 10", many / few, "×", 1, f"{many} / {few}"
+    world = World(folder / "created").setup()
+    contract = QUICK_CONTRACT.replace("[calc.py,", "[calc.py, made,")
+    quiet = _short_path(world).mebibytes
+    creating = f"{FREE_FIX}; mkdir made; awk 'BEGIN {{ while (n++ < 20000) {{ {WRITE_MODULE} }} }}'"
+    added = _short_path(world, creating, contract).mebibytes - quiet
+    yield "memory added by a worker that creates 20,000 files", added, " MiB", 150, ""
 
 
 def server(folder):
@@ -106,11 +186,17 @@ def large_repository(folder):
         world.write({f"src/part{n // 50}/module{n}.py": f"value_{n} = {n}\n".ljust(4096, "#") for n in range(count)})
         world.setup()
         runs |= {f"{count}x{attempts}": partial(_impl, world, attempts) for attempts in (1, 5)}
+    runs["whole"] = partial(_short_path, world)
+    runs["fix only"] = partial(_short_path, world, FREE_FIX, TESTED_CONTRACT)
+    runs["fix and test"] = partial(_short_path, world, f"{FREE_FIX}; {ADD_TEST}", TESTED_CONTRACT)
+    runs["tests"] = partial(cost, world, PYTHON, "-m", "pytest", "-q", "tests", "-k", "double")
     costs = in_turns(3, hashing=partial(cost, world, PYTHON, "-c", HASH_ALL), **runs)
     small, large = (Cost((costs[f"{n}x5"][0] - costs[f"{n}x1"][0]) / 4, 0) for n in (5_000, 50_000))
     yield ratio("one attempt among 50,000 files / hashing them once", large, costs["hashing"], 2)
     yield ratio("one attempt: 50,000 files / 5,000", large, small, 10)
-    yield ratio("a whole `gee impl` of one attempt there / hashing them once", costs["50000x1"], costs["hashing"])
+    yield ratio("a whole task of one attempt there / hashing them once", costs["whole"], costs["hashing"], 2)
+    extra = costs["fix and test"][0] - costs["fix only"][0] - 2 * costs["tests"][0]
+    yield ratio("runs B and C there, beyond the tests / hashing them once", Cost(extra, 0), costs["hashing"], 2)
 
 
 def loud_output(folder):
@@ -153,7 +239,16 @@ def lessons(folder):
 
 def main(chosen):
     print("| figure | measured | target | CPU time |\n| --- | --- | --- | --- |")
-    for benchmark in (quick_commands, server, history, large_repository, loud_output, lessons):
+    for benchmark in (
+        quick_commands,
+        whole_commands,
+        server,
+        history,
+        large_repository,
+        many_changes,
+        loud_output,
+        lessons,
+    ):
         with tempfile.TemporaryDirectory() as folder:
             for name, value, unit, target, told in (
                 benchmark(Path(folder)) if benchmark.__name__ in chosen or not chosen else ()

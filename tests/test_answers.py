@@ -73,7 +73,7 @@ def test_a_stored_view_has_the_keys_of_its_type():
 
 
 def test_every_command_that_takes_a_task_can_be_a_next_step():
-    commands = get_command(app.app).commands
+    commands = get_command(app.build_app()).commands
     taking_a_task = {name for name, command in commands.items() if "task" in [each.name for each in command.params]}
 
     assert taking_a_task | {"answer"} == set(TaskCommand)

@@ -44,19 +44,27 @@ def _name_of(command: Callable[..., None]) -> str:
     return command.__name__.removesuffix("_")
 
 
-app = typer.Typer(
-    help='A contract that you approve, and a "done" that rests on evidence.\n\nOr say it: gee "fix the login error"',
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for heading, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(_name_of(command), rich_help_panel=heading)(with_context(command))
-app.command(hidden=True)(with_context(workflow.say))
-app.add_typer(lessons.app, name="lessons", rich_help_panel="Maintain")
+_CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
-@app.callback(invoke_without_command=True)
+def build_app(only: str | None = None) -> typer.Typer:
+    """With `only`, the other commands are left out, which saves typer from reading all of their signatures."""
+    app = typer.Typer(
+        help='A contract that you approve, and a "done" that rests on evidence.\n\nOr say it: gee "fix the login error"',
+        pretty_exceptions_enable=False,
+        context_settings=_CONTEXT_SETTINGS,
+    )
+    app.callback(invoke_without_command=True)(_print_version_or_help)
+    for heading, commands in _COMMANDS.items():
+        for command in commands:
+            if only in (None, _name_of(command)):
+                app.command(_name_of(command), rich_help_panel=heading)(with_context(command))
+    app.command(hidden=True)(with_context(workflow.say))
+    if only in (None, "lessons"):
+        app.add_typer(lessons.app, name="lessons", rich_help_panel="Maintain")
+    return app
+
+
 def _print_version_or_help(
     context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
@@ -98,7 +106,7 @@ def _normalize(words: list[str]) -> list[str]:
 
 def _hide_flag_values(command: Any) -> None:
     """Stops typer's help from showing each flag as if it took a `<bool>`."""
-    context = command.context_class(command, **(app.info.context_settings or {}))
+    context = command.context_class(command, **_CONTEXT_SETTINGS)
     for parameter in command.get_params(context):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
@@ -109,10 +117,12 @@ def _hide_flag_values(command: Any) -> None:
 def run(words: list[str]) -> int:
     """Runs a command line, and returns its exit code."""
     program = os.path.basename(sys.argv[0]).replace("__main__.py", "gee")
-    top_command = get_command(app)
+    arguments = _normalize(words)
+    named_command = next((word for word in arguments[:1] if word in _command_names()), None)
+    top_command = get_command(build_app(only=named_command))
     _hide_flag_values(top_command)
     try:
-        code = top_command.main(_normalize(words), program, standalone_mode=False)
+        code = top_command.main(arguments, program, standalone_mode=False)
         return int(code or 0)
     except typer.Abort:
         problem = Problem("NOT_COMPLETED", STOPPED, next="gee status")

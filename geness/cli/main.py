@@ -61,7 +61,7 @@ def main() -> None:
         print("Geness runs on Linux, macOS and WSL2, and not on native Windows.", file=sys.stderr)
         sys.exit(_SYSTEM_FAULT)
     use_utf8()
-    gc.set_threshold(100_000)  # Start-up creates many objects and no garbage.
+    gc.set_threshold(300_000)  # Start-up creates many objects and no garbage.
     try:
         code = _run(sys.argv[1:])
         sys.stdout.flush()
@@ -71,4 +71,5 @@ def main() -> None:
         # Python flushes stdout again as it exits, which would fail in the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = _BROKEN_PIPE
+    gc.freeze()  # Otherwise Python looks through every object once more as it exits.
     sys.exit(code)

@@ -5,11 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from geness.agents.runner import AgentRunner
-from geness.checks.checker import Checker, confinement
-from geness.checks.recorder import RunRecorder
-from geness.checks.session import CheckSession
 from geness.documents.contract_wording import wording_of
 from geness.documents.redaction import redactor_for
 from geness.documents.task_folder import TaskFolder
@@ -26,6 +23,11 @@ from geness.workspace.tree import Scanner, Tree
 from geness_protocols.actor_state import history_of, policy_of
 from geness_protocols.config import UserConfig
 from geness_protocols.task import Task
+
+# These two are imported when they are first used, since many commands run neither an agent nor a check.
+if TYPE_CHECKING:
+    from geness.agents.runner import AgentRunner
+    from geness.checks.session import CheckSession
 
 
 @dataclass
@@ -88,7 +90,9 @@ class TaskContext:
         return TaskFolder(self.root, self.task, self.documents, self.redactor, self.leases.ensure_held, register)
 
     @cached_property
-    def agents(self) -> AgentRunner:
+    def agents(self) -> "AgentRunner":
+        from geness.agents.runner import AgentRunner
+
         process_tag = self.leases.process_tag(self.task.id)
         return AgentRunner(self.task, self.root, self.config, self.redactor, self.evidence, process_tag)
 
@@ -101,7 +105,11 @@ class TaskContext:
         return (self.root / self.task.folder,)
 
     @cached_property
-    def session(self) -> CheckSession:
+    def session(self) -> "CheckSession":
+        from geness.checks.checker import Checker, confinement
+        from geness.checks.recorder import RunRecorder
+        from geness.checks.session import CheckSession
+
         task = self.task
         sandbox = partial(confinement, self.config.sandbox)
         process_tag = self.leases.process_tag(task.id)

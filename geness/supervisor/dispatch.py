@@ -5,7 +5,7 @@ from typing import Any
 
 from geness.problem import EffectBlocked, Problem
 from geness.supervisor.context import TaskContext
-from geness.supervisor.handlers import completion, drafting, lesson_memory, preflight, verification, worker
+from geness.supervisor.handlers import drafting
 from geness.workspace.snapshots import SnapshotLost
 from geness_protocols import effects
 from geness_protocols.lifecycle import BUILDING, Blocker, Code
@@ -16,25 +16,39 @@ async def _proceed(context: TaskContext, effect: effects.Proceed) -> Result:
     return Proceeded()
 
 
-HANDLERS: dict[type, Callable[[TaskContext, Any], Awaitable[Result]]] = {
+Handler = Callable[[TaskContext, Any], Awaitable[Result]]
+
+_AGREEING_HANDLERS: dict[type, Handler] = {
     effects.ConsultInterviewer: drafting.consult_interviewer,
     effects.AuditInterview: drafting.audit_interview,
     effects.DraftContract: drafting.draft_contract,
     effects.OpenInterview: drafting.open_interview,
     effects.ReviewContract: drafting.review_contract,
     effects.ProposePlan: drafting.propose_plan,
-    effects.ReadProjectConfig: preflight.read_project_config,
-    effects.RunPreflight: preflight.run_preflight,
-    effects.TakeSnapshot: preflight.take_snapshot,
-    effects.RunWorker: worker.run_worker,
-    effects.RunChecks: verification.run_checks,
-    effects.ReviewChange: verification.review_change,
-    effects.MeasureStrength: verification.measure_strength,
-    effects.InspectEvidence: completion.inspect_evidence,
-    effects.WriteReports: completion.inspect_evidence,
-    effects.Learn: lesson_memory.record_outcome,
     effects.Proceed: _proceed,
 }
+
+
+def _building_handlers() -> dict[type, Handler]:
+    """These load the checks and the parsers, which a command that only drafts or approves has no use for."""
+    from geness.supervisor.handlers import completion, lesson_memory, preflight, verification, worker
+
+    return {
+        effects.ReadProjectConfig: preflight.read_project_config,
+        effects.RunPreflight: preflight.run_preflight,
+        effects.TakeSnapshot: preflight.take_snapshot,
+        effects.RunWorker: worker.run_worker,
+        effects.RunChecks: verification.run_checks,
+        effects.ReviewChange: verification.review_change,
+        effects.MeasureStrength: verification.measure_strength,
+        effects.InspectEvidence: completion.inspect_evidence,
+        effects.WriteReports: completion.inspect_evidence,
+        effects.Learn: lesson_memory.record_outcome,
+    }
+
+
+def handler_for(effect: object) -> Handler:
+    return _AGREEING_HANDLERS.get(type(effect)) or _building_handlers()[type(effect)]
 
 
 def failed(category: str, reason: str, action: str, fatal: bool = False) -> EffectFailed:
@@ -48,7 +62,7 @@ async def perform(context: TaskContext) -> Result:
     effect = context.task.awaiting
     context.leases.ensure_held()
     try:
-        return await HANDLERS[type(effect)](context, effect)
+        return await handler_for(effect)(context, effect)
     except EffectBlocked as blocked:
         return failed(blocked.category, blocked.reason, blocked.action)
     except SnapshotLost:

@@ -21,7 +21,7 @@ async def first_call(context: TaskContext, effect: Effect) -> AgentCall:
     """Runs the effect's handler up to its first call of a role, and returns that call. This uses up the context."""
     context.agents = _InterceptingRunner(**vars(context.agents))
     try:
-        await dispatch.HANDLERS[type(effect)](context, effect)
+        await dispatch.handler_for(effect)(context, effect)
     except _CallBuilt as built:
         return built.call
     raise ValueError(f"The effect `{effect.do}` calls no role.")

@@ -82,7 +82,7 @@ def tool_facts():
 
 
 def facts():
-    return {*command_facts(get_command(cli.app), "gee"), *published_schema_facts(), *tool_facts()}
+    return {*command_facts(get_command(cli.build_app()), "gee"), *published_schema_facts(), *tool_facts()}
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.supervisor.context import TaskContext
 from geness.workspace import git, project_facts
-from geness.workspace.classifier import portable_hash
 from geness.workspace.snapshots import SnapshotLost
 from geness_protocols import effects
 from geness_protocols.lifecycle import FINAL, State
@@ -108,6 +107,8 @@ def _users_test_edits(context: TaskContext) -> list[str]:
         tree = context.snapshots.tree(verdict.tree)
     except SnapshotLost:
         return []
+    from geness.workspace.classifier import portable_hash  # It loads the parsers, which most commands don't need.
+
     keys = []
     for path in paths:
         file_hash = tree.files.get(path, "")
