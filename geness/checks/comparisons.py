@@ -23,6 +23,8 @@ from geness_protocols.scope import matches
 
 # No language can load this, so a check that passes with it in a file doesn't read that file.
 _UNREADABLE = b"\n)]} this file was broken on purpose, in a temporary copy {[(\n"
+_SPARE_SECONDS = 15
+_SLOWDOWN = 3
 _FAILS_IN_ANY_COPY = "it also fails in an unchanged copy of the tree"
 _IGNORES_THE_COPY = "it doesn't read the edited tests from the copy of the tree that it is run in"
 
@@ -92,14 +94,17 @@ class Comparer:
             outcome = await self.copy.run(check, self._old_tests(unsettled))
             comparison = comparison.replace(old_tests=self._record(outcome), files_run=_files_run(unsettled, outcome))
         if result.regression is None and not self.policy.frozen_tests:
-            comparison = comparison.replace(old_code=await self._run_on_old_code(result))
+            comparison = comparison.replace(old_code=await self._run_on_old_code(result, comparison.old_tests))
         return await self._confirmed(comparison, result, unsettled)
 
-    async def _run_on_old_code(self, result: CheckRun) -> CheckRun:
+    async def _run_on_old_code(self, result: CheckRun, old_tests: CheckRun | None) -> CheckRun:
         version = self._old_code()
         if not version:
             return result  # Only tests changed, so this is the run that was already made.
-        return self._record(await self.copy.run(result.check, version))
+        check = result.check
+        if old_tests:
+            check = check.replace(timeout_seconds=_time_for_old_code(result, old_tests))
+        return self._record(await self.copy.run(check, version))
 
     def _record(self, outcome: CheckOutcome) -> CheckRun:
         return self.recorder.record(outcome, "", self.copy.checker.read)
@@ -174,6 +179,15 @@ class Comparer:
             old_code=_discounting(comparison.old_code, faults),
             files_run=tuple(path for path in comparison.files_run if unproved.isdisjoint((path, None))),
         )
+
+
+def _time_for_old_code(result: CheckRun, old_tests: CheckRun) -> int:
+    """A test for an endless loop never ends on the old code, and may fill the memory, so that run gets less time.
+
+    The run of the old tests was made in the same copy, so its time includes whatever the copy had to compile.
+    """
+    usual_seconds = (result.milliseconds + old_tests.milliseconds) / 1000
+    return min(result.check.timeout_seconds, round(_SPARE_SECONDS + _SLOWDOWN * usual_seconds))
 
 
 def _failing_names(run: CheckRun) -> set[str]:

@@ -27,7 +27,7 @@ _NO_ROUTE = re.compile(
 )
 _REFUSED = re.compile(r"connection refused|ECONNREFUSED|connect call failed|couldn't connect to server", re.I)
 # Clients write an address in many ways: `localhost:6379`, `('127.0.0.1', 5432)`, `host='localhost', port=80`.
-_LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\W{1,4}(?:port\W{1,2})?(\d{2,5})\b")
+_LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\W{1,4}(?:port\W{1,2})?(?!127\.)(\d{2,5})\b")
 
 
 @dataclass(frozen=True)

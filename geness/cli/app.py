@@ -44,13 +44,14 @@ def _name_of(command: Callable[..., None]) -> str:
     return command.__name__.removesuffix("_")
 
 
+_HELP = 'A contract that you approve, and a "done" that rests on evidence.\n\nOr say it: gee "fix the login error"'
 _CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
 def build_app(only: str | None = None) -> typer.Typer:
     """With `only`, the other commands are left out, which saves typer from reading all of their signatures."""
     app = typer.Typer(
-        help='A contract that you approve, and a "done" that rests on evidence.\n\nOr say it: gee "fix the login error"',
+        help=_HELP,
         pretty_exceptions_enable=False,
         context_settings=_CONTEXT_SETTINGS,
     )

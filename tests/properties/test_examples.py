@@ -84,7 +84,7 @@ def test_reordered_criteria_are_a_difference():
     [
         ({"criteria": ("AC-001", "AC-003")}, "No build step covers AC-002"),
         ({"depends_on": ("build",)}, "form a cycle"),
-        ({"depends_on": ("other",)}, "which is no step"),
+        ({"depends_on": ("other",)}, "which is not a step"),
         ({"files": ("docs/a.md",)}, "out of scope"),
         ({"files": ("src/../../a",)}, "out of scope"),
         ({"kind": "tests"}, "Only a test-first plan"),

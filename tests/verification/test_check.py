@@ -99,7 +99,7 @@ def test_each_format_shows_code_that_no_longer_meets_its_contract(clone):
     ("files", "failure"),
     [
         ({TEST: CALC[TEST].replace("add(2, 3) == 5", "True")}, f"weakened: {TEST}:4 now has a test that can't fail"),
-        ({"tests/conftest.py": "def pytest_runtest_call(): ..."}, "frozen files: tests/conftest.py hooks"),
+        ({"tests/conftest.py": "def pytest_runtest_call(): ..."}, "frozen files: tests/conftest.py can change how the tests run"),
         ({"README.md": "more"}, "scope: README.md is out of scope"),
         ({"calc.py": "import os\nos._exit(0)\n"}, "AC-001 mechanical: ended with no test report"),
         ({"calc.py": CALC["calc.py"], "tests/test_a.py": "import calc\ncalc.add = int.__add__\n"}, "old tests: "),

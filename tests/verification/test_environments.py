@@ -43,11 +43,12 @@ def test_a_report_folder_shows_a_test_that_no_longer_runs(world, tool):
     adds = '<testcase classname="shop.CartTest" name="adds">{}</testcase>'
     other = '<testcase classname="shop.CartTest" name="other"/>'
     script = f"mkdir -p {TOOLS[tool]}; cp Cart.java {TOOLS[tool]}/TEST-shop.CartTest.xml; ! grep -q failure Cart.java"
-    world.setup({tool: script, "Cart.java": report(adds.format("<failure/>") + other), ".gitignore": "core\n"})
+    module = {"core/README": "A module.\n", ".gitignore": "target\nbuild\n"}
+    world.setup(module | {tool: script, "Cart.java": report(adds.format("<failure/>") + other)})
     world.player("impl", f"write('Cart.java', {[report(other), report(adds.format('') + other)]!r}[attempt - 1])")
-    done = world.build(contract(criterion(f"sh ./{tool} test"), allowed_scope=["Cart.java", "core"]))
+    done = world.build(contract(criterion(f"sh ./{tool} test"), allowed_scope=["Cart.java"]))
+    assert done.state == "COMPLETED", done
     assert "shop.CartTest::adds no longer runs" in world.envelopes()[1]["feedback"][0]["reason"]
-    assert done.state == "COMPLETED"
 
 
 @needs_npm

@@ -187,3 +187,15 @@ def test_a_file_that_no_parser_reads_is_still_judged_by_running_it(world):
     held = world.build(contract(criterion("sh tests/sum.sh")))
     assert "tests/sum.sh hides a failure" in held.said
     assert "its edits were not analysed" in report_of(world, held)
+
+
+def test_a_new_test_that_never_ends_on_the_old_code_detects_the_change_long_before_the_time_limit(world):
+    endless = "import time\n\n\ndef add(a, b):\n    while a < 0:\n        time.sleep(1)\n    return a + b\n"
+    world.commit({"calc.py": endless, "tests/test_calc.py": f"from calc import add\n\n\n{PYTHON_TEST}"})
+    world.write({"calc.py": "def add(a, b):\n    return a + b\n"})
+    world.write({"tests/test_calc.py": f"from calc import add\n\n\n{PYTHON_TEST}{PYTHON.new_test}"})
+
+    # `gee prove` gives a command an hour, which is more than the world waits for.
+    [runs] = world.clear("prove", "--run", PYTEST)["runs"]
+
+    assert "timed out" in str(runs)

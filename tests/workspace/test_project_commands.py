@@ -17,6 +17,7 @@ def project(tmp_path, monkeypatch):
     """Writes a project, on a machine that has only the named programs."""
     root = tmp_path / "project"
     (root / ".git").mkdir(parents=True)
+    (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
 
