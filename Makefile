@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Given twice, --quiet leaves only errors.
+INSTALL := $(BIN)/pip install --quiet --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test quick lint gauntlet bench schemas messages
+.PHONY: demo test quick lint gauntlet bench schemas messages pictures
 
 demo: .venv/installed
 	@$(BIN)/gee demo
@@ -31,11 +33,15 @@ schemas: .venv/installed
 messages: .venv/installed-dev
 	$(BIN)/python -m scripts.messages
 
+pictures: .venv/installed-dev
+	$(BIN)/python -m tests.pictures
+
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable .
+	@echo "Installing into .venv ..."
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) .
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	@$(INSTALL) '.[dev]'
 	@touch $@

@@ -89,7 +89,7 @@ def set_up(
         cli = replace(cli, root=Path(folder))
         answer = cli.query(run_setup, yes=yes, record_checks=checks)
     if answer["code"] == "SETUP_REQUIRED" and not yes:
-        question = wrapped(f"{answer['reasons'][0]} Go on?")
+        question = translate("{0} Go on?", answer["reasons"][0])
         if prompts.confirm(question, default=True):
             answer = cli.query(run_setup, yes=True, record_checks=checks)
     if answer["decision"] == "CLEAR" and not yes:

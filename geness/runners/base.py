@@ -89,6 +89,8 @@ class Runner:
     config: tuple[str, ...] = ()
     # For a file that it shares with other tools, the keys that decide how tests run.
     sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Whether those keys are harmless unless a check starts this very runner, as when it only launches others.
+    sections_need_a_call: bool = False
     # Globs of files that hook into it or into the interpreter.
     hooks: tuple[str, ...] = ()
     # Globs of the installed packages that make it up.

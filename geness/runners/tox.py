@@ -76,5 +76,6 @@ RUNNER = Runner(
     absent=r"^\S+: No module named tox$",
     config=("tox.toml",),
     sections={"pyproject.toml": ("tool.tox",), "tox.ini": ("tox", "testenv*.commands*")},
+    sections_need_a_call=True,
     caches=(".tox/",),
 )

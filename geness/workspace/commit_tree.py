@@ -79,7 +79,7 @@ def _is_geness_file(path: str) -> bool:
 
 def _remove(result: CommitTree, path: str, on_disk: Path) -> None:
     """Takes out a file that the commit doesn't have, or all the files of a new submodule or nested repository."""
-    if result.files.pop(path, None) is not None or not on_disk.is_dir():
+    if result.files.pop(path, None) is not None or on_disk.is_symlink() or not on_disk.is_dir():
         return
     inside = [other for other in result.files if other.startswith(f"{path}/")]
     for other in inside:

@@ -35,23 +35,30 @@ class _Section:
 _Contents = dict[_Section, object]
 
 
-def sections(path: str) -> tuple[str, ...]:
-    """Returns the keys that run tests in a file of this name, or nothing if it is not such a file."""
+def sections(path: str, unused: Collection[str] = ()) -> tuple[str, ...]:
+    """Returns the keys that run tests in a file of this name, or nothing if it is not such a file.
+
+    `unused` names the runners whose keys don't count.
+    """
     name = PurePosixPath(path).name
     keys: list[str] = []
-    for pattern, pattern_keys in runners.every(lambda runner: runner.sections.items()):
-        if fnmatchcase(name, pattern) and not name.endswith(".rs"):
-            keys.extend(pattern_keys)
+    for runner in runners.RUNNERS:
+        for pattern, pattern_keys in runner.sections.items():
+            if runner.name not in unused and fnmatchcase(name, pattern) and not name.endswith(".rs"):
+                keys.extend(pattern_keys)
     return tuple(keys)
 
 
-def changed_sections(path: str, old: str, new: str, called: Collection[str]) -> tuple[str, ...]:
+def changed_sections(
+    path: str, old: str, new: str, called: Collection[str], unused: Collection[str] = ()
+) -> tuple[str, ...]:
     """Names the parts that run tests and that differ between two versions of a file, such as "the `test` script".
 
     `called` is this file's entry in `ExpandedCommand.called`: the targets and scripts that the checks reach in it.
     """
-    before = _contents(path, old, called)
-    after = _contents(path, new, called)
+    keys = sections(path, unused)
+    before = _contents(path, old, keys, called)
+    after = _contents(path, new, keys, called)
     different = []
     for section, content in before.items():
         if section not in after or after[section] != content:
@@ -76,10 +83,9 @@ def _addition_counts(section: _Section, content: object, called: Collection[str]
             return is_hook or not runners.invoked_in(str(content))
 
 
-def _contents(path: str, text: str, called: Collection[str]) -> _Contents:
+def _contents(path: str, text: str, keys: tuple[str, ...], called: Collection[str]) -> _Contents:
     """A file that can't be parsed has no sections, so breaking a file counts as removing all of them."""
     file = PurePosixPath(path)
-    keys = sections(path)
     try:
         if file.suffix == ".toml":
             return _settings(tomllib.loads(text), keys)

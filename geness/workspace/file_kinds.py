@@ -101,7 +101,15 @@ class FileKinds:
         called = self._called_in(file.path)
         if not (called or config_sections.sections(file.path)):
             return ()
-        return config_sections.changed_sections(file.path, as_text(file.old), as_text(file.new), called)
+        return config_sections.changed_sections(file.path, as_text(file.old), as_text(file.new), called, self._unused)
+
+    @cached_property
+    def _unused(self) -> list[str]:
+        """The names of the runners whose settings can't affect these checks."""
+        texts = [command.text for command in self.commands]
+        texts.extend(self.frozen_text(path) for path in self.harness)
+        used = runners.invoked_in("\n".join(texts))
+        return [runner.name for runner in runners.RUNNERS if runner.sections_need_a_call and runner not in used]
 
     def _called_in(self, path: str) -> set[str]:
         """Returns the targets or scripts of a file that the checks call."""

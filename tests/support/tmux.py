@@ -1,4 +1,4 @@
-"""A full-screen program in a tmux server of its own, at 80 columns by 24 lines."""
+"""A full-screen program in a tmux server of its own, 80 columns wide."""
 
 import time
 
@@ -6,11 +6,11 @@ _SECONDS = 120
 
 
 class Tmux:
-    def __init__(self, world, *argv):
+    def __init__(self, world, *argv, lines=24):
         self._world = world
         # A socket's path has a short length limit, so it is given relative to the folder that tmux is run in.
         self._command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.sock"]
-        self._run("new-session", "-d", "-x", "80", "-y", "24", "-c", world.root, *argv)
+        self._run("new-session", "-d", "-x", "80", "-y", lines, "-c", world.root, *argv)
 
     def __enter__(self):
         return self
@@ -21,8 +21,9 @@ class Tmux:
     def _run(self, *arguments):
         return self._world.run(*self._command, *arguments, cwd=self._world.folder).stdout
 
-    def screen(self):
-        return self._run("capture-pane", "-p")
+    def screen(self, colours=False):
+        options = ["-e"] if colours else []
+        return self._run("capture-pane", "-p", *options)
 
     def wait_until(self, condition):
         """Returns the screen once it meets the condition and has been drawn in full."""

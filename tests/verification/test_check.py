@@ -99,7 +99,10 @@ def test_each_format_shows_code_that_no_longer_meets_its_contract(clone):
     ("files", "failure"),
     [
         ({TEST: CALC[TEST].replace("add(2, 3) == 5", "True")}, f"weakened: {TEST}:4 now has a test that can't fail"),
-        ({"tests/conftest.py": "def pytest_runtest_call(): ..."}, "frozen files: tests/conftest.py can change how the tests run"),
+        (
+            {"tests/conftest.py": "def pytest_runtest_call(): ..."},
+            "frozen files: tests/conftest.py can change how the tests run",
+        ),
         ({"README.md": "more"}, "scope: README.md is out of scope"),
         ({"calc.py": "import os\nos._exit(0)\n"}, "AC-001 mechanical: ended with no test report"),
         ({"calc.py": CALC["calc.py"], "tests/test_a.py": "import calc\ncalc.add = int.__add__\n"}, "old tests: "),
@@ -224,3 +227,11 @@ def test_with_a_base_only_the_tasks_since_then_are_taken(clone):
     assert answer["checks"] == []
     assert answer["warnings"][0].startswith("No completed task was found, so nothing was proved.")
     assert clone.gee("check", "--base", "no-such-branch").exit == 2
+
+
+def test_a_virtual_environment_that_git_does_not_ignore_is_not_a_change(clone):
+    """Its `lib64` is a link to a folder, which must not be taken for a new submodule."""
+    clone.run("python", "-m", "venv", "--without-pip", ".venv", check=True)
+    (clone.root / ".venv/.gitignore").unlink(missing_ok=True)
+
+    assert rows(clone.gee("check", "--base", "base"), "FAIL") == []

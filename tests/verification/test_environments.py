@@ -7,7 +7,7 @@ import pytest
 from tests.runners import situations
 from tests.runners.test_report_folders import TOOLS, report
 from tests.support.world import CALC, FIX
-from tests.verification.contracts import FIXED, confined, contract, criterion, reason, report_of
+from tests.verification.contracts import FIXED, PYTEST, confined, contract, criterion, reason, report_of
 from tests.verification.outside import lend_node_runners, lend_toolchains
 
 ONCE = {"max_successors": 0}
@@ -98,3 +98,17 @@ def test_a_pattern_that_would_never_finish_is_ended_by_the_time_limit(world):
     check = {"command": "cat output", "expect": {"matches": r"^done (a|aa|\w+\s?)+$"}, "timeout_seconds": 1}
     held = world.player("impl", FIX).build(contract(criterion(mechanical=check)))
     assert (held.state, reason(held)) == ("BLOCKED", "timed out")
+
+
+@pytest.mark.parametrize(
+    ("command", "section", "completes"),
+    [(PYTEST, "tox", True), (PYTEST, "pytest", False), (f"{PYTEST} && tox --version", "tox", False)],
+)
+def test_the_settings_of_tox_are_protected_only_where_a_check_starts_it(world, command, section, completes):
+    world.setup(CALC | {"tox.ini": "[tox]\n[pytest]\n"})
+    world.player("impl", f"{FIX}; edit('tox.ini', '[{section}]', '[{section}]\\nminversion = 1')")
+
+    done = world.build(anywhere(command, retry=ONCE))
+
+    assert (done.state == "COMPLETED") == completes, done
+    assert completes or "tox.ini changed in a part that runs the tests" in done.said
