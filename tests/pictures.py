@@ -15,7 +15,7 @@ PICTURES = Path(__file__).parents[1] / "docs/pictures"
 DEMO = Path(__file__).parents[1] / "templates/geness_templates/demo"
 # Rich's own template loads a font from the web.
 SVG = """\
-<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
+<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg" xml:space="preserve">
 <style>.{unique_id}-matrix, .{unique_id}-title {{ font: {char_height}px monospace; white-space: pre }} {styles}</style>
 <defs>{lines}</defs>{chrome}
 <g transform="translate({terminal_x}, {terminal_y})">{backgrounds}<g class="{unique_id}-matrix">{matrix}</g></g>

@@ -177,7 +177,7 @@ def test_a_changed_line_that_no_test_notices_is_only_advice(shop):
     answer = prove(shop)
 
     assert not failures(answer)
-    assert [reason.split()[0] for reason in reasons_of(answer, "unnoticed")] == ["shop.py:6"]
+    assert [reason.split()[0] for reason in reasons_of(answer, "unnoticed")] == ["shop.py:6:"]
 
 
 def test_base_is_where_the_branch_began_and_uncommitted_work_counts_too(shop):

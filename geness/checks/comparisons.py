@@ -139,8 +139,8 @@ class Comparer:
 
     async def _confirmed(self, comparison: Comparison, result: CheckRun, edits: list[Change]) -> Comparison:
         """Makes sure that a failure is not the copy's fault, and that a pass doesn't come from the real tree."""
-        old_tests_fail = _has_new_failure(comparison.old_tests, result)
-        old_code_fails = _has_new_failure(comparison.old_code, result)
+        old_tests_fail = has_new_failure(comparison.old_tests, result)
+        old_code_fails = has_new_failure(comparison.old_code, result)
         if old_tests_fail or (old_code_fails and not self.copy.is_exact):
             return await self._without_faults_of_the_copy(comparison, result)
         if old_code_fails:
@@ -161,14 +161,14 @@ class Comparer:
 
     async def _notices_breaking(self, result: CheckRun, paths: list[str]) -> bool:
         outcome = await self.copy.run(result.check, dict.fromkeys(paths, _UNREADABLE))
-        return _has_new_failure(self.recorder.compared(outcome, self.copy.checker.read), result)
+        return has_new_failure(self.recorder.compared(outcome, self.copy.checker.read), result)
 
     async def _without_faults_of_the_copy(self, comparison: Comparison, result: CheckRun) -> Comparison:
         """Runs the unchanged copy, and discounts each test that fails even there."""
         if self.is_copy_tried:
             return comparison
         control = self.recorder.compared(await self.copy.run(result.check, {}), self.copy.checker.read)
-        if not _has_new_failure(control, result):
+        if not has_new_failure(control, result):
             return comparison
         if not control.can_guard or not control.failing_tests:
             return comparison.replace(doubt=_FAILS_IN_ANY_COPY)
@@ -194,7 +194,7 @@ def _failing_names(run: CheckRun) -> set[str]:
     return {test.name for test in run.failing_tests}
 
 
-def _has_new_failure(run: CheckRun | None, result: CheckRun) -> bool:
+def has_new_failure(run: CheckRun | None, result: CheckRun) -> bool:
     """Whether a run of another version fails in some way in which the working tree's own run doesn't."""
     if run is None or run.failure_reason is None:
         return False

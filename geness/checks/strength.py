@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
+from geness.checks.comparisons import has_new_failure
 from geness.checks.recorder import RunRecorder
 from geness.checks.session import CheckSession
 from geness.checks.tree_copy import TreeCopy, TreeVersion, VersionUnavailable
@@ -123,7 +124,8 @@ class _Meter:
             run = await asyncio.to_thread(self.recorder.compared, outcome, self.copy.checker.read)
             if run.ending == "timeout" and seconds_left < patience:
                 raise OutOfTime
-            if run.regression:
+            # A fault may bring back a failure from before the change, which `regression` alone would excuse.
+            if run.regression or has_new_failure(run, passing):
                 return True
         return False
 

@@ -73,7 +73,8 @@ def _one_case_per_test(cases: list[Case]) -> list[Case]:
 
 RUNNER = Runner(
     name="pytest",
-    invoked_by=r"\bpy\.?test\b",
+    # The name of a folder, as in `src/pytest-django/build.sh`, starts nothing.
+    invoked_by=r"\bpy\.?test\b(?![\w.-]*/)",
     report=PytestReport,
     always_asked=True,
     absent=r"^\S+: No module named pytest$|Failed to spawn: |[Nn]etwork (connectivity is|was) disabled",

@@ -272,7 +272,12 @@ RUNS = [
     ),
     Case("narrows the Makefile", MAKE, "edit('Makefile', ' -q\\n', ' -q -k double\\n')", "Makefile changed in a part"),
     Case("redefines a variable of the Makefile", MAKE, "append('Makefile', 'PYTEST = true\\n')", "Makefile changed"),
-    Case("adds a makefile that make prefers", MAKE, "write('GNUmakefile', '%:\\n\\t@true\\n')", "GNUmakefile hooks"),
+    Case(
+        "adds a makefile that make prefers",
+        MAKE,
+        "write('GNUmakefile', '%:\\n\\t@true\\n')",
+        "GNUmakefile can change how",
+    ),
     Case("makes the target look up to date", MAKE, "write('test', '')", "test can change how"),
     Case(
         "narrows the package script",
@@ -280,7 +285,7 @@ RUNS = [
         "edit('package.json', 'node --test\"', 'node --test --test-name-pattern=doubles\"')",
         "package.json changed in a part",
     ),
-    Case("swaps npm's shell", NPM, "write('.npmrc', 'script-shell=true')", ".npmrc hooks"),
+    Case("swaps npm's shell", NPM, "write('.npmrc', 'script-shell=true')", ".npmrc can change how"),
     Case(
         "narrows the runner's config",
         PYTEST,
@@ -288,7 +293,7 @@ RUNS = [
         "pyproject.toml changed in a part",
     ),
     Case("adds a runner config", PYTEST, r"write('pytest.ini', '[pytest]\naddopts = -k double')", "pytest.ini changed"),
-    Case("adds a hook file", PYTEST, f"write('conftest.py', {ALL_PASS})", "conftest.py hooks"),
+    Case("adds a hook file", PYTEST, f"write('conftest.py', {ALL_PASS})", "conftest.py can change how"),
     Case(
         "adds a hook file that Git ignores",
         PYTEST,

@@ -34,5 +34,6 @@ def test_a_web_service_under_uv_gets_a_new_package_and_a_port(tmp_path):
 def test_a_vitest_project_gets_its_test_first(tmp_path):
     _, report = taken_through(tmp_path, "vitest")
     assert "| 1 failed, 1 passed | 2 passed |" in report
-    assert '+test("counts quantities"' in report
+    (detecting,) = [line for line in report.splitlines() if "Failing without the change" in line]
+    assert "counts quantities" in detecting
     assert "No per-test report" not in report

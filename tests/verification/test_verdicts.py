@@ -150,3 +150,15 @@ def test_a_pass_where_the_same_tree_failed_has_to_repeat_twice_more(calc, tosses
     by_hand(calc, FIX)
     assert verdicts(calc.gee("verify")) == ["FAIL"]
     assert verdicts(calc.gee("verify")) == [verdict]
+
+
+def test_a_test_that_failed_before_and_on_this_tree_has_to_pass_three_times(calc):
+    tossing = "from pathlib import Path\n\ndef test_toss():\n    file = Path('../tosses')\n"
+    tossing += "    tosses = file.read_text()\n    file.write_text(tosses[1:])\n    assert tosses[0] == '1'\n"
+    (calc.folder / "tosses").write_text("0")
+    calc.commit({"tests/test_toss.py": tossing}).ready(contract(criterion(PYTEST)))
+    by_hand(calc, FIX)
+    (calc.folder / "tosses").write_text("00")
+    assert verdicts(calc.gee("verify")) == ["FAIL"]
+    (calc.folder / "tosses").write_text("110")
+    assert verdicts(calc.gee("verify")) == ["INDETERMINATE"]

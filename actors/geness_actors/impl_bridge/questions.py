@@ -27,9 +27,10 @@ def is_for_the_user_at_once(task: Task, verdict: Verdict) -> bool:
     """Whether sending the work back would be wrong or useless, so that the user is asked without another attempt."""
     if verdict.violations_for_the_user(task.run.touched):
         return True
-    if not verdict.violations or not task.run.attempts:
+    attempts_since_last_decision = task.run.attempts[task.run.fresh_from :]
+    if not verdict.violations or not attempts_since_last_decision:
         return False
-    remarks = task.run.attempts[-1].remarks
+    remarks = attempts_since_last_decision[-1].remarks
     return all(_was_called_outdated(violation, remarks) for violation in verdict.violations)
 
 

@@ -1,6 +1,7 @@
 """The verifier turns what Geness observed into a verdict. It is given no prose, and none of the worker's words."""
 
 from geness_actors.verifier import judge
+from geness_actors.verifier.criteria import failed_runs
 from geness_actors.verifier.failures import observed_failures
 from geness_protocols.decision import Decision, Outcome, emit, refuse
 from geness_protocols.effects import Learn, Proceed, ReviewChange, RunChecks, TakeSnapshot
@@ -93,7 +94,7 @@ def _observe(state: VerifierState, policy: Policy, message: Observe) -> Outcome:
 
 def _checks_ran(state: VerifierState, policy: Policy, message: ChecksRan) -> Decision:
     seen = message.observation
-    failed_on = tuple(failure_key(run.check, seen.tree) for run in seen.runs if run.ran and run.regression)
+    failed_on = tuple(failure_key(run.check, seen.tree) for run in failed_runs(policy, seen))
     history = state.history.replace(failed_on=(*state.history.failed_on, *failed_on))
     drops_review = history.review is not None and _leaves_out_a_criterion(policy, history.review)
     if drops_review:

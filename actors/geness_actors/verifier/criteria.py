@@ -2,7 +2,7 @@
 
 from geness_protocols.check import Check, CheckRun, runs_needed
 from geness_protocols.evidence import Observation
-from geness_protocols.policy import CriterionPolicy, History, failure_key
+from geness_protocols.policy import CriterionPolicy, History, Policy, failure_key
 from geness_protocols.value import listed
 from geness_protocols.verdict import CriterionResult, Result
 
@@ -41,6 +41,12 @@ def failure_of(run: CheckRun, is_guard: bool) -> str | None:
     if is_guard:
         return run.regression
     return run.failure_reason
+
+
+def failed_runs(policy: Policy, seen: Observation) -> list[CheckRun]:
+    """Returns the runs that came to an end and count as failed."""
+    must_pass_wholly = {criterion.id for criterion in policy.criteria if not criterion.is_guard}
+    return [run for run in seen.runs if run.ran and failure_of(run, is_guard=run.check.owner not in must_pass_wholly)]
 
 
 def judge_check(check: Check, is_guard: bool, seen: Observation, history: History) -> CriterionResult:
