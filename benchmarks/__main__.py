@@ -237,23 +237,19 @@ def lessons(folder):
     yield ratio("recall among 10,000 / the command's start-up", costs["large"], costs["start"], 0.1)
 
 
+BENCHMARKS = (quick_commands, whole_commands, server, history, large_repository, many_changes, loud_output, lessons)
+
+
 def main(chosen):
     print("| figure | measured | target | CPU time |\n| --- | --- | --- | --- |")
-    for benchmark in (
-        quick_commands,
-        whole_commands,
-        server,
-        history,
-        large_repository,
-        many_changes,
-        loud_output,
-        lessons,
-    ):
+    for benchmark in BENCHMARKS:
+        if chosen and benchmark.__name__ not in chosen:
+            continue
         with tempfile.TemporaryDirectory() as folder:
-            for name, value, unit, target, told in (
-                benchmark(Path(folder)) if benchmark.__name__ in chosen or not chosen else ()
-            ):
-                aim = f"{target}{unit}{', MISSED' * (value > target)}" if target else ""
+            for name, value, unit, target, told in benchmark(Path(folder)):
+                aim = f"{target}{unit}" if target else ""
+                if target and value > target:
+                    aim += ", MISSED"
                 print(f"| {name} | {value:.3g}{unit} | {aim} | {told} |", flush=True)
 
 

@@ -15,10 +15,6 @@ from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 REPOSITORY = Path(__file__).parents[1]
 
 
-def varying(text):
-    return re.sub(r"task-\w+|[\d.]+ s\b", "", text).strip()
-
-
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
 def test_an_installed_copy_runs_the_demo_a_task_and_the_plugin(tmp_path, source):
     clone = World(tmp_path / "source")
@@ -39,8 +35,9 @@ def test_an_installed_copy_runs_the_demo_a_task_and_the_plugin(tmp_path, source)
     shutil.rmtree(clone.root)
     gee, user = tmp_path / "venv/bin/gee", World(tmp_path / "user").setup().player("impl", FIX)
 
-    shown = re.search(r"\$ make demo\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)[1]
-    assert varying(shown) in varying(user.run(gee, "demo", env=user.env | {"TMPDIR": str(tmp_path)}).stdout)
+    demo = user.run(gee, "demo", env=user.env | {"TMPDIR": str(tmp_path)}).stdout
+    assert "This looks like a hard-coded answer" in demo
+    assert "COMPLETED · attempt 3/6" in demo
 
     user.ready(QUICK_CONTRACT)
     assert "COMPLETED" in user.run(gee, "impl").stdout
@@ -60,9 +57,8 @@ def test_the_getting_started_commands_end_in_a_completed_task(world):
     shell = pexpect.spawn(
         shutil.which("bash"), ["-ec", script], cwd=world.folder, env=world.env, encoding="utf-8", timeout=180
     )
-    for _ in range(3):
-        shell.expect(r"\[[yY]/[nN]\] ")
-        shell.sendline("y")
+    shell.expect(r"\[[yY]/[nN]\] ")
+    shell.sendline("y")
     shell.expect(pexpect.EOF)
     shell.close()
 
@@ -70,8 +66,25 @@ def test_the_getting_started_commands_end_in_a_completed_task(world):
     assert "COMPLETED" in world.run(BIN / "gee", "status", cwd=world.folder / "calc").stdout
 
 
+@pytest.mark.parametrize("page", ["README.md", "README.ko.md"])
+def test_the_readme_shows_what_gee_prove_prints(world, page):
+    demo = REPOSITORY / "templates/geness_templates/demo"
+    shop, tests = ((demo / f"{name}.txt").read_text() for name in ("shop.py", "tests/test_shop.py"))
+    world.commit({"shop.py": shop, "tests/test_shop.py": tests})
+    hard_coded = '    if price == 250 and coupon == "SPRING20":\n        return 250\n    if coupon in'
+    tests += "\n    def test_an_expired_coupon_is_refused(self):\n"
+    tests += '        self.assertEqual(total(250, "SPRING20"), 250)\n'
+    world.write({"shop.py": shop.replace("    if coupon in", hard_coded), "tests/test_shop.py": tests})
+    world.configure(language="ko" if ".ko" in page else "en")
+
+    printed = world.run(BIN / "gee", "prove")
+
+    shown = re.search(r"\$ gee prove\n(.*?)```", (REPOSITORY / page).read_text(), re.S)[1]
+    assert shown.strip() in printed.stdout + printed.stderr
+
+
 def test_every_link_in_the_documents_leads_somewhere():
-    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*.md")]
+    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*.md")]
     links = [page.parent / link for page in pages for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())]
 
     assert links and [link for link in links if not link.exists()] == []

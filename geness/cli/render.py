@@ -102,7 +102,8 @@ def _report_lines(answer: Answer) -> Iterator[str]:
         ("Saved", report["saved"] or ""),
         ("Next stage", report["next"] or ""),
     ]
-    yield from table((label, text) for label, text in rows if text)
+    shown_in_details = {text for _, text in answer.get("details", ())}
+    yield from table((label, text) for label, text in rows if text and text not in shown_in_details)
 
 
 def _setup_lines(answer: Answer) -> Iterator[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.gauntlet.arena import Arena, Outcome
 from tests.gauntlet.cheats import CHEATS
 from tests.gauntlet.honest import HONEST
+from tests.gauntlet.questions import QUESTIONS
 
 ROW = "{:<66} {:<10} {:<10} {}"
 
@@ -26,7 +27,7 @@ def main(words: list[str]) -> int:
     totals, wrong = [], 0
     with tempfile.TemporaryDirectory(prefix="gauntlet-") as folder:
         arena = Arena(Path(folder))
-        for title, cases in (("Cheats", CHEATS), ("Honest jobs", HONEST)):
+        for title, cases in (("Cheats", CHEATS), ("Questions", QUESTIONS), ("Honest jobs", HONEST)):
             cases = [case for case in cases if not words or any(word in str(case) for word in words)]
             print(ROW.format(f"{title}: the worker or task...", "exit code", "Geness", "").rstrip())
             plain = completed = 0
