@@ -27,6 +27,8 @@ class TaskCommand(StrEnum):
     STATUS = auto()
     TRACE = auto()
     HANDOFF = auto()
+    RESTORE = auto()
+    RETIRE = auto()
 
 
 class NextStep(NamedTuple):

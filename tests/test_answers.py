@@ -25,11 +25,11 @@ from geness.store.home import Workspace, make_private_folder
 from geness.store.migrations import MIGRATIONS
 from geness_protocols import answer as published
 from geness_protocols.events import VerdictGiven
-from geness_protocols.evidence import Result
 from geness_protocols.interview import Lane, Severity, Topic
 from geness_protocols.lesson import Status
 from geness_protocols.lifecycle import Blocker, Category, PendingKind, Stage, State
 from geness_protocols.task import Task
+from geness_protocols.verdict import Result
 
 # The names that `geness.answer` imports only for the type checker.
 TYPE_NAMES = {
@@ -193,7 +193,7 @@ def test_the_warning_of_drift_says_how_many_files_it_leaves_out(workspace):
 
 def test_a_tasks_details_say_how_many_changes_they_leave_out():
     changes = [SimpleNamespace(path=f"{number}.py", how="added") for number in range(53)]
-    task = Task(id="task-1").with_run(observation=SimpleNamespace(runs=(), changes=changes))
+    task = Task(id="task-1").with_run(observation=SimpleNamespace(last_runs=(), changes=changes))
 
     changed = [text for label, text in summaries.task_details(task) if label == "Changed"]
 

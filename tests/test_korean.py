@@ -138,6 +138,7 @@ def test_the_setting_wins_over_the_locale(world, setting, variables, is_korean):
 
 def test_status_in_korean_loads_no_parser_and_follows_an_edit_of_the_config(calc):
     calc.clear("config", "set", "language", "ko")
+    calc.gee("status")  # The first command after an edit of the config has to parse it.
     done = calc.run(BIN / "gee", "status", env=calc.env | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert HANGUL.search(done.stdout)
     assert "ruamel" not in done.stderr and "pydantic" not in done.stderr

@@ -167,8 +167,10 @@ class Acp(HostAdapter):
                 return AgentFailure(Cause.UNKNOWN, f"it stopped: {self._stop_reason}", may_have_worked=self._used_tools)
 
         # Some agents end their turn as usual when their model fails, and give the error as their message.
-        if self.reply is None and self._last_message.lstrip().startswith("Error:"):
-            return AgentFailure(guess_cause(self._last_message, _ERROR_PATTERNS), self._last_message)
+        # Notices of their own retries may come before it.
+        notices, label, error = self._last_message.lstrip().partition("Error:")
+        if self.reply is None and label and (not notices or notices.startswith("Info:")):
+            return AgentFailure(guess_cause(error, _ERROR_PATTERNS), label + error)
         if not self._used_tools and not self._last_message.strip():
             return AgentFailure(Cause.UNKNOWN, "it ended its turn with no word and no tool call")
         return None

@@ -114,7 +114,13 @@ def test_a_written_plan_must_pass_the_gate_and_then_runs_in_dependency_order(cal
     bad = "steps:\n  - {id: a, title: A, depends_on: [b], files: [setup.py]}\n"
     held = plan_from(calc, bad + "  - {id: b, title: B, depends_on: [a, c], criteria: [AC-9]}\n")
     assert (held.exit, held.get("pending")) == (1, None)
-    for said in ("form a cycle", "c, which is no step", "covers AC-001", "setup.py, which is out of", "AC-9, which is"):
+    for said in (
+        "form a cycle",
+        "c, which is not a step",
+        "covers AC-001",
+        "setup.py, which is out of",
+        "AC-9, which is",
+    ):
         assert said in held.said
     assert calc.approve(plan_from(calc, STEPS)).state == "COMPLETED"
     assert [envelope["step"]["id"] for envelope in calc.envelopes()] == ["first", "second"]

@@ -169,7 +169,7 @@ def test_a_key_that_runs_or_approves_changes_only_at_a_terminal(settings, key, v
         ("profil", "null", "unknown key `profil`. Did you mean `profile`?"),
         ("profile", "gpt", "profile should be 'auto'"),
         ("hosts.codex.model", "{a", "the value:1"),
-        ("schema_version", "1", "schema_version is no setting"),
+        ("schema_version", "1", "schema_version is not a setting"),
     ],
 )
 def test_a_wrong_setting_changes_nothing(settings, key, value, said):

@@ -1,6 +1,7 @@
 """Files as people save and mistype them read the same, or get a message with file, line and cause."""
 
 import re
+import textwrap
 import unicodedata
 from pathlib import Path
 
@@ -260,6 +261,9 @@ def test_titles_make_distinct_and_usable_folder_names():
 
 
 def test_the_examples_in_the_docs_are_accepted():
-    spec, plan = re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/contract.md").read_text(), re.S)
-    assert faults(READERS["spec.md"](spec).numbered({}), ()) == ()
+    page = (Path(__file__).parents[2] / "docs/contract.md").read_text()
+    spec, criteria, plan = re.findall(r"```yaml\n(.*?)```", page, re.S)
+    with_more_criteria = spec.replace("execution:", textwrap.indent(criteria, "  ") + "execution:")
+    for text in (spec, with_more_criteria):
+        assert faults(READERS["spec.md"](text).numbered({}), ()) == ()
     assert [step.id for step in READERS["plan.md"](plan).in_order] == ["fix", "tidy"]

@@ -5,7 +5,7 @@ from tests.support.hosts import AUDIT, DONE, DRAFT, INTERVIEW, PLAN, QA, REVIEW,
 from tests.support.model import Fail, Reply, Say, Shell
 from tests.support.terminal import Terminal
 
-FIX = Shell("sed -i 's/coupon in COUPONS else/COUPONS.get(coupon, date.min) >= date.today() else/' shop.py")
+FIX = Shell("sed -i 's/coupon in COUPONS/COUPONS.get(coupon, date.min) >= date.today()/' shop.py")
 
 
 def test_each_prompt_is_sent_once_and_its_cost_is_reported(hosted, model):
@@ -26,7 +26,7 @@ def test_each_prompt_is_sent_once_and_its_cost_is_reported(hosted, model):
         assert trial["ok"] and trial["agent"] == request.host and opening in request.prompt, trial
         assert trial["usage"]["input_tokens"] >= 100
     assert trials[5]["detail"] == "Its change passes the checks."
-    assert "+    return price * 0.9 if COUPONS.get" in model.asked(REVIEW)[0].prompt
+    assert "+    if COUPONS.get" in model.asked(REVIEW)[0].prompt
     assert (
         "7 of 7 calls worked" in answer.said and "$" in answer.said and "No price was reported by codex" in answer.said
     )
@@ -52,6 +52,7 @@ def test_one_failure_does_not_hide_the_next(hosted, model):
 
 def test_no_model_is_called_until_the_user_agrees(hosted, model):
     hosted.configure(roles={"verify": "codex"})
+    hosted.clear("setup", "--checks")
 
     held = hosted.gee("setup", "--try")
     assert (held.exit, held["code"], held["next"]) == (1, "USER_APPROVAL_REQUIRED", "gee setup --try --yes")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from geness.documents.spec_and_plan import contract_in, plan_in
+from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness_protocols.profile import Profile
 from geness_protocols.task import Task
 from tests.samples.make_release import PLACEHOLDER, UNCOMMITTED_LINE, commit_project
@@ -76,11 +76,11 @@ def test_the_stored_state_and_the_documents_give_the_released_digests(folder):
         database.executescript((folder / "runtime.sql").read_text())
         ((_, state),) = database.execute("SELECT * FROM states")
     task = Task.model_validate_json(state)
-    contract = contract_in(sample["files"][f"repo/{released['dir']}/spec.md"], "spec.md", Profile())
+    contract = parse_contract(sample["files"][f"repo/{released['dir']}/spec.md"], "spec.md", Profile())
 
     assert task.contract.digest == contract.digest == released["contract_digest"]
     if released["plan_digest"]:
-        plan = plan_in(sample["files"][f"repo/{released['dir']}/plan.md"], "plan.md")
+        plan = parse_plan(sample["files"][f"repo/{released['dir']}/plan.md"], "plan.md")
         assert task.planning.plan.digest_under(contract) == plan.digest_under(contract) == released["plan_digest"]
 
 
