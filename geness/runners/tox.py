@@ -74,8 +74,7 @@ RUNNER = Runner(
     report=ToxReport,
     command_files=("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
     absent=r"^\S+: No module named tox$",
-    config=("tox.toml",),
-    sections={"pyproject.toml": ("tool.tox",), "tox.ini": ("tox", "testenv*.commands*")},
+    sections={"pyproject.toml": ("tool.tox",), "tox.toml": ("*",), "tox.ini": ("tox", "testenv*.commands*")},
     sections_need_a_call=True,
     caches=(".tox/",),
 )

@@ -207,7 +207,9 @@ def _raise_unless_ready(workspace: Workspace, inspection: _Inspection) -> None:
     if not inspection.failures:
         return
     reasons = [f"{check.name}: {check.detail}. {check.remedy}" for check in inspection.failures]
-    next_step = "gee setup" if inspection.profile else "gee setup --profile custom"
+    next_step = "gee setup"
+    if any(check.name == "profile" for check in inspection.failures):
+        next_step = "gee setup --profile custom"
     raise Problem(inspection.state, *reasons, next=next_step, setup=_setup_data(workspace, inspection))
 
 

@@ -39,6 +39,13 @@ def test_setup_shows_the_project_and_stores_a_profile_only_if_it_works(world):
     assert "profile: custom" in config.read_text()
 
 
+def test_a_home_inside_the_repository_is_not_blamed_on_the_profile(world):
+    held = world.gee("setup", "--yes", "--profile", "custom", env=world.env | {"GENESS_HOME": str(world.root / "home")})
+
+    assert "is inside the repository" in held.said
+    assert held["next"] == "gee setup"
+
+
 def test_a_wrong_path_and_a_host_that_does_not_start_are_told_apart(world):
     broken = write_program(world.folder / "broken", "echo 'libfoo.so is missing' >&2; exit 127")
     world.configure(profile="auto", hosts={"claude": {"path": broken}, "codex": {"path": "/no/such/program"}})

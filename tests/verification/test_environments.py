@@ -112,3 +112,11 @@ def test_the_settings_of_tox_are_protected_only_where_a_check_starts_it(world, c
 
     assert (done.state == "COMPLETED") == completes, done
     assert completes or "tox.ini changed in a part that runs the tests" in done.said
+
+
+@pytest.mark.parametrize(("command", "state"), [(PYTEST, "COMPLETED"), (f"{PYTEST} && tox --version", "BLOCKED")])
+def test_the_same_goes_for_a_file_that_only_tox_reads(world, command, state):
+    world.setup(CALC | {"tox.toml": "env_list = ['3.11']\n"})
+    world.player("impl", f"{FIX}; edit('tox.toml', '3.11', '3.14')")
+
+    assert world.build(anywhere(command, retry=ONCE)).state == state
