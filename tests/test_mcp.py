@@ -60,6 +60,7 @@ def test_nothing_but_the_users_yes_approves(calc, mode):
     answer = converse(calc, talk, mode)
 
     assert (answer["code"], answer["next"]) == ("USER_APPROVAL_REQUIRED", "gee approve")
+    assert "by a host that refused to show it" in answer["reasons"][0]
     assert calc.gee("status").state == "SPEC_READY"
 
 

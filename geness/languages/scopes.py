@@ -7,10 +7,12 @@ from geness.languages.syntax import (
     Class,
     Container,
     Function,
+    Import,
     Loop,
     Member,
     Name,
     Node,
+    Try,
     Unary,
     unwrap,
 )
@@ -36,6 +38,9 @@ class Scopes:
                     changed.append(target)
                 case Loop(target=Node() as target):
                     self._declare_all(self.enclosing(node), target, None)
+                case Import() if any(isinstance(ancestor.shape, Try) for ancestor in node.ancestors()):
+                    # An optional import binds the same name as its fallback, as in `except ImportError: numpy = None`.
+                    changed.extend(part for part in node.walk() if isinstance(part.shape, Name))
         for target in changed:
             self._mark_as_changed(target)
 

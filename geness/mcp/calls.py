@@ -345,7 +345,9 @@ def pending_question(root: str, name: str | None) -> Question | None:
     return Question(QUESTIONS[kind], digest, rows, task["id"], kind, pending.get("subject", ""))
 
 
-def approve(caller: Caller, task: str | None, question: Question | None, form: FormValues) -> Answer:
+def approve(
+    caller: Caller, task: str | None, question: Question | None, form: FormValues, why_unanswered: str | None
+) -> Answer:
     """Records what the user decided on the form. With no decision, it is refused like any call from a model."""
     user = replace(caller, channel="elicitation")
     decision = form.get("decision")
@@ -358,4 +360,9 @@ def approve(caller: Caller, task: str | None, question: Question | None, form: F
     if decision == "not now":
         with _if_approval_required("The user said not now. Ask what they want changed, and leave it waiting."):
             return approvals.approve(caller, task, None)
-    return approvals.approve(caller, task, None)
+    try:
+        return approvals.approve(caller, task, None)
+    except Problem as problem:
+        if problem.code == Code.USER_APPROVAL_REQUIRED and why_unanswered:
+            raise problem.with_reasons(why_unanswered, *problem.reasons) from None
+        raise

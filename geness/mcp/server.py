@@ -181,7 +181,8 @@ def approve(
     """Have Geness ask the user to decide what is pending. An approved plan then runs."""
     from geness.mcp import calls
 
-    return calls.serve(calls.approve, root, task or None, question, _form_values(form))
+    why_unanswered = forms.why_unanswered(form)
+    return calls.serve(calls.approve, root, task or None, question, _form_values(form), why_unanswered)
 
 
 @server.tool(annotations=_WRITES, structured_output=False)

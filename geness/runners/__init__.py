@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from geness.runners import cargo, go, gradle, jest, make, maven, node, pytest, tox, unittest, vitest
+from geness.runners import cargo, coverage, go, gradle, jest, make, maven, node, pytest, tox, unittest, vitest
 from geness.runners.base import Runner as Runner
 
 T = TypeVar("T")
@@ -13,6 +13,7 @@ RUNNERS = (
     pytest.RUNNER,
     unittest.RUNNER,
     tox.RUNNER,
+    coverage.RUNNER,
     node.RUNNER,
     vitest.RUNNER,
     jest.RUNNER,

@@ -10,6 +10,8 @@ from geness.runners.project import ProjectFiles
 
 # The scripts that run inside a runner and write its report.
 REPORTERS = Path(__file__).with_name("reporters")
+# The `invoked_by` of a tool that runs no test itself.
+MATCHES_NOTHING = r"(?!)"
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,8 @@ class Runner:
     config: tuple[str, ...] = ()
     # For a file that it shares with other tools, the keys that decide how tests run.
     sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # Whether those keys are harmless unless a check starts this very runner, as when it only launches others.
-    sections_need_a_call: bool = False
+    # A regular expression, if those keys are harmless unless it matches a check's commands, scripts or options.
+    sections_used_by: str | None = None
     # Globs of files that hook into it or into the interpreter.
     hooks: tuple[str, ...] = ()
     # Globs of the installed packages that make it up.

@@ -68,13 +68,15 @@ def _keys_in_ini(text: str) -> dict[str, str]:
     return keys
 
 
+_INVOKED_BY = r"(?<![\w.-])tox(?![\w./-])"
+
 RUNNER = Runner(
     name="tox",
-    invoked_by=r"(?<![\w.-])tox(?![\w./-])",
+    invoked_by=_INVOKED_BY,
     report=ToxReport,
     command_files=("tox.ini", "tox.toml", "setup.cfg", "pyproject.toml"),
     absent=r"^\S+: No module named tox$",
     sections={"pyproject.toml": ("tool.tox",), "tox.toml": ("*",), "tox.ini": ("tox", "testenv*.commands*")},
-    sections_need_a_call=True,
+    sections_used_by=_INVOKED_BY,
     caches=(".tox/",),
 )

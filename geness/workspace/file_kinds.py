@@ -108,8 +108,11 @@ class FileKinds:
         """The names of the runners whose settings can't affect these checks."""
         texts = [command.text for command in self.commands]
         texts.extend(self.frozen_text(path) for path in self.harness)
-        used = runners.invoked_in("\n".join(texts))
-        return [runner.name for runner in runners.RUNNERS if runner.sections_need_a_call and runner not in used]
+        for path in filtered(self.frozen.files, config_sections.FILES_WITH_PYTEST_OPTIONS):
+            texts.extend(config_sections.pytest_options(path, self.frozen_text(path)))
+        text = "\n".join(texts)
+        optional = [(runner.name, runner.sections_used_by) for runner in runners.RUNNERS]
+        return [name for name, used_by in optional if used_by and not re.search(used_by, text)]
 
     def _called_in(self, path: str) -> set[str]:
         """Returns the targets or scripts of a file that the checks call."""

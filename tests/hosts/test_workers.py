@@ -162,3 +162,14 @@ def test_a_mention_in_the_users_text_does_not_pull_a_file_into_the_prompt(hosted
     hosted.submit(QUICK_CONTRACT.replace("Fix add", "Fix add as in @notes.txt please"))
 
     assert "notes.txt" in model.requests[0].prompt and "PRIVATE-NOTES" not in json.dumps(model.requests[0].body)
+
+
+@pytest.mark.parametrize(("host", "folder"), [("claude", ".claude/commands"), ("codex", ".codex")])
+def test_preflight_stops_a_scope_that_the_host_keeps_read_only(hosted, model, host, folder):
+    hosted.configure(roles={"impl": host})
+
+    held = hosted.plan(QUICK_CONTRACT.replace("[calc.py,", f"[calc.py, {folder},"))
+
+    assert (held.state, held["task"]["attempts"], model.requests) == ("BLOCKED", 0, [])
+    assert f"The scope includes {folder}, which {host} doesn't let a worker write." in held.said
+    assert hosted.clear("reopen", "--profile", "custom").state == "REOPENED"

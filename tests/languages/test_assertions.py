@@ -211,3 +211,10 @@ def test_a_script_has_the_assertions_that_are_outside_its_functions():
 def test_any_function_of_a_rust_integration_test_can_be_a_helper():
     content = b"fn same(a: u8) { assert_eq!(add(a), 5); }\n#[test] fn a() { same(7); }"
     assert effective(parse("tests/sums.rs", content).tests[0])
+
+
+def test_the_fallback_of_an_optional_import_is_not_taken_for_a_constant():
+    source = "try:\n    import numpy\nexcept ImportError:\n    numpy = None\n"
+    source += "def test_a():\n    if not numpy:\n        pytest.skip()\n    assert add(2, 3) == 5\n"
+    (test,) = facts("py", source).tests
+    assert [skip.conditional for skip in test.skips] == [True]

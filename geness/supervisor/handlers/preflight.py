@@ -19,6 +19,8 @@ from geness_protocols.changes import Change
 from geness_protocols.check import Check, CheckRun
 from geness_protocols.evidence import Observation, Survey
 from geness_protocols.scope import filtered
+from geness_protocols.task import Task
+from geness_protocols.value import listed
 
 _MAX_DIRTY_PATHS = 1000
 
@@ -33,6 +35,7 @@ async def read_project_config(context: TaskContext, effect: effects.ReadProjectC
 async def run_preflight(context: TaskContext, effect: effects.RunPreflight) -> messages.Result:
     if context.task.run.snapshot is None:
         await _require_real_paths_in_scope(context)
+        _require_writable_scope(context.task)
     enforced = await asyncio.to_thread(lesson_memory.enforced, context)
     tree = await asyncio.to_thread(context.session.scan)
     survey, _ = await _survey(context, tree, _lasting_baselines(context))
@@ -45,6 +48,21 @@ async def _require_real_paths_in_scope(context: TaskContext) -> None:
     faults = await asyncio.to_thread(project_facts.link_faults, context.root, context.task.execution)
     if faults:
         raise EffectBlocked(" ".join(faults), f"Edit {context.folder.name('spec.md')}, then run `gee contract`.")
+
+
+def _require_writable_scope(task: Task) -> None:
+    """A host keeps its own configuration read-only, so a worker would spend its attempts on such files in vain."""
+    worker = task.profile.impl
+    if task.by_hand or worker == "command":
+        return  # The hosts' modules are slow to load.
+    from geness.agents import hosts
+
+    unwritable = hosts.unwritable_scope(worker, task.execution.allowed_scope)
+    if unwritable:
+        raise EffectBlocked(
+            f"The scope includes {listed(unwritable)}, which {worker} doesn't let a worker write.",
+            "Take that out of the scope with `gee amend`, or choose another worker with `gee reopen --profile P`.",
+        )
 
 
 def _lasting_baselines(context: TaskContext) -> list[CheckRun]:
