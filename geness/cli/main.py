@@ -61,7 +61,7 @@ def main() -> None:
         print("Geness runs on Linux, macOS and WSL2, and not on native Windows.", file=sys.stderr)
         sys.exit(_SYSTEM_FAULT)
     use_utf8()
-    gc.set_threshold(300_000)  # Start-up creates many objects and no garbage.
+    gc.set_threshold(150_000)  # Start-up creates many objects and no garbage.
     try:
         code = _run(sys.argv[1:])
         sys.stdout.flush()

@@ -13,7 +13,7 @@ V = TypeVar("V", bound=Value)
 _VERBATIM_FIELDS = frozenset(
     """absent allowed_scope artifacts byproducts check config contract dirty edited_by_checks editable_tests empty_scope
     file files files_run followed_contract forbidden_scope forged harness house_rules manifest path plan
-    project_checks relevant_paths test_folders     touched undone writable""".split()
+    project_checks relevant_paths test_folders touched undone writable""".split()
 )
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from geness.answer import ReportData, ReportItemData
 from geness.next_step import TaskCommand, command_of
 from geness.supervisor.context import TaskContext
-from geness.supervisor.replay import Entry
 from geness.text import clipped, counted
 from geness_protocols import messages
 from geness_protocols.lifecycle import PendingKind, Stage, State
@@ -48,9 +47,9 @@ def has_report(task: Task) -> bool:
     return not is_mid_interview
 
 
-def report(context: TaskContext, entries: list[Entry], ended: Stage) -> ReportData:
+def report(context: TaskContext, message_types: set[str], ended: Stage) -> ReportData:
     task = context.task
-    features = _features(task, ended, entries)
+    features = _features(task, ended, message_types)
     unused = [feature for feature in features if not feature.used]
     document = context.folder.name(_STAGE_DOCUMENTS[ended])
     command = command_of(next_step(task))
@@ -66,12 +65,11 @@ def report(context: TaskContext, entries: list[Entry], ended: Stage) -> ReportDa
     }
 
 
-def _features(task: Task, ended: Stage, entries: list[Entry]) -> list[_Feature]:
+def _features(task: Task, ended: Stage, message_types: set[str]) -> list[_Feature]:
     """Returns the features of a stage. The journal's messages show which of them were used."""
-    recorded = {entry["type"] for entry in entries}
 
     def received(message: type[messages.Message]) -> bool:
-        return message.__name__ in recorded
+        return message.__name__ in message_types
 
     match ended:
         case "brief":

@@ -41,8 +41,8 @@ async def stage_sections(supervisor: Supervisor, task_id: str, ended: Stage | No
     task = context.task
     if ended is None and not stage_report.has_report(task):
         return {}
-    entries = await supervisor.journal.entries(task_id)
-    return {"report": stage_report.report(context, entries, ended or stage(task))}
+    message_types = await supervisor.journal.message_types(task_id)
+    return {"report": stage_report.report(context, message_types, ended or stage(task))}
 
 
 async def closing_screen(supervisor: Supervisor, task_id: str, seq_before: int, is_watched: bool) -> Sections:

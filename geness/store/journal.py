@@ -34,6 +34,8 @@ class Journal:
         self._connection = connection
         self._path = path
         self._check_lease = ensure_held
+        # A task's state changes only with its sequence number, and a large one is slow to read again.
+        self._latest: Task | None = None
 
     @classmethod
     @asynccontextmanager
@@ -49,22 +51,26 @@ class Journal:
 
     async def task(self, task_id: str) -> Task:
         """Returns a task's stored state. For an unknown id, it returns a task that has not been opened yet."""
+        latest = self._latest
+        if latest and latest.id == task_id and latest.seq == await self.seq(task_id):
+            return latest
         state = await self._fetch_value("SELECT state FROM states WHERE task = ?", task_id)
         if not state:
             return Task(id=task_id)
         with reporting_damage(self._path):
-            return Task.model_validate_json(state)
+            self._latest = Task.model_validate_json(state)
+        return self._latest
 
     async def seq(self, task_id: str) -> int:
         """Returns the sequence number of a task's latest entry, or 0."""
         return await self._fetch_value("SELECT seq FROM tasks WHERE id = ?", task_id) or 0
 
-    async def commit(self, task: Task, entry: Mapping[str, Any], view: Mapping[str, Any]) -> bool:
+    async def commit(self, task: Task, entry: bytes, view: Mapping[str, Any]) -> bool:
         """Stores an entry and the state after it in one transaction.
 
         It returns False, and stores nothing, if another process has already used the task's sequence number.
         """
-        entry_row = (task.id, task.seq, orjson.dumps(entry))
+        entry_row = (task.id, task.seq, entry)
         state_row = (task.id, task.model_dump_json())
         task_row = (task.id, task.opening.slug, task.state in FINAL, task.seq, orjson.dumps(view))
         try:
@@ -74,6 +80,7 @@ class Journal:
                 await self._connection.execute(_UPSERT_TASK, task_row)
         except sqlite3.IntegrityError:
             return False
+        self._latest = task
         return True
 
     async def entries(self, task_id: str) -> list[dict[str, Any]]:
@@ -81,6 +88,13 @@ class Journal:
         rows = await self._fetch_rows("SELECT entry FROM journal WHERE task = ? ORDER BY seq", task_id)
         with reporting_damage(self._path):
             return [orjson.loads(row[0]) for row in rows]
+
+    async def message_types(self, task_id: str) -> set[str]:
+        """Returns the names of the messages that a task has received."""
+        # An entry can be many megabytes long, and its type comes before its message.
+        rows = await self._fetch_rows("SELECT substr(entry, 1, 200) FROM journal WHERE task = ?", task_id)
+        with reporting_damage(self._path):
+            return {orjson.loads(start.partition(b',"message":')[0] + b"}")["type"] for (start,) in rows}
 
     async def documents(self, task_id: str) -> dict[str, str]:
         """Returns the hash of each document as Geness last wrote or read it."""

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+import orjson
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from geness.supervisor.actor_pool import decide
 from geness_protocols import events, messages
@@ -13,29 +15,36 @@ from geness_protocols.effects import Effect
 from geness_protocols.events import Event
 from geness_protocols.messages import Message
 from geness_protocols.task import Task
+from geness_protocols.value import Value
 
 Entry = dict[str, Any]
 
 
-def journal_entry(seq: int, message: Message, decision: Decision) -> Entry:
+def journal_entry(seq: int, message: Message, decision: Decision) -> bytes:
     """An entry holds the description of each event, so that it can be read whatever becomes of the rules."""
     effect = None
     if decision.effect:
-        effect = decision.effect.model_dump(mode="json")
-    return {
+        effect = _as_json(decision.effect)
+    entry = {
         "seq": seq,
         "at": message.at,
         "rules": RULES_VERSION,
         "to": message.recipient,
         "type": type(message).__name__,
-        "message": message.model_dump(mode="json"),
+        "message": _as_json(message),
         "events": [_event_record(event) for event in decision.events],
         "effect": effect,
     }
+    return orjson.dumps(entry)
 
 
 def _event_record(event: Event) -> dict[str, Any]:
-    return {"type": type(event).__name__, "told": event.describe(), "data": event.model_dump(mode="json")}
+    return {"type": type(event).__name__, "told": event.describe(), "data": _as_json(event)}
+
+
+def _as_json(value: Value) -> orjson.Fragment:
+    """Going straight to text takes far less memory than a dictionary for each of many changed files."""
+    return orjson.Fragment(to_json(value))
 
 
 def _recorded_decision(entry: Entry) -> Decision:
@@ -66,7 +75,7 @@ def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
         decision = decide(task, message)
         if not isinstance(decision, Decision):
             return f"{where} is now refused: {' '.join(decision.reasons)}"
-        again = journal_entry(task.seq + 1, message, decision)
+        again = orjson.loads(journal_entry(task.seq + 1, message, decision))
         if _recorded_decision(again) != recorded:
             then = _event_names(entry) or "no event"
             if _event_names(again) == _event_names(entry):

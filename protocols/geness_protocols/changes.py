@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import field_validator
 
 from geness_protocols.stored import StoredValue
-from geness_protocols.value import Value, short_digest
+from geness_protocols.value import Value, added_field, short_digest
 
 FileKind = Literal[
     "source",  # Any file that is none of the other kinds.
@@ -85,27 +85,27 @@ class Change(StoredValue):
     # The file is as it was when the tree was last frozen, by the user's approval or after a step for tests.
     settled: bool = False
     # The hash with LF line endings, where that differs from `hash`.
-    portable_hash: str = ""
+    portable_hash: str = added_field("")
     # A digest of the lines that were added and removed. It survives a rebase.
-    patch_id: str = ""
-    lines_added: int = 0
-    lines_removed: int = 0
+    patch_id: str = added_field("")
+    lines_added: int = added_field(0)
+    lines_removed: int = added_field(0)
     # Geness holds the content of both versions, so the change can be undone and nothing is lost by that.
-    reversible: bool = True
+    reversible: bool = added_field(True)
     # A parser read both versions. Otherwise any difference apart from line endings counts as an edit.
-    analysed: bool = False
-    edits_code: bool = False
-    edits_tests: bool = False
-    declares_tests: bool = False
-    tests: tuple[TestEdit, ...] = ()
+    analysed: bool = added_field(False)
+    edits_code: bool = added_field(False)
+    edits_tests: bool = added_field(False)
+    declares_tests: bool = added_field(False)
+    tests: tuple[TestEdit, ...] = added_field(())
     # For source, the names that only one of the two versions has.
-    changed_names: tuple[str, ...] = ()
+    changed_names: tuple[str, ...] = added_field(())
     # For config, the changed parts that run tests.
-    sections: tuple[str, ...] = ()
+    sections: tuple[str, ...] = added_field(())
     # New code in source that detects, alters or ends a test run.
-    runner_references: tuple[Site, ...] = ()
+    runner_references: tuple[Site, ...] = added_field(())
     # New code in tests that takes over how they are collected, run or reported.
-    runner_hooks: tuple[Site, ...] = ()
+    runner_hooks: tuple[Site, ...] = added_field(())
 
     @field_validator("kind", mode="before")
     @classmethod
