@@ -194,6 +194,7 @@ def large_repository(folder):
     small, large = (Cost((costs[f"{n}x5"][0] - costs[f"{n}x1"][0]) / 4, 0) for n in (5_000, 50_000))
     yield ratio("one attempt among 50,000 files / hashing them once", large, costs["hashing"], 2)
     yield ratio("one attempt: 50,000 files / 5,000", large, small, 10)
+    yield ratio("`gee impl` of one attempt there / hashing them once", costs["50000x1"], costs["hashing"], 2)
     yield ratio("a whole task of one attempt there / hashing them once", costs["whole"], costs["hashing"], 2)
     extra = costs["fix and test"][0] - costs["fix only"][0] - 2 * costs["tests"][0]
     yield ratio("runs B and C there, beyond the tests / hashing them once", Cost(extra, 0), costs["hashing"], 2)

@@ -3,9 +3,8 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from geness.workspace import git
 from geness.workspace.file_names import os_name, stored_name, stored_names
@@ -13,8 +12,7 @@ from geness.workspace.file_names import os_name, stored_name, stored_names
 _BLOCK_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
-class CommitEntry:
+class CommitEntry(NamedTuple):
     """A file, link or submodule in a commit. `size` is None for a submodule, whose `object_id` is a commit."""
 
     mode: str

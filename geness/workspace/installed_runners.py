@@ -20,6 +20,7 @@ from geness_protocols.changes import Change
 Installed = dict[str, dict[str, list[str]]]
 
 _RUNNER_PACKAGES = list(runners.every(lambda runner: runner.packages))
+_RUNNER_PACKAGE_NAMES = glob.compile(_RUNNER_PACKAGES, flags=glob.BRACE)
 _PYTEST_RECORDS = ("pytest-", "pluggy-", "iniconfig-")
 # No package should put these into node_modules/.bin, where they would be found before the real ones.
 _INTERPRETERS = ("node", "npm", "npx", "sh")
@@ -114,7 +115,7 @@ def _python_entries(site_packages: Path) -> Iterator[_Entry]:
             yield _Entry(path, _NO_INSTALLER)
         elif name == "_pytest":
             yield _Entry(path, pytest_version)
-        elif glob.globmatch(name, _RUNNER_PACKAGES, flags=glob.BRACE):
+        elif _RUNNER_PACKAGE_NAMES.match(name):
             yield _Entry(path, _record_of_package(name.removesuffix(".py"), records))
     prefix = site_packages.parents[2]
     for script in prefix.glob("bin/pytest"):

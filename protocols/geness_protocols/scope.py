@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import compress
 from posixpath import normpath
 from typing import NamedTuple
 
@@ -127,7 +128,9 @@ def filtered(paths: Collection[str], patterns: Iterable[str]) -> list[str]:
     possible_globs = [each for each in globs if each.literal in present_literals]
     if not possible_globs:
         return []
-    return [path for path in paths if _matches_any(path, possible_globs)]
+    holds_a_literal = re.compile("|".join(map(re.escape, present_literals))).search
+    candidates = compress(paths, map(holds_a_literal, all_paths.split("\0")))
+    return [path for path in candidates if _matches_any(path, possible_globs)]
 
 
 def stays_inside(path: str) -> bool:
