@@ -2,6 +2,7 @@ import pytest
 
 from geness.workspace.project_facts import facts
 from geness_protocols.literal_answers import command_in, globs_in
+from tests.loop.test_short_path import ADDS, details, draft
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT
 
@@ -108,6 +109,26 @@ def test_a_high_finding_blocks_until_it_is_dismissed_and_then_stays_away(calc):
     assert calc.clear("answer", "F-001", "--dismiss")["pending"]["kind"] == "restatement"
     assert calc.clear("answer", "restatement", "Make add add.")["pending"]["kind"] == "restatement"
     assert [each["lane"] for each in calc.envelopes("brief") if each["job"] == "audit"].count("closer") == 2
+
+
+def test_an_open_finding_reaches_the_screen_and_the_drafter_and_an_answered_one_becomes_a_decision(calc):
+    texts = ["The check already passes.", "Is a grep enough?", "Nobody minds this."]
+    findings = [{"severity": "LOW", "topic": "verification", "text": text, "recommended": None} for text in texts]
+    calc.player("brief", ROLE.format(interview={}, audit={"passed": True, "findings": findings}))
+    drafted = draft(ADDS | {"source_refs": ["D-001", "D-003"]})
+    calc.player("contract", f"reply(proposals=[]) if envelope['job'] == 'qa' else reply(**{drafted})")
+    interviewed(calc)
+    calc.clear("answer", "F-002", "It is")
+    waiting = calc.clear("answer", "F-003", "--dismiss")
+
+    shown = details(calc.gee("status", "-v"))
+    assert "Findings: F-001 (LOW): The check already passes." in shown and "F-003" not in shown
+    calc.approve(waiting)
+    assert calc.clear("contract")["pending"]["kind"] == "contract"
+
+    prompt = calc.envelopes("contract")[0]["prompt"]
+    assert texts[0] in prompt and texts[2] not in prompt
+    assert "Is a grep enough? → It is" in details(calc.gee("status", "-v"))
 
 
 def test_a_lane_that_fails_twice_is_a_hold(calc):

@@ -3,7 +3,7 @@ import subprocess
 
 import psutil
 import pytest
-from mcp.types import ElicitResult
+from mcp.types import INVALID_PARAMS, ElicitResult, ErrorData
 
 from geness.text import width
 from geness_protocols.answer import Answer
@@ -85,6 +85,23 @@ def test_a_form_that_is_accepted_with_no_decision_is_an_ordinary_hold(calc, mode
     for answer in answers:
         assert (answer["decision"], answer["code"], answer["next"]) == ("HOLD", "USER_APPROVAL_REQUIRED", "gee approve")
         assert answer["task"]["state"] == "SPEC_READY"
+
+
+async def refuse_form(*_):
+    return ErrorData(code=INVALID_PARAMS, message="The schema is not supported.")
+
+
+def test_a_form_that_the_host_refuses_with_an_error_is_an_ordinary_hold(calc, monkeypatch):
+    async def talk(call):
+        return await call("approve"), await call("control", action="cancel")
+
+    monkeypatch.setattr(Session, "elicit", refuse_form)
+    calc.submit()
+
+    for answer in converse(calc, talk, "legacy"):
+        assert (answer["decision"], answer["code"]) == ("HOLD", "USER_APPROVAL_REQUIRED")
+        assert answer["reasons"][0] == "The host refused to show the form."
+    assert calc.gee("status").state == "SPEC_READY"
 
 
 def test_a_host_that_offers_no_form_gets_the_command_for_the_users_terminal(calc):
@@ -200,7 +217,7 @@ def test_a_model_can_ask_for_more_attempts_and_only_the_user_grants_them(calc):
     assert ["Result", "exited 1, not 0"] in evidence["details"]
 
 
-def test_a_lesson_is_found_through_mcp_and_changed_only_by_the_user(calc):
+def test_a_lesson_is_found_through_mcp_and_changed_only_by_the_user(calc, monkeypatch):
     calc.player("impl", "append('calc.py', '# a note\\n')")
     for _ in range(2):
         calc.clear("cancel", calc.build(QUICK_CONTRACT + "  retry: {max_successors: 0}\n")["task"]["id"])
@@ -215,6 +232,11 @@ def test_a_lesson_is_found_through_mcp_and_changed_only_by_the_user(calc):
     declined, pinned = converse(calc, talk)
 
     assert (declined["code"], pinned["lessons"][0]["status"]) == ("USER_APPROVAL_REQUIRED", "enforced")
+    assert "The form was declined" in declined["reasons"][0]
+
+    monkeypatch.setattr(Session, "elicit", refuse_form)
+    refused = converse(calc, lambda call: call("lessons", action="pin", id=pinned["lessons"][0]["id"]), "legacy")
+    assert refused["reasons"][0] == "The host refused to show the form."
 
 
 @PROTOCOLS

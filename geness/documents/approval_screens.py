@@ -39,7 +39,7 @@ def _rows(task: Task, pending: Pending) -> list[Row]:
         case "answers" if task.ledger:
             return _answer_rows(task.ledger)
         case "restatement" if task.ledger:
-            return [("In short", translate_if_built_in(task.ledger.restatement or ""))]
+            return _restatement_rows(task.ledger)
         case "proposal" if task.spec:
             proposal = next(each for each in task.spec.proposals if each.id == pending.subject)
             return [
@@ -88,6 +88,11 @@ def _answer_rows(ledger: Ledger) -> list[Row]:
             texts.extend(translate("not: {0}", excluded) for excluded in entry.refinement.out_of_scope)
         rows += labelled(entry.id, filter(None, texts))
     return rows
+
+
+def _restatement_rows(ledger: Ledger) -> list[Row]:
+    findings = [f"{each.id} ({each.severity}): {translate_if_built_in(each.text)}" for each in ledger.open_findings]
+    return [("In short", translate_if_built_in(ledger.restatement or "")), *labelled("Findings", findings)]
 
 
 def _step_text(step: Step) -> str:

@@ -34,6 +34,8 @@ def contract_rows(task: Task) -> list[Row]:
             rows.append(("Permits", translate(_WORKER_NETWORK)))
     else:
         rows = _whole_contract_rows(task)
+    if task.objection:
+        rows.insert(0, ("Reopened", translate(task.objection)))
     if task.needs_one_approval and task.by_hand:
         rows.append(("Then", translate("The checks run once, and then the work is yours to do.")))
     elif task.needs_one_approval:

@@ -266,12 +266,12 @@ def cancel_question(root: str, name: str | None) -> Question | None:
     return Question("Cancel this task for good?", task["id"], rows)
 
 
-def keep_task(caller: Caller, name: str | None) -> Answer:
+def keep_task(caller: Caller, name: str | None, why_unanswered: str | None) -> Answer:
     task = status(caller, name, 0, "").get("task")
     reason = "The user didn't agree to cancel the task, so it stays as it is. They can cancel it in their own terminal."
-    raise Problem(
-        Code.USER_APPROVAL_REQUIRED, reason, next=f"gee cancel {task['id'] if task else ''}".strip(), task=task
-    )
+    reasons = filter(None, [why_unanswered, reason])
+    step = f"gee cancel {task['id']}" if task else "gee cancel"
+    raise Problem(Code.USER_APPROVAL_REQUIRED, *reasons, next=step, task=task)
 
 
 def _parse_stage(value: str) -> run_control.ReopenStage:
@@ -298,7 +298,9 @@ def _first_lessons(caller: Caller) -> Answer:
     return result
 
 
-def lessons(caller: Caller, action: LessonAction, name: str, text: str | None, form: FormValues) -> Answer:
+def lessons(
+    caller: Caller, action: LessonAction, name: str, text: str | None, form: FormValues, why_unanswered: str | None
+) -> Answer:
     result: Answer
     if action == "search":
         result = lesson_service.search(caller.root, text or "")
@@ -310,7 +312,8 @@ def lessons(caller: Caller, action: LessonAction, name: str, text: str | None, f
         result = lesson_service.curate(replace(caller, channel="elicitation"), name, action, text)
     else:
         reason = "Only the user can change a lesson, here or in their own terminal."
-        raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=lesson_service.command_for(action, name, text))
+        reasons = filter(None, [why_unanswered, reason])
+        raise Problem(Code.USER_APPROVAL_REQUIRED, *reasons, next=lesson_service.command_for(action, name, text))
     return result
 
 
@@ -318,7 +321,7 @@ def lesson_question(root: str, action: LessonAction, name: str, text: str | None
     """Returns what to ask the user before an action on a lesson, or None if there is nothing to ask."""
     if action in ("search", "list", "show"):
         return None
-    found = _call(lessons, root, "show", name, None, {}).get("lessons")
+    found = _call(lessons, root, "show", name, None, {}, None).get("lessons")
     if not found:
         return None
     lesson = found[0]

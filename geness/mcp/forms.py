@@ -28,6 +28,10 @@ Row = tuple[str, str]
 # The definitions of a pydantic model's fields, by name.
 Fields = dict[str, Any]
 
+# Why a form that was sent brought no result.
+REFUSED = "The host refused to show the form."
+INVALID_REPLY = "The form came back with no decision, so the host may not have shown it."
+
 _PERMISSION_LABELS = ("Scope", "Tests", "Permits", "Prepare")
 _MAX_LINES = 200
 _MAX_LABEL_LENGTH = 12

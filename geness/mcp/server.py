@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, MCPServer, Resolve
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from mcp.shared.exceptions import MCPError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 
 from geness import __version__
@@ -16,16 +17,17 @@ from geness.mcp import forms
 from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, RunAction, Text, Texts, Topic
 from geness.utf8 import use_utf8
 
-_forms_enabled = ContextVar("forms_enabled", default=True)
+# While a call is made again without its form, this says what became of the form.
+_form_failure: ContextVar[str | None] = ContextVar("form_failure", default=None)
 
 
 class _Server(MCPServer[Any]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """Treats a form that comes back accepted, but empty or invalid, as one that was never shown.
+        """Treats a form that the host refuses, or that comes back empty or invalid, as one that was never shown.
 
-        The library raises a `ToolError` for such a form before the tool runs, so the call is made again with no form.
+        The library raises an error for such a form before the tool runs, so the call is made again with no form.
         Its other `ToolError`s, for an unknown tool or a bad argument, also come before the tool runs and simply recur.
         """
         try:
@@ -33,11 +35,14 @@ class _Server(MCPServer[Any]):
         except UnexpectedToolError:
             raise
         except ToolError:
-            token = _forms_enabled.set(False)
-            try:
-                return await super().call_tool(name, arguments, context)
-            finally:
-                _forms_enabled.reset(token)
+            failure = forms.INVALID_REPLY
+        except MCPError:
+            failure = forms.REFUSED
+        token = _form_failure.set(failure)
+        try:
+            return await super().call_tool(name, arguments, context)
+        finally:
+            _form_failure.reset(token)
 
 
 server = _Server(
@@ -58,7 +63,7 @@ _FORCES_A_PROMPT = {"anthropic/requiresUserInteraction": True}
 
 
 def _form_for(context: Context, question: forms.Question | None) -> Elicit[Any] | None:
-    if not _forms_enabled.get():
+    if _form_failure.get():
         return None
     return forms.form(context, question)
 
@@ -69,12 +74,16 @@ def _form_values(result: ElicitationResult[Any]) -> dict[str, str]:
     return {}
 
 
+def _why_unanswered(result: ElicitationResult[Any]) -> str | None:
+    return _form_failure.get() or forms.why_unanswered(result)
+
+
 def _agreed_or_not_asked(result: ElicitationResult[Any]) -> bool:
     """A client with no forms can't ask, and there the model's word for the user's wish has to do."""
     if not isinstance(result, AcceptedElicitation):
         return False
     if result.data is None:
-        return _forms_enabled.get()
+        return _form_failure.get() is None
     return _form_values(result).get("decision") == "approve"
 
 
@@ -181,8 +190,7 @@ def approve(
     """Have Geness ask the user to decide what is pending. An approved plan then runs."""
     from geness.mcp import calls
 
-    why_unanswered = forms.why_unanswered(form)
-    return calls.serve(calls.approve, root, task or None, question, _form_values(form), why_unanswered)
+    return calls.serve(calls.approve, root, task or None, question, _form_values(form), _why_unanswered(form))
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
@@ -224,7 +232,7 @@ def control(
     from geness.mcp import calls
 
     if action == "cancel" and not _agreed_or_not_asked(form):
-        return calls.serve(calls.keep_task, root, task or None)
+        return calls.serve(calls.keep_task, root, task or None, _why_unanswered(form))
     return calls.serve(calls.control, root, task or None, action, value)
 
 
@@ -247,7 +255,7 @@ def lessons(
     """What earlier failures taught. text: the query, the new rule, or the superseding id. A change asks the user."""
     from geness.mcp import calls
 
-    return calls.serve(calls.lessons, root, action, id, text or None, _form_values(form))
+    return calls.serve(calls.lessons, root, action, id, text or None, _form_values(form), _why_unanswered(form))
 
 
 def main() -> None:

@@ -59,12 +59,17 @@ def _folder_from_git(workspace: Workspace, name: str | None) -> str | None:
 
 
 def _needs_draft(task: Task) -> bool:
-    """Whether the task has no draft yet, or has one that the user turned down before any work began."""
+    """Whether the task has no draft yet, or has one that must be drafted again.
+
+    That is so after an amendment or a worker's objection, and if the user turned it down before any work began. An
+    edit of `spec.md` is offered for approval as it is.
+    """
     if task.position == State.INTERVIEWING:
         return True
     if task.state != State.REOPENED or task.spec is None:
         return False
-    if task.amendment is not None and task.profile.contract != "none" and not task.spec.offered:
+    needs_revision = task.amendment is not None or task.objection is not None
+    if needs_revision and task.profile.contract != "none" and not task.spec.offered:
         return True
     turned_down = task.spec.drafted and not task.spec.offered
     return turned_down and not task.approval("contract") and not task.run.id

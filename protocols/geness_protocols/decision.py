@@ -10,7 +10,7 @@ from geness_protocols.progress import next_step, pending
 from geness_protocols.task import ProtocolError, Task
 
 # Raise this whenever some message could be decided differently, so that a replay knows not to judge.
-RULES_VERSION = 2
+RULES_VERSION = 3
 _REMEMBERED_MESSAGES = 200
 
 

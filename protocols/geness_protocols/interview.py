@@ -20,6 +20,8 @@ BY_IMPACT: tuple[Topic, ...] = (
 )  # fmt: skip
 # After this many turns on one topic, or answers that were not the user's, the order of the questions changes.
 MAX_STREAK = 3
+# The auditor's name when no model plays the brief role.
+CODE_AUDITOR = "code"
 
 
 class Fact(Value):
@@ -137,6 +139,20 @@ class Ledger(Value):
     @property
     def unconfirmed(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.entries if entry.status == "proposed")
+
+    @property
+    def open_findings(self) -> tuple[Question, ...]:
+        """The audit's findings that nobody has answered, deferred or dismissed."""
+        return tuple(question for question in self.questions if question.lane and question.status == "open")
+
+    def is_free_form(self, question: Question) -> bool:
+        """Whether a question asks for something other than one of the essentials, and so may be answered with "yes".
+
+        The closer of an audit without a model only asks for an essential again.
+        """
+        is_audited_by_code = self.audit is not None and self.audit.by == CODE_AUDITOR
+        repeats_an_essential = is_audited_by_code and question.lane == "closer"
+        return not (question.essential or repeats_an_essential)
 
     @property
     def review_due(self) -> bool:

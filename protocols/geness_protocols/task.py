@@ -174,6 +174,7 @@ class Task(Value):
     usage: Usage = Usage()
     ledger: Ledger | None = None
     amendment: str | None = None  # The user's change of mind, until they approve the contract that holds it.
+    objection: str | None = None  # Why the worker found the contract wrong, until the user approves one again.
     spec: Spec | None = None
     planning: Planning = Planning()
     run: Run = Run()
@@ -229,6 +230,11 @@ class Task(Value):
     def needs_one_approval(self) -> bool:
         """Whether the contract's next approval is to start the run, with no separate approval of a derived plan."""
         return self.opening.short_path or self.amendment is not None
+
+    @property
+    def is_amended(self) -> bool:
+        """Whether the contract is to hold a change that the user asked for in words."""
+        return self.amendment is not None or self.opening.follows is not None
 
     @property
     def only_widens_scope(self) -> bool:

@@ -150,6 +150,18 @@ def test_the_drafter_asks_what_only_the_user_can_decide(green):
     assert green.approve(waiting).state == "COMPLETED"
 
 
+@pytest.mark.parametrize("topic", ["scope", "non_goals", "verification"])
+def test_an_answer_that_needs_no_criterion_is_still_shown_as_a_decision(green, topic):
+    drafts(green, draft(questions=[QUESTION | {"topic": topic, "text": "Leave double alone?"}]))
+    green.gee("do", SENTENCE)
+
+    waiting = green.clear("answer", "Q-001", "yes")
+
+    assert "Leave double alone?" in green.envelopes("contract")[-1]["prompt"]
+    assert "Decided: Leave double alone? → yes" in details(green.gee("status", "-v"))
+    assert "Leave double alone? → yes" in green.document(green.approve(waiting), "verification.md").read_text()
+
+
 def test_the_drafter_moves_a_vague_request_to_the_interview(green):
     drafts(green, draft(needs_interview=True, questions=[QUESTION]))
 
@@ -212,6 +224,45 @@ def test_an_amendment_keeps_what_a_draft_cannot_say(green):
     spec = green.document(green.clear("amend", "Add triple too"), "spec.md").read_text()
 
     assert "timeout_seconds: 7" in spec and "docs" in spec and "triple(14)" in spec
+
+
+OBJECTION = "reply(status='contract_wrong', summary='20 and 22 are reserved')"
+MENDED = criterion("add returns the sum", "add(30, 12)", "42")
+
+
+@pytest.mark.parametrize("command", [["contract"], ["amend", "Use other numbers"]])
+def test_a_workers_objection_reaches_the_next_draft(green, command):
+    green.player("impl", OBJECTION)
+    assert green.approve(green.clear("do", SENTENCE))["next"] == "gee contract"
+    drafts(green, draft(MENDED))
+    green.player("impl", f"{FIX}\n{ADD_TEST}")
+
+    waiting = green.clear(*command)
+
+    assert "20 and 22 are reserved" in green.envelopes("contract")[-1]["prompt"]
+    shown = details(green.gee("status", "-v"))
+    assert "add(30, 12)" in shown and "20 and 22 are reserved" in shown
+    assert ("Amended" in shown) == (command[0] == "amend")
+    assert green.approve(waiting).state == "COMPLETED"
+    green.clear("trace", "--replay")
+
+
+def test_a_redraft_after_an_objection_keeps_what_a_draft_cannot_say(green):
+    (green.folder / "contract.md").write_text(QUICK_CONTRACT + "  protected_paths: [docs]\n")
+    green.player("impl", OBJECTION).approve(green.clear("do", "--from", green.folder / "contract.md"))
+
+    spec = green.document(green.clear("contract"), "spec.md").read_text()
+
+    assert "add(20, 22)" in spec and "docs" in spec
+
+
+def test_the_users_own_edit_after_an_objection_is_not_drafted_over(green):
+    stopped = green.player("impl", OBJECTION).approve(green.clear("do", SENTENCE))
+    spec = green.document(stopped, "spec.md")
+    spec.write_text(spec.read_text().replace("add(20, 22)", "add(40, 2)"))
+
+    assert green.clear("contract")["pending"]["kind"] == "contract"
+    assert "add(40, 2)" in spec.read_text() and len(green.envelopes("contract")) == 1
 
 
 def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green):

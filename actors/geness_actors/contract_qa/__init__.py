@@ -159,7 +159,7 @@ def _request_draft(task: Task) -> Outcome:
         return out_of_turn(task, "draft a contract")
     if task.profile.contract == "none":
         return _draft_without_model(task)
-    if task.note:
+    if task.note and task.note != task.objection:
         return emit(TaskResumed(), then=DraftContract(feedback=(task.note,)))
     return emit(TaskResumed(), then=DraftContract())
 

@@ -6,7 +6,7 @@ from geness_protocols.task import Task
 
 def earlier_contract(task: Task) -> Contract | None:
     """Returns the contract that the next draft amends, if it amends one."""
-    if task.spec and (task.amendment is not None or task.opening.follows):
+    if task.spec and (task.is_amended or task.objection):
         return task.contract
     return task.opening.followed_contract
 
@@ -25,8 +25,11 @@ def revised(task: Task, earlier: Contract, draft: Contract) -> Contract:
         writable=draft.execution.writable or earlier.execution.writable,
     )
     context = draft.context.replace(verified_facts=draft.context.verified_facts or earlier.context.verified_facts)
+    decisions = [*earlier.decisions, *draft.decisions]
+    if task.is_amended:
+        decisions.append(Requirement(text=f"Amended: {users_words(task)}"))
     return draft.replace(
-        decisions=_decisions((*earlier.decisions, *draft.decisions), criteria, users_words(task)),
+        decisions=_distinct(decisions, criteria),
         context=context,
         acceptance_criteria=criteria,
         execution=execution,
@@ -53,6 +56,9 @@ def _as_before_if_unchanged(task: Task, drafted: Criterion, earlier: Contract) -
             continue
         if task.spec is None:
             return criterion.replace(baseline="passes")
+        if task.objection:
+            # The baseline may be the very thing that the worker found wrong.
+            return criterion.replace(baseline=drafted.baseline)
         return criterion
     return drafted
 
@@ -72,17 +78,14 @@ def _as_a_draft_states_it(criterion: Criterion) -> tuple[object, ...]:
     )
 
 
-def _decisions(
-    earlier: tuple[Requirement, ...], criteria: tuple[Criterion, ...], words: str
-) -> tuple[Requirement, ...]:
+def _distinct(given: list[Requirement], criteria: tuple[Criterion, ...]) -> tuple[Requirement, ...]:
     """A decision that no criterion serves any longer stays on record, without the id that would demand one."""
     served = {reference for criterion in criteria for reference in criterion.source_refs}
     decisions: dict[str, Requirement] = {}
-    for decision in earlier:
+    for decision in given:
         is_id_taken = any(other.id == decision.id for other in decisions.values())
-        if decision.id not in served or is_id_taken:
+        lacks_criterion = decision.needs_criterion and decision.id not in served
+        if lacks_criterion or is_id_taken:
             decision = decision.replace(id=None)
         decisions.setdefault(decision.text, decision)
-    amendment = Requirement(text=f"Amended: {words}")
-    decisions.setdefault(amendment.text, amendment)
     return tuple(decisions.values())

@@ -5,7 +5,7 @@ from typing import Any
 from geness_actors.contract_qa import from_spec
 from geness_protocols.contract import MAX_CRITERIA, Context, Contract, Requirement
 from geness_protocols.imported import ImportedSpec
-from geness_protocols.interview import Entry, Topic
+from geness_protocols.interview import Entry, Question, Topic
 from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import ContractReply, DraftCriterion
 from geness_protocols.task import Task
@@ -49,7 +49,7 @@ def skeleton(task: Task) -> Contract:
         "outcome": outcome,
         "kind": "static",  # Without a model, nothing can write an acting check. The approval screen says so.
         "mechanical": _first_command(task),
-        "source_refs": [decision.id for decision in decisions if decision.id],
+        "source_refs": [decision.id for decision in decisions if decision.id and decision.needs_criterion],
     }
     fields = {
         "goal": _restatement_by_user(task) or outcome,
@@ -134,21 +134,36 @@ def _restatement_by_user(task: Task) -> str | None:
 def _decisions(task: Task) -> list[Requirement]:
     decisions = []
     for entry in _answers(task):
-        if entry.topic not in _TOPICS_WITH_OWN_FIELDS:
-            decisions.append(Requirement(id=entry.id, text=_decision_text(task, entry)))
+        if decision := _decision(task, entry):
+            decisions.append(decision)
     if restatement := _restatement_by_user(task):
         decisions.append(Requirement(text=restatement))
     return decisions
 
 
-def _decision_text(task: Task, entry: Entry) -> str:
-    """An answer to a spec's open point, such as "30 days", means nothing without its question."""
-    if task.opening.imported is None or task.ledger is None:
-        return entry.statement
+def _decision(task: Task, entry: Entry) -> Requirement | None:
+    """Returns an answer as a decision, or None if it is the scope, the check or the non-goals themselves.
+
+    An answer such as "30 days" or "leave it" means nothing without its question. So the question goes with the answer
+    to a spec's open point, and with one that has no criterion to explain it.
+    """
+    needs_criterion = entry.topic not in _TOPICS_WITH_OWN_FIELDS
+    question = _free_form_question(task, entry)
+    if question is None and not needs_criterion:
+        return None
+    text = entry.statement
+    if question and (task.opening.imported or not needs_criterion):
+        text = f"{question.text} → {text}"
+    return Requirement(id=entry.id, text=text, needs_criterion=needs_criterion)
+
+
+def _free_form_question(task: Task, entry: Entry) -> Question | None:
+    if task.ledger is None:
+        return None
     question = task.ledger.question(entry.question or "")
-    if question is None or question.essential:
-        return entry.statement
-    return f"{question.text} → {entry.statement}"
+    if question and task.ledger.is_free_form(question):
+        return question
+    return None
 
 
 def _facts(task: Task) -> tuple[str, ...]:

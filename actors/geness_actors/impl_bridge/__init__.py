@@ -195,7 +195,8 @@ def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> D
     if reply.status == "contract_wrong":
         scope = task.execution.allowed_scope[0]
         wrong = Failure(phase="impl", module=scope, kind="wrong contract", check=listed(order.step.criteria))
-        reopened = TaskReopened(reason=f"The worker says that the contract is wrong: {reply.summary}")
+        reason = f"The worker says that the contract is wrong: {reply.summary}"
+        reopened = TaskReopened(reason=reason, is_objection=True)
         return emit(touched, ended, reopened, then=Learn(failures=(wrong,)))
     if order.step.kind == "tests":
         return _check(task).after(touched, ended)

@@ -4,7 +4,7 @@ from geness_actors.interviewer import answers, audit, gaps
 from geness_protocols.decision import Decision, Outcome, emit, out_of_turn, refuse
 from geness_protocols.effects import AuditInterview, ConsultInterviewer, DraftContract
 from geness_protocols.events import LedgerUpdated, TaskOpened
-from geness_protocols.interview import Ledger
+from geness_protocols.interview import CODE_AUDITOR, Ledger
 from geness_protocols.lifecycle import Code, Receipt, Refusal, State
 from geness_protocols.messages import (
     Answer,
@@ -127,7 +127,7 @@ def _store_and_continue(
         else:
             answers_are_literal = profile.contract == "none" and not ledger.from_spec
             lanes = audit.audit_without_model(ledger, answers_are_literal)
-            ledger = audit.record(ledger, lanes, auditor=audit.CODE_AUDITOR)
+            ledger = audit.record(ledger, lanes, auditor=CODE_AUDITOR)
     return emit(LedgerUpdated(ledger=ledger, summary=summary, receipt=receipt), then=effect)
 
 

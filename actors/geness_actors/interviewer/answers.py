@@ -3,7 +3,6 @@
 import re
 import shlex
 
-from geness_actors.interviewer.audit import CODE_AUDITOR
 from geness_actors.interviewer.gaps import add_fact, next_id, update_question
 from geness_protocols.decision import refuse
 from geness_protocols.interview import Entry, Ledger, Question, Refinement, Topic
@@ -65,10 +64,7 @@ def _refuse_unknown_subject(ledger: Ledger, subject: str) -> Refusal:
 
 def _asks_for_paths_or_command(ledger: Ledger, question: Question) -> bool:
     """Only Geness's own questions are known to. A model's question on the same topic may well expect "yes"."""
-    if question.topic not in _WHAT_TO_NAME:
-        return False
-    audited_by_code = ledger.audit is not None and ledger.audit.by == CODE_AUDITOR
-    return question.essential or (audited_by_code and question.lane == "closer")
+    return question.topic in _WHAT_TO_NAME and not ledger.is_free_form(question)
 
 
 def _ask_again(question: Question) -> Refusal:

@@ -12,9 +12,6 @@ from geness_protocols.interview import LANES, Audit, Lane, Ledger, Question, Sev
 from geness_protocols.literal_answers import command_in, globs_in
 from geness_protocols.replies import LaneFinding, LaneReply
 
-# The auditor's name when no model plays the brief role.
-CODE_AUDITOR = "code"
-
 _MAX_FINDINGS_PER_LANE = 5
 _VAGUE = re.compile(r"\b(tbd|todo|somehow|not sure|don't know|dunno|idk)\b|모르겠|미정|아무거나|^\W+$", re.I)
 _PATH = re.compile(r"[\w.*-]*/[\w./*-]*|[\w-]+\.\w+")

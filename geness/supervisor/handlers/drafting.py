@@ -9,7 +9,7 @@ from geness.supervisor.context import TaskContext
 from geness.workspace import project_facts
 from geness_protocols import effects, messages
 from geness_protocols.evidence import Usage
-from geness_protocols.interview import LANES, Lane
+from geness_protocols.interview import LANES, Lane, Ledger
 from geness_protocols.replies import BriefReply, ContractReply, LaneReply, PlanReply, QaReply
 
 
@@ -44,15 +44,19 @@ async def audit_interview(context: TaskContext, effect: effects.AuditInterview) 
 async def draft_contract(context: TaskContext, effect: effects.DraftContract) -> messages.Result:
     request = await asyncio.to_thread(_request, context)
     task = context.task
+    feedback = effect.feedback
+    if task.objection:
+        feedback = (task.objection, *feedback)
     prompt = render(
         "prompts/draft",
         request=request,
         imported=task.opening.imported,
-        feedback=effect.feedback,
+        feedback=feedback,
+        has_objection=task.objection is not None,
         one_approval=task.needs_one_approval,
         may_ask=task.opening.short_path and task.ledger is None and task.spec is None,
     )
-    reply, usage = await context.agents.ask("contract", "draft", prompt, ContractReply, feedback=effect.feedback)
+    reply, usage = await context.agents.ask("contract", "draft", prompt, ContractReply, feedback=feedback)
     absent = project_facts.absent(context.root, reply.relevant_paths)
     reply = reply.replace(allowed_scope=project_facts.with_real_paths(context.root, reply.allowed_scope))
     return messages.ContractDrafted(reply=reply, absent=absent, usage=usage)
@@ -65,27 +69,35 @@ def _request(context: TaskContext) -> dict[str, object]:
     task = context.task
     request: dict[str, object]
     if task.ledger:
-        request = {
-            "request": task.ledger.restatement,
-            "decisions": task.ledger.requirements,
-            "facts": task.ledger.facts,
-            "deferred": [question.text for question in task.ledger.questions if question.status == "deferred"],
-        }
+        request = _interview_result(task.ledger)
     else:
         request = {"request": task.opening.title, "facts": project_facts.facts(context.root)}
-    if task.ledger and task.opening.imported:
-        request["questions"] = {question.id: question.text for question in task.ledger.questions}
     earlier = task.opening.followed_contract
     if task.spec:
         earlier = task.contract
     if earlier:
         request["earlier_contract"] = without_defaults(earlier)
-    if task.amendment or task.opening.follows:
+    if task.is_amended:
         request["amendment"] = task.amendment or task.opening.title
         request["earlier_work_is_done"] = task.opening.follows is not None
     if task.opening.project_checks.recorded:
         request["project_checks"] = task.opening.project_checks.recorded
     return request
+
+
+def _interview_result(ledger: Ledger) -> dict[str, object]:
+    """A decision names its question by id, and an answer such as "yes" means nothing without that question's text."""
+    result: dict[str, object] = {
+        "request": ledger.restatement,
+        "decisions": ledger.requirements,
+        "questions": {question.id: question.text for question in ledger.questions if question.status == "answered"},
+        "facts": ledger.facts,
+        "deferred": [question.text for question in ledger.questions if question.status == "deferred"],
+    }
+    if ledger.open_findings:
+        fields = {"severity", "text", "recommended"}
+        result["open_findings"] = [finding.model_dump(include=fields) for finding in ledger.open_findings]
+    return result
 
 
 async def open_interview(context: TaskContext, effect: effects.OpenInterview) -> messages.Result:

@@ -27,7 +27,7 @@ class InterviewReopened(Event):
     owners = ("contract_qa",)
 
     def apply(self, task: Task) -> Task:
-        task = task.moved(State.INTERVIEWING)
+        task = task.moved(State.INTERVIEWING).replace(objection=None)
         if task.ledger is None:
             return task
         return task.replace(ledger=task.ledger.replace(closed=False, audit=None))
@@ -98,7 +98,7 @@ class ContractApproved(Event):
     starts_run: bool = True
 
     def apply(self, task: Task) -> Task:
-        task = with_receipt(task, self.receipt).replace(approvals=(self.receipt,))
+        task = with_receipt(task, self.receipt).replace(approvals=(self.receipt,), objection=None)
         task = task.with_planning(
             covered=self.covers_plan, keeps_progress=self.keeps_progress, starts_run=self.starts_run
         )

@@ -63,8 +63,11 @@ class TaskReopened(Event):
     owners = ("contract_qa", "planner", "impl_bridge")
     reason: str
     keep_contract: bool = False
+    is_objection: bool = False  # The reason is the worker's, and the next draft has to answer it.
 
     def apply(self, task: Task) -> Task:
+        if self.is_objection:
+            task = task.replace(objection=self.reason)
         task = voided(task, "plan").with_planning(covered=False, keeps_progress=False)
         if not self.keep_contract:
             task = voided(task, "contract")
