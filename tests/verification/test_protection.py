@@ -29,6 +29,8 @@ EDITS = [
     (PYTEST, "ab_test.py", "def test_a(): ...", "", "test", {}),
     (PYTEST, "tests/__init__.py", None, '"""Tests."""\n', "test", {}),
     (PYTEST, "tests/conftest.py", None, FIXTURE, "fixture", {}),
+    (PYTEST, "setup.cfg", "", "[tool:pytest]\nmarkers = slow\n", "source", {}),
+    (PYTEST, "setup.cfg", "", "[tool:pytest]\nmarkers = slow\naddopts = -m slow\n", "config", {}),
     (PYTEST, ".coveragerc", "[report]\nfail_under = 90\n", "", "source", {}),
     (f"{PYTEST} --cov", ".coveragerc", "[report]\nfail_under = 90\n", "", "config", {}),
     (PYTEST, ".coveragerc", None, "[run]\nomit = *\n", "config", {"pytest.ini": "[pytest]\naddopts = --cov=calc\n"}),
