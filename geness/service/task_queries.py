@@ -45,6 +45,9 @@ def verbose_status(root: Root, name: str | None) -> Answer:
         answer["details"] = [*summaries.task_details(context.task), *screen.get("details", [])]
         if "text" in screen:
             answer["text"] = screen["text"]
+        sections = await summaries.stage_sections(session.supervisor, session.task_id)
+        if "report" in sections:
+            answer["report"] = sections["report"]
 
     return extend_status(root, name, add_details)
 
