@@ -35,6 +35,7 @@ _WITHOUT_MESSAGES = """
     geness/service/trace_formats.py geness/service/handoff.py geness/supervisor/replay.py geness/cli/app.py
     geness/cli/main.py protocols/geness_protocols/router_words.py protocols/geness_protocols/literal_answers.py
     protocols/geness_protocols/events/contract.py protocols/geness_protocols/events/planning.py
+    protocols/geness_protocols/named_paths.py
 """.split()
 # The arguments of these calls are patterns, help for options, logs and the like.
 _CALLS_WITHOUT_MESSAGES = """

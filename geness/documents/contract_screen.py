@@ -16,6 +16,10 @@ _TEST_POLICIES = {
     "open": "open: the worker may change what the tests expect",
 }
 _WORKER_NETWORK = "network for the worker and its commands, since it must reach its model"
+_AMENDED_WITHOUT_MODEL = (
+    "No model revised this. Geness can only add the existing paths that you name to the scope, and make any other wish"
+    " a criterion. If you meant something else, edit {0}."
+)
 
 
 def labelled(label: str, texts: Iterable[str]) -> list[Row]:
@@ -34,6 +38,8 @@ def contract_rows(task: Task) -> list[Row]:
             rows.append(("Permits", translate(_WORKER_NETWORK)))
     else:
         rows = _whole_contract_rows(task)
+    if task.is_amended and task.profile.contract == "none":
+        rows.append(("Note", translate(_AMENDED_WITHOUT_MODEL, f"{task.folder}/spec.md")))
     if task.objection:
         rows.insert(0, ("Reopened", translate(task.objection)))
     if task.needs_one_approval and task.by_hand:

@@ -248,7 +248,7 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
     amend = f'gee amend {shlex.quote(task_id)} "WHAT CHANGED"'
     if all(line["subject"] == "scope" for line in failed):
         found.warnings.append("Undo those changes, or bring them into the task's scope.")
-        step = amend
+        step = f'gee amend {shlex.quote(task_id)} "also allow PATH"'
     elif base:
         found.warnings.append(f"Fix the code or the tests. If the change is meant, record it with `{amend}`.")
     else:

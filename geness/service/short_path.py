@@ -13,13 +13,18 @@ from geness.service.task_answers import Goal, describe_task
 from geness.service.task_lookup import Root, find_task, is_running
 from geness.store import views
 from geness.store.home import Workspace
+from geness.workspace import git, project_facts
+from geness.workspace.file_names import stored_names
 from geness.workspace.identity import find_root
 from geness_protocols import messages
 from geness_protocols.lifecycle import Code
+from geness_protocols.named_paths import candidates
 from geness_protocols.task import Opening
 
 # What a script or a model passes as the sentence when it has none.
 _BLANK_CHARACTERS = " \t\n[]{}\"'"
+# How far back to look for a deleted file that an amendment names.
+_RECENT_COMMITS = 50
 
 
 def do(caller: Caller, sentence: str, routed_from: str | None = None) -> Answer:
@@ -86,7 +91,24 @@ def amend(caller: Caller, name: str | None, sentence: str) -> Answer:
         if is_repeated_call:
             return describe_task(workspace, task["id"], Goal.CLEAR_STAGE)
         run_control.pause(caller, task["id"])
-    return send_to_task(caller, task["id"], Goal.CLEAR_STAGE, messages.Amend(words=words))
+    amendment = messages.Amend(words=words, named_paths=_named_paths(workspace.root, words))
+    return send_to_task(caller, task["id"], Goal.CLEAR_STAGE, amendment)
+
+
+def _named_paths(root: Path, sentence: str) -> tuple[str, ...]:
+    """Returns the words of a sentence that are paths of the repository. A file that was lately deleted counts too."""
+    words = candidates(sentence)
+    absent = set(project_facts.absent(root, words)) - _lately_changed_files(root)
+    return tuple(word for word in words if word not in absent)
+
+
+def _lately_changed_files(root: Path) -> set[str]:
+    if git.head(root) is None:
+        return set()
+    listing = ("--name-only", "--relative", "--no-renames")
+    committed = git.names(root, "log", f"--max-count={_RECENT_COMMITS}", "--format=", *listing)
+    uncommitted = git.names(root, "diff", *listing, "HEAD")
+    return set(stored_names([*committed, *uncommitted]))
 
 
 def _task_from_git(workspace: Workspace, name: str | None) -> str | None:
@@ -103,4 +125,5 @@ def _follow_up(caller: Caller, workspace: Workspace, name: str, words: str) -> A
     completed = find_completed(workspace.root, name)
     opening = new_opening(workspace, words, "sentence")
     opening = opening.replace(short_path=True, follows=completed.id, followed_contract=completed.contract)
+    opening = opening.replace(named_paths=_named_paths(workspace.root, opening.title))
     return _open_task(caller, workspace, opening)

@@ -142,10 +142,11 @@ class RequestDraft(Message):
 
 
 class Amend(Message):
-    """The user's change of mind, in their own words."""
+    """The user's change of mind, in their own words. `named_paths` holds those that are paths of the repository."""
 
     to = "contract_qa"
     words: str
+    named_paths: tuple[str, ...] = ()
 
 
 class ContractDrafted(Result):

@@ -43,6 +43,7 @@ class Opening(Value):
     # For a follow-up, the id and the contract of the completed task that it amends.
     follows: str | None = None
     followed_contract: Contract | None = None
+    named_paths: tuple[str, ...] = ()  # The words of a follow-up's sentence that are paths of the repository.
     # A host that is installed, and could review work for which the profile names neither a worker nor a reviewer.
     possible_reviewer: Host | None = None
     hosts: tuple[HostRecord, ...] = ()

@@ -337,6 +337,51 @@ def test_a_follow_up_in_another_clone_can_bring_a_file_into_scope(green):
     assert green.gee("check", "--base", "origin/main", cwd=clone).exit == 0
 
 
+@pytest.mark.parametrize("worker", [True, False])
+def test_with_no_drafter_a_follow_up_that_only_allows_paths_completes(world, worker):
+    world.setup(CALC | {".gitignore": "__pycache__/\n", "old.txt": "old\n"}).commit()
+    world.git("switch", "--quiet", "--create", "fix")
+    if worker:
+        world.worker().build()
+    else:
+        world.build()
+        world.write({"calc.py": CALC["calc.py"].replace("a - b", "a + b")})
+        world.clear("verify")
+    (world.root / "old.txt").unlink()
+    world.commit({"NOTES.md": "add adds\n"})
+    assert "also allow" in world.gee("check", "--base", "main")["next"]
+
+    done = world.approve(world.clear("amend", "also allow NOTES.md and old.txt"))
+    if not worker:
+        done = world.gee("verify")
+
+    assert done.state == "COMPLETED" and len(done["task"]["criteria"]) == 1
+    world.commit().clear("check", "--base", "main")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "added", "criteria"),
+    [
+        ("Add `NOTES.md`, ./docs/ and calc.py to the scope.", ["NOTES.md", "docs"], 1),
+        ("NOTES.md도 허용해 줘", ["NOTES.md"], 1),
+        ("also allow .git/config and docs", ["docs"], 1),
+        ("Add triple, and describe it in NOTES.md.", ["NOTES.md"], 2),
+        ("Make docs return a * b for *.md", [], 2),
+        ("Add triple, but don't touch NOTES.md", [], 2),
+        ("also allow image/png and ../outside", [], 2),
+    ],
+)
+def test_with_no_drafter_an_amendment_brings_the_paths_that_it_names_into_scope(calc, sentence, added, criteria):
+    calc.commit({"NOTES.md": "notes\n", "docs/index.md": "docs\n"}).submit(QUICK_CONTRACT)
+
+    waiting = calc.clear("amend", sentence)
+
+    shown = details(calc.gee("status", "-v"))
+    assert f"Scope: {', '.join(['calc.py', 'tests', *added])}\n" in shown
+    assert len(waiting["task"]["criteria"]) == criteria
+    assert f"edit {waiting['task']['dir']}/spec.md" in shown
+
+
 def test_a_follow_up_that_changes_nothing_does_not_complete(green):
     green.approve(green.clear("do", SENTENCE))
     green.player("impl", "")

@@ -53,8 +53,8 @@ def decide(task: Task, message: Message) -> Outcome:
             return _request_draft(task)
         case ContractDrafted():
             return _drafted(task, message)
-        case Amend(words=words):
-            return _amend(task, words)
+        case Amend():
+            return _amend(task, message)
         case Reopen():
             return _reopen(task, message)
     if task.spec is None:
@@ -158,17 +158,16 @@ def _request_draft(task: Task) -> Outcome:
     if ledger and not ledger.closed:
         return out_of_turn(task, "draft a contract")
     if task.profile.contract == "none":
-        return _draft_without_model(task)
+        return _draft_without_model(task, task.opening.named_paths)
     if task.note and task.note != task.objection:
         return emit(TaskResumed(), then=DraftContract(feedback=(task.note,)))
     return emit(TaskResumed(), then=DraftContract())
 
 
-def _draft_without_model(task: Task) -> Decision:
+def _draft_without_model(task: Task, named_paths: tuple[str, ...]) -> Decision:
     earlier = amending.earlier_contract(task)
     if earlier:
-        addition = drafting.from_detected_commands(task, amending.users_words(task))
-        contract = amending.extended(task, earlier, addition)
+        contract = amending.extended(task, earlier, named_paths)
     elif task.opening.short_path and task.ledger is None:
         contract = drafting.from_detected_commands(task, task.opening.title)
     else:
@@ -176,12 +175,13 @@ def _draft_without_model(task: Task) -> Decision:
     return emit(*_revision(task, task.opening.project_checks.added_to(contract)), _NOT_YET_REVIEWED)
 
 
-def _amend(task: Task, words: str) -> Outcome:
+def _amend(task: Task, message: Amend) -> Outcome:
+    words = message.words
     if task.spec is None:
         return refuse(Code.WRONG_STAGE, "There is no contract to amend yet.", next=next_step(task))
     events = (TaskReopened(reason=f"The user asked for a change: {words}"), AmendmentRequested(words=words))
     if task.profile.contract == "none":
-        return _draft_without_model(evolve(task, *events)).after(*events)
+        return _draft_without_model(evolve(task, *events), message.named_paths).after(*events)
     return emit(*events, then=DraftContract())
 
 

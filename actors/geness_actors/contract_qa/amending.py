@@ -1,6 +1,8 @@
 """How a draft becomes the revision of an earlier contract, without losing what a draft can't express."""
 
-from geness_protocols.contract import Contract, Criterion, Requirement
+from geness_actors.contract_qa.drafting import from_detected_commands
+from geness_protocols.contract import Contract, Criterion, Execution, Requirement
+from geness_protocols.named_paths import allowance
 from geness_protocols.task import Task
 
 
@@ -37,16 +39,36 @@ def revised(task: Task, earlier: Contract, draft: Contract) -> Contract:
     )
 
 
-def extended(task: Task, earlier: Contract, addition: Contract) -> Contract:
-    """Revises a contract with no model. It keeps every criterion, and adds those of `addition`."""
-    execution = earlier.execution.replace(prepare=earlier.execution.prepare or addition.execution.prepare)
-    criteria = (*earlier.acceptance_criteria, *addition.acceptance_criteria)
-    if addition.acceptance_criteria[0].mechanical is None:
-        # No test command was detected, so the earlier contract's own has to show the new wish too.
-        commands = [criterion.mechanical for criterion in earlier.required if criterion.mechanical]
-        criteria = (*criteria[:-1], criteria[-1].replace(mechanical=next(iter(commands), None)))
-    draft = earlier.replace(acceptance_criteria=criteria, execution=execution, profile=task.profile)
+def extended(task: Task, earlier: Contract, named_paths: tuple[str, ...]) -> Contract:
+    """Revises a contract with no model. It keeps every criterion, and brings the paths that the user names into scope.
+
+    If the user's words ask for anything more, they become a new criterion.
+    """
+    allowed = allowance(users_words(task), named_paths)
+    draft = earlier.replace(execution=_widened(earlier.execution, allowed.paths), profile=task.profile)
+    if not allowed.is_all:
+        draft = _with_new_criterion(task, draft)
     return revised(task, earlier, draft)
+
+
+def _widened(execution: Execution, paths: tuple[str, ...]) -> Execution:
+    """What the contract forbids stays forbidden."""
+    for path in paths:
+        wider = execution.replace(allowed_scope=(*execution.allowed_scope, path))
+        if wider.allows(path) and not execution.allows(path):
+            execution = wider
+    return execution
+
+
+def _with_new_criterion(task: Task, contract: Contract) -> Contract:
+    addition = from_detected_commands(task, users_words(task))
+    (criterion,) = addition.acceptance_criteria
+    if criterion.mechanical is None:
+        # No test command was detected, so the earlier contract's own has to show the new wish too.
+        commands = [each.mechanical for each in contract.required if each.mechanical]
+        criterion = criterion.replace(mechanical=next(iter(commands), None))
+    execution = contract.execution.replace(prepare=contract.execution.prepare or addition.execution.prepare)
+    return contract.replace(acceptance_criteria=(*contract.acceptance_criteria, criterion), execution=execution)
 
 
 def _as_before_if_unchanged(task: Task, drafted: Criterion, earlier: Contract) -> Criterion:
