@@ -1,6 +1,7 @@
 """Runs `gee` in a fork of a process that has already loaded it, with faults put in from outside the product."""
 
 import importlib
+import json
 import os
 import pkgutil
 import signal
@@ -60,7 +61,7 @@ def watch(reached):
         real(root, name, text)
         reached(f"after writing {Path(name).name}")
 
-    Journal.commit = around(Journal.commit, lambda _, task, entry, view: f"commit {entry['type']}")
+    Journal.commit = around(Journal.commit, lambda _, task, entry, view: f"commit {json.loads(entry)['type']}")
     Journal.note_documents = around(Journal.note_documents, lambda *_: "commit of the documents' hashes")
     dispatch.perform = around(dispatch.perform, lambda context: f"effect {type(context.task.awaiting).__name__}")
     task_folder.write_in_project = write
