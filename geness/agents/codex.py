@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -143,7 +144,7 @@ def _settings(call: AgentCall) -> dict[str, object]:
         "agents.enabled": False,
         # A login shell would replace the user's PATH with the system's.
         "allow_login_shell": False,
-        "shell_environment_policy.exclude": [*_excluded_variables(configs), *call.hidden_variables],
+        **_environment_policy(configs, call.hidden_variables),
         "mcp_servers": _disabled_servers(call, configs),
     }
     if call.sandboxed:
@@ -193,6 +194,14 @@ def _disabled_servers(call: AgentCall, configs: list[dict[str, Any]]) -> dict[st
         else:
             disabled[name] = {"command": "true", "enabled": False}
     return disabled
+
+
+def _environment_policy(configs: list[dict[str, Any]], hidden: Iterable[str]) -> dict[str, object]:
+    """Codex has two forms for this, and setting one drops what the user wrote in the other."""
+    patterns = [*_excluded_variables(configs), *hidden]
+    if any("filters" in _table(config, "shell_environment_policy") for config in configs):
+        return {"shell_environment_policy.filters": dict.fromkeys(patterns, "exclude")}
+    return {"shell_environment_policy.exclude": patterns}
 
 
 def _excluded_variables(configs: list[dict[str, Any]]) -> list[str]:

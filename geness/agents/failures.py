@@ -64,7 +64,7 @@ _REMEDIES_WITHOUT_HOST_SETTINGS = {
 # Words that any program may use for a cause. The first pattern that matches wins.
 _COMMON_PATTERNS = {
     Cause.SANDBOX: r"sandbox|bwrap|socat",
-    Cause.LOGGED_OUT: r"\blog ?in\b|\blogged\b|\b40[13]\b|authenticat|unauthorized|api.key|environment variable",
+    Cause.LOGGED_OUT: r"\b(log|sign) ?in\b|\blogged\b|\b40[13]\b|authenticat|unauthorized|api.key|environment variable",
     Cause.USAGE_LIMIT: r"\b429\b|(rate|usage).limit|quota|credit",
     Cause.PERMISSION_DENIED: r"denied",
     Cause.NOT_INSTALLED: r"No such file",

@@ -3,7 +3,10 @@
 import json
 import posixpath
 import re
+import sys
 from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
 
 from geness.runners.base import Report, Runner, append_option
 from geness.runners.cases import MALFORMED, Case, Status, failed_together, load_failure, stopped_early
@@ -22,12 +25,26 @@ _FOR_ONE_PLATFORM = re.compile(
 )
 
 
+def _saved_flags(environment: dict[str, str]) -> str:
+    home = Path(environment.get("HOME", ""))
+    config_folder = Path(environment.get("XDG_CONFIG_HOME") or home / ".config")
+    if sys.platform == "darwin":
+        config_folder = home / "Library/Application Support"
+    with suppress(*MALFORMED):
+        for line in Path(environment.get("GOENV") or config_folder / "go/env").read_text().splitlines():
+            if line.startswith("GOFLAGS="):
+                return line.removeprefix("GOFLAGS=")
+    return ""
+
+
 class GoReport(Report):
     """Makes `go test` print every test and run it afresh, and reads that output."""
 
     is_printed = True
 
     def ask(self, environment: dict[str, str]) -> None:
+        # Go ignores the flags that `go env -w` saved once the variable is set.
+        environment["GOFLAGS"] = environment.get("GOFLAGS") or _saved_flags(environment)
         append_option(environment, "GOFLAGS", "-v -count=1")
 
     def read(self, output: str) -> list[Case] | None:

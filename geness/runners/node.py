@@ -64,7 +64,8 @@ class PreloadedReport(RecordedReport):
         super().ask(environment)
         if self._asks:
             quoted_path = json.dumps(str(REPORTERS / self.script), ensure_ascii=False)
-            append_option(environment, "NODE_OPTIONS", f"--require {quoted_path}")
+            # Next.js reads these options again, and joins two values that each follow a space into one path.
+            append_option(environment, "NODE_OPTIONS", f"--require={quoted_path}")
 
     def ask_differently(self, output: str) -> bool:
         # The first sign is Node's permission model refusing the script. The second comes from the reporter itself.

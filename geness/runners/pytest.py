@@ -4,11 +4,13 @@ import re
 from contextlib import AbstractContextManager
 
 from geness.runners.base import Invocation, Report, Runner, append_option
-from geness.runners.cases import Case, stopped_early
+from geness.runners.cases import MALFORMED, Case, stopped_early
 from geness.runners.formats import counts, junit
 from geness.runners.formats.files import FreshReports, NamedPipe
 
-_CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+# The name of a folder, as in `src/pytest-django/build.sh`, starts nothing.
+_INVOKED_BY = r"\bpy\.?test\b(?![\w.-]*/)"
 _OWN_REPORT = re.compile(r"""--junit-?xml[= ]["']?([^\s"',\]]+)""")
 _REFUSAL = re.compile(r"unrecognized arguments:.*--junitxml")
 _STOPPED = re.compile(r"^!+ .*(stopping after \d+ failures|Interrupted: )", re.M)
@@ -25,7 +27,11 @@ class PytestReport(Report):
         super().__init__(invocation)
         # pytest expands the variable. It is set only inside a test, so a pytest that a test starts reports elsewhere.
         self._pipe = NamedPipe(self.scratch / "pytest$PYTEST_CURRENT_TEST.xml")
-        settings = [self.command, *map(self.project.read, _CONFIG_FILES)]
+        settings = [self.command]
+        for path in CONFIG_FILES:
+            text = self.project.read(path)
+            # Where another tool starts pytest, that tool's commands may be anywhere in these files.
+            settings.append(added_options(path, text) if re.search(_INVOKED_BY, self.command) else text)
         own_files = [self.project.locate(path) for path in _OWN_REPORT.findall("\n".join(settings))]
         self._own_reports = FreshReports(lambda: own_files)
         self._asks = not own_files
@@ -61,6 +67,24 @@ class PytestReport(Report):
         return counts.parse(output, _SUMMARY, unloaded=r"^ImportError while loading conftest")
 
 
+def added_options(path: str, text: str) -> str:
+    """Returns the `addopts` of a config file, which pytest adds to every run."""
+    import configparser
+    import tomllib
+
+    try:
+        if path.endswith(".toml"):
+            data = tomllib.loads(text)
+            table = data.get("tool", data).get("pytest", {})
+            options = table.get("ini_options", table).get("addopts", "")
+            return options if isinstance(options, str) else " ".join(options)
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+        return " ".join(parser.get(section, "addopts", fallback="") for section in ("pytest", "tool:pytest"))
+    except (*MALFORMED, configparser.Error):
+        return ""
+
+
 def _one_case_per_test(cases: list[Case]) -> list[Case]:
     """Merges the extra entries that pytest writes for a test whose tear-down or subtests fail."""
     merged: dict[str, Case] = {}
@@ -73,8 +97,7 @@ def _one_case_per_test(cases: list[Case]) -> list[Case]:
 
 RUNNER = Runner(
     name="pytest",
-    # The name of a folder, as in `src/pytest-django/build.sh`, starts nothing.
-    invoked_by=r"\bpy\.?test\b(?![\w.-]*/)",
+    invoked_by=_INVOKED_BY,
     report=PytestReport,
     always_asked=True,
     absent=r"^\S+: No module named pytest$|Failed to spawn: |[Nn]etwork (connectivity is|was) disabled",

@@ -17,7 +17,6 @@ from geness.workspace.shell_syntax import parse_shell
 from geness.workspace.task_names import judges
 
 _C_ENDINGS = (".c", ".cc", ".cpp", ".h", ".hpp", ".o")
-FILES_WITH_PYTEST_OPTIONS = ("**/{pyproject.toml,setup.cfg,tox.ini}", "**/{.,}pytest.{ini,toml}")
 
 
 @dataclass(frozen=True)
@@ -68,11 +67,6 @@ def changed_sections(
         if section not in before and _addition_counts(section, content, called):
             different.append(section.description)
     return tuple(dict.fromkeys(different))
-
-
-def pytest_options(path: str, text: str) -> list[str]:
-    """Returns the options that a config file adds to every run of pytest."""
-    return [str(options) for options in _contents(path, text, ("*.addopts",), ()).values()]
 
 
 def _addition_counts(section: _Section, content: object, called: Collection[str]) -> bool:

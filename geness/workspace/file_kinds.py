@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from geness import runners
 from geness.languages.facts import ParsedFile
+from geness.runners import pytest
 from geness.workspace import config_sections
 from geness.workspace.command_expansion import ExpandedCommand
 from geness.workspace.file_names import os_name
@@ -108,8 +109,8 @@ class FileKinds:
         """The names of the runners whose settings can't affect these checks."""
         texts = [command.text for command in self.commands]
         texts.extend(self.frozen_text(path) for path in self.harness)
-        for path in filtered(self.frozen.files, config_sections.FILES_WITH_PYTEST_OPTIONS):
-            texts.extend(config_sections.pytest_options(path, self.frozen_text(path)))
+        for path in filtered(self.frozen.files, [f"**/{name}" for name in pytest.CONFIG_FILES]):
+            texts.append(pytest.added_options(path, self.frozen_text(path)))
         text = "\n".join(texts)
         optional = [(runner.name, runner.sections_used_by) for runner in runners.RUNNERS]
         return [name for name, used_by in optional if used_by and not re.search(used_by, text)]

@@ -7,11 +7,11 @@ import pkgutil
 import signal
 import sys
 from functools import wraps
-from pathlib import Path
 
 import geness
 from geness.cli.main import main
-from geness.documents import rendering, task_folder
+from geness.documents import rendering
+from geness.documents.task_folder import TaskFolder
 from geness.store.journal import Journal
 from geness.supervisor import dispatch
 from geness_protocols.value import Value
@@ -57,14 +57,15 @@ def watch(reached):
 
         return wrapper
 
-    def write(root, name, text, real=task_folder.write_in_project):
-        real(root, name, text)
-        reached(f"after writing {Path(name).name}")
+    def write(folder, document, text, real=TaskFolder._write):
+        """Whether a report's text has changed depends on the clock, so the point counts either way."""
+        real(folder, document, text)
+        reached(f"after writing {document}")
 
     Journal.commit = around(Journal.commit, lambda _, task, entry, view: f"commit {json.loads(entry)['type']}")
     Journal.note_documents = around(Journal.note_documents, lambda *_: "commit of the documents' hashes")
     dispatch.perform = around(dispatch.perform, lambda context: f"effect {type(context.task.awaiting).__name__}")
-    task_folder.write_in_project = write
+    TaskFolder._write = write
 
 
 def die_at(trail, number):

@@ -92,8 +92,9 @@ def test_no_hosts_credentials_reach_a_workers_commands(agents, host):
     assert "DUMMY-" not in seen and KEY not in seen
 
 
-def test_codex_keeps_the_users_path_and_their_own_exclusions(agents):
-    extend_codex_config(agents.world, '[shell_environment_policy]\nexclude = ["PRIVATE_*"]\n')
+@pytest.mark.parametrize("setting", ['exclude = ["PRIVATE_*"]', 'filters = { "PRIVATE_*" = "exclude" }'])
+def test_codex_keeps_the_users_path_and_their_own_exclusions(agents, setting):
+    extend_codex_config(agents.world, f"[shell_environment_policy]\n{setting}\n")
     agents.world.env["PRIVATE_NOTE"] = "excluded"
 
     agents.invoke("codex", Shell("python -c 'import sys; print(sys.prefix)'; env"), DONE)

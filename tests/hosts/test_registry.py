@@ -6,6 +6,7 @@ from typing import Literal
 from geness.agents import activity, hosts
 from geness.agents.adapter import AgentCall
 from geness.agents.command import Command
+from geness.agents.failures import Cause, guess_cause
 from geness.agents.reply_schema import reply_schema, strict_schema, with_original_names
 from geness.agents.runner import backoff_pauses
 from geness_protocols.config import Hosts
@@ -78,3 +79,8 @@ def test_activity_is_bounded_and_says_when_it_is_cut(tmp_path, monkeypatch):
 def test_pauses_double_and_add_up_to_the_configured_time():
     assert list(backoff_pauses(60)) == [2, 4, 8, 16, 30]
     assert list(backoff_pauses(0)) == []
+
+
+def test_an_expired_login_is_told_from_other_failures():
+    message = "Your access token could not be refreshed because your refresh token has expired. Please sign in again."
+    assert guess_cause(message) is Cause.LOGGED_OUT

@@ -172,3 +172,27 @@ def test_a_new_go_test_that_panics_makes_no_other_test_missing(tmp_path):
     summary = project.compare(project.run("go test -vet=off"), before)
     assert [(test.file, test.failed_before) for test in summary.failing] == [("a_test.go", False)]
     assert summary.missing == ()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tox.ini": "[testenv]\ncommands = pytest --junitxml=other.xml\n"},
+        {"tox.ini": "[pytest]\naddopts = --junitxml=own.xml\n"},
+        {"pyproject.toml": "[tool.pytest.ini_options]\naddopts = ['--junitxml', 'own.xml']\n"},
+    ],
+)
+def test_pytest_names_its_tests_whatever_report_file_the_project_mentions(tmp_path, files):
+    project = Project(tmp_path / "calc", PYTEST_FILES | files)
+    assert statuses(project.run("python -m pytest")) == PYTEST_PASSED
+    assert (project.root / "own.xml").exists() == ("own.xml" in str(files))
+
+
+@needs_go
+def test_go_keeps_the_flags_that_the_user_saved(tmp_path, monkeypatch):
+    tagged = '//go:build slow\n\npackage calc\n\nimport "testing"\n\nfunc TestSlow(t *testing.T) {}\n'
+    files = {"go.mod": "module calc\n", "a_test.go": tagged, "env": "GOFLAGS=-tags=slow\n"}
+    project = Project(tmp_path / "calc", files)
+    monkeypatch.setenv("GOENV", str(project.root / "env"))
+    monkeypatch.delenv("GOFLAGS", raising=False)
+    assert [case.status for case in project.run("go test -vet=off ./...").cases] == ["passed"]
