@@ -41,6 +41,7 @@ class _Findings:
     lines: list[CheckLineData] = field(default_factory=list)
     runs: list[RunsData] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    out_of_scope: list[str] = field(default_factory=list)
 
     def add(self, task: str, *rows: CheckRow) -> None:
         self.lines.extend(row.of_task(task) for row in rows)
@@ -190,6 +191,7 @@ async def _check_together(
             found.add(task.name, *_criterion_rows(task, criterion, report, follow_ups))
     if commit:
         found.add(tasks[-1].name, *_change_rows(tasks, report))
+        found.out_of_scope.extend(each.change.path for each in report.judgment.violations if each.rule == "scope")
         found.runs.extend(four_runs(report.seen, report.history.baselines))
 
 
@@ -248,7 +250,8 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
     amend = f'gee amend {shlex.quote(task_id)} "WHAT CHANGED"'
     if all(line["subject"] == "scope" for line in failed):
         found.warnings.append("Undo those changes, or bring them into the task's scope.")
-        step = f'gee amend {shlex.quote(task_id)} "also allow PATH"'
+        paths = " and ".join(found.out_of_scope[:_MAX_REASONS])
+        step = f"gee amend {shlex.quote(task_id)} {shlex.quote(' '.join(['also', 'allow', paths]))}"
     elif base:
         found.warnings.append(f"Fix the code or the tests. If the change is meant, record it with `{amend}`.")
     else:

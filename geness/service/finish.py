@@ -67,7 +67,9 @@ def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
     options = []
     if any(character in path for path in paths for character in "*?[:"):
         options.append("--literal-pathspecs")
-    subject = clipped(" ".join(task.contract.goal.split()), _LONGEST_SUBJECT)
+    # A follow-up may keep the goal of the task that it follows, and its title says what it adds.
+    summary = task.opening.title if task.contract.follows else task.contract.goal
+    subject = clipped(" ".join(summary.split()), _LONGEST_SUBJECT)
     add = shlex.join([*program, *options, "add", "--", *paths])
     commit = shlex.join([*program, "commit", "-m", subject])
     return f"{translate('To commit it:')}\n  {add}\n  {commit}"

@@ -25,6 +25,10 @@ from geness_protocols.lifecycle import Code
 def restore(caller: Caller, name: str | None, path: str | None = None) -> Answer:
     """Lists the files that can be restored or, with `path`, writes that one back."""
     workspace = writable(caller, stage=False)
+    if name and path is None and not views.named(workspace, name) and ("." in name or "/" in name):
+        raise bad_input(
+            f"{name} is not a task. Name a file with --path.", next=f"gee restore --path {shlex.quote(name)}"
+        )
     task_id = find_task_id(workspace, name)
     folder = workspace.evidence(task_id)
     undone = UndoneEdits(folder)

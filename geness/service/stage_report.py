@@ -44,7 +44,8 @@ def has_report(task: Task) -> bool:
     if task.awaiting or pending(task) or task.state in (State.INITIALIZING, State.PAUSED, State.CANCELLED):
         return False
     is_mid_interview = stage(task) == "brief" and task.ledger is not None and not task.ledger.closed
-    return not is_mid_interview
+    is_mid_work = task.by_hand and task.state == State.RUNNING and task.run.verdict is None
+    return not (is_mid_interview or is_mid_work)
 
 
 def report(context: TaskContext, message_types: set[str], ended: Stage) -> ReportData:

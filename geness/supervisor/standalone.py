@@ -33,6 +33,9 @@ from geness_protocols.policy import History, Policy
 from geness_protocols.scope import filtered
 from geness_protocols.verdict import CriterionResult, Judgment
 
+# Installing a project rewrites these, even where they were committed. None of them changes what a check runs.
+_PACKAGE_METADATA = ("**/*.egg-info/{PKG-INFO,SOURCES.txt,requires.txt,top_level.txt,dependency_links.txt}",)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -80,6 +83,8 @@ class StandaloneJudge:
         session = self._session
         now = await asyncio.to_thread(self._scan, base_commit)
         if base_commit:
+            session.byproducts = tuple(filtered(now.files, _PACKAGE_METADATA))
+            now = now.without(session.byproducts)
             now, failure = await session.prepare(now)
             if failure is None:
                 async with session.copy_of(now) as copy:

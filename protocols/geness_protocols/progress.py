@@ -68,6 +68,8 @@ def work_instructions(task: Task) -> str | None:
     """Says what the current step may change, to a person or a chat agent who does the work themselves."""
     if not (task.by_hand and task.may_run and task.state in BUILDING) or task.awaiting:
         return None
+    if task.only_widens_scope:
+        return "Only the scope has changed, so no work is needed. Run `gee verify` to complete the task."
     scope = listed(task.execution.allowed_scope, 10)
     if task.writing_tests:
         return f"Tests come first. Write only tests, within {scope}. They must fail now. Change no source yet."

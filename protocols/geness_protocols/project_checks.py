@@ -15,7 +15,7 @@ class ProjectChecks(Value):
 
     def added_to(self, contract: Contract) -> Contract:
         """Returns the contract with a guard for each recorded check that it doesn't run already."""
-        missing = [command for command in dict.fromkeys(self.recorded) if command not in _commands_of(contract)]
+        missing = [command for command in self.not_run_by(contract) if command in self.recorded]
         if not missing:
             return contract
         guards = [_guard(command) for command in missing]

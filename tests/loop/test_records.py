@@ -168,3 +168,18 @@ def test_an_installed_host_is_offered_as_the_reviewer_of_work_done_by_hand(world
 
     assert terminal.ends() == 0, terminal.screen
     assert world.clear("config", "get", "roles.verify")["text"].strip() == "claude"
+
+
+def test_a_project_check_that_the_contract_starts_in_another_way_is_not_added(calc):
+    calc.write({".geness/config.yaml": "checks: [pytest]\n"})
+    assert len(calc.submit()["task"]["criteria"]) == 1
+
+
+def test_work_that_is_under_way_by_hand_has_no_report_yet(calc):
+    calc.ready(QUICK_CONTRACT)
+    working = calc.gee("impl")
+    assert (working.state, working.get("report")) == ("RUNNING", None)
+
+
+def test_a_file_given_to_restore_in_place_of_a_task_names_the_option(calc):
+    assert calc.gee("restore", "notes.txt")["next"] == "gee restore --path notes.txt"

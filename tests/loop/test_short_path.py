@@ -349,7 +349,7 @@ def test_with_no_drafter_a_follow_up_that_only_allows_paths_completes(world, wor
         world.clear("verify")
     (world.root / "old.txt").unlink()
     world.commit({"NOTES.md": "add adds\n"})
-    assert "also allow" in world.gee("check", "--base", "main")["next"]
+    assert world.gee("check", "--base", "main")["next"].endswith("'also allow NOTES.md and old.txt'")
 
     done = world.approve(world.clear("amend", "also allow NOTES.md and old.txt"))
     if not worker:

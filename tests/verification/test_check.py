@@ -235,3 +235,10 @@ def test_a_virtual_environment_that_git_does_not_ignore_is_not_a_change(clone):
     (clone.root / ".venv/.gitignore").unlink(missing_ok=True)
 
     assert rows(clone.gee("check", "--base", "base"), "FAIL") == []
+
+
+def test_committed_package_metadata_that_prepare_rewrites_is_no_change(calc):
+    calc.commit({"calc.egg-info/SOURCES.txt": "calc.py\n"})
+    calc.player("impl", FIX).build(contract(prepare="echo tests >> calc.egg-info/SOURCES.txt"))
+    calc.git("checkout", "calc.egg-info")
+    calc.commit().clear("check", "--base", "HEAD~1")

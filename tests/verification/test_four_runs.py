@@ -199,3 +199,10 @@ def test_a_new_test_that_never_ends_on_the_old_code_detects_the_change_long_befo
     [runs] = world.clear("prove", "--run", PYTEST)["runs"]
 
     assert "timed out" in str(runs)
+
+
+def test_a_change_that_only_the_acting_check_shows_completes_and_the_report_says_so(calc):
+    acting = {"command": "python -c 'import calc; assert calc.add(2, 3) == 5'"}
+    done = calc.player("impl", FIX).build(contract(criterion(f"{PYTEST} -k double", acting=acting)))
+    assert done.state == "COMPLETED"
+    assert "No test fails without the change" in report_of(calc, done)

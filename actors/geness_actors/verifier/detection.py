@@ -77,6 +77,13 @@ def _adds_only_empty_tests(seen: Observation) -> bool:
     return bool(written) and all(test.is_empty for test in written)
 
 
+def _is_shown_without_a_test(seen: Observation, history: History) -> bool:
+    """Whether tests were run and none detects the change, although some other check does."""
+    detecting = [run for run in seen.last_runs if detection(run.check, seen, history)]
+    runs_tests = any(run.runs_tests for run in seen.last_runs)
+    return runs_tests and bool(detecting) and not any(run.runs_tests for run in detecting)
+
+
 def detection_notes(policy: Policy, seen: Observation, history: History) -> Iterator[Note]:
     """Reports how the tests detect the change, which tests already failed, and what could not be compared."""
     for run in seen.last_runs:
@@ -88,6 +95,8 @@ def detection_notes(policy: Policy, seen: Observation, history: History) -> Iter
         if run.has_only_known_failures:
             for test in run.failing_tests:
                 yield Note(kind="known_failure", text=f"{test.name} fails, as it did before the change.")
+    if _is_shown_without_a_test(seen, history):
+        yield Note(kind="not_checked", text="No test fails without the change, so only the other checks show it.")
     for comparison in seen.comparisons:
         if comparison.doubt:
             text = (

@@ -25,6 +25,7 @@ _MANIFESTS = ("pyproject.toml", "pytest.ini", "requirements.txt", "setup.py", "s
 _REQUIREMENTS_FILES = (
     "requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt",
     "requirements-test.txt", "test-requirements.txt", "requirements/dev.txt", "requirements/test.txt",
+    "tests/requirements.txt", "test/requirements.txt",
 )  # fmt: skip
 _PACKAGE_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 _PYTEST = "pytest -q"
