@@ -91,7 +91,9 @@ class Runner:
     config: tuple[str, ...] = ()
     # For a file that it shares with other tools, the keys that decide how tests run.
     sections: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # A regular expression, if those keys are harmless unless it matches a check's commands, scripts or options.
+    # Whole keys under those that can't change a result.
+    harmless_keys: tuple[str, ...] = ()
+    # If set, `sections` count only where this regular expression matches a check's commands, scripts or options.
     sections_used_by: str | None = None
     # Globs of files that hook into it or into the interpreter.
     hooks: tuple[str, ...] = ()

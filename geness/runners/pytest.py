@@ -116,6 +116,8 @@ RUNNER = Runner(
         "setup.cfg": ("tool:pytest",),
         "tox.ini": ("pytest",),
     },
+    # Declaring markers only describes them, and selects no test.
+    harmless_keys=("tool.pytest.markers", "tool.pytest.ini_options.markers", "tool:pytest.markers", "pytest.markers"),
     hooks=("sitecustomize{,.*}", "usercustomize{,.*}"),
     packages=("pytest", "pytest[-_]*", "pluggy", "iniconfig"),
     manifests={

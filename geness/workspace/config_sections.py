@@ -124,8 +124,7 @@ def _settings(data: object, keys: tuple[str, ...]) -> _Contents:
     patterns = [*keys, *(f"{key}.*" for key in keys)]
     contents: _Contents = {}
     for key, value in _flattened(data):
-        # Declaring pytest's markers only describes them, and selects no test.
-        if any(fnmatchcase(key, pattern) for pattern in patterns) and not key.endswith(".markers"):
+        if key not in runners.HARMLESS_KEYS and any(fnmatchcase(key, pattern) for pattern in patterns):
             contents[_Section("setting", f"the `{key}` setting")] = value
     return contents
 

@@ -30,6 +30,8 @@ EDITS = [
     (PYTEST, "tests/__init__.py", None, '"""Tests."""\n', "test", {}),
     (PYTEST, "tests/conftest.py", None, FIXTURE, "fixture", {}),
     (PYTEST, "setup.cfg", "", "[tool:pytest]\nmarkers = slow\n", "source", {}),
+    (PYTEST, "pyproject.toml", "", "[tool.pytest.ini_options]\nmarkers = ['slow']\n", "source", {}),
+    (PYTEST, "pyproject.toml", "", "[project.entry-points.pytest11]\nmarkers = 'plugin'\n", "config", {}),
     (PYTEST, "setup.cfg", "", "[tool:pytest]\nmarkers = slow\naddopts = -m slow\n", "config", {}),
     (PYTEST, ".coveragerc", "[report]\nfail_under = 90\n", "", "source", {}),
     (f"{PYTEST} --cov", ".coveragerc", "[report]\nfail_under = 90\n", "", "config", {}),
