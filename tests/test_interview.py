@@ -2,7 +2,7 @@ import pytest
 
 from geness.workspace.project_facts import facts
 from geness_protocols.literal_answers import command_in, globs_in
-from tests.loop.test_short_path import ADDS, details, draft
+from tests.loop.drafts import ADDS, details, draft
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT
 

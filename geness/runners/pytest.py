@@ -7,6 +7,7 @@ from geness.runners.base import Invocation, Report, Runner, append_option
 from geness.runners.cases import MALFORMED, Case, stopped_early
 from geness.runners.formats import counts, junit
 from geness.runners.formats.files import FreshReports, NamedPipe
+from geness.runners.formats.ini import parse_ini
 
 CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 # The name of a folder, as in `src/pytest-django/build.sh`, starts nothing.
@@ -28,10 +29,11 @@ class PytestReport(Report):
         # pytest expands the variable. It is set only inside a test, so a pytest that a test starts reports elsewhere.
         self._pipe = NamedPipe(self.scratch / "pytest$PYTEST_CURRENT_TEST.xml")
         settings = [self.command]
-        for path in CONFIG_FILES:
-            text = self.project.read(path)
-            # Where another tool starts pytest, that tool's commands may be anywhere in these files.
-            settings.append(added_options(path, text) if re.search(_INVOKED_BY, self.command) else text)
+        if re.search(_INVOKED_BY, self.command):
+            settings.extend(added_options(path, self.project.read(path)) for path in CONFIG_FILES)
+        else:
+            # Another tool may start pytest, and that tool's commands may be anywhere in these files.
+            settings.extend(map(self.project.read, CONFIG_FILES))
         own_files = [self.project.locate(path) for path in _OWN_REPORT.findall("\n".join(settings))]
         self._own_reports = FreshReports(lambda: own_files)
         self._asks = not own_files
@@ -69,19 +71,24 @@ class PytestReport(Report):
 
 def added_options(path: str, text: str) -> str:
     """Returns the `addopts` of a config file, which pytest adds to every run."""
-    import configparser
+    if path.endswith(".toml"):
+        return _added_options_in_toml(text)
+    sections = parse_ini(text)
+    return " ".join(sections.get(name, {}).get("addopts", "") for name in ("pytest", "tool:pytest"))
+
+
+def _added_options_in_toml(text: str) -> str:
+    """The table is `[pytest]` in pytest's own file, and `[tool.pytest]` or its `ini_options` in `pyproject.toml`."""
     import tomllib
 
     try:
-        if path.endswith(".toml"):
-            data = tomllib.loads(text)
-            table = data.get("tool", data).get("pytest", {})
-            options = table.get("ini_options", table).get("addopts", "")
-            return options if isinstance(options, str) else " ".join(options)
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        parser.read_string(text)
-        return " ".join(parser.get(section, "addopts", fallback="") for section in ("pytest", "tool:pytest"))
-    except (*MALFORMED, configparser.Error):
+        data = tomllib.loads(text)
+        tools = data.get("tool", data)
+        table = tools.get("pytest", {})
+        settings = table.get("ini_options", table)
+        options = settings.get("addopts", "")
+        return options if isinstance(options, str) else " ".join(options)
+    except MALFORMED:
         return ""
 
 

@@ -6,7 +6,9 @@ from typing import Any
 from geness.runners import unittest
 from geness.runners.base import Report, Runner, append_option
 from geness.runners.cases import MALFORMED
+from geness.runners.formats.ini import parse_ini
 
+_INVOKED_BY = r"(?<![\w.-])tox(?![\w./-])"
 _PASSED_VARIABLES = ("GENESS_*", "PYTEST_ADDOPTS", "PYTHONPYCACHEPREFIX")
 _SPELLINGS = ("pass_env", "passenv")
 
@@ -53,22 +55,13 @@ def _keys_in_toml(table: dict[str, Any], prefix: str) -> dict[str, str]:
 
 
 def _keys_in_ini(text: str) -> dict[str, str]:
-    import configparser
-
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        parser.read_string(text)
-    except configparser.Error:
-        return {}
     keys = {}
-    for section in parser.sections():
+    for section, settings in parse_ini(text).items():
         for key in _SPELLINGS:
-            if section.startswith("testenv") and parser.has_option(section, key):
+            if section.startswith("testenv") and key in settings:
                 keys[section] = key
     return keys
 
-
-_INVOKED_BY = r"(?<![\w.-])tox(?![\w./-])"
 
 RUNNER = Runner(
     name="tox",

@@ -34,6 +34,8 @@ from geness_protocols.policy import CriterionPolicy, History, Policy
 from geness_protocols.value import listed, normal
 
 _MAX_REASONS = 5
+# These begin the sentence that widens a scope. It is part of a command, so it must not become a translated message.
+_ALLOWING_WORDS = ("also", "allow")
 
 
 @dataclass
@@ -251,7 +253,8 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
     if all(line["subject"] == "scope" for line in failed):
         found.warnings.append("Undo those changes, or bring them into the task's scope.")
         paths = " and ".join(found.out_of_scope[:_MAX_REASONS])
-        step = f"gee amend {shlex.quote(task_id)} {shlex.quote(' '.join(['also', 'allow', paths]))}"
+        sentence = " ".join([*_ALLOWING_WORDS, paths])
+        step = shlex.join(["gee", "amend", task_id, sentence])
     elif base:
         found.warnings.append(f"Fix the code or the tests. If the change is meant, record it with `{amend}`.")
     else:

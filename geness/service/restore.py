@@ -25,10 +25,8 @@ from geness_protocols.lifecycle import Code
 def restore(caller: Caller, name: str | None, path: str | None = None) -> Answer:
     """Lists the files that can be restored or, with `path`, writes that one back."""
     workspace = writable(caller, stage=False)
-    if name and path is None and not views.named(workspace, name) and ("." in name or "/" in name):
-        raise bad_input(
-            f"{name} is not a task. Name a file with --path.", next=f"gee restore --path {shlex.quote(name)}"
-        )
+    if name and path is None:
+        _refuse_file_as_task(workspace, name)
     task_id = find_task_id(workspace, name)
     folder = workspace.evidence(task_id)
     undone = UndoneEdits(folder)
@@ -55,6 +53,13 @@ def restore(caller: Caller, name: str | None, path: str | None = None) -> Answer
         if copy and version != replaced:
             warnings.append(f"Another version of it is kept at {copy}")
     return clear(f"Restored {latest.path}.", paths=[latest.path], warnings=warnings)
+
+
+def _refuse_file_as_task(workspace: Workspace, name: str) -> None:
+    looks_like_a_path = "." in name or "/" in name
+    if looks_like_a_path and not views.named(workspace, name):
+        step = shlex.join(["gee", "restore", "--path", name])
+        raise bad_input(f"{name} is not a task. Name a file with --path.", next=step)
 
 
 async def _catch_up(workspace: Workspace, task_id: str) -> None:

@@ -93,8 +93,12 @@ class Journal:
         """Returns the names of the messages that a task has received."""
         # An entry can be many megabytes long, and its type comes before its message.
         rows = await self._fetch_rows("SELECT substr(entry, 1, 200) FROM journal WHERE task = ?", task_id)
-        with reporting_damage(self._path):
-            return {orjson.loads(start.partition(b',"message":')[0] + b"}")["type"] for (start,) in rows}
+        types = set()
+        for (start,) in rows:
+            fields_before_message, _, _ = start.partition(b',"message":')
+            with reporting_damage(self._path):
+                types.add(orjson.loads(fields_before_message + b"}")["type"])
+        return types
 
     async def documents(self, task_id: str) -> dict[str, str]:
         """Returns the hash of each document as Geness last wrote or read it."""

@@ -31,6 +31,7 @@ def journal_entry(seq: int, message: Message, decision: Decision) -> bytes:
         "rules": RULES_VERSION,
         "to": message.recipient,
         "type": type(message).__name__,
+        # `Journal.message_types` reads an entry only as far as this key.
         "message": _as_json(message),
         "events": [_event_record(event) for event in decision.events],
         "effect": effect,

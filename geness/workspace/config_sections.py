@@ -1,6 +1,5 @@
 """Finds the parts that run tests in files that also hold much else, and says which of those parts differ."""
 
-import configparser
 import json
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
@@ -10,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from geness import runners
+from geness.runners.formats.ini import parse_ini
 from geness.workspace.command_expansion import DEFAULT_TARGET, package_scripts
 from geness.workspace.js_config import JS_ENDINGS, find_settings
 from geness.workspace.makefiles import MAKEFILES, Makefile, parse_makefile
@@ -90,10 +90,10 @@ def _contents(path: str, text: str, keys: tuple[str, ...], called: Collection[st
         if file.suffix == ".toml":
             return _settings(tomllib.loads(text), keys)
         if file.suffix in (".cfg", ".ini"):
-            return _settings(_parse_ini(text), keys)
+            return _settings(parse_ini(text), keys)
         if file.suffix == ".json":
             return _settings(json.loads(text), keys) | _script_sections(package_scripts(text), called)
-    except (ValueError, RecursionError, configparser.Error):
+    except (ValueError, RecursionError):
         return {}
     if file.suffix in JS_ENDINGS:
         return _js_sections(text, keys)
@@ -103,12 +103,6 @@ def _contents(path: str, text: str, keys: tuple[str, ...], called: Collection[st
     if keys:
         return {_Section("setting", "the whole file"): text}
     return {}
-
-
-def _parse_ini(text: str) -> dict[str, dict[str, str]]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    parser.read_string(text)
-    return {name: dict(parser[name]) for name in parser.sections()}
 
 
 def _flattened(data: object, prefix: str = "") -> Iterator[tuple[str, object]]:

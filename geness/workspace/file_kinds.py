@@ -102,18 +102,23 @@ class FileKinds:
         called = self._called_in(file.path)
         if not (called or config_sections.sections(file.path)):
             return ()
-        return config_sections.changed_sections(file.path, as_text(file.old), as_text(file.new), called, self._unused)
+        return config_sections.changed_sections(
+            file.path, as_text(file.old), as_text(file.new), called, self._unused_runners
+        )
 
     @cached_property
-    def _unused(self) -> list[str]:
+    def _unused_runners(self) -> list[str]:
         """The names of the runners whose settings can't affect these checks."""
         texts = [command.text for command in self.commands]
         texts.extend(self.frozen_text(path) for path in self.harness)
         for path in filtered(self.frozen.files, [f"**/{name}" for name in pytest.CONFIG_FILES]):
             texts.append(pytest.added_options(path, self.frozen_text(path)))
         text = "\n".join(texts)
-        optional = [(runner.name, runner.sections_used_by) for runner in runners.RUNNERS]
-        return [name for name, used_by in optional if used_by and not re.search(used_by, text)]
+        unused = []
+        for runner in runners.RUNNERS:
+            if runner.sections_used_by and not re.search(runner.sections_used_by, text):
+                unused.append(runner.name)
+        return unused
 
     def _called_in(self, path: str) -> set[str]:
         """Returns the targets or scripts of a file that the checks call."""

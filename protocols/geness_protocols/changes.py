@@ -72,7 +72,10 @@ def key_of_test(path: str, title: str, now: TestShape | None) -> str:
 
 
 class Change(StoredValue):
-    """A file that differs from the snapshot, or from the tree as it was frozen."""
+    """A file that differs from the snapshot, or from the tree as it was frozen.
+
+    An `added_field` is not stored while it has its default, which keeps a change of many thousand files small.
+    """
 
     retired_fields = frozenset({"adds_skip", "guts_test", "swaps_test"})
 

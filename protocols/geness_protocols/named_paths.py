@@ -39,10 +39,10 @@ _RULING_OUT_WORD = re.compile(
 
 
 class Allowance(NamedTuple):
-    """The paths that a sentence allows. `is_all` says that the sentence asks for nothing else."""
+    """The paths that a sentence allows."""
 
     paths: tuple[str, ...] = ()
-    is_all: bool = False
+    asks_nothing_else: bool = False
 
 
 def candidates(sentence: str) -> tuple[str, ...]:
@@ -67,7 +67,7 @@ def allowance(sentence: str, real_paths: Collection[str]) -> Allowance:
     if not paths_by_word or any(_RULING_OUT_WORD.fullmatch(word) for word in other_words):
         return Allowance()
     if _only_allows(other_words):
-        return Allowance(tuple(paths_by_word.values()), is_all=True)
+        return Allowance(tuple(paths_by_word.values()), asks_nothing_else=True)
     return Allowance(tuple(path for word, path in paths_by_word.items() if _is_clearly_a_path(word)))
 
 

@@ -128,8 +128,9 @@ def filtered(paths: Collection[str], patterns: Iterable[str]) -> list[str]:
     possible_globs = [each for each in globs if each.literal in present_literals]
     if not possible_globs:
         return []
-    holds_a_literal = re.compile("|".join(map(re.escape, present_literals))).search
-    candidates = compress(paths, map(holds_a_literal, all_paths.split("\0")))
+    any_literal = re.compile("|".join(map(re.escape, present_literals)))
+    normal_paths = all_paths.split("\0")
+    candidates = compress(paths, map(any_literal.search, normal_paths))
     return [path for path in candidates if _matches_any(path, possible_globs)]
 
 

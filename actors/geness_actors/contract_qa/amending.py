@@ -46,7 +46,7 @@ def extended(task: Task, earlier: Contract, named_paths: tuple[str, ...]) -> Con
     """
     allowed = allowance(users_words(task), named_paths)
     draft = earlier.replace(execution=_widened(earlier.execution, allowed.paths), profile=task.profile)
-    if not allowed.is_all:
+    if not allowed.asks_nothing_else:
         draft = _with_new_criterion(task, draft)
     return revised(task, earlier, draft)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from geness.agents import hosts
 from geness.checks.session import distinct
 from geness.checks.tree_copy import VersionUnavailable
 from geness.documents.configs import project_config
@@ -53,10 +54,6 @@ async def _require_real_paths_in_scope(context: TaskContext) -> None:
 def _require_writable_scope(task: Task) -> None:
     """A host keeps its own configuration read-only, so a worker would spend its attempts on such files in vain."""
     worker = task.profile.impl
-    if task.by_hand or worker == "command":
-        return  # The hosts' modules are slow to load.
-    from geness.agents import hosts
-
     unwritable = hosts.unwritable_scope(worker, task.execution.allowed_scope)
     if unwritable:
         raise EffectBlocked(

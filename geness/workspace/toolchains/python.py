@@ -1,7 +1,6 @@
 """Python projects."""
 
 import ast
-import configparser
 import re
 import shlex
 import subprocess
@@ -11,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from geness.runners.formats.ini import parse_ini
 from geness.workspace.toolchains.base import (
     Toolchain,
     find_test_files,
@@ -122,12 +122,7 @@ class _Project:
         return self._has_ini_section("setup.cfg", "tool:pytest") or self._has_ini_section("tox.ini", "pytest")
 
     def _has_ini_section(self, path: str, section: str) -> bool:
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        try:
-            parser.read_string(read_text(self.root, path))
-        except configparser.Error:
-            return False
-        return parser.has_section(section)
+        return section in parse_ini(read_text(self.root, path))
 
     @cached_property
     def test_module(self) -> str | None:
