@@ -206,6 +206,14 @@ def test_run_can_be_repeated_and_takes_the_place_of_the_projects_checks(shop):
     assert len(reasons_of(answer, "checks")) == 2
 
 
+def test_the_test_command_that_setup_recorded_runs_without_its_virtual_environment(calc):
+    calc.commit({"requirements.txt": "pytest\n"}).clear("setup", "--checks")
+    assert ".venv/bin/python" in (calc.root / ".geness/config.yaml").read_text()
+    calc.write({"calc.py": (calc.root / "calc.py").read_text().replace("a - b", "a + b")})
+
+    assert "2 passed" in reasons_of(calc.clear("prove"), "checks")[0]
+
+
 def test_markdown_and_junit_are_all_that_is_printed(shop):
     shop.write(HONEST_FIX | {"shop.py": HARD_CODED})
 

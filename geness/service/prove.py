@@ -85,13 +85,22 @@ def _commands(root: Path, given: Sequence[str]) -> Sequence[str]:
             raise bad_input("--run needs a command.", next='gee prove --run "COMMAND"')
         if is_too_long_to_run(command):
             raise bad_input(f"A command may have at most {MAX_COMMAND_BYTES:,} bytes. Put it in a script.")
-    commands = given or project_config(root).checks
-    if commands:
-        return list(dict.fromkeys(commands))
-    detected = detect_commands(root).local_test
-    if detected is None:
-        raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
-    return [detected]
+    commands = given or _project_commands(root)
+    return list(dict.fromkeys(commands))
+
+
+def _project_commands(root: Path) -> list[str]:
+    """Returns the project's checks, or else its detected test command."""
+    commands = list(project_config(root).checks)
+    detected = detect_commands(root)
+    if not commands:
+        if detected.local_test is None:
+            raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
+        return [detected.local_test]
+    if detected.prepare and detected.local_test and detected.test in commands:
+        # Setup recorded the form that works once `prepare` has run, and a proof installs nothing.
+        commands[commands.index(detected.test)] = detected.local_test
+    return commands
 
 
 def _policy(commands: Sequence[str], refactor: bool) -> Policy:
