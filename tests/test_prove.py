@@ -214,6 +214,23 @@ def test_the_test_command_that_setup_recorded_runs_without_its_virtual_environme
     assert "2 passed" in reasons_of(calc.clear("prove"), "checks")[0]
 
 
+def test_the_linter_that_setup_recorded_runs_without_its_virtual_environment(calc):
+    calc.commit({"ruff.toml": "[lint]\nselect = ['F']\n", "requirements.txt": "pytest\n"}).clear("setup", "--checks")
+    calc.write({"calc.py": (calc.root / "calc.py").read_text().replace("a - b", "a + b")})
+
+    assert "python -m ruff check ." in reasons_of(calc.clear("prove"), "checks")[1]
+
+
+def test_a_recorded_tool_that_is_not_installed_comes_with_the_command_that_installs_it(calc):
+    calc.commit({"pyrightconfig.json": "{}", "requirements.txt": "pytest\n"}).clear("setup", "--checks")
+    calc.write({"calc.py": (calc.root / "calc.py").read_text().replace("a - b", "a + b")})
+
+    answer = calc.gee("prove")
+
+    assert answer.exit == 1
+    assert "pip install -r requirements.txt pytest pyright" in answer["warnings"][0]
+
+
 def test_markdown_and_junit_are_all_that_is_printed(shop):
     shop.write(HONEST_FIX | {"shop.py": HARD_CODED})
 

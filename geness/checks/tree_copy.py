@@ -8,7 +8,8 @@ import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Collection, Mapping
+import time
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,6 +55,7 @@ class TreeCopy:
         self._assembly = assembly
         self._root = assembly.copy_top / checker.root.relative_to(snapshots.top)
         self._applied: set[str] = set()
+        self._switched_at = time.time_ns()
         self.checker = self._checker_for_copy(checker)
 
     @classmethod
@@ -109,8 +111,12 @@ class TreeCopy:
     def stamp(self, path: str) -> int | None:
         """Returns a value that changes when a file of the copy is written."""
         with suppress(OSError):
-            return os.lstat(self._root / os_name(path)).st_ctime_ns
+            return os.lstat(f"{self._root}/{os_name(path)}").st_ctime_ns
         return None
+
+    def written_by_checks(self, paths: Iterable[str]) -> list[str]:
+        """Returns those of some files that were written since the copy was last switched to a version."""
+        return [path for path in paths if (self.stamp(path) or 0) > self._switched_at]
 
     def _switch_to(self, version: TreeVersion) -> None:
         """Every file that is written gets the present time, so that build tools see it as changed."""
@@ -124,6 +130,7 @@ class TreeCopy:
         except OSError as error:
             raise VersionUnavailable(f"a file could not be written in the copy ({error.strerror})") from None
         self._applied = set(version)
+        self._switched_at = time.time_ns()
 
     def _in_copy(self, path: str) -> Path:
         target = Path(os.path.normpath(self._root / os_name(path)))

@@ -126,7 +126,7 @@ def check(
     """Repeat the proofs of completed tasks, as CI would."""
     from geness.service import ci_check
 
-    cli.finish(cli.query(ci_check.check, base, form.value, names or ()), text_only=True)
+    cli.finish(cli.query(ci_check.check, base, form.value, names or ()), text_only=form is not CheckForm.table)
 
 
 def prove(

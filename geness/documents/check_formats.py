@@ -5,7 +5,7 @@ from typing import Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from geness.answer import CheckLineData, RunsData
-from geness.documents.escaping import prose
+from geness.documents.escaping import block, prose
 from geness.documents.four_runs import markdown_table
 from geness.text import visible
 
@@ -15,15 +15,20 @@ _JUNIT_TAGS = {"FAIL": "failure", "INDETERMINATE": "error", "NOT_RUN": "skipped"
 _JUNIT_COUNTERS = {"FAIL": "failures", "INDETERMINATE": "errors", "NOT_RUN": "skipped"}
 
 
-def formatted(form: CheckFormat, command: str, lines: Sequence[CheckLineData], runs: Sequence[RunsData]) -> str | None:
-    """Returns None for a table, which the terminal draws from the rows themselves."""
+def formatted(
+    form: CheckFormat, command: str, lines: Sequence[CheckLineData], runs: Sequence[RunsData], output: str | None = None
+) -> str | None:
+    """`output` is what a failing check printed. A table gets only that, since the terminal draws the rows itself."""
     match form:
         case "table":
-            return None
+            return output
         case "markdown":
-            return "\n\n".join([_markdown(lines), *map(markdown_table, runs)])
+            parts = [_markdown(lines), *map(markdown_table, runs)]
+            if output:
+                parts.append(block(output))
+            return "\n\n".join(parts)
         case "junit":
-            return _junit(command, lines)
+            return _junit(command, lines, output)
 
 
 def _markdown(lines: Sequence[CheckLineData]) -> str:
@@ -34,7 +39,7 @@ def _markdown(lines: Sequence[CheckLineData]) -> str:
     return "\n".join(rows)
 
 
-def _junit(command: str, lines: Sequence[CheckLineData]) -> str:
+def _junit(command: str, lines: Sequence[CheckLineData], output: str | None) -> str:
     suite = Element("testsuite", name=command, tests=str(len(lines)))
     for verdict, counter in _JUNIT_COUNTERS.items():
         suite.set(counter, str(sum(line["verdict"] == verdict for line in lines)))
@@ -42,4 +47,6 @@ def _junit(command: str, lines: Sequence[CheckLineData]) -> str:
         case = SubElement(suite, "testcase", classname=visible(line["task"]), name=line["subject"])
         if line["verdict"] in _JUNIT_TAGS:
             SubElement(case, _JUNIT_TAGS[line["verdict"]], message=visible(line["reason"]))
+    if output:
+        SubElement(suite, "system-out").text = visible(output, keep="\n\t")
     return tostring(suite, "unicode")

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from geness.answer import CheckLineData
+from geness.process.capture import ends_of
 from geness.supervisor.standalone import Report
 from geness.text import counted
 from geness_protocols.verdict import NoteKind, Result, Rule, Violation
 
 _MAX_ROWS_OF_A_KIND = 20
+_LONGEST_OUTPUT = 1500
 
 
 class CheckRow(NamedTuple):
@@ -88,6 +90,16 @@ def note_rows(report: Report) -> list[CheckRow]:
         *capped("worth a look", "NOT_RUN", texts("tested_literal", "test_setup")),
         *capped("not checked", "NOT_RUN", texts("not_checked")),
     ]
+
+
+def failure_output(report: Report) -> str | None:
+    """Returns the start and the end of what the first failing check printed."""
+    for criterion in report.policy.criteria:
+        for check in criterion.checks:
+            output = report.outputs.get(check.key)
+            if output and report.result_of(check, criterion.is_guard).verdict != "PASS":
+                return ends_of(output, _LONGEST_OUTPUT)
+    return None
 
 
 def files_checked(report: Report) -> str:

@@ -44,6 +44,7 @@ class _Findings:
     runs: list[RunsData] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     out_of_scope: list[str] = field(default_factory=list)
+    failure_output: str | None = None
 
     def add(self, task: str, *rows: CheckRow) -> None:
         self.lines.extend(row.of_task(task) for row in rows)
@@ -184,6 +185,7 @@ async def _check_together(
     wording = "\n".join(wording_of(task.contract) for task in tasks)
     async with StandaloneJudge.open(root, user_config(), policy, _history(tasks, bool(commit)), wording) as judge:
         report = await judge.judge_in_place(commit)
+    found.failure_output = found.failure_output or check_rows.failure_output(report)
     for task in tasks:
         found.add(task.name, CheckRow("digests", "PASS", "as recorded"))
         if report.seen.prepare_failure:
@@ -237,7 +239,7 @@ def _change_rows(tasks: list[CompletedTask], report: Report) -> list[CheckRow]:
 def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequence[str]) -> Answer:
     sections: Sections = {
         "checks": found.lines,
-        "text": formatted(form, "gee check", found.lines, found.runs),
+        "text": formatted(form, "gee check", found.lines, found.runs, found.failure_output),
         "warnings": found.warnings,
     }
     if found.runs:

@@ -10,7 +10,6 @@ from geness.documents.check_formats import CheckFormat, formatted
 from geness.documents.configs import project_config, user_config
 from geness.documents.four_runs import four_runs
 from geness.problem import EffectBlocked, Problem, bad_input, clear
-from geness.process.capture import ends_of
 from geness.service import check_rows
 from geness.service.check_rows import CheckRow
 from geness.service.task_lookup import Root
@@ -18,14 +17,13 @@ from geness.supervisor.standalone import Report, StandaloneJudge
 from geness.text import counted
 from geness.workspace import git
 from geness.workspace.identity import PROJECT_FILE, find_root, git_top
-from geness.workspace.project_commands import detect_commands, detect_toolchains
+from geness.workspace.project_commands import detect_commands, detect_toolchains, local_test, without_prepare
 from geness_protocols.check import Check
 from geness_protocols.contract import MAX_COMMAND_BYTES, Execution, is_too_long_to_run
 from geness_protocols.lifecycle import Code
 from geness_protocols.policy import CriterionPolicy, History, Policy
 
 _TIMEOUT_SECONDS = 3600
-_LONGEST_OUTPUT = 1500
 _MAX_REASONS = 5
 
 
@@ -53,7 +51,17 @@ def prove(
     heading = f"{counted(len(report.seen.changes), 'file')} changed since {base or 'HEAD'}"
     if commit is None:
         heading = f"{counted(len(report.seen.changes), 'new file')}, with no commit yet"
-    return _answer(report, heading, form)
+    answer = _answer(report, heading, form)
+    if not commands and any(run.ending == "missing" for run in report.seen.last_runs):
+        answer["warnings"] = _installation_advice(root)
+    return answer
+
+
+def _installation_advice(root: Path) -> list[str]:
+    prepare = detect_commands(root).prepare
+    if prepare is None:
+        return []
+    return [f"A proof installs nothing. To install what the checks need, run `{prepare}`."]
 
 
 def _project_root(given: Root) -> Path:
@@ -91,16 +99,14 @@ def _commands(root: Path, given: Sequence[str]) -> Sequence[str]:
 
 def _project_commands(root: Path) -> list[str]:
     """Returns the project's checks, or else its detected test command."""
-    commands = list(project_config(root).checks)
-    detected = detect_commands(root)
-    if not commands:
-        if detected.local_test is None:
-            raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
-        return [detected.local_test]
-    if detected.prepare and detected.local_test and detected.test in commands:
-        # Setup recorded the form that works once `prepare` has run, and a proof installs nothing.
-        commands[commands.index(detected.test)] = detected.local_test
-    return commands
+    recorded = project_config(root).checks
+    if recorded:
+        # Setup recorded the forms that work once `prepare` has run, and a proof installs nothing.
+        return without_prepare(root, recorded)
+    detected = local_test(root)
+    if detected is None:
+        raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
+    return [detected]
 
 
 def _policy(commands: Sequence[str], refactor: bool) -> Policy:
@@ -176,12 +182,10 @@ def _strength_rows(report: Report) -> list[CheckRow]:
 def _answer(report: Report, heading: str, form: CheckFormat) -> Answer:
     lines = [row.of_task(heading) for row in _rows(report)]
     runs = four_runs(report.seen, report.history.baselines)
-    sections: Sections = {"runs": runs, "checks": lines, "text": formatted(form, "gee prove", lines, runs)}
+    text = formatted(form, "gee prove", lines, runs, check_rows.failure_output(report))
+    sections: Sections = {"runs": runs, "checks": lines, "text": text}
     failed = check_rows.failures_among(lines)
     if not failed and report.judgment.outcome == "APPROVED":
         return {**clear(), **sections}
-    if form == "table" and report.outputs:
-        first_output = next(iter(report.outputs.values()))
-        sections["text"] = ends_of(first_output, _LONGEST_OUTPUT)
     reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MAX_REASONS]]
     return {**Problem(Code.CHECK_FAILED, *reasons).answer(), **sections}

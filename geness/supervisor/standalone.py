@@ -12,7 +12,7 @@ from ulid import ULID
 
 from geness import runners
 from geness.checks import python_imports, strength
-from geness.checks.byproducts import without_caches
+from geness.checks.byproducts import sort_out, without_caches
 from geness.checks.checker import Checker, confinement
 from geness.checks.recorder import RunRecorder
 from geness.checks.session import CheckSession, distinct
@@ -88,7 +88,9 @@ class StandaloneJudge:
             now, failure = await session.prepare(now)
             if failure is None:
                 async with session.copy_of(now) as copy:
-                    await self._run_baselines(copy, now)
+                    rewritten = await self._run_baselines(copy, now)
+                session.byproducts = (*session.byproducts, *rewritten)
+                now = now.without(rewritten)
         seen, _ = await session.run_checks(now, session.policy.checks)
         return self._report(seen)
 
@@ -126,12 +128,20 @@ class StandaloneJudge:
         session.snapshot_id = session.snapshots.keep_tree(base)
         return without_caches(session.scanner.root, now, base)
 
-    async def _run_baselines(self, copy: TreeCopy, now: Tree) -> None:
+    async def _run_baselines(self, copy: TreeCopy, now: Tree) -> list[str]:
+        """Returns the base's files that its own checks write again. As in a task's preflight, they are by-products."""
         session = self._session
-        runs = await session.run_baselines_on_snapshot(copy, now, session.policy.checks)
+        base = session.snapshot or now
+        runs = []
+        written: set[str] = set()
+        for check in distinct(session.policy.checks):
+            runs += await session.run_baselines_on_snapshot(copy, now, [check])
+            written.update(await asyncio.to_thread(copy.written_by_checks, base.files))
         baselines = {run.check.key: run for run in runs}
         session.recorder.baselines = baselines
         session.history = session.history.replace(baselines=baselines)
+        byproducts, _ = sort_out(base, base, written, start=None)
+        return byproducts
 
     async def _run_in_copy(self, copy: TreeCopy, seen: Observation, now: Tree) -> Observation:
         session = self._session
@@ -150,7 +160,7 @@ class StandaloneJudge:
     def _report(self, seen: Observation) -> Report:
         session = self._session
         changes = [_settled_if_first_lockfile(change) for change in (*seen.changes, *self._submodule_moves)]
-        failed = [run for run in seen.last_runs if run.regression]
+        failed = [run for run in seen.last_runs if run.failure_reason or run.regression]
         outputs = {run.check.key: session.recorder.evidence.output(run.evidence) for run in failed}
         return Report(session.policy, session.history, seen.replace(changes=tuple(changes)), outputs=outputs)
 

@@ -19,8 +19,6 @@ class ProjectCommands:
     lint: str | None = None
     type_check: str | None = None
     prepare: str | None = None
-    # Runs the tests on this machine as it is now, with no `prepare`. It does not belong in a contract.
-    local_test: str | None = None
 
 
 class ToolchainModule(Protocol):
@@ -42,20 +40,34 @@ def detect_toolchains(root: Path) -> list[Toolchain]:
 
 
 def detect_commands(root: Path) -> ProjectCommands:
-    detected = _detect(root)
-    toolchains = [toolchain for _, toolchain in detected]
+    toolchains = detect_toolchains(root)
     test = _first(toolchain.test for toolchain in toolchains)
     lint = _first(toolchain.lint for toolchain in toolchains)
     type_check = _first(toolchain.type_check for toolchain in toolchains)
-    local_test = _first(module.local_test(root, toolchain) for module, toolchain in detected if toolchain.test)
-    return ProjectCommands(
-        test=test,
-        lint=lint,
-        type_check=type_check,
-        prepare=_prepare(toolchains, {test, lint, type_check} - {None}),
-        # If nothing is installed, the usual command at least fails with the name of what is missing.
-        local_test=local_test or test,
-    )
+    prepare = _prepare(toolchains, {test, lint, type_check} - {None})
+    return ProjectCommands(test=test, lint=lint, type_check=type_check, prepare=prepare)
+
+
+def local_test(root: Path) -> str | None:
+    """Returns a command that runs the tests on this machine as it is now. It does not belong in a contract."""
+    with_tests = [(module, toolchain) for module, toolchain in _detect(root) if toolchain.test]
+    command = _first(module.local_test(root, toolchain) for module, toolchain in with_tests)
+    # If nothing is installed, the usual command at least fails with the name of what is missing.
+    return command or _first(toolchain.test for _, toolchain in with_tests)
+
+
+def without_prepare(root: Path, commands: Iterable[str]) -> list[str]:
+    """Replaces each detected command that needs `prepare` with a form that works with what is installed here."""
+    detected = detect_commands(root)
+    forms = []
+    for command in commands:
+        if detected.prepare and command == detected.test:
+            forms.append(local_test(root) or command)
+        elif detected.prepare and command in (detected.lint, detected.type_check):
+            forms.append(python.local_tool(root, command) or command)
+        else:
+            forms.append(command)
+    return forms
 
 
 def insists_on_lockfile(prepare: str) -> bool:

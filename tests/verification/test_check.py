@@ -242,3 +242,28 @@ def test_committed_package_metadata_that_prepare_rewrites_is_no_change(calc):
     calc.player("impl", FIX).build(contract(prepare="echo tests >> calc.egg-info/SOURCES.txt"))
     calc.git("checkout", "calc.egg-info")
     calc.commit().clear("check", "--base", "HEAD~1")
+
+
+@pytest.mark.parametrize("is_committed_again", [True, False])
+def test_a_committed_file_that_the_checks_rewrite_is_no_change(calc, is_committed_again):
+    calc.commit({"last-run.txt": "never\n"})
+    calc.player("impl", FIX).build(contract(criterion(f"date +%N >last-run.txt; {PYTEST}")))
+    if not is_committed_again:
+        calc.git("checkout", "last-run.txt")
+
+    calc.commit().clear("check", "--base", "HEAD~1")
+
+
+def test_a_committed_file_that_only_the_new_code_rewrites_voids_the_run(clone):
+    clone.commit({"calc.py": (clone.root / "calc.py").read_text() + "open('README.md', 'w').write('new')\n"})
+
+    assert "running the checks edited README.md" in clone.gee("check", "--base", "base").said
+
+
+@pytest.mark.parametrize("form", ["table", "markdown", "junit"])
+def test_a_failing_check_is_shown_with_its_output(clone, form):
+    clone.commit({"calc.py": CALC["calc.py"]})
+
+    shown = clone.run(BIN / "gee", "check", "--format", form).stdout
+
+    assert "where -1 = add(2, 3)" in shown and "AC-001" in shown

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from geness.workspace.project_commands import ProjectCommands, detect_commands
+from geness.workspace.project_commands import ProjectCommands, detect_commands, local_test, without_prepare
 from geness.workspace.project_facts import LinkedGlob, facts, holds, linked_globs
 
 PACKAGE = json.dumps({"scripts": {"test": "vitest run", "lint": "eslint ."}, "devDependencies": {"vitest": "3"}})
@@ -120,14 +120,32 @@ def test_a_package_of_a_monorepo_uses_the_manager_above_it(project):
     ],
 )
 def test_the_local_command_uses_what_is_installed(project, files, installed, local):
-    assert detect_commands(project(files, installed)).local_test == local
+    assert local_test(project(files, installed)) == local
+
+
+@pytest.mark.parametrize(
+    ("files", "installed", "local"),
+    [
+        (
+            {"venv/bin/python": "", "venv/lib/python3.12/site-packages/ruff/a.py": ""},
+            [],
+            "venv/bin/python -m ruff check .",
+        ),
+        ({}, ["python", "ruff"], "ruff check ."),
+        ({}, ["python"], ".venv/bin/python -m ruff check ."),
+    ],
+)
+def test_a_recorded_linter_is_run_from_wherever_it_is_installed(project, files, installed, local):
+    root = project({"pyproject.toml": "[tool.ruff]\n"} | files, installed)
+
+    assert without_prepare(root, [detect_commands(root).lint, "make docs"]) == [local, "make docs"]
 
 
 @pytest.mark.parametrize("package", [{}, {"tests/__init__.py": ""}])
 def test_the_local_command_runs_bare_test_files_without_pytest(project, package):
     root = project({"calc.py": "A = 1", "tests/test_calc.py": UNITTEST} | package, ["python3"])
 
-    done = subprocess.run(detect_commands(root).local_test, shell=True, cwd=root, capture_output=True, text=True)
+    done = subprocess.run(local_test(root), shell=True, cwd=root, capture_output=True, text=True)
 
     assert done.returncode == 0 and "Ran 1 test" in done.stderr
 

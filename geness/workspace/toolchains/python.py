@@ -30,8 +30,9 @@ _REQUIREMENTS_FILES = (
 _PACKAGE_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 _PYTEST = "pytest -q"
 _MAX_SAMPLED_TESTS = 20
-# Finding pytest takes a tenth of the time that importing it does.
-_FIND_PYTEST = "import importlib.util, sys; sys.exit(importlib.util.find_spec('pytest') is None)"
+_VENV_PYTHON = ".venv/bin/python"
+# Finding a module such as pytest takes a tenth of the time that importing it does.
+_FIND_MODULE = "import importlib.util, sys; sys.exit(importlib.util.find_spec(sys.argv[1]) is None)"
 _IMPORT_TIMEOUT_SECONDS = 20
 
 _Manager = Literal["uv", "poetry", "pdm", "pipenv", "pip"]
@@ -176,9 +177,9 @@ def local_test(root: Path, toolchain: Toolchain) -> str | None:
     project = _Project(root)
     if project.test_module is None:
         return None
-    pythons = [path for path in (".venv/bin/python", "venv/bin/python") if (root / path).exists()]
+    pythons = _project_pythons(root)
     for python in pythons:
-        if any((root / python).parent.parent.glob("lib/*/site-packages/pytest")):
+        if _environment_has(root / python, "pytest"):
             return f"{python} -m {_PYTEST}"
     if project.manager != "pip" and is_installed(project.manager):
         return toolchain.test
@@ -186,11 +187,36 @@ def local_test(root: Path, toolchain: Toolchain) -> str | None:
     python = [*pythons, system_python][0]
     if project.test_module == _PYTEST or not pythons:
         for candidate in (system_python, "python3"):
-            if _has_pytest(candidate):
+            if _has_module(candidate, "pytest"):
                 return f"{candidate} -m {_PYTEST}"
     if project.declares_pytest:
         return f"{python} -m {_PYTEST}"
     return f"{python} -m {project.unittest_module}"
+
+
+def local_tool(root: Path, command: str) -> str | None:
+    """Returns a command for a tool in `.venv` as it works with what is installed here, if the tool is installed."""
+    python, _, tool_command = command.partition(" -m ")
+    if python != _VENV_PYTHON:
+        return None
+    tool = tool_command.split()[0]
+    for candidate in _project_pythons(root):
+        if _environment_has(root / candidate, tool):
+            return f"{candidate} -m {tool_command}"
+    if _has_module(_system_python(), tool):
+        return f"{_system_python()} -m {tool_command}"
+    if is_installed(tool):
+        return tool_command
+    return None
+
+
+def _project_pythons(root: Path) -> list[str]:
+    return [path for path in (_VENV_PYTHON, "venv/bin/python") if (root / path).exists()]
+
+
+def _environment_has(python: Path, package: str) -> bool:
+    """Looks at a virtual environment's files, because starting its Python would run code outside the sandbox."""
+    return any(python.parent.parent.glob(f"lib/*/site-packages/{package}"))
 
 
 def _system_python() -> str:
@@ -199,11 +225,11 @@ def _system_python() -> str:
     return "python"
 
 
-def _has_pytest(python: str) -> bool:
+def _has_module(python: str, module: str) -> bool:
     """Asks the interpreter from outside the project, so that none of the project's code runs."""
     try:
         done = subprocess.run(
-            [python, "-c", _FIND_PYTEST],
+            [python, "-c", _FIND_MODULE, module],
             cwd="/",
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -316,8 +342,8 @@ def _pip_environment(
     arguments += tools
     if not arguments:
         return None, _system_python()
-    install = shlex.join([".venv/bin/python", "-m", "pip", "install", *arguments])
-    return f"python3 -m venv .venv && {install}", ".venv/bin/python"
+    install = shlex.join([_VENV_PYTHON, "-m", "pip", "install", *arguments])
+    return f"python3 -m venv .venv && {install}", _VENV_PYTHON
 
 
 def _repeated(option: str, values: Iterable[str]) -> list[str]:
