@@ -32,7 +32,29 @@ _SLASH_COMMANDS: dict[str, AnswerAction] = {"/defer": "defer", "/dismiss": "dism
 
 
 class _Declined(Exception):
-    """The user said no, and the screen already shows where things stand."""
+    """The user said no. The screen already shows where things stand, so only the `outcome` is still to be printed."""
+
+    def __init__(self, outcome: Answer) -> None:
+        self.outcome = outcome
+
+
+def _outcome_of(answer: Answer) -> Answer:
+    return {
+        "decision": answer["decision"],
+        "code": answer["code"],
+        "reasons": answer["reasons"],
+        "next": answer["next"],
+    }
+
+
+def _left_waiting(answer: Answer) -> Answer:
+    """Returns the outcome of a decision that the user did not approve, with the ways to go on."""
+    task = answer.get("task")
+    choices = translate("Approve it later with `gee approve`, or turn it down with `gee reject`.")
+    if task and task["blocker"]:
+        choices = task["blocker"]["action"]
+    reasons = [translate("Nothing was approved, so the task goes on waiting."), choices]
+    return {**_outcome_of(answer), "reasons": reasons, "next": None}
 
 
 def _idle_task(answer: Answer) -> TaskData | None:
@@ -69,13 +91,8 @@ class InteractiveSession:
         while task := _idle_task(answer):
             try:
                 following = self._take_turn(answer, task)
-            except _Declined:
-                return {
-                    "decision": answer["decision"],
-                    "code": answer["code"],
-                    "reasons": answer["reasons"],
-                    "next": answer["next"],
-                }
+            except _Declined as declined:
+                return declined.outcome
             except KeyboardInterrupt:
                 print("\n")
                 current = self._cli.query(status.status, task["id"])
@@ -104,7 +121,7 @@ class InteractiveSession:
     def _offer_stage(self, answer: Answer, offer: _Offer, task_id: str) -> Answer:
         print(render.screen(answer, before_prompt=True), end="\n\n")
         if not prompts.confirm(offer.question, default=True):
-            raise _Declined
+            raise _Declined(_outcome_of(answer))
         print()
         return self._cli.change(offer.use_case, task_id)
 
@@ -150,7 +167,7 @@ class InteractiveSession:
             return self._cli.with_users_yes().change(approvals.approve, task_id, pending["digest"], self._run)
         if kind in _REJECTED_BY_NO:
             return self._cli.change(approvals.reject, task_id)
-        raise _Declined
+        raise _Declined(_left_waiting(answer))
 
 
 def _print_decision(answer: Answer, with_task: bool) -> None:

@@ -110,8 +110,15 @@ def _setup_lines(answer: Answer) -> Iterator[str]:
     setup = answer.get("setup")
     if not setup:
         return
+    shown_remedies: list[str] = []
     for check in setup["checks"]:
-        sentences = filter(None, [check["detail"], check["remedy"]])
+        # A profile's remedy repeats those of its hosts, which stand just above it.
+        remedy = check["remedy"] or ""
+        for shown in shown_remedies:
+            remedy = remedy.replace(f"{shown} ", "")
+        if check["remedy"]:
+            shown_remedies.append(check["remedy"])
+        sentences = filter(None, [check["detail"], remedy])
         yield result_line("PASS" if check["ok"] else "INDETERMINATE", check["name"].ljust(8), ". ".join(sentences))
     yield styled(setup["state"], "green" if setup["state"] == "SETUP_READY" else "red")
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.durability.bench import Bench
+from tests.support.terminal import Terminal
 from tests.support.world import CALC, FIX
 from tests.verification.contracts import FIXED, PYTEST, by_hand, contract, criterion, reason, report_of
 
@@ -30,7 +31,12 @@ def test_a_changed_expectation_that_the_user_turns_down_goes_back_to_the_worker(
     )
     held = calc.player("impl", worker).build(contract(criterion(PYTEST)))
     assert (held["pending"]["kind"], held["task"]["attempts"]) == ("changes", 1)
-    calc.gee("reject")
+    declined = Terminal(calc, "approve").says("n", after="[y/N] ")
+    assert declined.ends() == 1
+    outcome = " ".join(declined.screen.rpartition("[y/N]")[2].split())
+    assert "send it back with `gee reject`" in outcome and "no terminal" not in outcome
+
+    assert "gee approve" not in calc.gee("reject")["task"]["blocker"]["action"]
     done = calc.gee("resume")
     assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2), done
 

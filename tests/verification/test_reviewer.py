@@ -60,6 +60,16 @@ def test_a_finding_goes_to_the_worker_and_only_the_user_can_overrule_it(calc):
     assert "Overruled by the user" in calc.document(done, "verification.md").read_text()
 
 
+def test_a_finding_that_the_user_does_not_overrule_goes_back_to_the_worker(calc):
+    worker = f"{FIX}\nif attempt > 2: append('calc.py', '# mended')"
+    reviewer = f"{AGREES} if '# mended' in envelope['prompt'] else {OBJECTS}"
+    held = calc.player("impl", worker).player("verify", reviewer).build(contract())
+    assert held["pending"]["kind"] == "finding"
+
+    assert "gee approve" not in calc.gee("reject")["task"]["blocker"]["action"]
+    assert calc.gee("resume").state == "COMPLETED"
+
+
 @confined
 def test_a_reviewers_probe_can_fail_a_criterion(calc):
     calc.player("impl", FIX).player("verify", probing("python -c 'import calc; print(calc.add(1, 1))'", "3"))

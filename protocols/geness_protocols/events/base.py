@@ -50,3 +50,11 @@ def counting_attempts_anew(task: Task) -> Task:
     progress.
     """
     return task.with_run(fresh_from=len(task.run.attempts))
+
+
+def sending_work_back(task: Task) -> Task:
+    """The user has refused to accept the work as it is, so the worker gets a fresh chance at it."""
+    if task.blocker:
+        action = "You did not accept it. Run `gee resume` to send the work back, or fix it yourself first."
+        task = task.replace(blocker=task.blocker.replace(action=action))
+    return counting_attempts_anew(task.replace(request=None))

@@ -1,7 +1,7 @@
 """Events of any stage: a task opens, is held up, passes to another process, and ends."""
 
 from geness_protocols.effects import Effect
-from geness_protocols.events.base import Event, voided
+from geness_protocols.events.base import Event, sending_work_back, voided
 from geness_protocols.lifecycle import Blocker, Pending, State
 from geness_protocols.profile import HostRecord, Profile
 from geness_protocols.task import Opening, Task
@@ -84,6 +84,9 @@ class DecisionRequested(Event):
     request: Pending | None
 
     def apply(self, task: Task) -> Task:
+        was_about_the_work = task.request is not None and task.request.kind in ("finding", "proposal")
+        if self.request is None and was_about_the_work:
+            return sending_work_back(task)
         return task.replace(request=self.request)
 
     def describe(self) -> str:

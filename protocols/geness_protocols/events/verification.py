@@ -3,7 +3,14 @@
 from typing import ClassVar
 
 from geness_protocols.check import CheckRun
-from geness_protocols.events.base import Event, counting_attempts_anew, merged, with_last_attempt, with_receipt
+from geness_protocols.events.base import (
+    Event,
+    counting_attempts_anew,
+    merged,
+    sending_work_back,
+    with_last_attempt,
+    with_receipt,
+)
 from geness_protocols.evidence import ManualObservation, Observation, Review, TestStrength, Usage
 from geness_protocols.lesson import Failure
 from geness_protocols.lifecycle import Receipt, State
@@ -146,8 +153,7 @@ class ChangesRefused(Event):
     paths: tuple[str, ...]
 
     def apply(self, task: Task) -> Task:
-        task = task.replace(request=None).with_run(touched=merged(task.run.touched, self.paths))
-        return counting_attempts_anew(task)
+        return sending_work_back(task.with_run(touched=merged(task.run.touched, self.paths)))
 
     def describe(self) -> str:
         return "the user refused the changes"
