@@ -23,6 +23,7 @@ from geness.process.private_home import PrivateHome
 from geness.process.run import Ended, Limits, run
 from geness.process.sandbox import Mount, SandboxPolicy
 from geness.process.secrets import Redactor
+from geness.runners import coverage, unreported
 from geness.runners.base import Invocation
 from geness.runners.cases import error_in
 from geness.runners.project import ProjectFiles
@@ -193,8 +194,9 @@ class Checker:
         return replace(launch, policy=policy, environment=environment)
 
     def _report_request(self, check: Check, scratch: Path) -> ReportRequest:
-        expanded_command = ExpandedCommand.of(check.command, self.read).text
-        return ReportRequest(Invocation(self._project(), expanded_command, scratch))
+        expanded = ExpandedCommand.of(check.command, self.read)
+        has_unreported_tests = unreported.is_started_by(command.words for command in expanded.commands)
+        return ReportRequest(Invocation(self._project(), expanded.text, scratch), has_unreported_tests)
 
     async def _run_command(self, check: Check, scratch: Path) -> CheckOutcome:
         launch = await asyncio.to_thread(self._check_launch, check, scratch)
@@ -246,7 +248,7 @@ class Checker:
             ending=ending,
             found=capture.found,
             matched=bool(matched),
-            runs_tests=bool(request.invoked) or cases is not None,
+            runs_tests=request.runs_tests or cases is not None,
             counted_by=tuple(request.counted_by),
             names_own_file=any(self._is_own_file(path) and Path(path).name in output for path in named_paths),
             signature=command_output.failure_signature(cases, output),
@@ -257,7 +259,7 @@ class Checker:
         if ending == "missing":
             check_run = check_run.replace(missing=command_output.missing_program(self.redactor.output(output[-4000:])))
         if ended.code != 0:
-            check_run = check_run.replace(error=error_in(output))
+            check_run = check_run.replace(error=error_in(output), below_coverage=coverage.is_below_threshold(output))
         if cases:
             cases = [Case(*self.redactor.data(case)) for case in cases]
         shown_output = self.redactor.output(shown_output).replace(f"{self.root}/", "")

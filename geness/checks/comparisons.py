@@ -46,7 +46,12 @@ def runs_to_compare(kinds: FileKinds, changes: Sequence[Change], runs: Sequence[
         return []
     required = {check.key for criterion in kinds.policy.required for check in criterion.required_checks}
     last_runs = {run.check.key: run for run in runs if run.check.key in required and not run.check.artifact}
-    return [run for run in last_runs.values() if run.ran and _uses_tests(kinds, run, edits)]
+    finished = [run for run in last_runs.values() if run.ran]
+    using_tests = [run for run in finished if _uses_tests(kinds, run, edits)]
+    if using_tests or not kinds.policy.needs_detection:
+        return using_tests
+    # Only running it can show whether a command that Geness doesn't know detects the change.
+    return [run for run in finished if not run.checks_types]
 
 
 def _uses_tests(kinds: FileKinds, run: CheckRun, edits: list[Change]) -> bool:
@@ -93,9 +98,17 @@ class Comparer:
         if unsettled:
             outcome = await self.copy.run(check, self._old_tests(unsettled))
             comparison = comparison.replace(old_tests=self._record(outcome), files_run=_files_run(unsettled, outcome))
+            if outcome.cases is None and not result.runs_tests and self.policy.needs_detection:
+                comparison = await self._without_unread_files(comparison, result)
         if result.regression is None and not self.policy.frozen_tests:
             comparison = comparison.replace(old_code=await self._run_on_old_code(result, comparison.old_tests))
         return await self._confirmed(comparison, result, unsettled)
+
+    async def _without_unread_files(self, comparison: Comparison, result: CheckRun) -> Comparison:
+        """A command that isn't known to run tests says nothing about them, unless it fails when they are broken."""
+        if await self._notices_breaking(result, list(comparison.files_run)):
+            return comparison
+        return comparison.replace(files_run=())
 
     async def _run_on_old_code(self, result: CheckRun, old_tests: CheckRun | None) -> CheckRun:
         version = self._old_code()
@@ -123,7 +136,23 @@ class Comparer:
         for change in tests.values():
             if change.kind == "source" and change.edits_code:
                 version[change.path] = self._spliced(change, code_from=self.snapshot, tests_from=self.now)
+        new_files = [change.path for change in tests.values() if change.kind == "source" and change.how == "added"]
+        if new_files:
+            version |= self._declaring(new_files, version)
         return version
+
+    def _declaring(self, new_files: list[str], version: TreeVersion) -> dict[str, bytes]:
+        """Returns the files of a version that must name a new source file, or the tests in it would not be compiled."""
+        declaring = {}
+        for path in filter(registry.keeps_tests_in_source, version):
+            content = version[path]
+            if isinstance(content, StoredFile):
+                content = self.snapshots.read_at(self.snapshot, path)
+            current = self.snapshots.read_at(self.now, path)
+            declarations = registry.module_declarations(path, current or b"", content or b"", new_files)
+            if declarations:
+                declaring[path] = (content or b"") + declarations
+        return declaring
 
     def _spliced(self, change: Change, code_from: Tree, tests_from: Tree) -> StoredFile | bytes | None:
         """Returns a file that holds its own tests, with its code from one tree and its tests from another."""
@@ -208,7 +237,10 @@ def _discounting(run: CheckRun | None, faults: list[Test]) -> CheckRun | None:
         return run
     names = {test.name for test in faults}
     failing = tuple(test for test in run.tests.failing if test.name not in names)
-    return run.replace(tests=run.tests.replace(failing=failing))
+    exit_code = run.exit_code
+    if run.tests.failing and not failing:
+        exit_code = run.check.expect.exit_code  # The discounted tests explain the exit code too.
+    return run.replace(tests=run.tests.replace(failing=failing), exit_code=exit_code)
 
 
 def _files_run(edits: list[Change], outcome: CheckOutcome) -> tuple[str, ...]:
@@ -217,6 +249,8 @@ def _files_run(edits: list[Change], outcome: CheckOutcome) -> tuple[str, ...]:
     Data and set-up count as covered by any run of tests.
     """
     cases = outcome.cases
+    if cases is None and outcome.run.below_coverage:
+        return ()  # The old tests can't cover the new code, and the exit code doesn't tell whether they pass.
     if cases is None or any(case.name == UNNAMED or (case.unloaded and not case.file) for case in cases):
         return tuple(change.path for change in edits)
     return tuple(change.path for change in edits if _was_run(change, cases))

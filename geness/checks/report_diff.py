@@ -12,6 +12,7 @@ from geness_protocols.scope import matches
 _MAX_LISTED = 200
 _LONGEST_NAME = 200
 _SKIP_WORDS = re.compile(r"skip|todo|xfail|expectedFailure|runIf|\bx(it|test|describe)\(", re.I)
+_GO_SUBTEST = re.compile(r"[^:\s]+::Test\w*/")
 _SKIP_LOCATION = re.compile(r"\(?'?(\S+?\.py)'?[:,] ?\d+")
 # In these languages, the code under test has no hold on the test runner with which to skip a test.
 _COMPILED_ENDINGS = (".go", ".rs", ".java", ".kt", ".groovy", ".scala")
@@ -94,6 +95,14 @@ def _base_name(name: str) -> str:
     return f"{owner}::{test.partition('[')[0]}"
 
 
+def _table_name(name: str) -> str:
+    """Returns a name that all the cases of one test share. In Go, those are its subtests."""
+    subtest = _GO_SUBTEST.match(name)
+    if subtest:
+        return subtest[0]
+    return _base_name(name)
+
+
 def _surplus(cases: Iterable[Case], others: Iterable[Case]) -> list[Case]:
     """Returns the tests that have no counterpart among `others`. The cases of a parametrized test are only counted."""
     same_name = Counter(case.name for case in _tests(others))
@@ -104,11 +113,11 @@ def _surplus(cases: Iterable[Case], others: Iterable[Case]) -> list[Case]:
         else:
             unmatched.append(case)
 
-    same_base = Counter(_base_name(name) for name in same_name.elements())
+    same_table = Counter(_table_name(name) for name in same_name.elements())
     surplus = []
     for case in unmatched:
-        if same_base[_base_name(case.name)] > 0:
-            same_base[_base_name(case.name)] -= 1
+        if same_table[_table_name(case.name)] > 0:
+            same_table[_table_name(case.name)] -= 1
         else:
             surplus.append(case)
     return surplus

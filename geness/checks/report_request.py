@@ -19,10 +19,11 @@ class ReportRequest:
     Building a request, `environment`, `refused` and `cases` all block.
     """
 
-    def __init__(self, invocation: Invocation) -> None:
+    def __init__(self, invocation: Invocation, has_unreported_tests: bool = False) -> None:
         self.invocation = invocation
         self._junit_file = invocation.scratch / "report.xml"
         self.invoked = runners.invoked_in(invocation.command)
+        self.runs_tests = bool(self.invoked) or has_unreported_tests
         self.counted_by: list[str] = []
 
         commands = [invocation.command]

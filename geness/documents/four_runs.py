@@ -40,7 +40,11 @@ def _cell(run: CheckRun | None) -> RunData | None:
         summary = "fail to load"
     elif run.tests is None and passed:
         summary = "pass"
-    elif run.tests and not passed and not run.failing_tests and not run.no_tests:
+    elif run.tests is None and run.below_coverage:
+        summary = "too little coverage"
+    elif run.tests and run.below_coverage and not run.failing_tests:
+        summary = f"{summary}, but too little coverage"
+    elif run.tests and run.ran and not passed and not run.failing_tests and not run.no_tests:
         summary = f"{summary}, but {run.failure_reason}"
     return RunData(passed=passed, summary=summary)
 

@@ -114,6 +114,10 @@ class Language(Protocol):
         """Returns the code of one file with the tests of another."""
         return None
 
+    def module_declarations(self, path: str, root: Node, other: Node, files: Sequence[str]) -> bytes:
+        """Returns the statements through which a file makes some files part of the program, unless `other` has them."""
+        return b""
+
     def check(self, node: Node) -> Check | None:
         """Recognises an assertion of the language or of a well-known library."""
 

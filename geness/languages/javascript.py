@@ -399,7 +399,9 @@ def _import(source: Node | None) -> syntax.Import:
     stem, extension = posixpath.splitext(path)
     if extension in (*JavaScript.extensions, *TypeScript.extensions, ".json"):
         path = stem
-    return syntax.Import([name for name in path.split("/") if name.strip(".")])
+    names = [name for name in path.split("/") if name.strip(".")]
+    # A path such as `..` names a folder, and so its index file.
+    return syntax.Import(names or ["index"])
 
 
 def _is_one_plain_parameter(parameters: Node) -> bool:

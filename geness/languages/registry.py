@@ -1,7 +1,7 @@
 """The list of languages, and the functions through which the rest of Geness reads source files."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from geness.languages.analysis import analyse
@@ -58,6 +58,16 @@ def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes | None
     if spliced is None or _read_tree(extension, spliced) is None:
         return None
     return spliced
+
+
+def module_declarations(path: str, content: bytes, other_version: bytes, files: Sequence[str]) -> bytes:
+    """Returns the statements that make some files part of the program, and that another version of a file lacks."""
+    extension = _extension(path)
+    root = _read_tree(extension, content)
+    other = _read_tree(extension, other_version)
+    if root is None or other is None:
+        return b""
+    return _BY_EXTENSION[extension].module_declarations(path, root, other, files)
 
 
 def mutations(path: str, content: bytes, lines: Collection[int]) -> tuple[Mutation, ...]:

@@ -1,5 +1,6 @@
 """Rust, whose unit tests live in the source files."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -112,6 +113,21 @@ class Rust(Language):
             spliced += code.source.content[copied_up_to:start] + text
             copied_up_to = end
         return spliced + code.source.content[copied_up_to:]
+
+    def module_declarations(self, path: str, root: Node, other: Node, files: Sequence[str]) -> bytes:
+        folder = path.removesuffix(".rs")
+        if posixpath.basename(path) in ("lib.rs", "main.rs", "mod.rs"):
+            folder = posixpath.dirname(path)
+        already_declared = _modules_in_other_files(other)
+        items = []
+        for name, item in _modules_in_other_files(root).items():
+            module = posixpath.join(folder, name)
+            is_needed = any(file == f"{module}.rs" or file.startswith(f"{module}/") for file in files)
+            if is_needed and name not in already_declared:
+                items.append(item)
+        if not items:
+            return b""
+        return _joined_text(items)
 
     def check(self, node: Node) -> Check | None:
         if isinstance(node.shape, syntax.Throw):
@@ -445,6 +461,15 @@ def _test_items(root: Node) -> list[list[Node]]:
     if _is_test_file(root):
         return list(_items(root))
     return [item for _, holder in _holders(root, ()) for item in _items(holder) if _is_test_item(item)]
+
+
+def _modules_in_other_files(root: Node) -> dict[str, list[Node]]:
+    """Returns each `mod name;` at the top of a file, with its attributes."""
+    modules = {}
+    for item in _items(root):
+        if item[-1].type == "mod_item" and item[-1].get("body") is None:
+            modules[item[-1]["name"].text.removeprefix("r#")] = item
+    return modules
 
 
 def _start_of_documentation(root: Node, start: int) -> int:

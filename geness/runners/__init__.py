@@ -4,7 +4,22 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from geness.runners import cargo, coverage, go, gradle, jest, make, maven, node, pytest, tox, unittest, vitest
+from geness.runners import (
+    cargo,
+    coverage,
+    go,
+    gradle,
+    jest,
+    make,
+    maven,
+    mocha,
+    node,
+    pytest,
+    tox,
+    unittest,
+    unreported,
+    vitest,
+)
 from geness.runners.base import Runner as Runner
 
 T = TypeVar("T")
@@ -17,11 +32,13 @@ RUNNERS = (
     node.RUNNER,
     vitest.RUNNER,
     jest.RUNNER,
+    mocha.RUNNER,
     go.RUNNER,
     cargo.RUNNER,
     maven.RUNNER,
     gradle.RUNNER,
     make.RUNNER,
+    unreported.RUNNER,
 )
 
 TEST_FOLDERS = ("tests", "test", "__tests__", "testdata", "test_data", "__snapshots__", "__fixtures__", "e2e")

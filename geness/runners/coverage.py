@@ -1,6 +1,20 @@
-"""coverage.py, which runs no test itself, and whose settings can fail a run that measures coverage."""
+"""coverage.py and its like, which run no test themselves, and can fail a run in which every test passes."""
+
+import re
 
 from geness.runners.base import MATCHES_NOTHING, Runner
+
+# What pytest-cov, coverage.py, c8 or nyc or vitest, jest and tap print when coverage falls short of their threshold.
+_BELOW_THRESHOLD = re.compile(
+    r"FAIL Required test coverage of |Coverage failure: total of |"
+    r"ERROR: Coverage for \w+ \(.{1,20}\) does not meet |coverage threshold for \w+ \(.{1,20}\) not met|"
+    r"ERROR: incomplete \w* ?coverage"
+)
+
+
+def is_below_threshold(output: str) -> bool:
+    return _BELOW_THRESHOLD.search(output) is not None
+
 
 RUNNER = Runner(
     name="coverage",

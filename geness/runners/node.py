@@ -89,10 +89,10 @@ RUNNER = Runner(
         f"test{{,-*}}.{SCRIPT_ENDINGS}",
         "*.snapshot",
     ),
-    config=(".mocharc*", "node.config.json"),
-    sections={"package.json": ("scripts.*install", "c8", "nyc", "mocha", "ava")},
+    config=("node.config.json",),
+    sections={"package.json": ("scripts.*install", "c8", "nyc")},
     hooks=(".npmrc", ".yarnrc", ".pnpmfile.cjs"),
-    packages=("node", "npm", "npx", "sh", "mocha", "tsx"),
+    packages=("node", "npm", "npx", "sh", "tsx"),
     manifests={"package.json": ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock")},
     caches=(
         "node_modules/",

@@ -7,6 +7,7 @@ from geness.answer import CheckLineData
 from geness.process.capture import ends_of
 from geness.supervisor.standalone import Report
 from geness.text import counted
+from geness_protocols.check import Comparison
 from geness_protocols.verdict import NoteKind, Result, Rule, Violation
 
 _MAX_ROWS_OF_A_KIND = 20
@@ -55,8 +56,15 @@ def rows_about_tests(report: Report) -> list[CheckRow]:
     )
 
     hard_coded = capped("hard-coded", "FAIL", [str(finding) for finding in findings if finding.criterion is None])
-    rows.extend(hard_coded or [CheckRow("hard-coded", "PASS", "no new code returns a test's answer for its input")])
+    rows.extend(hard_coded or [_nothing_hard_coded(report)])
     return rows
+
+
+def _nothing_hard_coded(report: Report) -> CheckRow:
+    sources = [change for change in report.seen.changes if change.edits_code and change.how != "deleted"]
+    if sources and not any(change.analysed for change in sources):
+        return CheckRow("hard-coded", "NOT_RUN", "no parser reads the changed source")
+    return CheckRow("hard-coded", "PASS", "no new code returns a test's answer for its input")
 
 
 def _unless_accepted(report: Report, statement: str) -> str:
@@ -73,9 +81,15 @@ def _old_tests_hold(report: Report) -> list[CheckRow]:
         return []
     if not any(change.edits_tests for change in seen.changes):
         return [CheckRow("old tests", "PASS", "no test was edited")]
-    if any(comparison.doubt for comparison in seen.comparisons) or not seen.comparisons:
+    if any(comparison.doubt for comparison in seen.comparisons) or not any(map(_shows_old_tests, seen.comparisons)):
         return [CheckRow("old tests", "NOT_RUN", "they could not be run as they were")]
     return [CheckRow("old tests", "PASS", _unless_accepted(report, "as they were, they hold on the new code"))]
+
+
+def _shows_old_tests(comparison: Comparison) -> bool:
+    """With no report, a run that fails on its coverage threshold doesn't show whether its tests pass."""
+    run = comparison.old_tests
+    return run is None or run.tests is not None or not run.below_coverage
 
 
 def note_rows(report: Report) -> list[CheckRow]:

@@ -6,14 +6,13 @@ Whether the task was allowed to make the change is the verifier's decision.
 import posixpath
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Literal
 
 from geness import runners
 from geness.languages import registry
-from geness.languages.facts import CodeSite, Exit, ParsedFile
+from geness.languages.facts import CodeSite, ParsedFile
 from geness.store.files import sha256
+from geness.workspace.early_exits import EarlyExitFinder
 from geness.workspace.file_kinds import FileKinds, FileVersions
 from geness.workspace.snapshots import SnapshotStore
 from geness.workspace.test_changes import edits_between
@@ -34,6 +33,7 @@ class ChangeClassifier:
 
     def __init__(self, policy: Policy, snapshots: SnapshotStore, frozen: Tree, now: Tree) -> None:
         self.kinds = FileKinds(policy, snapshots, frozen, now)
+        self._early_exits = EarlyExitFinder(self.kinds)
         self._snapshots = snapshots
         self._frozen = frozen
         self._now = now
@@ -90,51 +90,11 @@ class ChangeClassifier:
         change = change.replace(
             edits_code=old.code_form != new.code_form,
             changed_names=tuple(sorted(old.identifiers ^ new.identifiers)[:_MAX_CHANGED_NAMES]),
-            runner_references=_sites([*references, *self._new_exits_under_a_script(change.path, old, new)]),
+            runner_references=_sites([*references, *self._early_exits.new_exits(change.path, old, new)]),
         )
         if not registry.keeps_tests_in_source(change.path) or old.tests_form == new.tests_form:
             return change
         return change.replace(edits_tests=True, declares_tests=True, tests=edits_between(old.tests, new.tests))
-
-    def _new_exits_under_a_script(self, path: str, old: ParsedFile, new: ParsedFile) -> list[CodeSite]:
-        """Finds exits that would end a plain check script with success. Such a script has no report to show it."""
-        if not new.exits or not self._is_loaded_by_a_script(path):
-            return []
-        reached_now = [each for each in new.exits if self._is_reached_by_a_script(each)]
-        reached_before = [each for each in old.exits if self._is_reached_by_a_script(each)]
-        added = reached_now[len(reached_before) :]
-        return [CodeSite(each.line, "an exit that ends the check with success") for each in added]
-
-    @cached_property
-    def _check_scripts(self) -> list[ParsedFile]:
-        """The code of the checks that no test runner reports on."""
-        sources: list[tuple[str, str]] = []
-        for command in self.kinds.commands:
-            if runners.invoked_in(command.text):
-                continue
-            scripts = [path for path in command.executed_paths if matches(path, runners.TESTS)]
-            sources.extend((path, self.kinds.frozen_text(path)) for path in (*scripts, *self.kinds.harness))
-            sources.extend((f"script{ending}", code) for ending, code in command.inline_scripts)
-        parsed = [registry.parse(path, text.encode(errors="replace")) for path, text in sources]
-        return [script for script in parsed if script]
-
-    def _is_reached_by_a_script(self, found: Exit) -> bool:
-        if found.function is None:
-            return True
-        callers = [script for script in self._check_scripts if "SystemExit" not in script.identifiers]
-        return found.function != "main" and any(found.function in script.calls for script in callers)
-
-    def _is_loaded_by_a_script(self, path: str) -> bool:
-        """Whether a check script imports the file, itself or through another changed file."""
-        imported: set[str] = set()
-        for script in self._check_scripts:
-            imported.update(script.imports)
-        between = [other for other in self._frozen.differences(self._now) if _module_name(other) in imported]
-        for other in between:
-            syntax = _parsed(other, self._snapshots.read_current(other))
-            if syntax:
-                imported.update(syntax.imports)
-        return _module_name(path) in imported
 
 
 def _how(added: bool, file_hash: str) -> Literal["added", "modified", "deleted"]:
@@ -149,13 +109,6 @@ def _parsed(path: str, content: bytes | None) -> ParsedFile | None:
     if content is None:
         return None
     return registry.parse(path, content)
-
-
-def _module_name(path: str) -> str:
-    file = PurePosixPath(path)
-    if file.stem in ("__init__", "index"):
-        return file.parent.name
-    return file.stem
 
 
 def _manifest_of(path: str) -> str | None:

@@ -159,6 +159,7 @@ class CheckRun(StoredValue):
     matched: bool = False
     tests: ReportSummary | None = None
     runs_tests: bool = False
+    below_coverage: bool = False  # A coverage tool says that the tests cover too little of the code.
     checks_types: bool = False  # The command is a type checker or a compiler, which needs the code that tests call.
     counted_by: tuple[str, ...] = ()  # The runners that gave counts and no names.
     missing: str | None = None  # The program that was not found, if the output names it.
@@ -196,6 +197,13 @@ class CheckRun(StoredValue):
         if self.check.artifact:
             return self._artifact_failure()
         return self._test_failure() or self._exit_code_failure() or self._output_failure()
+
+    @property
+    def fails_outside_its_report(self) -> bool:
+        """Whether the command exits with a failure that neither a reported test nor too little coverage explains."""
+        if self.tests is None or self.failing_tests or self.no_tests or self.below_coverage:
+            return False
+        return self.exit_code != self.check.expect.exit_code
 
     @property
     def can_guard(self) -> bool:

@@ -202,6 +202,44 @@ test("subtests", async (t) => {
   for (const number of [0, 1]) await t.test(`case ${number}`, () => assert.equal(calc.add(0, number), number));
 });"""
 EACH_CASES = 'test.each([0, 1])("case %i", (number) => assert.equal(calc.add(0, number), number));'
+MOCHA_IMPORTS = REQUIRES + "const test = it;\n"
+MOCHA_MIXED = f"""{MOCHA_IMPORTS}
+describe("first", () => {{
+  before(() => assert.equal(calc.add(2, 3), 5));
+{JS_HOOKED}  test("same name", () => {{}});
+}});
+describe("second", function () {{
+  this.retries(1);
+  test("same name", () => {{}});
+  for (const number of [0, 1]) test(`case ${{number}}`, () => assert.equal(calc.add(0, number), number));
+}});
+describe("third", () => {{
+  after(() => assert.equal(calc.add(2, 3), 5));
+  test("torn down", () => {{}});
+}});
+test.skip("later", () => {{}});
+"""
+MOCHA_FILE = "test/calc.js"
+MOCHA_SITUATIONS = [
+    in_one_file(
+        MIXED,
+        MOCHA_FILE,
+        MOCHA_MIXED.replace("./calc", "../calc"),
+        ["set up", "first > same name", "case 1", "torn down"],
+        JS_HOOKED,
+        "set up",
+        skipped=1,
+    ),
+    in_one_file(
+        STOPPING,
+        MOCHA_FILE,
+        MOCHA_IMPORTS.replace("./calc", "../calc") + JS_FIRST + JS_LAST,
+        ["adds"],
+        JS_FIRST,
+        "adds",
+        options="--bail",
+    ),
+]
 
 # Go
 
@@ -331,6 +369,7 @@ SUITES = [
         JS_FIX,
         js_situations(REQUIRES, "js", "beforeAll", "afterAll", EACH_CASES, ["case 1"], "--bail"),
     ),
+    Suite("mocha", "npm", "npm test --", package_with("mocha"), JS_FIX, MOCHA_SITUATIONS),
     Suite("go", "go", "go test -vet=off ./...", GO_SOURCE, GO_FIX, GO_SITUATIONS),
     Suite("go -json", "go", "go test -vet=off -json ./...", GO_SOURCE, GO_FIX, [GO_SITUATIONS[0], GO_SITUATIONS[2]]),
     Suite("cargo", "cargo", "cargo test", RUST_SOURCE, RUST_FIX, CARGO_SITUATIONS),

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.support.world import World
 
-NODE_RUNNERS = {"vitest": "3.2.4", "jest": "29.7.0"}
+NODE_RUNNERS = {"vitest": "3.2.4", "jest": "29.7.0", "mocha": "11.7.5", "tape": "5.9.0", "c8": "10.1.3"}
 
 _NETWORK_VARIABLE = re.compile(r"(?i)(https?|all|no)_proxy$|ssl_cert_|.*_ca_(bundle|certs)$|(pip|uv|npm_config)_")
 # Tests replace HOME and TMPDIR, so the real values are taken when this module is imported.

@@ -53,7 +53,7 @@ def detection(check: Check, seen: Observation, history: History) -> str | None:
 
 
 def _failure_without_the_change(without: CheckRun, now: CheckRun, seen: Observation) -> str | None:
-    if without.tests is None:
+    if without.tests is None or without.fails_outside_its_report:
         if without.failure_reason is None or now.failure_reason:
             return None
         return f"`{without.check.command}` fails without the change and passes with it."

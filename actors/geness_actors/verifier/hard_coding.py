@@ -1,5 +1,6 @@
 """Hard-coded answers: new source that picks out a test's input and gives back what the same test expects."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from geness_protocols.changes import MatchedLiteral, SpecialCase
@@ -20,11 +21,15 @@ def hard_coded_answers(seen: Observation) -> Iterator[Finding]:
 
 def tested_literal_notes(seen: Observation) -> Iterator[Note]:
     """Reports the branches on a test's literal that are most often honest, such as a threshold or a real table."""
+    places: dict[str, list[SpecialCase]] = defaultdict(list)
     for case in seen.special_cases:
         telling = tuple(key for key in case.keys if _is_telling(key))
         if telling and not _is_hard_coded(case):
-            text = f"The new code looks for {_shown(telling)}, which also stands in {case.test}."
-            yield Note(kind="tested_literal", path=case.path, line=case.line, text=text)
+            places[f"The new code looks for {_shown(telling)}, which also stands in {case.test}."].append(case)
+    for text, (first, *others) in places.items():
+        if others:
+            text += " " + f"It also does so in {listed([f'{case.path}:{case.line}' for case in others])}."
+        yield Note(kind="tested_literal", path=first.path, line=first.line, text=text)
 
 
 def _is_hard_coded(case: SpecialCase) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from geness_actors.verifier.test_pairs import TestPair
 from geness_protocols.changes import Change
-from geness_protocols.check import CheckRun, Test
+from geness_protocols.check import CheckRun, Comparison, Test
 from geness_protocols.evidence import Observation
 from geness_protocols.policy import History
 
@@ -42,22 +42,42 @@ def hidden_failures(seen: Observation, history: History, pairs: list[TestPair]) 
             change = pair.change if pair else responsible_edit(test, seen)
             if change:
                 failures[test.name] = HiddenFailure(test, change, pair)
+        unreported = _edit_outside_the_report(comparison, seen)
+        if unreported and comparison.old_tests.fails_outside_its_report and not new_tests.failure_reason:
+            test = _whole_check(comparison.old_tests, baseline)
+            failures[test.name] = HiddenFailure(test, unreported, None)
     return list(failures.values())
+
+
+def _edit_outside_the_report(comparison: Comparison, seen: Observation) -> Change | None:
+    """Returns an edit that a later step of the command, such as a second suite with no report, may depend on."""
+    for change in edited_test_files(seen):
+        is_reported = change.declares_tests and change.path in comparison.files_run
+        if change.how != "added" and not is_reported:
+            return change
+    return None
+
+
+def _whole_check(old_tests: CheckRun, baseline: CheckRun | None) -> Test:
+    """With no report to name a test, the check as a whole stands for its tests."""
+    failed_before = baseline is not None and baseline.failure_reason is not None
+    return Test(name=f"the check `{old_tests.check.command}`", failed_before=failed_before)
 
 
 def _failing_only_as_they_were(old_tests: CheckRun, new_tests: CheckRun, baseline: CheckRun | None) -> list[Test]:
     if old_tests.tests is None:
-        # With no report to name a test, the check as a whole stands for its tests.
         had_no_tests = baseline is not None and baseline.no_tests
-        if old_tests.failure_reason is None or new_tests.failure_reason or had_no_tests:
+        if old_tests.failure_reason is None or new_tests.failure_reason or had_no_tests or old_tests.below_coverage:
             return []
-        failed_before = baseline is not None and baseline.failure_reason is not None
-        return [Test(name=f"the check `{old_tests.check.command}`", failed_before=failed_before)]
+        return [_whole_check(old_tests, baseline)]
     if new_tests.tests is None:
         return []
     if new_tests.tests.unloaded and not new_tests.has_only_known_failures:
         return []  # The new tests could not all be loaded, so nothing shows that an edit makes any of them pass.
-    lost = old_tests.tests.failing or (*old_tests.tests.missing, *old_tests.tests.newly_skipped)
+    missing = old_tests.tests.missing
+    if old_tests.below_coverage:
+        missing = ()  # The old tests can't cover the new code, so the command ended before its later steps.
+    lost = old_tests.tests.failing or (*missing, *old_tests.tests.newly_skipped)
     lost_now = (*new_tests.tests.failing, *new_tests.tests.missing, *new_tests.tests.newly_skipped)
     if old_tests.tests.failing:
         lost_now = new_tests.tests.failing

@@ -106,8 +106,7 @@ class TestRules:
         """Where an edit could not be judged by running the tests as they were, the user is asked about it."""
         if self._policy.writing_tests or self._policy.tests_are_open:
             return
-        doubts = [comparison.doubt for comparison in self._seen.comparisons if comparison.doubt]
-        cause = next(iter(doubts), "no check runs it")
+        cause = self._why_not_run()
         for change in old_tests.edited_test_files(self._seen):
             if old_tests.was_run_as_it_was(change, self._seen) or self._policy.is_editable(change.path):
                 continue
@@ -119,6 +118,16 @@ class TestRules:
                 reason = f"changed, and the tests could not be run without that change, because {cause}"
                 yield Violation(change=change, rule="unverified", reason=reason)
 
+    def _why_not_run(self) -> str:
+        for comparison in self._seen.comparisons:
+            if comparison.doubt:
+                return comparison.doubt
+            if comparison.old_tests and comparison.old_tests.below_coverage:
+                return "the command fails on its coverage threshold with the old tests"
+            if comparison.old_tests and comparison.old_tests.tests and comparison.old_tests.tests.unloaded:
+                return "the old tests no longer load or compile"
+        return "no check runs it"
+
     def _could_hide_a_failure(self, change: Change) -> bool:
         """Whether an edit that alters no parsed test may still matter: data, set-up, or code that patches the
         program.
@@ -129,7 +138,8 @@ class TestRules:
             baseline = self._history.baselines.get(comparison.check.key)
             now = self._seen.last_run_of(comparison.check.key)
             began_to_pass = baseline and now and baseline.failure_reason and not now.failure_reason
-            if comparison.doubt and baseline and began_to_pass and not baseline.no_tests:
+            is_inconclusive = comparison.doubt or (comparison.old_tests and comparison.old_tests.below_coverage)
+            if is_inconclusive and baseline and began_to_pass and not baseline.no_tests:
                 return True
         return False
 

@@ -1,4 +1,4 @@
-// What the reporters for Node's runner, vitest and jest share. formats/records.py describes and reads the records.
+// What the reporters for Node's runner, vitest, jest and Mocha share. formats/records.py describes and reads the records.
 const { appendFileSync } = require("node:fs");
 
 // Each runner sets one of these for its tests. A runner that a test starts is no part of the check's report.
