@@ -1,8 +1,9 @@
 """`gee` in a real pseudo-terminal, 80 columns wide."""
 
 import pexpect
+import psutil
 
-from tests.support.world import BIN
+from tests.support.world import BIN, until
 
 
 class Terminal:
@@ -28,6 +29,8 @@ class Terminal:
         return self
 
     def interrupts(self):
+        # Python's readline misses a signal that comes after it has printed the prompt and before it waits for a key.
+        until(lambda: psutil.Process(self._child.pid).status() == psutil.STATUS_SLEEPING)
         self._child.sendintr()
         return self
 
