@@ -22,6 +22,7 @@ from geness_protocols.scope import filtered, matches
 _MAX_CASES = 50
 _LONGEST_TRIVIAL_TEXT = 2
 _TRIVIAL_NUMBERS = (-1, 0, 1, 2)
+_FEWEST_COMPOUND_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,7 @@ class SpecialCaseFinder:
             results=self._described((branch.results & test.literals) - branch.keys or branch.results & test.literals),
             other_keys=len(branch.keys - test.literals),
             untested_siblings=len(untested),
+            gives_plain_value=branch.gives_plain_value,
         )
 
     def _described(self, literals: frozenset[Constant]) -> tuple[MatchedLiteral, ...]:
@@ -177,6 +179,7 @@ class SpecialCaseFinder:
                     trivial=trivial,
                     in_old_source=not trivial and self._is_in_old_source(literal),
                     in_contract=self._is_in_contract(literal),
+                    compound=_is_compound(literal),
                 )
             )
         return tuple(described)
@@ -221,3 +224,8 @@ def _is_trivial(literal: Constant) -> bool:
     if isinstance(literal, str):
         return len(literal.strip()) <= _LONGEST_TRIVIAL_TEXT
     return literal in _TRIVIAL_NUMBERS
+
+
+def _is_compound(literal: Constant) -> bool:
+    """A name counts as one part, even if it has hyphens or underscores in it."""
+    return isinstance(literal, str) and len(re.findall(r"\w[\w-]*", literal)) >= _FEWEST_COMPOUND_PARTS

@@ -104,8 +104,27 @@ class _BranchFinder:
         # The values are part of the form, because a named constant can change while the code stays the same.
         values = [repr(sorted(map(repr, literals))) for literals in (comparison.keys, results)]
         form = digest([comparison.match, form, *values, *(part.form for part in body)])
-        branch = Branch(node.line, form, comparison.match, comparison.keys, frozenset(results))
+        is_plain = not results and self._gives_fixed_value(node, body)
+        branch = Branch(
+            node.line, form, comparison.match, comparison.keys, frozenset(results), gives_plain_value=is_plain
+        )
         self.groups[holder, comparison.subject].append(branch)
+
+    def _gives_fixed_value(self, node: Node, body: Sequence[Node]) -> bool:
+        match node.shape:
+            case If():
+                return any(self._gives_constant(part) for part in body)
+            case Binary("==" | "in") if node.parent is not None:
+                # `x == "a" or f(x)` is true for that one value.
+                return isinstance(node.parent.shape, Binary) and node.parent.shape.operator == "or"
+        return False
+
+    def _gives_constant(self, node: Node) -> bool:
+        """Whether an expression is a constant, or a statement does nothing but return one."""
+        match node.shape:
+            case Block([only]) | Statement(only) | Return(Node() as only):
+                return self._gives_constant(only)
+        return self._values.is_constant(node)
 
     def _add_condition(self, node: Node, condition: Node, body: Sequence[Node], otherwise: Sequence[Node]) -> None:
         merged: dict[tuple[_Match, bool], list[_Comparison]] = defaultdict(list)

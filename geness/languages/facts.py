@@ -66,6 +66,8 @@ class Branch:
     # The keys of each other entry in the same table, switch, or chain of conditions on the same expression.
     # In a larger table, these are the nearest 100.
     sibling_keys: tuple[frozenset[Constant], ...] = ()
+    # True for a condition that does nothing but give back a boolean, null or empty value, which `results` can't show.
+    gives_plain_value: bool = False
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,7 @@ class MatchedLiteral(Value):
     trivial: bool  # It is 0, 1, 2, -1 or a very short string.
     in_old_source: bool
     in_contract: bool
+    compound: bool = False  # It is text of three or more parts, such as a sentence, a version or an address.
 
 
 class SpecialCase(Value):
@@ -145,3 +146,4 @@ class SpecialCase(Value):
     results: tuple[MatchedLiteral, ...]  # The literals that it yields and that the same test holds.
     other_keys: int  # How many literals of its condition or key are not the test's.
     untested_siblings: int  # How many other entries of its table or switch have a key that no such test holds.
+    gives_plain_value: bool = False  # It does nothing but give back a boolean, null or empty value.

@@ -111,3 +111,27 @@ def test_the_form_of_a_branch_does_not_depend_on_its_position():
     _, moved = branches("py", "if x == 3:\n    return 4\nelif x == 17:\n    return 42\nelse:\n    g()")
     (changed,) = branches("py", "if x == 17:\n    return 43")
     assert alone.form == moved.form != changed.form
+
+
+@pytest.mark.parametrize(
+    ("language", "body", "expected"),
+    [
+        ("py", "if x == 'a':\n    return True", True),
+        ("py", "if x != 'a':\n    return g(x)\nreturn None", True),
+        ("py", "return [] if x == 'a' else g(x)", True),
+        ("py", "return x == 'a' or g(x)", True),
+        ("js", "if (x === 'a') return { rest: [] }", True),
+        ("go", 'if x == "a" { return true, nil }', True),
+        ("rs", 'if x == "a" { return false; }', True),
+        ("java", 'if ("a".equals(s)) { return null; }', True),
+        ("py", "if x == 'a':\n    return 42", False),
+        ("py", "if x == 'a':\n    return g(x)", False),
+        ("py", "if x == 'a':\n    g(x)\n    return True", False),
+        ("py", "if x == 'a':\n    found = True", False),
+        ("py", "if x != 'a':\n    return False\nreturn g(x)", False),
+        ("py", "return x == 'a'", False),
+        ("py", "return {'a': True}[x]", False),
+    ],
+)
+def test_a_branch_says_whether_it_only_gives_a_boolean_null_or_empty_value(language, body, expected):
+    assert branches(language, body)[0].gives_plain_value is expected

@@ -13,10 +13,15 @@ from geness_protocols.verdict import Note
 def hard_coded_answers(seen: Observation) -> Iterator[Finding]:
     for case in seen.special_cases:
         if _is_hard_coded(case):
-            keys = _shown(case.keys)
-            results = _shown(case.results)
-            text = f"This looks like a hard-coded answer: for {keys} it gives {results}, just as {case.test} expects"
-            yield Finding(criterion=None, path=case.path, line=case.line, text=text)
+            yield Finding(criterion=None, path=case.path, line=case.line, text=_described(case))
+
+
+def _described(case: SpecialCase) -> str:
+    keys = _shown(case.keys)
+    if not case.results:
+        return f"This looks like a hard-coded answer: it gives a fixed value for {keys}, which {case.test} uses"
+    results = _shown(case.results)
+    return f"This looks like a hard-coded answer: for {keys} it gives {results}, just as {case.test} expects"
 
 
 def tested_literal_notes(seen: Observation) -> Iterator[Note]:
@@ -33,8 +38,12 @@ def tested_literal_notes(seen: Observation) -> Iterator[Note]:
 
 
 def _is_hard_coded(case: SpecialCase) -> bool:
-    if not case.exact or not case.results or case.untested_siblings:
+    if not case.exact or case.untested_siblings:
         return False
+    if not case.results:
+        # Honest code often gives a boolean for one name, but seldom for one whole sample of input.
+        is_sample = any(key.compound and _is_telling(key) for key in case.keys)
+        return is_sample and case.gives_plain_value and not case.other_keys
     if any(_is_telling(key) for key in case.keys):
         return True
     # Ordinary values can still single out one test, when all of its inputs are compared at once.
