@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import Cost, cost, in_turns, list_tools
-from geness.store.lesson_log import LessonLog
-from geness.store.memory import Memory
+from geness.lessons.log import LessonLog
+from geness.lessons.memory import Memory
 from geness_protocols.lesson import Failure, Lesson, LessonChanged
 from tests.support.world import BIN, CALC, CONTRACT, FIX, QUICK_CONTRACT, World
 

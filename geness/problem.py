@@ -2,7 +2,7 @@
 
 from typing import Unpack, cast
 
-from geness.answer import Answer, CodeName, SectionArguments
+from geness.reports.answer import Answer, CodeName, SectionArguments
 
 # The reason that is given when the user presses Ctrl-C.
 STOPPED = "Stopped. Nothing is lost."

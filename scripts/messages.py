@@ -18,24 +18,24 @@ import jinja2
 import polib
 
 from geness.translation.catalog import DOMAIN, LOCALE_FOLDER
-from geness_protocols.intents import INTENTS
-from geness_protocols.interview import Topic
-from geness_protocols.lifecycle import Category, PendingKind
+from geness_protocols.agreement.interview import Topic
+from geness_protocols.task.intents import INTENTS
+from geness_protocols.task.lifecycle import Category, PendingKind
 
 ROOT = Path(__file__).parent.parent
 CATALOG = Path(LOCALE_FOLDER) / "ko" / "LC_MESSAGES" / f"{DOMAIN}.po"
 
 # These hold source code to look for, commands, SQL, stored markers, and texts that only a model or a developer reads.
 _WITHOUT_MESSAGES = """
-    geness/languages geness/runners geness/translation geness/workspace/toolchains geness/workspace/invocations.py
-    geness/workspace/config_sections.py geness/agents/acp_presets.py geness/checks/denials.py geness/process/capture.py
-    geness/store/journal.py geness/store/lesson_index.py geness/store/migrations.py geness/store/views.py
-    geness/documents/proof.py geness/documents/retirement.py geness/documents/check_formats.py
-    geness/documents/yaml_editor.py geness/mcp/hints.py geness/mcp/server.py geness/service/hooks.py
-    geness/service/trace_formats.py geness/service/handoff.py geness/supervisor/replay.py geness/cli/app.py
-    geness/cli/main.py protocols/geness_protocols/router_words.py protocols/geness_protocols/literal_answers.py
-    protocols/geness_protocols/events/contract.py protocols/geness_protocols/events/planning.py
-    protocols/geness_protocols/named_paths.py
+    geness/languages geness/runners geness/translation geness/project/toolchains geness/proof/changes/invocations.py
+    geness/proof/changes/config_sections.py geness/agents/acp_presets.py geness/proof/running/denials.py
+    geness/process/capture.py geness/store/journal.py geness/lessons/index.py geness/store/migrations.py
+    geness/store/views.py geness/documents/proof.py geness/documents/retirement.py geness/reports/check_formats.py
+    geness/documents/yaml/editor.py geness/mcp/hints.py geness/mcp/server.py geness/commands/maintain/hooks.py
+    geness/commands/inspect/trace_formats.py geness/commands/inspect/handoff.py geness/supervisor/replay.py
+    geness/cli/app.py geness/cli/main.py protocols/geness_protocols/task/router_words.py
+    protocols/geness_protocols/agreement/literal_answers.py protocols/geness_protocols/events/contract.py
+    protocols/geness_protocols/events/planning.py protocols/geness_protocols/agreement/named_paths.py
 """.split()
 # The arguments of these calls are patterns, help for options, logs and the like.
 _CALLS_WITHOUT_MESSAGES = """

@@ -11,25 +11,28 @@ import pytest
 from pydantic import BaseModel
 from typer.main import get_command
 
-from geness import answer as answer_types
-from geness.cli import app, live_progress, render
-from geness.documents.view import view_of
+from geness.cli import app, live_progress
+from geness.commands import drift, summaries
+from geness.commands.faults import call_safely
+from geness.commands.inspect import status
+from geness.commands.maintain import hooks
+from geness.commands.task_answers import Goal, describe_task
 from geness.mcp import calls
-from geness.next_step import TaskCommand, parse_step
 from geness.problem import Problem
-from geness.service import drift, hooks, status, summaries
-from geness.service.faults import call_safely
-from geness.service.task_answers import Goal, describe_task
+from geness.reports import answer as answer_types
+from geness.reports import render
+from geness.reports.next_step import TaskCommand, parse_step
+from geness.reports.view import view_of
 from geness.store import views
 from geness.store.home import Workspace, make_private_folder
 from geness.store.migrations import MIGRATIONS
 from geness_protocols import answer as published
+from geness_protocols.agreement.interview import Lane, Severity, Topic
 from geness_protocols.events import VerdictGiven
-from geness_protocols.interview import Lane, Severity, Topic
 from geness_protocols.lesson import Status
-from geness_protocols.lifecycle import Blocker, Category, PendingKind, Stage, State
-from geness_protocols.task import Task
-from geness_protocols.verdict import Result
+from geness_protocols.proof.verdict import Result
+from geness_protocols.task.lifecycle import Blocker, Category, PendingKind, Stage, State
+from geness_protocols.task.state import Task
 
 # The names that `geness.answer` imports only for the type checker.
 TYPE_NAMES = {

@@ -9,10 +9,10 @@ import pexpect
 import pytest
 from pexpect.fdpexpect import fdspawn
 
-from geness.service import schemas
+from geness.commands.maintain import schemas
 from geness.text import width
 from geness_protocols.answer import Answer
-from geness_protocols.lifecycle import Code
+from geness_protocols.task.lifecycle import Code
 from tests.durability.bench import world  # noqa: F401
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, FIX, QUICK_CONTRACT, World

@@ -1,7 +1,7 @@
 import pytest
 
-from geness.workspace.project_facts import facts
-from geness_protocols.literal_answers import command_in, globs_in
+from geness.project.project_facts import facts
+from geness_protocols.agreement.literal_answers import command_in, globs_in
 from tests.loop.drafts import ADDS, details, draft
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT

@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from geness_protocols.intents import route
+from geness_protocols.task.intents import route
 from tests.support.world import QUICK_CONTRACT
 
 COMMANDS = {

@@ -12,8 +12,8 @@ from geness.agents.claude import Claude
 from geness.agents.codex import Codex
 from geness.agents.command import Command
 from geness.process.run import Ended
-from geness_protocols.lifecycle import Blocker
 from geness_protocols.replies import WorkerReply
+from geness_protocols.task.lifecycle import Blocker
 
 CALL = AgentCall("impl", "", strict_schema(WorkerReply), Path("/"))
 ADAPTERS = {

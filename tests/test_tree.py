@@ -7,10 +7,10 @@ from itertools import product
 import pytest
 
 from geness import runners
-from geness.workspace import git, listing
-from geness.workspace.hashing import hash_in
-from geness.workspace.tree import Scanner
-from geness_protocols.scope import filtered, matches
+from geness.tree import git, listing
+from geness.tree.hashing import hash_in
+from geness.tree.scanning import Scanner
+from geness_protocols.agreement.scope import filtered, matches
 
 FOLDERS = ["", "src/", "src/deep/", "out/", "out/x/", "새 폴더/", "../sibling/"]
 NAMES = ["a.py", "b.log", "conftest.py", "[id].txt", "deep", "x"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from geness_protocols.decision import refuse
+from geness_protocols.agreement.scope import matches
 from geness_protocols.lesson import (
     PROVEN,
     UNPROVEN,
@@ -17,9 +17,9 @@ from geness_protocols.lesson import (
     RunObserved,
     Thresholds,
 )
-from geness_protocols.lifecycle import Code, Refusal
 from geness_protocols.replies import LessonText
-from geness_protocols.scope import matches
+from geness_protocols.task.decision import refuse
+from geness_protocols.task.lifecycle import Code, Refusal
 
 Lessons = Mapping[str, Lesson]
 Changes = tuple[LessonChanged, ...]

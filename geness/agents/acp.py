@@ -20,8 +20,8 @@ from geness.process.run import Ended
 from geness.process.sandbox import SandboxPolicy
 from geness.process.tool_caches import make_folder
 from geness.store.home import home
-from geness.workspace import git
-from geness_protocols.evidence import Usage
+from geness.tree import git
+from geness_protocols.proof.evidence import Usage
 
 _AUTHENTICATION_REQUIRED = -32000
 _EDITING_KINDS = ("edit", "delete", "move")

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from geness_protocols.agreement.profile import AcpPreset
 from geness_protocols.config import AcpRole
-from geness_protocols.profile import AcpPreset
 
 
 @dataclass(frozen=True)

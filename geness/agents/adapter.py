@@ -14,10 +14,10 @@ from geness.agents.reply_schema import Schema
 from geness.agents.reply_schema import strict_schema as strict_schema
 from geness.process.capture import Capture, Lines
 from geness.process.run import Ended
-from geness_protocols.contract import Execution
-from geness_protocols.evidence import Usage
-from geness_protocols.lifecycle import Blocker
-from geness_protocols.profile import Role
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.agreement.profile import Role
+from geness_protocols.proof.evidence import Usage
+from geness_protocols.task.lifecycle import Blocker
 
 
 @dataclass(frozen=True)

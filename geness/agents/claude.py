@@ -25,9 +25,9 @@ from geness.agents.reply_schema import find_json_object, with_names_for_models
 from geness.process import sandbox
 from geness.process.run import Ended
 from geness.store.home import home
-from geness.workspace import git
-from geness_protocols.contract import Execution
-from geness_protocols.evidence import Usage
+from geness.tree import git
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.proof.evidence import Usage
 
 FACTS = HostFacts(
     title="Claude Code",

@@ -11,7 +11,7 @@ import os
 import sys
 from pathlib import Path
 
-from geness_protocols.contract import Execution
+from geness_protocols.agreement.contract import Execution
 
 _ALLOW = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
 

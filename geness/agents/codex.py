@@ -24,7 +24,7 @@ from geness.agents.host import (
 from geness.agents.reply_schema import find_json_object, with_all_fields_required, with_names_for_models
 from geness.process.run import Ended
 from geness.store.home import home
-from geness_protocols.evidence import Usage
+from geness_protocols.proof.evidence import Usage
 
 FACTS = HostFacts(
     title="Codex",

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from geness_protocols.lifecycle import Blocker
+from geness_protocols.task.lifecycle import Blocker
 
 _MAX_MESSAGE_HEAD = 300
 _MAX_MESSAGE_TAIL = 200

@@ -14,9 +14,9 @@ from typing import TypeVar
 from geness.agents import acp_presets, claude, codex
 from geness.agents.failures import shorten
 from geness.agents.host import AgentHost, FormLayout, HostFacts, run_host_command
-from geness_protocols import scope
+from geness_protocols.agreement import scope
+from geness_protocols.agreement.profile import Host, WorkerProvider
 from geness_protocols.config import UserConfig
-from geness_protocols.profile import Host, WorkerProvider
 from geness_protocols.value import Value
 
 REGISTRY: dict[Host, AgentHost] = {

@@ -25,11 +25,11 @@ from geness.process.capture import Capture, ends_of
 from geness.process.run import Ended, Limits, run
 from geness.process.secrets import Redactor
 from geness.store.evidence import MAX_OUTPUT, Evidence
+from geness_protocols.agreement.profile import AcpProvider, Host, Role
 from geness_protocols.config import AcpRole, CommandRole, UserConfig
-from geness_protocols.evidence import Usage
-from geness_protocols.lifecycle import Blocker
-from geness_protocols.profile import AcpProvider, Host, Role
-from geness_protocols.task import Task
+from geness_protocols.proof.evidence import Usage
+from geness_protocols.task.lifecycle import Blocker
+from geness_protocols.task.state import Task
 
 Reply = TypeVar("Reply", bound=BaseModel)
 PROTOCOL_VERSION = 1

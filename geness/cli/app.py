@@ -15,9 +15,10 @@ import typer
 from typer.main import get_command
 
 from geness import __version__
-from geness.cli import lessons, project, queries, render, workflow
+from geness.cli import lessons, project, queries, workflow
 from geness.cli.context import with_context
 from geness.problem import STOPPED, Problem, bad_input
+from geness.reports import render
 
 # The keys are the headings in `gee --help`.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {

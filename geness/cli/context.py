@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Concatenate, NoReturn, ParamSp
 
 import typer
 
-from geness.answer import Answer
-from geness.cli import live_progress, prompts, render
-from geness.service.faults import call_safely
+from geness.cli import live_progress, prompts
+from geness.commands.faults import call_safely
+from geness.reports import render
+from geness.reports.answer import Answer
 
 if TYPE_CHECKING:
-    from geness.service.session import Caller
+    from geness.commands.session import Caller
 
 P = ParamSpec("P")
 
@@ -50,7 +51,7 @@ class CliContext:
         return call_safely(use_case, self.root, *args, **kwargs)
 
     def change(self, use_case: Callable[Concatenate["Caller", P], Answer], *args: P.args, **kwargs: P.kwargs) -> Answer:
-        from geness.service.session import Caller
+        from geness.commands.session import Caller
 
         with live_progress.show_progress() as progress:
             caller = Caller(

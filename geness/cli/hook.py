@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from geness.service.hooks import hook_reply
+from geness.commands.maintain.hooks import hook_reply
 
 
 def run_hook(event: str, root: str | Path | None) -> None:

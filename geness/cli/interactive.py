@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from geness.answer import Answer, InterviewData, QuestionData, TaskData, is_error
-from geness.cli import prompts, render
+from geness.cli import prompts
 from geness.cli.context import CliContext
-from geness.cli.style import styled, wrapped
-from geness.documents.approval_screens import QUESTIONS
-from geness.next_step import TaskCommand, command_of
+from geness.commands.agree import approvals, interviews, stages
+from geness.commands.agree.interviews import AnswerAction
+from geness.commands.build import run_control
+from geness.commands.everyday import short_path
+from geness.commands.inspect import status
+from geness.commands.session import Caller
 from geness.problem import STOPPED
-from geness.service import approvals, interviews, run_control, short_path, stages, status
-from geness.service.interviews import AnswerAction
-from geness.service.session import Caller
+from geness.reports import render
+from geness.reports.answer import Answer, InterviewData, QuestionData, TaskData, is_error
+from geness.reports.approval_screens import QUESTIONS
+from geness.reports.next_step import TaskCommand, command_of
+from geness.reports.style import styled, wrapped
 from geness.translation import translate
 
 

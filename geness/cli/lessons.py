@@ -25,7 +25,7 @@ def _list_by_default(context: typer.Context, root: Root = None, json: Json = Fal
 @with_context
 def list_lessons(cli: CliContext) -> None:
     """Every lesson, candidates too."""
-    from geness.service import lessons
+    from geness.commands.maintain import lessons
 
     cli.finish(cli.query(lessons.every))
 
@@ -34,7 +34,7 @@ def list_lessons(cli: CliContext) -> None:
 @with_context
 def search(cli: CliContext, query: Annotated[list[str] | None, Argument(metavar="Q")] = None) -> None:
     """The three verified lessons that fit best."""
-    from geness.service import lessons
+    from geness.commands.maintain import lessons
 
     cli.finish(cli.query(lessons.search, " ".join(query or [])))
 
@@ -43,14 +43,14 @@ def search(cli: CliContext, query: Annotated[list[str] | None, Argument(metavar=
 @with_context
 def show(cli: CliContext, name: LessonId) -> None:
     """Why a lesson has its status, and what would change it."""
-    from geness.service import lessons
+    from geness.commands.maintain import lessons
 
     cli.finish(cli.query(lessons.show, name))
 
 
 def _curate(cli: CliContext, name: str, action: str, text: str | None = None) -> None:
     """Changes a lesson. If that would retire its guard, a terminal asks the user first."""
-    from geness.service import lessons
+    from geness.commands.maintain import lessons
 
     answer = cli.change(lessons.curate, name, action, text)
     needs_consent = cli.interactive and answer["code"] == "USER_APPROVAL_REQUIRED"
@@ -105,7 +105,7 @@ def guard(
     ] = False,
 ) -> None:
     """Prove that a command fails on the faulty code and passes on the fixed."""
-    from geness.service import lessons
+    from geness.commands.maintain import lessons
 
     if approve and not command:
         answer = cli.query(lessons.show, name)
@@ -129,6 +129,6 @@ def rebuild(
     salvage: Annotated[bool, Option("--salvage", help="Leave out damaged lines. The old log is kept.")] = False,
 ) -> None:
     """Rebuild the index from the log."""
-    from geness.service import lessons
+    from geness.commands.maintain import lessons
 
     cli.finish(cli.change(lessons.rebuild, salvage))

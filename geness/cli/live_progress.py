@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from geness.answer import TaskData
-from geness.cli import render
-from geness.cli.style import result_line, styled, wrapped
+from geness.reports import render
+from geness.reports.answer import TaskData
+from geness.reports.style import result_line, styled, wrapped
 from geness.translation import translate
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from geness_protocols.events import Event
-    from geness_protocols.verdict import Result, Verdict
+    from geness_protocols.proof.verdict import Result, Verdict
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _FRAMES_PER_SECOND = 8

@@ -12,9 +12,9 @@ _BROKEN_PIPE = 141
 
 
 def _quick_status(root: str | None, task: str | None, as_json: bool) -> int | None:
-    from geness.cli.render import print_answer
-    from geness.service.faults import call_safely
-    from geness.service.status import status
+    from geness.commands.faults import call_safely
+    from geness.commands.inspect.status import status
+    from geness.reports.render import print_answer
 
     answer = call_safely(status, root, task)
     if answer["code"] == "TASK_CHOICE_REQUIRED" and not as_json and sys.stdin.isatty():

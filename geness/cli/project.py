@@ -9,14 +9,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from geness.answer import Answer, TrialData
-from geness.cli import prompts, render
+from geness.cli import prompts
 from geness.cli.context import CliContext
-from geness.cli.style import result_line, table, wrapped
+from geness.commands.faults import call_safely
 from geness.problem import Problem, clear
-from geness.service.faults import call_safely
+from geness.project.identity import find_root
+from geness.reports import render
+from geness.reports.answer import Answer, TrialData
+from geness.reports.style import result_line, table, wrapped
 from geness.translation import translate
-from geness.workspace.identity import find_root
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
 
@@ -31,7 +32,7 @@ HostName = Annotated[Host | None, Argument(help="Left out, each host that is ins
 
 def demo(cli: CliContext) -> None:
     """Watch the whole loop catch a scripted worker that cheats."""
-    from geness.service import demo as demo_service
+    from geness.commands.start import demo as demo_service
 
     if not cli.as_json:
         print(wrapped(translate(demo_service.LABEL)), end="\n\n")
@@ -74,7 +75,7 @@ def set_up(
     checks: bool = False,
 ) -> tuple[CliContext, Answer]:
     """Returns setup's answer, and a context with the root that the user may have been asked for."""
-    from geness.service import setup as setup_service
+    from geness.commands.start import setup as setup_service
 
     run_setup = partial(setup_service.setup, profile=profile, new_id=new_id, adopt_id=adopt_id)
     answer = cli.query(run_setup, yes=yes, record_checks=checks)
@@ -101,7 +102,7 @@ def set_up(
 
 
 def _offer_checks(cli: CliContext) -> bool:
-    from geness.service import setup as setup_service
+    from geness.commands.start import setup as setup_service
 
     detected = setup_service.unrecorded_checks(cli.root)
     if not detected:
@@ -113,8 +114,8 @@ def _offer_checks(cli: CliContext) -> bool:
 
 def _offer_reviewer(cli: CliContext) -> bool:
     """Returns whether the user made an installed host their reviewer."""
-    from geness.service import config as config_service
-    from geness.service import setup as setup_service
+    from geness.commands.start import config as config_service
+    from geness.commands.start import setup as setup_service
 
     host = setup_service.possible_reviewer(cli.root)
     if host is None:
@@ -127,7 +128,7 @@ def _offer_reviewer(cli: CliContext) -> bool:
 
 
 def _try_roles(cli: CliContext, setup_answer: Answer, yes: bool) -> Answer:
-    from geness.service import trial
+    from geness.commands.start import trial
 
     if cli.as_json:
         return {**setup_answer, **cli.query(trial.try_roles, yes)}
@@ -153,14 +154,14 @@ def _print_trial(trial: TrialData) -> None:
 
 def install(cli: CliContext, host: HostName = None) -> None:
     """Add the plugin to Claude Code and Codex, or update it."""
-    from geness.service import plugin_install
+    from geness.commands.start import plugin_install
 
     cli.finish(call_safely(plugin_install.install, host.value if host else None))
 
 
 def uninstall(cli: CliContext, host: HostName = None) -> None:
     """Remove the plugin. No data goes with it."""
-    from geness.service import plugin_install
+    from geness.commands.start import plugin_install
 
     cli.finish(call_safely(plugin_install.uninstall, host.value if host else None))
 
@@ -169,7 +170,7 @@ def config(
     cli: CliContext, words: Annotated[list[str] | None, Argument(metavar="get KEY | set KEY VALUE")] = None
 ) -> None:
     """Show or change your settings."""
-    from geness.service import config as config_service
+    from geness.commands.start import config as config_service
 
     match words:
         case None | []:
@@ -191,7 +192,7 @@ def prune(
     yes: Yes = False,
 ) -> None:
     """Remove finished runs' logs and evidence. It lists first."""
-    from geness.service import prune as prune_service
+    from geness.commands.maintain import prune as prune_service
 
     answer = cli.change(prune_service.prune, days, max_mb, remove=yes)
     if cli.interactive and not yes and answer.get("paths"):

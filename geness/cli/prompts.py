@@ -3,7 +3,7 @@
 import sys
 import termios
 
-from geness.cli.style import table, wrapped
+from geness.reports.style import table, wrapped
 from geness.translation import translate
 
 # "ㅛ" is what the Y key types on a Korean keyboard.

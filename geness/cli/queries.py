@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from geness.answer import Answer
 from geness.cli import live_progress
 from geness.cli.context import CliContext, TaskName
 from geness.cli.hook import run_hook
-from geness.cli.style import wrapped
-from geness.service import status as status_service
-from geness.service.faults import call_safely
+from geness.commands.faults import call_safely
+from geness.commands.inspect import status as status_service
+from geness.reports.answer import Answer
+from geness.reports.style import wrapped
 
 _WATCH_SECONDS = 2
 
@@ -55,7 +55,7 @@ def status(
         answer = _watch(cli, answer)
     found = answer.get("task")
     if found and (verbose or watch):
-        from geness.service import task_queries
+        from geness.commands.inspect import task_queries
 
         if verbose:
             answer = cli.query(task_queries.verbose_status, found["id"])
@@ -71,7 +71,7 @@ def tasks(cli: CliContext) -> None:
 
 def evidence(cli: CliContext, name: Annotated[str, Argument(metavar="ID")]) -> None:
     """Show one piece of evidence, with its output."""
-    from geness.service import task_queries
+    from geness.commands.inspect import task_queries
 
     cli.finish(cli.query(task_queries.evidence, name))
 
@@ -84,7 +84,7 @@ def trace(
     form: Annotated[TraceForm, Option("--format")] = TraceForm.text,
 ) -> None:
     """The task's story, from its journal."""
-    from geness.service import task_queries, trace_formats
+    from geness.commands.inspect import task_queries, trace_formats
 
     # The default format needs the entries as data, for JSON to print them and for a terminal to wrap their lines.
     as_data = form is TraceForm.text and (cli.as_json or cli.interactive)
@@ -108,7 +108,7 @@ def handoff(
     owner: Annotated[str | None, Option(metavar="NAME", help="Who owns the task.", show_default=False)] = None,
 ) -> None:
     """Print the task as the body of a GitHub issue."""
-    from geness.service import handoff as service
+    from geness.commands.inspect import handoff as service
 
     tracking = service.Tracking(issue, parent, tuple(depends_on or ()), phase, owner)
     answer = cli.query_task(service.handoff, task, "checkpoint" if checkpoint else "issue", tracking)
@@ -124,7 +124,7 @@ def check(
     form: Annotated[CheckForm, Option("--format")] = CheckForm.table,
 ) -> None:
     """Repeat the proofs of completed tasks, as CI would."""
-    from geness.service import ci_check
+    from geness.commands.inspect import ci_check
 
     cli.finish(cli.query(ci_check.check, base, form.value, names or ()), text_only=form is not CheckForm.table)
 
@@ -141,7 +141,7 @@ def prove(
     form: Annotated[CheckForm, Option("--format")] = CheckForm.table,
 ) -> None:
     """Judge any change by running its old and new tests on the old and new code."""
-    from geness.service import prove as prove_service
+    from geness.commands.everyday import prove as prove_service
 
     with live_progress.waiting("Running the old and new tests on the old and new code", shown=not cli.as_json):
         answer = cli.query(prove_service.prove, base, commands or (), refactor, form.value)
@@ -150,14 +150,14 @@ def prove(
 
 def route(cli: CliContext, sentence: Annotated[list[str], Argument(metavar="SENTENCE")]) -> None:
     """Say which command a sentence means."""
-    from geness.service import routing
+    from geness.commands.maintain import routing
 
     cli.finish(call_safely(routing.route, " ".join(sentence)))
 
 
 def schema(cli: CliContext, name: Annotated[str | None, Argument(metavar="NAME")] = None) -> None:
     """Print a JSON Schema, or list them."""
-    from geness.service import schemas
+    from geness.commands.maintain import schemas
 
     cli.finish(call_safely(schemas.schema, name), text_only=True)
 

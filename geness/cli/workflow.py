@@ -9,9 +9,9 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
-from geness.answer import Answer
 from geness.cli import project, prompts
 from geness.cli.context import CliContext, TaskName
+from geness.reports.answer import Answer
 from geness.translation import translate
 
 Source = Annotated[
@@ -61,7 +61,7 @@ def do(
     ] = None,
 ) -> None:
     """Get a clear job done and proved, with one approval."""
-    from geness.service import short_path
+    from geness.commands.everyday import short_path
 
     if source and words:
         raise typer.BadParameter("Give a sentence or --from FILE, and not both.")
@@ -77,7 +77,7 @@ def amend(
     words: Annotated[list[str], Argument(metavar="[TASK] SENTENCE", help="What should be different.")],
 ) -> None:
     """Change your mind, during a task or after it."""
-    from geness.service import short_path
+    from geness.commands.everyday import short_path
 
     task = None
     if short_path.starts_with_a_task(cli.root, words):
@@ -92,7 +92,7 @@ def brief(
     task: Annotated[str | None, Option(help="The interview to go on with.", show_default=False)] = None,
 ) -> None:
     """Start or continue an interview."""
-    from geness.service import interviews
+    from geness.commands.agree import interviews
 
     sentence = " ".join(topic) if topic else None
     _finish_stage(cli, cli.change_task(interviews.brief, task, sentence))
@@ -111,7 +111,7 @@ def answer(
     dismiss: Annotated[bool, Option("--dismiss", help="It doesn't matter, and won't return.")] = False,
 ) -> None:
     """Answer one question or finding, outside the prompts."""
-    from geness.service import interviews
+    from geness.commands.agree import interviews
 
     if defer and dismiss:
         raise typer.BadParameter("Give --defer or --dismiss, and not both.")
@@ -137,7 +137,7 @@ def contract(
     adopt: Annotated[str | None, Option(metavar="ID", help="Take one of QA's proposals.", show_default=False)] = None,
 ) -> None:
     """Draft or recheck the contract."""
-    from geness.service import stages
+    from geness.commands.agree import stages
 
     if adopt:
         result = cli.change_task(stages.adopt_proposal, task, adopt)
@@ -155,7 +155,7 @@ def import_(
     dry_run: Annotated[bool, Option("--dry-run", help="Show what was read, and start nothing.")] = False,
 ) -> None:
     """Start from a Spec Kit, OpenSpec or Kiro spec."""
-    from geness.service import importing
+    from geness.commands.agree import importing
 
     if dry_run:
         cli.finish(cli.change(importing.preview, path, only or ()))
@@ -164,7 +164,7 @@ def import_(
 
 def plan(cli: CliContext, task: TaskName = None, source: Source = None) -> None:
     """Run the checks on the untouched tree, and plan."""
-    from geness.service import stages
+    from geness.commands.agree import stages
 
     _finish_stage(cli, cli.change_task(stages.plan, task, source))
 
@@ -176,7 +176,7 @@ def approve(
     no_run: Annotated[bool, Option("--no-run", help="Don't start the approved plan.")] = False,
 ) -> None:
     """Approve what is pending. A plan then runs."""
-    from geness.service import approvals
+    from geness.commands.agree import approvals
 
     result = cli.change_task(approvals.approve, task, digest, run=not no_run)
     _finish_stage(cli, result, run=not no_run)
@@ -188,7 +188,7 @@ def reject(
     note: Annotated[str | None, Option(metavar="TEXT", help="Why, for the next draft.", show_default=False)] = None,
 ) -> None:
     """Turn down what is pending."""
-    from geness.service import approvals
+    from geness.commands.agree import approvals
 
     cli.finish(cli.change_task(approvals.reject, task, note))
 
@@ -199,7 +199,7 @@ def impl(
     detach: Annotated[bool, Option("--detach", help="Run in the background.")] = False,
 ) -> None:
     """Build, check and repair, until it is complete or stops."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     cli = replace(cli, detach=detach)
     _finish_stage(cli, cli.change_task(run_control.resume, task))
@@ -207,14 +207,14 @@ def impl(
 
 def verify(cli: CliContext, task: TaskName = None) -> None:
     """Check the work as it is, and complete the task if it passes."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     _finish_stage(cli, cli.change_task(run_control.verify, task))
 
 
 def done(cli: CliContext, task: TaskName = None) -> None:
     """Audit the evidence, and complete the task."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     cli.finish(cli.change_task(run_control.done, task))
 
@@ -228,7 +228,7 @@ def observe(
     failed: Annotated[bool, Option("--fail", help="It doesn't.")] = False,
 ) -> None:
     """Record a manual observation."""
-    from geness.service import approvals
+    from geness.commands.agree import approvals
 
     if passed == failed:
         raise typer.BadParameter("Give either --pass or --fail.")
@@ -255,7 +255,7 @@ def resume(
     snapshot: Annotated[bool, Option("--snapshot", help="Take a new snapshot, as after a pull.")] = False,
 ) -> None:
     """Go on from the last checkpoint."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     if attempts and snapshot:
         raise typer.BadParameter("--attempts and --snapshot are two decisions. Give one at a time.")
@@ -264,14 +264,14 @@ def resume(
 
 def pause(cli: CliContext, task: TaskName = None) -> None:
     """Stop for now."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     cli.finish(cli.change_task(run_control.pause, task))
 
 
 def cancel(cli: CliContext, task: TaskName = None) -> None:
     """Give the task up for good. The work in the tree stays."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     cli.finish(cli.change_task(run_control.cancel, task))
 
@@ -283,7 +283,7 @@ def reopen(
     profile: Annotated[str | None, Option(metavar="P", help="Change who plays the roles.", show_default=False)] = None,
 ) -> None:
     """Go back to an earlier stage. The work stays."""
-    from geness.service import run_control
+    from geness.commands.build import run_control
 
     _finish_stage(cli, cli.change_task(run_control.reopen, task, to.value, profile), run=False)
 
@@ -296,7 +296,7 @@ def restore(
     ] = None,
 ) -> None:
     """List or bring back the content that a worker undid or removed."""
-    from geness.service import restore as restore_service
+    from geness.commands.build import restore as restore_service
 
     cli.finish(cli.change_task(restore_service.restore, task, path))
 
@@ -307,7 +307,7 @@ def retire(
     note: Annotated[str, Option(metavar="TEXT", help="Why its proof no longer applies.")],
 ) -> None:
     """Stop `gee check` from running a completed task's checks."""
-    from geness.service import retire as retire_service
+    from geness.commands.maintain import retire as retire_service
 
     result = cli.change(retire_service.retire, task, note)
     question = f"Retire {task}, so that `gee check` no longer runs its checks?"
@@ -318,7 +318,8 @@ def retire(
 
 def say(cli: CliContext, words: list[str]) -> None:
     """Act on a sentence."""
-    from geness.service import routing, short_path
+    from geness.commands.everyday import short_path
+    from geness.commands.maintain import routing
 
     sentence = " ".join(words)
     offer = "That sounds clear. Draft a contract now, with no interview?"

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from geness.documents.text_files import read_text
-from geness.documents.yaml_editor import patch_yaml, rewrite_yaml
-from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dump_yaml
+from geness.documents.yaml.editor import patch_yaml, rewrite_yaml
+from geness.documents.yaml.reader import YamlDocument
+from geness.documents.yaml.writer import dump_yaml
 from geness.store.files import project_path
 from geness.store.home import home
 from geness_protocols.config import ProjectConfig, UserConfig

@@ -1,7 +1,7 @@
 """All that a contract says, as one text, in which to look for a literal."""
 
-from geness_protocols.check import all_checks
-from geness_protocols.contract import Contract
+from geness_protocols.agreement.contract import Contract
+from geness_protocols.proof.check import all_checks
 
 
 def wording_of(contract: Contract) -> str:

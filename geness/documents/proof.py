@@ -11,9 +11,9 @@ from typing import Literal
 from pydantic import Field
 
 from geness.store.migrations import refuse_newer
-from geness_protocols.changes import Change, key_of_test
-from geness_protocols.evidence import Observation
-from geness_protocols.task import Task
+from geness_protocols.proof.changes import Change, key_of_test
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.task.state import Task
 from geness_protocols.value import Value, short_digest
 
 DECISIONS_MARKER = "<!-- geness-decisions"

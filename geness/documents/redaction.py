@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from geness.problem import bad_input
 from geness.process.secrets import Redactor
-from geness_protocols.contract import Contract
+from geness_protocols.agreement.contract import Contract
 from geness_protocols.value import Value
 
 V = TypeVar("V", bound=Value)

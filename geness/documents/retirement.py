@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from geness.documents.front_matter import join_document
 from geness.documents.text_files import read_text
-from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dump_yaml
+from geness.documents.yaml.front_matter import join_document
+from geness.documents.yaml.reader import YamlDocument
+from geness.documents.yaml.writer import dump_yaml
 from geness.store.migrations import refuse_newer
-from geness_protocols.contract import UserWritten
-from geness_protocols.lifecycle import Channel
+from geness_protocols.agreement.contract import UserWritten
+from geness_protocols.task.lifecycle import Channel
 from geness_protocols.value import NonEmptyText
 
 RETIRED = "retired.md"

@@ -3,16 +3,16 @@
 from contextlib import suppress
 from typing import Any
 
-from geness.documents.front_matter import join_document, split_document
-from geness.documents.yaml_editor import patch_yaml, rewrite_yaml
-from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dump_yaml
+from geness.documents.yaml.editor import patch_yaml, rewrite_yaml
+from geness.documents.yaml.front_matter import join_document, split_document
+from geness.documents.yaml.reader import YamlDocument
+from geness.documents.yaml.writer import dump_yaml
 from geness.problem import Problem
-from geness_protocols.contract import DIGEST_PROFILE, Contract
-from geness_protocols.lifecycle import FINAL, PendingKind
-from geness_protocols.plan import Plan
-from geness_protocols.profile import Profile
-from geness_protocols.task import Task
+from geness_protocols.agreement.contract import DIGEST_PROFILE, Contract
+from geness_protocols.agreement.plan import Plan
+from geness_protocols.agreement.profile import Profile
+from geness_protocols.task.lifecycle import FINAL, PendingKind
+from geness_protocols.task.state import Task
 
 # Geness adds these keys to the front matter. They are not part of the contract or the plan.
 _COMMON_METADATA_KEYS = ("schema_version", "task_id", "status", "contract_digest", "approval")

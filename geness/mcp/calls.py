@@ -9,25 +9,28 @@ from functools import partial
 from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec
 
-from geness.answer import Answer, Row, add_warnings, is_error, is_finished
-from geness.documents.approval_screens import QUESTIONS
+from geness.commands.agree import approvals, importing, interviews, stages
+from geness.commands.build import run_control
+from geness.commands.everyday import prove as prove_service
+from geness.commands.everyday import short_path
+from geness.commands.faults import call_safely
+from geness.commands.inspect import handoff, task_queries
+from geness.commands.inspect import status as status_service
+from geness.commands.maintain import lessons as lesson_service
+from geness.commands.session import Caller
+from geness.commands.start import setup as setup_service
 from geness.mcp import slow_calls
 from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, Topic
 from geness.mcp.forms import Question
 from geness.mcp.hints import hint_for
-from geness.next_step import TaskCommand, command_of
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.service import approvals, handoff, importing, interviews, run_control, short_path, stages, task_queries
-from geness.service import lessons as lesson_service
-from geness.service import prove as prove_service
-from geness.service import setup as setup_service
-from geness.service import status as status_service
-from geness.service.faults import call_safely
-from geness.service.session import Caller
+from geness.reports.answer import Answer, Row, add_warnings, is_error, is_finished
+from geness.reports.approval_screens import QUESTIONS
+from geness.reports.next_step import TaskCommand, command_of
 from geness.text import clipped
-from geness_protocols.lifecycle import Code
 from geness_protocols.replies import Gap
+from geness_protocols.task.lifecycle import Code
 
 P = ParamSpec("P")
 # What the user filled in on a form. It is empty if they declined, or if the host showed them nothing.

@@ -1,7 +1,7 @@
 """Tells a model what it may do next, in terms of the tools. An answer's `next` is a command for a terminal."""
 
-from geness.answer import Answer, is_error
-from geness.next_step import TaskCommand, command_of
+from geness.reports.answer import Answer, is_error
+from geness.reports.next_step import TaskCommand, command_of
 
 _HINTS = {
     TaskCommand.BRIEF: "Call `brief`.",

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 
-from geness.answer import Answer
 from geness.problem import Problem
+from geness.reports.answer import Answer
 
 _under_way: dict[Hashable, Future[Answer]] = {}
 _lock = threading.Lock()

@@ -1,7 +1,9 @@
 """The registry of test runners. To add a runner, write its module and add it to RUNNERS."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from geness.runners import (
@@ -78,6 +80,20 @@ def any_of(field: Callable[[Runner], str | None]) -> re.Pattern[str]:
 def invoked_in(text: str) -> tuple[Runner, ...]:
     """Returns the runners that a command or a script starts."""
     return tuple(runner for runner in RUNNERS if re.search(runner.invoked_by, text))
+
+
+def sections(path: str, unused: Collection[str] = ()) -> tuple[str, ...]:
+    """Returns the keys that run tests in a file of this name, or nothing if it is not such a file.
+
+    `unused` names the runners whose keys don't count.
+    """
+    name = PurePosixPath(path).name
+    keys: list[str] = []
+    for runner in RUNNERS:
+        for pattern, pattern_keys in runner.sections.items():
+            if runner.name not in unused and fnmatchcase(name, pattern) and not name.endswith(".rs"):
+                keys.extend(pattern_keys)
+    return tuple(keys)
 
 
 def _at_any_depth(globs: Iterable[str]) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ from geness.specs.reading import (
     outermost,
     with_ancestors,
 )
-from geness_protocols.imported import SpecRequirement
+from geness_protocols.agreement.imported import SpecRequirement
 
 # Markdown doesn't take `2.1 WHEN ...` for a list item.
 _CLAUSE = re.compile(r"(?P<group>[0-9]{1,3})\.(?P<number>[0-9]{1,3})[.:)]?\s+")

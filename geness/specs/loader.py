@@ -10,8 +10,8 @@ from geness.problem import bad_input
 from geness.specs import kiro, layout, markdown, open_points, openspec, speckit
 from geness.specs.reading import Reading, SpecFile, one_line
 from geness.text import clipped
-from geness.workspace.file_names import stored_name
-from geness_protocols.imported import ImportedSpec, OpenPoint, SpecDocument, SpecFormat
+from geness.tree.file_names import stored_name
+from geness_protocols.agreement.imported import ImportedSpec, OpenPoint, SpecDocument, SpecFormat
 
 MAX_CHARACTERS = 400_000
 MAX_HEADINGS = 2_000

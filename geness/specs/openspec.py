@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from geness.specs.markdown import Block, Section
 from geness.specs.reading import Reading, SpecFile, folded, joined, one_line, outermost, scenario_text
-from geness_protocols.imported import SpecRequirement, Statement
+from geness_protocols.agreement.imported import SpecRequirement, Statement
 
 _LABELLED = re.compile(r"(?P<label>[^:：]{1,40})[:：]\s*(?P<name>.+)", re.DOTALL)
 # OpenSpec's own parser needs these words, so most translated specs keep them.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from geness.specs.markdown import Block, Section
-from geness_protocols.imported import SpecRequirement, Statement
+from geness_protocols.agreement.imported import SpecRequirement, Statement
 
 # An id that a spec's writer gave, such as FR-001, NFR-2a or REQ-AUTH-01.
 WRITTEN_ID = r"[A-Z]{1,8}(?:-[A-Z]{1,8})?-?[0-9]{1,4}[a-z]?(?:[.-][0-9]{1,3}){0,2}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from geness.problem import bad_input
 from geness.specs.reading import WRITTEN_ID
 from geness.text import clipped
-from geness_protocols.imported import ImportedSpec, SpecRequirement, Statement
+from geness_protocols.agreement.imported import ImportedSpec, SpecRequirement, Statement
 from geness_protocols.value import listed, normal
 
 _LONGEST_SUMMARY = 200

@@ -18,7 +18,7 @@ from geness.specs.reading import (
     outermost,
     scenario_text,
 )
-from geness_protocols.imported import SpecRequirement, Statement
+from geness_protocols.agreement.imported import SpecRequirement, Statement
 
 _PRIORITY = re.compile(r"[(\[][^()\[\]]*(?<![A-Za-z])P[0-9]\b")
 _RULE = re.compile(rf"\W{{0,3}}(?P<id>(?=[A-Z]+-){WRITTEN_ID})(?![\w-])[\]:：|.\s–—-]*")

@@ -8,7 +8,7 @@ import orjson
 
 from geness.store.files import sha256, write_private
 from geness.store.migrations import refuse_newer
-from geness_protocols.check import CheckRun
+from geness_protocols.proof.check import CheckRun
 
 MAX_OUTPUT = 64_000
 

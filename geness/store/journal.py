@@ -13,8 +13,8 @@ from geness.problem import Problem
 from geness.store.home import make_private_folder
 from geness.store.locks import locked_async
 from geness.store.migrations import MIGRATIONS, refuse_newer, reporting_damage
-from geness_protocols.lifecycle import FINAL, Code
-from geness_protocols.task import Task
+from geness_protocols.task.lifecycle import FINAL, Code
+from geness_protocols.task.state import Task
 
 _BUSY_TIMEOUT_SECONDS = 30
 _UPSERT_TASK = """

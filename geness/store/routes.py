@@ -7,7 +7,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from geness.answer import RoutedSentenceData
+from geness.reports.answer import RoutedSentenceData
 from geness.store.files import append_private
 from geness.store.home import Workspace
 

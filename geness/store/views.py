@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
-from geness.answer import CodeName, InterviewData, PendingData, ProposalData, TaskData
+from geness.reports.answer import CodeName, InterviewData, PendingData, ProposalData, TaskData
 from geness.store.home import Workspace
 from geness.store.migrations import MIGRATIONS, refuse_newer, reporting_damage
 

@@ -8,10 +8,10 @@ from loguru import logger
 
 from geness_actors import contract_qa, impl_bridge, interviewer, lease_arbiter, lesson_evaluator, planner, verifier
 from geness_actors.actor import Request, RuleActor, Rules
-from geness_protocols.actor_state import state_for
-from geness_protocols.decision import Outcome, outcome_without_actor
-from geness_protocols.messages import Message
-from geness_protocols.task import Task
+from geness_protocols.task.actor_state import state_for
+from geness_protocols.task.decision import Outcome, outcome_without_actor
+from geness_protocols.task.messages import Message
+from geness_protocols.task.state import Task
 
 RULES: dict[str, Rules] = {
     "interviewer": interviewer.decide,

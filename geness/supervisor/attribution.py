@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from geness import runners
 from geness.agents.activity import AgentActivity
-from geness.workspace.command_expansion import ExpandedCommand
-from geness_protocols.contract import Execution
+from geness.proof.changes.command_expansion import ExpandedCommand
+from geness_protocols.agreement.contract import Execution
 from geness_protocols.replies import WorkerReply
 
 # Naming a file to one of these doesn't change it, unless the output is redirected.

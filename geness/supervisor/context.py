@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING
 
 from geness.documents.contract_wording import wording_of
 from geness.documents.redaction import redactor_for
-from geness.documents.task_folder import TaskFolder
+from geness.lessons.memory import Memory
 from geness.process.capture import ends_of
 from geness.process.secrets import Redactor
 from geness.store.evidence import Evidence
 from geness.store.home import Workspace
-from geness.store.memory import Memory
 from geness.supervisor.actor_pool import ActorPool
 from geness.supervisor.leases import Leases
-from geness.workspace.diffs import unified_diff
-from geness.workspace.snapshots import SnapshotStore
-from geness.workspace.tree import Scanner, Tree
-from geness_protocols.actor_state import history_of, policy_of
+from geness.supervisor.task_folder import TaskFolder
+from geness.tree.diffs import unified_diff
+from geness.tree.scanning import Scanner, Tree
+from geness.tree.snapshots import SnapshotStore
 from geness_protocols.config import UserConfig
-from geness_protocols.task import Task
+from geness_protocols.task.actor_state import history_of, policy_of
+from geness_protocols.task.state import Task
 
 # These two are imported when they are first used, since many commands run neither an agent nor a check.
 if TYPE_CHECKING:
     from geness.agents.runner import AgentRunner
-    from geness.checks.session import CheckSession
+    from geness.proof.session import CheckSession
 
 
 @dataclass
@@ -106,9 +106,9 @@ class TaskContext:
 
     @cached_property
     def session(self) -> "CheckSession":
-        from geness.checks.checker import Checker, confinement
-        from geness.checks.recorder import RunRecorder
-        from geness.checks.session import CheckSession
+        from geness.proof.running.checker import Checker, confinement
+        from geness.proof.running.recorder import RunRecorder
+        from geness.proof.session import CheckSession
 
         task = self.task
         sandbox = partial(confinement, self.config.sandbox)

@@ -6,10 +6,10 @@ from typing import Any
 from geness.problem import EffectBlocked, Problem
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import drafting
-from geness.workspace.snapshots import SnapshotLost
-from geness_protocols import effects
-from geness_protocols.lifecycle import BUILDING, Blocker, Code
-from geness_protocols.messages import EffectFailed, Proceeded, Result
+from geness.tree.snapshots import SnapshotLost
+from geness_protocols.task import effects
+from geness_protocols.task.lifecycle import BUILDING, Blocker, Code
+from geness_protocols.task.messages import EffectFailed, Proceeded, Result
 
 
 async def _proceed(context: TaskContext, effect: effects.Proceed) -> Result:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from geness.store.undone_edits import KeptVersion, UndoneEdits
 from geness.supervisor.context import TaskContext
 from geness.supervisor.worker_edits import WorkerEdits
-from geness.workspace.lost_work import wiped_out
-from geness.workspace.tree import Tree
+from geness.tree.lost_work import wiped_out
+from geness.tree.scanning import Tree
 from geness_protocols.value import listed
 
 

@@ -11,9 +11,9 @@ from geness.store import lease
 from geness.store.home import Workspace
 from geness.store.lease import Lease
 from geness.supervisor.actor_pool import ActorPool
-from geness_protocols.lifecycle import Code, Refusal
-from geness_protocols.messages import ClaimLease, Holder
-from geness_protocols.task import Task
+from geness_protocols.task.lifecycle import Code, Refusal
+from geness_protocols.task.messages import ClaimLease, Holder
+from geness_protocols.task.state import Task
 from geness_protocols.value import short_digest
 
 

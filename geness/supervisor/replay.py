@@ -9,12 +9,13 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from geness.supervisor.actor_pool import decide
-from geness_protocols import events, messages
-from geness_protocols.decision import RULES_VERSION, Decision, settle
-from geness_protocols.effects import Effect
+from geness_protocols import events
 from geness_protocols.events import Event
-from geness_protocols.messages import Message
-from geness_protocols.task import Task
+from geness_protocols.task import messages
+from geness_protocols.task.decision import RULES_VERSION, Decision, settle
+from geness_protocols.task.effects import Effect
+from geness_protocols.task.messages import Message
+from geness_protocols.task.state import Task
 from geness_protocols.value import Value
 
 Entry = dict[str, Any]

@@ -4,7 +4,7 @@ from geness.agents.adapter import AgentCall
 from geness.agents.runner import AgentResult, AgentRunner
 from geness.supervisor import dispatch
 from geness.supervisor.context import TaskContext
-from geness_protocols.effects import Effect
+from geness_protocols.task.effects import Effect
 
 
 class _CallBuilt(Exception):

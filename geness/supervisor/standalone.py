@@ -11,27 +11,28 @@ from pathlib import Path
 from ulid import ULID
 
 from geness import runners
-from geness.checks import python_imports, strength
-from geness.checks.byproducts import sort_out, without_caches
-from geness.checks.checker import Checker, confinement
-from geness.checks.recorder import RunRecorder
-from geness.checks.session import CheckSession, distinct
-from geness.checks.tree_copy import TreeCopy
 from geness.process.secrets import Redactor
+from geness.proof import strength
+from geness.proof.changes.byproducts import sort_out, without_caches
+from geness.proof.running import python_imports
+from geness.proof.running.checker import Checker, confinement
+from geness.proof.running.recorder import RunRecorder
+from geness.proof.running.tree_copy import TreeCopy
+from geness.proof.session import CheckSession, distinct
 from geness.store.evidence import Evidence
-from geness.workspace.commit_tree import tree_at
-from geness.workspace.snapshots import SnapshotStore
-from geness.workspace.tree import Scanner, Tree
+from geness.tree.commit_tree import tree_at
+from geness.tree.scanning import Scanner, Tree
+from geness.tree.snapshots import SnapshotStore
 from geness_actors.verifier import judge
 from geness_actors.verifier.criteria import judge_check
-from geness_protocols.changes import Change
-from geness_protocols.check import Check, CheckRun
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.agreement.scope import filtered
 from geness_protocols.config import UserConfig
-from geness_protocols.contract import Execution
-from geness_protocols.evidence import Observation, TestStrength
-from geness_protocols.policy import History, Policy
-from geness_protocols.scope import filtered
-from geness_protocols.verdict import CriterionResult, Judgment
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import Check, CheckRun
+from geness_protocols.proof.evidence import Observation, TestStrength
+from geness_protocols.proof.policy import History, Policy
+from geness_protocols.proof.verdict import CriterionResult, Judgment
 
 # Installing a project rewrites these, even where they were committed. None of them changes what a check runs.
 _PACKAGE_METADATA = ("**/*.egg-info/{PKG-INFO,SOURCES.txt,requires.txt,top_level.txt,dependency_links.txt}",)

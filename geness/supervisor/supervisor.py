@@ -9,9 +9,9 @@ from ulid import ULID
 
 from geness.clock import now
 from geness.documents.redaction import redacted
-from geness.documents.view import view_of
 from geness.problem import Problem
 from geness.process.secrets import Redactor
+from geness.reports.view import view_of
 from geness.store.home import Workspace
 from geness.store.journal import Journal
 from geness.store.views import StoredView
@@ -23,12 +23,12 @@ from geness.supervisor.leases import Leases, refusal_problem
 from geness.supervisor.log import logging_to
 from geness.supervisor.replay import journal_entry
 from geness_protocols.config import UserConfig
-from geness_protocols.decision import settle
-from geness_protocols.effects import Learn, Proceed, ReadProjectConfig, TreeEffect
 from geness_protocols.events import Event
-from geness_protocols.lifecycle import FINAL, Code, Refusal
-from geness_protocols.messages import ClaimLease, Holder, Message, Pause, Result
-from geness_protocols.task import Task
+from geness_protocols.task.decision import settle
+from geness_protocols.task.effects import Learn, Proceed, ReadProjectConfig, TreeEffect
+from geness_protocols.task.lifecycle import FINAL, Code, Refusal
+from geness_protocols.task.messages import ClaimLease, Holder, Message, Pause, Result
+from geness_protocols.task.state import Task
 
 # It is called after each commit, with the task as it now stands and the events that led there.
 Watcher = Callable[[StoredView, Sequence[Event]], None]

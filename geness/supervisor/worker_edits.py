@@ -8,8 +8,8 @@ import orjson
 
 from geness.store.files import write_private
 from geness.supervisor.context import TaskContext
-from geness.workspace.snapshots import SnapshotLost
-from geness.workspace.tree import Tree
+from geness.tree.scanning import Tree
+from geness.tree.snapshots import SnapshotLost
 
 
 @dataclass

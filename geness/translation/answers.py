@@ -1,6 +1,6 @@
 """Translates the sentences in an answer. Its keys, codes, ids, labels and commands stay as they are."""
 
-from geness.answer import Answer, InterviewData, ReportData, RunsData, TaskData
+from geness.reports.answer import Answer, InterviewData, ReportData, RunsData, TaskData
 from geness.translation import translate, translate_if_built_in
 
 

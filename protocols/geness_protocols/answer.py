@@ -1,20 +1,20 @@
 """The published schema of the one object that `--json` prints and that every MCP tool returns.
 
 Keys that don't apply are null or left out. The commands work with the same shapes as plain data, typed in
-`geness.answer`. A new key must be added in both places, and a test fails until it is.
+`geness.reports.answer`. A new key must be added in both places, and a test fails until it is.
 """
 
 from typing import Any, Literal
 
 from pydantic import Field
 
-from geness_protocols.evidence import Usage
-from geness_protocols.imported import SpecFormat
-from geness_protocols.interview import Lane, Severity, Topic
+from geness_protocols.agreement.imported import SpecFormat
+from geness_protocols.agreement.interview import Lane, Severity, Topic
 from geness_protocols.lesson import Status
-from geness_protocols.lifecycle import Blocker, Code, Pending, Stage, State
+from geness_protocols.proof.evidence import Usage
+from geness_protocols.proof.verdict import Result
+from geness_protocols.task.lifecycle import Blocker, Code, Pending, Stage, State
 from geness_protocols.value import Value
-from geness_protocols.verdict import Result
 
 
 class CriterionView(Value):

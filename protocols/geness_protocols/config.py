@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, create_model, field_validator
 
-from geness_protocols.contract import Execution, Retry, Seconds, UserWritten
-from geness_protocols.profile import ACP_PRESETS, HOSTS, AcpPreset, AcpProvider, Host, ProfileChoice, Role
-from geness_protocols.scope import MAX_GLOBS, alternatives, flaw, stays_inside
+from geness_protocols.agreement.contract import Execution, Retry, Seconds, UserWritten
+from geness_protocols.agreement.profile import ACP_PRESETS, HOSTS, AcpPreset, AcpProvider, Host, ProfileChoice, Role
+from geness_protocols.agreement.scope import MAX_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import NonEmptyText, added_field
 
 _MAX_CHECKS = 20

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from geness_protocols.check import CheckRun
+from geness_protocols.proof.check import CheckRun
 from geness_protocols.replies import LessonText
 from geness_protocols.value import Value, short_digest
 

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from geness_protocols.amendment import Edit
-from geness_protocols.contract import Expect, TestPolicy
-from geness_protocols.interview import Refinement, Severity, Topic
+from geness_protocols.agreement.amendment import Edit
+from geness_protocols.agreement.contract import Expect, TestPolicy
+from geness_protocols.agreement.interview import Refinement, Severity, Topic
 from geness_protocols.value import NonEmptyText, Value
 
 

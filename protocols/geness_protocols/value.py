@@ -3,10 +3,10 @@
 import hashlib
 import unicodedata
 from collections.abc import Sequence
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import rfc8785
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 T = TypeVar("T")
 
@@ -22,6 +22,19 @@ class Value(BaseModel):
         if unknown:
             raise TypeError(f"{type(self).__name__} has no field named {', '.join(sorted(unknown))}")
         return self.model_copy(update=changes)
+
+
+class StoredValue(Value):
+    """A value that ignores its `retired_fields` when it is read, and still refuses every other unknown key."""
+
+    retired_fields: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_retired_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or cls.retired_fields.isdisjoint(given):
+            return given
+        return {name: value for name, value in given.items() if name not in cls.retired_fields}
 
 
 def added_field(default: T) -> T:

@@ -1,7 +1,7 @@
 from geness.documents.spec_and_plan import parse_contract
 from geness.documents.text_files import read_text
 from geness.problem import Problem
-from geness_protocols.profile import Profile
+from geness_protocols.agreement.profile import Profile
 
 SMALL = """\
 goal: Fix add

@@ -5,8 +5,8 @@ import pytest
 from geness.documents.spec_and_plan import parse_contract, update_spec
 from geness.problem import Problem
 from geness_actors.contract_qa.faults import faults
-from geness_protocols.contract import MAX_COMMAND_BYTES, Contract
-from geness_protocols.profile import Profile
+from geness_protocols.agreement.contract import MAX_COMMAND_BYTES, Contract
+from geness_protocols.agreement.profile import Profile
 from tests.durability.bench import world  # noqa: F401
 from tests.support.world import FIX, QUICK_CONTRACT
 

@@ -6,14 +6,14 @@ import pytest
 from hypothesis import Phase, given
 from hypothesis import strategies as st
 
+from geness.commands.start import config
 from geness.documents.configs import user_config, user_path
 from geness.documents.spec_and_plan import parse_contract, update_spec
-from geness.documents.yaml_reader import YamlDocument
-from geness.documents.yaml_writer import dump_yaml
+from geness.documents.yaml.reader import YamlDocument
+from geness.documents.yaml.writer import dump_yaml
 from geness.problem import Problem
-from geness.service import config
-from geness_protocols.amendment import amended, edit
-from geness_protocols.profile import Profile
+from geness_protocols.agreement.amendment import amended, edit
+from geness_protocols.agreement.profile import Profile
 from tests.documents.samples import FULL, SMALL, contract, document, refusal
 from tests.properties import seeded
 

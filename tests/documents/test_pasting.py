@@ -2,9 +2,9 @@
 
 import pytest
 
-from geness.documents.front_matter import split_document
 from geness.documents.spec_and_plan import parse_contract, update_spec
-from geness_protocols.profile import Profile
+from geness.documents.yaml.front_matter import split_document
+from geness_protocols.agreement.profile import Profile
 from tests.documents.samples import SMALL, contract, document, refusal
 
 YAML = "# mine\n" + SMALL.replace("Fix add", "|\n  Make this work:\n  ```\n  add(2, 3)\n  ```\n  ---")

@@ -3,7 +3,7 @@
 import pytest
 
 from geness_actors.contract_qa.faults import faults
-from geness_protocols.scope import matches
+from geness_protocols.agreement.scope import matches
 from tests.documents.samples import SMALL, contract
 
 SCOPE, CHECK = "[calc.py, tests]", "mechanical: {command: pytest}"

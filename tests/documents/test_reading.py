@@ -9,14 +9,14 @@ import pytest
 from hypothesis import Phase, given
 from hypothesis import strategies as st
 
-from geness.documents.front_matter import split_document
 from geness.documents.spec_and_plan import parse_contract, parse_plan
-from geness.documents.yaml_reader import YamlDocument
+from geness.documents.yaml.front_matter import split_document
+from geness.documents.yaml.reader import YamlDocument
 from geness.problem import Problem
 from geness.text import slug
 from geness_actors.contract_qa.faults import faults
+from geness_protocols.agreement.profile import Profile
 from geness_protocols.config import ProjectConfig, UserConfig
-from geness_protocols.profile import Profile
 from tests.documents.samples import FULL, SMALL, contract, document, refusal, saved
 from tests.properties import seeded
 

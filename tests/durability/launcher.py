@@ -11,9 +11,9 @@ from functools import wraps
 import geness
 from geness.cli.main import main
 from geness.documents import rendering
-from geness.documents.task_folder import TaskFolder
 from geness.store.journal import Journal
 from geness.supervisor import dispatch
+from geness.supervisor.task_folder import TaskFolder
 from geness_protocols.value import Value
 
 

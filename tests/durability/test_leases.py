@@ -11,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from geness.service import run_control
+from geness.commands.build import run_control
 from geness.store import lease
 from geness.store.lease import Lease
 from tests.durability.bench import GATED

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from geness.workspace import snapshots
+from geness.tree import snapshots
 from tests.durability.bench import GATED, Bench
 from tests.support.world import CALC, FIX, QUICK_CONTRACT, until
 

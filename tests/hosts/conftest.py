@@ -10,8 +10,8 @@ from geness.agents.runner import AgentRunner
 from geness.documents.configs import user_config
 from geness.process.secrets import Redactor
 from geness.store.evidence import Evidence
-from geness_protocols.contract import Execution
-from geness_protocols.profile import ROLES, Profile
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.agreement.profile import ROLES, Profile
 from geness_protocols.replies import WorkerReply
 from tests.support.hosts import with_hosts
 from tests.support.model import Model

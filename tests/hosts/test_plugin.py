@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from geness import __version__
-from geness.service.plugin_install import marketplaces
+from geness.commands.start.plugin_install import marketplaces
 from tests.support.hosts import DONE, PROGRAMS, WORK
 from tests.support.model import Shell, Tool
 from tests.support.world import FIX, QUICK_CONTRACT, until

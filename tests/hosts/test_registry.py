@@ -9,8 +9,8 @@ from geness.agents.command import Command
 from geness.agents.failures import Cause, guess_cause
 from geness.agents.reply_schema import reply_schema, strict_schema, with_original_names
 from geness.agents.runner import backoff_pauses
+from geness_protocols.agreement.profile import HOSTS
 from geness_protocols.config import Hosts
-from geness_protocols.profile import HOSTS
 from geness_protocols.replies import BriefReply
 from geness_protocols.value import Value
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from geness.agents import plugins
+from geness.commands.start import setup_checks
 from geness.process import sandbox
-from geness.service import setup_checks
 from geness_protocols.config import UserConfig
 from tests.support.hosts import DONE, PROGRAMS, REVIEW, WORK
 from tests.support.model import Shell

@@ -1,7 +1,7 @@
 import pytest
 
-from geness.store.memory import Memory
-from geness.workspace.identity import locate
+from geness.lessons.memory import Memory
+from geness.project.identity import locate
 from tests.lessons.samples import change
 
 

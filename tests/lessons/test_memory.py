@@ -11,9 +11,9 @@ import pytest
 from hypothesis import Phase, given
 from hypothesis import strategies as st
 
+from geness.lessons.memory import Memory
 from geness.problem import Problem
 from geness.store.home import Workspace
-from geness.store.memory import Memory
 from geness_protocols.lesson import RECALLED, Status
 from tests.lessons.samples import change
 from tests.properties import seeded

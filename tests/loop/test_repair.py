@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from geness.supervisor import actor_pool
-from geness_protocols.task import Task
+from geness_protocols.task.state import Task
 from tests.support.world import CONTRACT, FIX, QUICK_CONTRACT
 
 SECOND_TRY = "edit('calc.py', 'a - b', 'a * b') if attempt == 1 else edit('calc.py', 'a * b', 'a + b')"

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from geness_protocols import replies as r
-from geness_protocols.contract import Contract
-from geness_protocols.interview import LANES
-from geness_protocols.plan import Plan, Probe, Step
-from geness_protocols.profile import Profile
-from geness_protocols.task import Opening
+from geness_protocols.agreement.contract import Contract
+from geness_protocols.agreement.interview import LANES
+from geness_protocols.agreement.plan import Plan, Probe, Step
+from geness_protocols.agreement.profile import Profile
+from geness_protocols.task.state import Opening
 
 SCOPE = ("src", "tests")
 QUIET = r.BriefReply(questions=(), recommendations=(), facts=(), refinements=(), restatement=None)

@@ -2,15 +2,15 @@
 
 from itertools import count
 
-from geness_protocols import effects as e
-from geness_protocols import messages as m
 from geness_protocols import replies as r
-from geness_protocols.amendment import edit
-from geness_protocols.changes import Change
-from geness_protocols.check import CheckRun, Comparison, all_checks, runs_needed
+from geness_protocols.agreement.amendment import edit
 from geness_protocols.config import ProjectConfig
-from geness_protocols.evidence import Inspection, Observation, Review, Survey, TestStrength, Usage
-from geness_protocols.lifecycle import Blocker
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import CheckRun, Comparison, all_checks, runs_needed
+from geness_protocols.proof.evidence import Inspection, Observation, Review, Survey, TestStrength, Usage
+from geness_protocols.task import effects as e
+from geness_protocols.task import messages as m
+from geness_protocols.task.lifecycle import Blocker
 from tests.properties import samples
 
 APP, OLD_TEST, NEW_TEST, STRAY = "src/app.py", "tests/test_old.py", "tests/test_new.py", "notes.txt"

@@ -8,14 +8,15 @@ from geness_actors import impl_bridge, lease_arbiter
 from geness_actors.impl_bridge import limits
 from geness_actors.lease_arbiter import completion_audit
 from geness_actors.verifier import criteria, file_rules, old_tests
-from geness_protocols import decision as protocol
-from geness_protocols import effects as e
-from geness_protocols import events, lifecycle
-from geness_protocols import messages as m
-from geness_protocols.decision import emit
-from geness_protocols.lifecycle import State
-from geness_protocols.task import ProtocolError, Task
-from geness_protocols.verdict import CriterionResult
+from geness_protocols import events
+from geness_protocols.proof.verdict import CriterionResult
+from geness_protocols.task import decision as protocol
+from geness_protocols.task import effects as e
+from geness_protocols.task import lifecycle
+from geness_protocols.task import messages as m
+from geness_protocols.task.decision import emit
+from geness_protocols.task.lifecycle import State
+from geness_protocols.task.state import ProtocolError, Task
 from tests.properties import world as world_module
 from tests.properties.samples import Setting
 from tests.properties.world import COMMANDS, World

@@ -6,10 +6,10 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel, create_model
 
-from geness_protocols.check import Check
-from geness_protocols.contract import Acting, Artifact, Contract, Criterion, Execution, Expect, Retry, Service
-from geness_protocols.interview import Entry
-from geness_protocols.plan import Plan, Step
+from geness_protocols.agreement.contract import Acting, Artifact, Contract, Criterion, Execution, Expect, Retry, Service
+from geness_protocols.agreement.interview import Entry
+from geness_protocols.agreement.plan import Plan, Step
+from geness_protocols.proof.check import Check
 from geness_protocols.value import added_field
 
 SMALLEST = {

@@ -3,11 +3,11 @@
 import pytest
 
 from geness_actors.planner import gate
-from geness_protocols import effects as e
-from geness_protocols import messages as m
-from geness_protocols.amendment import Edit, amended, difference, edit
-from geness_protocols.lifecycle import State
-from geness_protocols.scope import matches
+from geness_protocols.agreement.amendment import Edit, amended, difference, edit
+from geness_protocols.agreement.scope import matches
+from geness_protocols.task import effects as e
+from geness_protocols.task import messages as m
+from geness_protocols.task.lifecycle import State
 from tests.properties.samples import Setting, plan_for
 from tests.properties.world import World
 

@@ -4,15 +4,16 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from geness_protocols import effects as e
-from geness_protocols import events, messages
-from geness_protocols.actor_state import state_for
-from geness_protocols.contract import Contract, Criterion
-from geness_protocols.interview import Ledger
-from geness_protocols.plan import Step
-from geness_protocols.policy import VerifierState
+from geness_protocols import events
+from geness_protocols.agreement.contract import Contract, Criterion
+from geness_protocols.agreement.interview import Ledger
+from geness_protocols.agreement.plan import Step
+from geness_protocols.proof.policy import VerifierState
 from geness_protocols.replies import LessonText, WorkerReply
-from geness_protocols.task import Attempt, Opening, Task
+from geness_protocols.task import effects as e
+from geness_protocols.task import messages
+from geness_protocols.task.actor_state import state_for
+from geness_protocols.task.state import Attempt, Opening, Task
 from tests.properties.samples import Setting
 from tests.properties.world import World
 

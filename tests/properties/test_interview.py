@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geness_actors.interviewer.gaps import MAX_BLOCKING, MAX_QUESTIONS
-from geness_protocols import effects as e
-from geness_protocols import messages as m
 from geness_protocols import replies as r
-from geness_protocols.interview import BY_IMPACT, ESSENTIAL, LANES, Fact, Ledger
-from geness_protocols.lifecycle import Code
-from geness_protocols.progress import pending
+from geness_protocols.agreement.interview import BY_IMPACT, ESSENTIAL, LANES, Fact, Ledger
+from geness_protocols.task import effects as e
+from geness_protocols.task import messages as m
+from geness_protocols.task.lifecycle import Code
+from geness_protocols.task.progress import pending
 from tests.properties import seeded
 from tests.properties.samples import CLEAN_AUDIT, QUIET, Setting, audit, gap
 from tests.properties.world import World, changed

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from geness_protocols import effects as e
 from geness_protocols import events
-from geness_protocols import messages as m
-from geness_protocols.decision import Decision, settle
-from geness_protocols.lifecycle import Refusal, State
-from geness_protocols.progress import next_step, pending
+from geness_protocols.task import effects as e
+from geness_protocols.task import messages as m
+from geness_protocols.task.decision import Decision, settle
+from geness_protocols.task.lifecycle import Refusal, State
+from geness_protocols.task.progress import next_step, pending
 from tests.properties import seeded
 from tests.properties.samples import Setting
 from tests.properties.shell import EDITS, MISHAPS

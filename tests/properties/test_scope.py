@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from wcmatch import glob
 
-from geness_protocols.scope import filtered, flaw, matches
+from geness_protocols.agreement.scope import filtered, flaw, matches
 from geness_protocols.value import normal
 from tests.properties import seeded
 

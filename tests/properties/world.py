@@ -4,14 +4,14 @@ The promises are judged by a record of what went in, and never by the task's own
 """
 
 from geness.supervisor.actor_pool import decide
-from geness_protocols import decision as protocol
-from geness_protocols import effects as e
 from geness_protocols import events
-from geness_protocols import messages as m
-from geness_protocols.decision import Decision
-from geness_protocols.lifecycle import FINAL, State
-from geness_protocols.progress import next_step, pending, stage
-from geness_protocols.task import Task
+from geness_protocols.task import decision as protocol
+from geness_protocols.task import effects as e
+from geness_protocols.task import messages as m
+from geness_protocols.task.decision import Decision
+from geness_protocols.task.lifecycle import FINAL, State
+from geness_protocols.task.progress import next_step, pending, stage
+from geness_protocols.task.state import Task
 from tests.properties import samples
 from tests.properties.shell import APP, MISHAPS, OLD_TEST, STRAY, Shell
 

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from geness.checks.recorder import RunRecorder
-from geness.checks.session import CheckSession
+from geness.proof.running.recorder import RunRecorder
+from geness.proof.session import CheckSession
 from geness.store.evidence import Evidence
-from geness.workspace.snapshots import SnapshotStore
-from geness.workspace.tree import Scanner
+from geness.tree.scanning import Scanner
+from geness.tree.snapshots import SnapshotStore
 from geness_actors.verifier import judge
-from geness_protocols.check import Check
-from geness_protocols.policy import CriterionPolicy, History, Policy
+from geness_protocols.proof.check import Check
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 
 
 class Judged:

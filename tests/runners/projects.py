@@ -9,11 +9,11 @@ import textwrap
 from dataclasses import replace
 from pathlib import Path
 
-from geness.checks.checker import Checker, confinement
-from geness.checks.report_diff import summarize
 from geness.process.secrets import Redactor
-from geness_protocols.check import Check
-from geness_protocols.contract import Execution
+from geness.proof.running.checker import Checker, confinement
+from geness.proof.running.report_diff import summarize
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.proof.check import Check
 
 
 class Project:

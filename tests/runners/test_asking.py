@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from geness.checks.report_diff import carried_over, summarize
 from geness.process.sandbox import Mount
-from geness_protocols.contract import Artifact
+from geness.proof.running.report_diff import carried_over, summarize
+from geness_protocols.agreement.contract import Artifact
 from tests.runners import situations
 from tests.runners.projects import Project, statuses
 from tests.verification.contracts import confined

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from geness.checks.checker import Checker
+from geness.proof.running.checker import Checker
 from tests.runners.judged import Judged
 from tests.runners.projects import Project
 from tests.runners.situations import SUITES
@@ -32,7 +32,7 @@ def outcomes(monkeypatch):
         return made[-1]
 
     monkeypatch.setattr(Checker, "check", check)
-    monkeypatch.setattr("geness_protocols.check._QUICK_MILLISECONDS", 0)
+    monkeypatch.setattr("geness_protocols.proof.check._QUICK_MILLISECONDS", 0)
     return made
 
 

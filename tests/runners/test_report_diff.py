@@ -2,8 +2,8 @@
 
 import pytest
 
-from geness.checks.report_diff import summarize
-from geness.checks.reports import UNNAMED, Case
+from geness.proof.running.report_diff import summarize
+from geness.proof.running.reports import UNNAMED, Case
 
 
 def compared(now, before):

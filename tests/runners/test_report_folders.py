@@ -3,7 +3,7 @@
 import pytest
 
 from geness import runners
-from geness_protocols.scope import matches
+from geness_protocols.agreement.scope import matches
 from tests.runners.projects import Project, statuses
 
 TEST_FILE = "core/src/test/java/shop/CartTest.java"

@@ -5,10 +5,10 @@ import subprocess
 import psutil
 import pytest
 
-from geness.checks import surroundings
-from geness.checks.command_output import cause_of_failure, failure_signature
 from geness.process import process_tree, sandbox
-from geness_protocols.contract import Expect
+from geness.proof.running import surroundings
+from geness.proof.running.command_output import cause_of_failure, failure_signature
+from geness_protocols.agreement.contract import Expect
 from tests.runners.projects import Project
 from tests.verification.contracts import confined
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from geness.documents.spec_and_plan import parse_contract, parse_plan
-from geness_protocols.profile import Profile
-from geness_protocols.task import Task
+from geness_protocols.agreement.profile import Profile
+from geness_protocols.task.state import Task
 from tests.samples.make_release import PLACEHOLDER, UNCOMMITTED_LINE, commit_project
 
 SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("release-*/*/sample.json"))

@@ -4,8 +4,8 @@ import json
 import re
 
 from geness.documents.spec_and_plan import parse_contract
+from geness_protocols.agreement.profile import Profile
 from geness_protocols.answer import Answer
-from geness_protocols.profile import Profile
 from tests.specs.samples import BUGFIX, KIRO, PLAN, SPECKIT, UNCLEAR
 from tests.support.client import converse
 from tests.support.terminal import Terminal

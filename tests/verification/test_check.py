@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from geness.workspace.hashing import hash_in
+from geness.tree.hashing import hash_in
 from tests.durability.bench import Bench
 from tests.support.world import BIN, CALC, FIX
 from tests.verification.contracts import PYTEST, SUPPORTED, contract, criterion

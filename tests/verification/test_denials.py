@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
-from geness.checks.denials import DenialFinder
 from geness.process.sandbox import SandboxPolicy, seatbelt_profile
+from geness.proof.running.denials import DenialFinder
 from tests.support.world import CALC, FIX
 from tests.verification.contracts import FIXED, PYTEST, confined, contract, criterion, reason
 

@@ -3,13 +3,13 @@
 import pytest
 
 from geness.languages import registry
-from geness.workspace.test_changes import edits_between
+from geness.proof.changes.test_changes import edits_between
 from geness_actors.verifier import judge
-from geness_protocols.changes import Change
-from geness_protocols.check import Check, CheckRun, Comparison, ReportSummary, Test
-from geness_protocols.contract import Execution
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import CriterionPolicy, History, Policy
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import Check, CheckRun, Comparison, ReportSummary, Test
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 
 PY = "def test_add():\n    assert add(2, 3) == 5\n"
 JS = 'test("adds", () => {\n  expect(add(2, 3)).toBe(5);\n});\n'

@@ -2,12 +2,12 @@
 
 import pytest
 
-from geness.workspace.classifier import ChangeClassifier
-from geness.workspace.snapshots import SnapshotStore
-from geness.workspace.tree import Scanner
-from geness_protocols.check import Check
-from geness_protocols.contract import Execution
-from geness_protocols.policy import CriterionPolicy, Policy
+from geness.proof.changes.classifier import ChangeClassifier
+from geness.tree.scanning import Scanner
+from geness.tree.snapshots import SnapshotStore
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.proof.check import Check
+from geness_protocols.proof.policy import CriterionPolicy, Policy
 from tests.gauntlet.projects import package
 
 PYTEST = "python -m pytest"

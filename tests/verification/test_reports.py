@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geness import runners
-from geness.checks.report_diff import summarize
+from geness.proof.running.report_diff import summarize
 from geness.runners import jest
 from geness.runners.base import Invocation
 from geness.runners.formats import junit, records
 from geness.runners.project import ProjectFiles
-from geness_protocols.check import ReportSummary
+from geness_protocols.proof.check import ReportSummary
 
 PROJECT = ProjectFiles(Path(__file__).parent)
 JUNIT = """<?xml version="1.0"?><testsuites><testsuite><testcase classname="c" name="a" file="c.py"/>

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from geness.workspace.command_expansion import ExpandedCommand, paths_in
-from geness.workspace.config_sections import changed_sections
+from geness.proof.changes.command_expansion import ExpandedCommand, paths_in
+from geness.proof.changes.config_sections import changed_sections
 
 
 def scripts(**bodies):

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from geness.workspace.command_expansion import ExpandedCommand
-from geness.workspace.config_sections import changed_sections, sections
+from geness.proof.changes.command_expansion import ExpandedCommand
+from geness.proof.changes.config_sections import changed_sections
+from geness.runners import sections
 
 MAKEFILE = "RUN = pytest\nall: build unit # Everything.\nbuild:\n\tcc a.c\nunit:\n\t$(RUN)\n"
 PYPROJECT = '[tool.ruff]\na = 1\n[tool.pytest.ini_options]\naddopts = "-q"\n'

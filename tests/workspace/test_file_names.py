@@ -1,7 +1,7 @@
 import os
 import random
 
-from geness.workspace.file_names import os_name, stored_name, stored_names
+from geness.tree.file_names import os_name, stored_name, stored_names
 
 
 def test_every_name_is_stored_as_valid_text_and_found_again():

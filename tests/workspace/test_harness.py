@@ -1,8 +1,8 @@
 import pytest
 
-from geness.workspace.harness import harness_files
-from geness_protocols.check import Check
-from geness_protocols.contract import Execution
+from geness.proof.changes.harness import harness_files
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.proof.check import Check
 
 CHECK = "from calc import add\n\nif add(2, 3) != 5:\n    raise SystemExit(1)\n"
 

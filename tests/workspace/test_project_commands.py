@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from geness.workspace.project_commands import ProjectCommands, detect_commands, local_test, without_prepare
-from geness.workspace.project_facts import LinkedGlob, facts, holds, linked_globs
+from geness.project.commands import ProjectCommands, detect_commands, local_test, without_prepare
+from geness.project.project_facts import LinkedGlob, facts, holds, linked_globs
 
 PACKAGE = json.dumps({"scripts": {"test": "vitest run", "lint": "eslint ."}, "devDependencies": {"vitest": "3"}})
 UNITTEST = "import unittest, calc\nclass T(unittest.TestCase):\n    def test_a(self): self.assertEqual(calc.A, 1)\n"

@@ -2,10 +2,8 @@
 
 from geness_actors.contract_qa import amending, drafting, from_spec, proposals
 from geness_actors.contract_qa.faults import faults
-from geness_protocols.amendment import Proposal
-from geness_protocols.contract import Contract
-from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
-from geness_protocols.effects import DraftContract, OpenInterview, ReadProjectConfig, ReviewContract
+from geness_protocols.agreement.amendment import Proposal
+from geness_protocols.agreement.contract import Contract
 from geness_protocols.events import (
     AmendmentRequested,
     ContractApproved,
@@ -20,8 +18,11 @@ from geness_protocols.events import (
     TaskReopened,
     TaskResumed,
 )
-from geness_protocols.lifecycle import BUILDING, Code, Pending, State
-from geness_protocols.messages import (
+from geness_protocols.replies import ContractReply
+from geness_protocols.task.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
+from geness_protocols.task.effects import DraftContract, OpenInterview, ReadProjectConfig, ReviewContract
+from geness_protocols.task.lifecycle import BUILDING, Code, Pending, State
+from geness_protocols.task.messages import (
     Amend,
     Approve,
     ContractDrafted,
@@ -33,9 +34,8 @@ from geness_protocols.messages import (
     SettleAdvice,
     SubmitContract,
 )
-from geness_protocols.progress import next_step, pending
-from geness_protocols.replies import ContractReply
-from geness_protocols.task import Opening, Spec, Task
+from geness_protocols.task.progress import next_step, pending
+from geness_protocols.task.state import Opening, Spec, Task
 from geness_protocols.value import digest
 
 _DRAFTING = (State.INTERVIEWING, State.SPEC_READY, State.REOPENED)

@@ -1,9 +1,9 @@
 """How a draft becomes the revision of an earlier contract, without losing what a draft can't express."""
 
 from geness_actors.contract_qa.drafting import from_detected_commands
-from geness_protocols.contract import Contract, Criterion, Execution, Requirement
-from geness_protocols.named_paths import allowance
-from geness_protocols.task import Task
+from geness_protocols.agreement.contract import Contract, Criterion, Execution, Requirement
+from geness_protocols.agreement.named_paths import allowance
+from geness_protocols.task.state import Task
 
 
 def earlier_contract(task: Task) -> Contract | None:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from geness_actors.contract_qa import from_spec
-from geness_protocols.contract import MAX_CRITERIA, Context, Contract, Requirement
-from geness_protocols.imported import ImportedSpec
-from geness_protocols.interview import Entry, Question, Topic
-from geness_protocols.literal_answers import command_in, globs_in
+from geness_protocols.agreement.contract import MAX_CRITERIA, Context, Contract, Requirement
+from geness_protocols.agreement.imported import ImportedSpec
+from geness_protocols.agreement.interview import Entry, Question, Topic
+from geness_protocols.agreement.literal_answers import command_in, globs_in
 from geness_protocols.replies import ContractReply, DraftCriterion
-from geness_protocols.task import Task
+from geness_protocols.task.state import Task
 
 # The contract's own fields enforce decisions on these topics. Any other decision needs a criterion.
 _TOPICS_WITH_OWN_FIELDS: tuple[Topic, ...] = ("scope", "non_goals", "verification")

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from geness_protocols import scope
-from geness_protocols.contract import MAX_COMMAND_BYTES, Contract, Criterion, Execution, is_too_long_to_run
-from geness_protocols.task import Spec
+from geness_protocols.agreement import scope
+from geness_protocols.agreement.contract import MAX_COMMAND_BYTES, Contract, Criterion, Execution, is_too_long_to_run
+from geness_protocols.task.state import Spec
 from geness_protocols.value import listed
 
 

@@ -1,7 +1,7 @@
 """Puts an imported spec into a contract. What the spec asks for is copied by code, so no model can drop it."""
 
-from geness_protocols.contract import Contract, Criterion, Requirement
-from geness_protocols.imported import ImportedSpec, Statement
+from geness_protocols.agreement.contract import Contract, Criterion, Requirement
+from geness_protocols.agreement.imported import ImportedSpec, Statement
 from geness_protocols.value import listed
 
 _MAX_IDS_IN_FEEDBACK = 200

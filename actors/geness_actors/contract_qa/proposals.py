@@ -1,10 +1,10 @@
 """Which of the contract role's suggestions become proposals for the user."""
 
 from geness_actors.contract_qa.faults import faults
-from geness_protocols.amendment import Proposal, amended
-from geness_protocols.contract import Contract
+from geness_protocols.agreement.amendment import Proposal, amended
+from geness_protocols.agreement.contract import Contract
 from geness_protocols.replies import QaReply
-from geness_protocols.task import Spec
+from geness_protocols.task.state import Spec
 
 _MAX_PROPOSALS = 8
 

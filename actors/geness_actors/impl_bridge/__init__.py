@@ -1,16 +1,7 @@
 """The impl bridge runs the bounded loop. It decides which step is next, when to repair, and when to stop."""
 
 from geness_actors.impl_bridge import limits, questions
-from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
-from geness_protocols.effects import (
-    InspectEvidence,
-    Learn,
-    MeasureStrength,
-    Proceed,
-    RunChecks,
-    RunWorker,
-    TakeSnapshot,
-)
+from geness_protocols.agreement.plan import Step
 from geness_protocols.events import (
     AttemptsGranted,
     DecisionRequested,
@@ -25,14 +16,31 @@ from geness_protocols.events import (
     VerificationBegan,
     WorkBegan,
 )
-from geness_protocols.evidence import Usage
 from geness_protocols.lesson import Failure
-from geness_protocols.lifecycle import BUILDING, Blocker, Category, Code, State
-from geness_protocols.messages import Approve, Message, Proceeded, Reject, RequestAttempts, StartRun, WorkerFinished
-from geness_protocols.plan import Step
-from geness_protocols.task import Task
+from geness_protocols.proof.evidence import Usage
+from geness_protocols.proof.verdict import Verdict
+from geness_protocols.task.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
+from geness_protocols.task.effects import (
+    InspectEvidence,
+    Learn,
+    MeasureStrength,
+    Proceed,
+    RunChecks,
+    RunWorker,
+    TakeSnapshot,
+)
+from geness_protocols.task.lifecycle import BUILDING, Blocker, Category, Code, State
+from geness_protocols.task.messages import (
+    Approve,
+    Message,
+    Proceeded,
+    Reject,
+    RequestAttempts,
+    StartRun,
+    WorkerFinished,
+)
+from geness_protocols.task.state import Task
 from geness_protocols.value import listed
-from geness_protocols.verdict import Verdict
 
 
 def decide(task: Task, message: Message) -> Outcome:

@@ -1,6 +1,6 @@
 """When the loop must stop: its budget is spent, or another attempt would not help."""
 
-from geness_protocols.task import Attempt, Task
+from geness_protocols.task.state import Attempt, Task
 
 _SAME_FAILURES_TO_STOP = 3
 

@@ -1,13 +1,13 @@
 """The questions that a verdict can raise for the user, each of which blocks the task until it is answered."""
 
-from geness_protocols.amendment import Proposal, edit
-from geness_protocols.decision import Decision, emit
-from geness_protocols.effects import Proceed, RunChecks
+from geness_protocols.agreement.amendment import Proposal, edit
 from geness_protocols.events import ProposalsUpdated, TaskBlocked
-from geness_protocols.lifecycle import Blocker, Category, Pending
-from geness_protocols.task import Task
+from geness_protocols.proof.verdict import Verdict, Violation, digest_of_violations
+from geness_protocols.task.decision import Decision, emit
+from geness_protocols.task.effects import Proceed, RunChecks
+from geness_protocols.task.lifecycle import Blocker, Category, Pending
+from geness_protocols.task.state import Task
 from geness_protocols.value import digest, listed
-from geness_protocols.verdict import Verdict, Violation, digest_of_violations
 
 _USUAL_GRANT = 2
 

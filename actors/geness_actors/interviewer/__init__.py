@@ -1,12 +1,13 @@
 """The interviewer keeps the ledger, picks the next question, and decides when an interview may close."""
 
 from geness_actors.interviewer import answers, audit, gaps
-from geness_protocols.decision import Decision, Outcome, emit, out_of_turn, refuse
-from geness_protocols.effects import AuditInterview, ConsultInterviewer, DraftContract
+from geness_protocols.agreement.interview import CODE_AUDITOR, Ledger
+from geness_protocols.agreement.profile import Profile
 from geness_protocols.events import LedgerUpdated, TaskOpened
-from geness_protocols.interview import CODE_AUDITOR, Ledger
-from geness_protocols.lifecycle import Code, Receipt, Refusal, State
-from geness_protocols.messages import (
+from geness_protocols.task.decision import Decision, Outcome, emit, out_of_turn, refuse
+from geness_protocols.task.effects import AuditInterview, ConsultInterviewer, DraftContract
+from geness_protocols.task.lifecycle import Code, Receipt, Refusal, State
+from geness_protocols.task.messages import (
     Answer,
     Approve,
     BeginInterview,
@@ -17,8 +18,7 @@ from geness_protocols.messages import (
     RaiseGap,
     Reject,
 )
-from geness_protocols.profile import Profile
-from geness_protocols.task import Task
+from geness_protocols.task.state import Task
 
 
 def decide(task: Task, message: Message) -> Outcome:

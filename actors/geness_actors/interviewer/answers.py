@@ -4,12 +4,12 @@ import re
 import shlex
 
 from geness_actors.interviewer.gaps import add_fact, next_id, update_question
-from geness_protocols.decision import refuse
-from geness_protocols.interview import Entry, Ledger, Question, Refinement, Topic
-from geness_protocols.lifecycle import Code, Refusal
-from geness_protocols.literal_answers import is_non_answer
-from geness_protocols.messages import Answer
+from geness_protocols.agreement.interview import Entry, Ledger, Question, Refinement, Topic
+from geness_protocols.agreement.literal_answers import is_non_answer
 from geness_protocols.replies import BriefReply
+from geness_protocols.task.decision import refuse
+from geness_protocols.task.lifecycle import Code, Refusal
+from geness_protocols.task.messages import Answer
 
 # The subject of an answer that rewrites the restatement.
 RESTATEMENT = "restatement"

@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping
 
 from geness_actors.interviewer.gaps import add_question, find_same_question
-from geness_protocols.interview import LANES, Audit, Lane, Ledger, Question, Severity, Topic
-from geness_protocols.literal_answers import command_in, globs_in
+from geness_protocols.agreement.interview import LANES, Audit, Lane, Ledger, Question, Severity, Topic
+from geness_protocols.agreement.literal_answers import command_in, globs_in
 from geness_protocols.replies import LaneFinding, LaneReply
 
 _MAX_FINDINGS_PER_LANE = 5

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from geness_protocols.interview import Entry, Fact, Ledger, Provenance, Question, Topic
+from geness_protocols.agreement.interview import Entry, Fact, Ledger, Provenance, Question, Topic
 from geness_protocols.replies import BriefReply, Gap
-from geness_protocols.task import Opening
+from geness_protocols.task.state import Opening
 
 # These limit what a model can add. Reaching one never closes an interview.
 MAX_BLOCKING = 17

@@ -1,8 +1,6 @@
 """The lease arbiter says who may write a task, stops it on request, and completes it once the audit agrees."""
 
 from geness_actors.lease_arbiter import completion_audit
-from geness_protocols.decision import Decision, Outcome, emit, out_of_turn, refuse
-from geness_protocols.effects import InspectEvidence, RunChecks, WriteReports
 from geness_protocols.events import (
     AuditBegan,
     AuditPassed,
@@ -13,9 +11,11 @@ from geness_protocols.events import (
     TaskFailed,
     TaskPaused,
 )
-from geness_protocols.lifecycle import BUILDING, Blocker, Code, Pending, Refusal, State
-from geness_protocols.messages import Cancel, ClaimLease, Complete, EffectFailed, EvidenceInspected, Message, Pause
-from geness_protocols.task import Task
+from geness_protocols.task.decision import Decision, Outcome, emit, out_of_turn, refuse
+from geness_protocols.task.effects import InspectEvidence, RunChecks, WriteReports
+from geness_protocols.task.lifecycle import BUILDING, Blocker, Code, Pending, Refusal, State
+from geness_protocols.task.messages import Cancel, ClaimLease, Complete, EffectFailed, EvidenceInspected, Message, Pause
+from geness_protocols.task.state import Task
 from geness_protocols.value import digest
 
 

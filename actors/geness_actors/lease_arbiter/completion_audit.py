@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from geness_protocols.check import Check, checks_of
-from geness_protocols.contract import Criterion
-from geness_protocols.evidence import Inspection
-from geness_protocols.task import Task
+from geness_protocols.agreement.contract import Criterion
+from geness_protocols.proof.check import Check, checks_of
+from geness_protocols.proof.evidence import Inspection
+from geness_protocols.task.state import Task
 from geness_protocols.value import listed
 
 

@@ -1,8 +1,7 @@
 """The planner judges preflight, gates the plan, and records its approval and the snapshot."""
 
 from geness_actors.planner import approval_policy, drafting, gate, preflight
-from geness_protocols.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
-from geness_protocols.effects import Learn, Proceed, ProposePlan, RunPreflight, TakeSnapshot
+from geness_protocols.agreement.plan import Plan
 from geness_protocols.events import (
     DecisionRequested,
     Event,
@@ -15,10 +14,12 @@ from geness_protocols.events import (
     TreeFrozen,
     TreeSurveyed,
 )
-from geness_protocols.evidence import Survey
 from geness_protocols.lesson import Failure, Recalled
-from geness_protocols.lifecycle import BUILDING, Code, Pending, Receipt, State
-from geness_protocols.messages import (
+from geness_protocols.proof.evidence import Survey
+from geness_protocols.task.decision import Decision, Outcome, emit, evolve, out_of_turn, refuse
+from geness_protocols.task.effects import Learn, Proceed, ProposePlan, RunPreflight, TakeSnapshot
+from geness_protocols.task.lifecycle import BUILDING, Code, Pending, Receipt, State
+from geness_protocols.task.messages import (
     Approve,
     EditPlan,
     Message,
@@ -30,8 +31,7 @@ from geness_protocols.messages import (
     RequestSnapshot,
     SnapshotTaken,
 )
-from geness_protocols.plan import Plan
-from geness_protocols.task import Task
+from geness_protocols.task.state import Task
 
 
 def decide(task: Task, message: Message) -> Outcome:

@@ -1,9 +1,9 @@
 """Which plans may be approved without asking the user."""
 
-from geness_protocols.contract import Execution
-from geness_protocols.plan import Plan
-from geness_protocols.scope import example, matches
-from geness_protocols.task import Task
+from geness_protocols.agreement.contract import Execution
+from geness_protocols.agreement.plan import Plan
+from geness_protocols.agreement.scope import example, matches
+from geness_protocols.task.state import Task
 
 
 def was_never_approved(task: Task) -> bool:

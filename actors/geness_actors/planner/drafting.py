@@ -2,9 +2,9 @@
 
 import re
 
-from geness_protocols.plan import Plan, Probe, Step
+from geness_protocols.agreement.plan import Plan, Probe, Step
 from geness_protocols.replies import DraftProbe, DraftStep, PlanReply
-from geness_protocols.task import Task
+from geness_protocols.task.state import Task
 
 _MAX_STEPS = 200
 _MAX_PROBES = 500

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError
 
-from geness_protocols.contract import Criterion
-from geness_protocols.plan import Plan
-from geness_protocols.scope import example, stays_inside
-from geness_protocols.task import Task
+from geness_protocols.agreement.contract import Criterion
+from geness_protocols.agreement.plan import Plan
+from geness_protocols.agreement.scope import example, stays_inside
+from geness_protocols.task.state import Task
 
 
 def faults(task: Task, plan: Plan) -> tuple[str, ...]:

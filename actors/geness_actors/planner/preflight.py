@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from geness_protocols.amendment import Edit, Proposal, edit
-from geness_protocols.check import CheckRun, Denial, checks_of
-from geness_protocols.contract import Criterion
-from geness_protocols.effects import TakeSnapshot
-from geness_protocols.evidence import Survey
-from geness_protocols.task import Task
+from geness_protocols.agreement.amendment import Edit, Proposal, edit
+from geness_protocols.agreement.contract import Criterion
+from geness_protocols.proof.check import CheckRun, Denial, checks_of
+from geness_protocols.proof.evidence import Survey
+from geness_protocols.task.effects import TakeSnapshot
+from geness_protocols.task.state import Task
 from geness_protocols.value import listed
 
 _PERMISSIONS = ("execution.network", "execution.writable")

@@ -3,8 +3,6 @@
 from geness_actors.verifier import judge
 from geness_actors.verifier.criteria import failed_runs
 from geness_actors.verifier.failures import observed_failures
-from geness_protocols.decision import Decision, Outcome, emit, refuse
-from geness_protocols.effects import Learn, Proceed, ReviewChange, RunChecks, TakeSnapshot
 from geness_protocols.events import (
     ChangesRefused,
     CriterionObserved,
@@ -19,9 +17,13 @@ from geness_protocols.events import (
     VerdictWaived,
     VerificationBegan,
 )
-from geness_protocols.evidence import ManualObservation, Observation, Review
-from geness_protocols.lifecycle import Blocker, Code, Pending, Receipt
-from geness_protocols.messages import (
+from geness_protocols.proof.evidence import ManualObservation, Observation, Review
+from geness_protocols.proof.policy import Policy, VerifierState, failure_key
+from geness_protocols.proof.verdict import Judgment, Verdict
+from geness_protocols.task.decision import Decision, Outcome, emit, refuse
+from geness_protocols.task.effects import Learn, Proceed, ReviewChange, RunChecks, TakeSnapshot
+from geness_protocols.task.lifecycle import Blocker, Code, Pending, Receipt
+from geness_protocols.task.messages import (
     Approve,
     ChangeReviewed,
     ChecksRan,
@@ -31,9 +33,7 @@ from geness_protocols.messages import (
     StrengthMeasured,
     Verify,
 )
-from geness_protocols.policy import Policy, VerifierState, failure_key
 from geness_protocols.value import digest
-from geness_protocols.verdict import Judgment, Verdict
 
 
 def decide(state: VerifierState, message: Message) -> Outcome:

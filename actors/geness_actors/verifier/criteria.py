@@ -1,10 +1,10 @@
 """Each criterion's result, from the runs of its checks on the tree as it is."""
 
-from geness_protocols.check import Check, CheckRun, runs_needed
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import CriterionPolicy, History, Policy, failure_key
+from geness_protocols.proof.check import Check, CheckRun, runs_needed
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy, failure_key
+from geness_protocols.proof.verdict import CriterionResult, Result
 from geness_protocols.value import listed
-from geness_protocols.verdict import CriterionResult, Result
 
 _WORST_FIRST: tuple[Result, ...] = ("FAIL", "INDETERMINATE", "NOT_RUN", "PASS")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from geness_protocols.check import Check, CheckRun, Test, names
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import CriterionPolicy, History, Policy
-from geness_protocols.verdict import Note
+from geness_protocols.proof.check import Check, CheckRun, Test, names
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy
+from geness_protocols.proof.verdict import Note
 
 
 def undetected_criteria(policy: Policy, seen: Observation, history: History) -> tuple[str, ...]:

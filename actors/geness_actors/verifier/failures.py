@@ -1,8 +1,8 @@
 """What went wrong in an attempt, as Geness observed it, in the form that the lesson evaluator counts."""
 
-from geness_protocols.evidence import Observation
 from geness_protocols.lesson import Failure, failures_in
-from geness_protocols.verdict import Judgment
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.verdict import Judgment
 
 _MAX_FAILURES = 5
 

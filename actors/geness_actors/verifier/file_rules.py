@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from geness_protocols.changes import Change
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import Policy
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import Policy
+from geness_protocols.proof.verdict import Note, Violation
 from geness_protocols.value import listed
-from geness_protocols.verdict import Note, Violation
 
 
 def file_violations(policy: Policy, seen: Observation) -> Iterator[Violation]:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from geness_protocols.changes import MatchedLiteral, SpecialCase
-from geness_protocols.evidence import Observation
+from geness_protocols.proof.changes import MatchedLiteral, SpecialCase
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.verdict import Note
 from geness_protocols.replies import Finding
 from geness_protocols.value import listed
-from geness_protocols.verdict import Note
 
 
 def hard_coded_answers(seen: Observation) -> Iterator[Finding]:

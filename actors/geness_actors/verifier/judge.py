@@ -6,11 +6,11 @@ from geness_actors.verifier import detection, file_rules, hard_coding, review, t
 from geness_actors.verifier.criteria import judge_check, judge_criterion
 from geness_actors.verifier.lost_tests import lost_tests
 from geness_actors.verifier.test_rules import TestRules
-from geness_protocols.evidence import Observation, Review
-from geness_protocols.policy import History, Policy
+from geness_protocols.proof.evidence import Observation, Review
+from geness_protocols.proof.policy import History, Policy
+from geness_protocols.proof.verdict import CriterionResult, Feedback, Judgment, Note, VerdictOutcome, Violation
 from geness_protocols.replies import Finding
 from geness_protocols.value import listed, short_digest
-from geness_protocols.verdict import CriterionResult, Feedback, Judgment, Note, VerdictOutcome, Violation
 
 UNDETECTED = "no test detects the change. Add a test that fails without it and passes with it"
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from geness_actors.verifier import old_tests
 from geness_actors.verifier.test_pairs import TestPair
 from geness_actors.verifier.test_rules import about_reported_test, about_test
-from geness_protocols.changes import Change
-from geness_protocols.check import CheckRun, ReportSummary, Test, names
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import Policy
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import CheckRun, ReportSummary, Test, names
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import Policy
+from geness_protocols.proof.verdict import Violation
 from geness_protocols.replies import Finding
-from geness_protocols.verdict import Violation
 
 _MISSING = "no longer runs"
 _SKIPPED = "is now skipped"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from geness_actors.verifier.test_pairs import TestPair
-from geness_protocols.changes import Change
-from geness_protocols.check import CheckRun, Comparison, Test
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import History
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import CheckRun, Comparison, Test
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import History
 
 
 @dataclass(frozen=True)

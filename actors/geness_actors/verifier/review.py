@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from geness_protocols.check import CheckRun
-from geness_protocols.evidence import Observation, Review
+from geness_protocols.proof.check import CheckRun
+from geness_protocols.proof.evidence import Observation, Review
+from geness_protocols.proof.verdict import CriterionResult
 from geness_protocols.replies import Finding
-from geness_protocols.verdict import CriterionResult
 
 
 def review_findings(review: Review) -> Iterator[Finding]:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from geness_protocols.changes import Change, TestEdit, TestShape, key_of_test
-from geness_protocols.check import Test
-from geness_protocols.policy import Policy
+from geness_protocols.proof.changes import Change, TestEdit, TestShape, key_of_test
+from geness_protocols.proof.check import Test
+from geness_protocols.proof.policy import Policy
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from geness_actors.verifier import old_tests
 from geness_actors.verifier.old_tests import HiddenFailure
 from geness_actors.verifier.test_pairs import TestPair, has_same_subject, renamed_names, test_pairs
-from geness_protocols.changes import Change
-from geness_protocols.check import Test
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import History, Policy
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import Test
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import History, Policy
+from geness_protocols.proof.verdict import Rule, Violation
 from geness_protocols.value import short_digest
-from geness_protocols.verdict import Rule, Violation
 
 
 class TestRules:

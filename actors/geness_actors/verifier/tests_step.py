@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from geness_actors.verifier import old_tests
 from geness_actors.verifier.test_pairs import TestPair
 from geness_actors.verifier.test_rules import about_reported_test, about_test
-from geness_protocols.check import CheckRun
-from geness_protocols.evidence import Observation
-from geness_protocols.policy import CriterionPolicy, History, Policy
+from geness_protocols.proof.check import CheckRun
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy
+from geness_protocols.proof.verdict import Feedback, Violation
 from geness_protocols.value import listed
-from geness_protocols.verdict import Feedback, Violation
 
 
 def repairs(policy: Policy, seen: Observation, history: History) -> Iterator[Feedback]:

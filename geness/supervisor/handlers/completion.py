@@ -5,9 +5,9 @@ import asyncio
 from geness.documents.spec_and_plan import parse_contract
 from geness.problem import Problem
 from geness.supervisor.context import TaskContext
-from geness_protocols import effects, messages
-from geness_protocols.check import CheckRun
-from geness_protocols.evidence import Inspection
+from geness_protocols.proof.check import CheckRun
+from geness_protocols.proof.evidence import Inspection
+from geness_protocols.task import effects, messages
 
 
 async def inspect_evidence(

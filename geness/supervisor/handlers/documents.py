@@ -4,13 +4,14 @@ from geness import runners
 from geness.documents.proof import Proof, parse_proof, proof_of
 from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import parse_contract, parse_plan
+from geness.project import project_facts
 from geness.supervisor.context import TaskContext
-from geness.workspace import git, project_facts
-from geness.workspace.snapshots import SnapshotLost
-from geness_protocols import effects
-from geness_protocols.lifecycle import FINAL, State
-from geness_protocols.messages import EditPlan, Message, SubmitContract
-from geness_protocols.scope import matches
+from geness.tree import git
+from geness.tree.snapshots import SnapshotLost
+from geness_protocols.agreement.scope import matches
+from geness_protocols.task import effects
+from geness_protocols.task.lifecycle import FINAL, State
+from geness_protocols.task.messages import EditPlan, Message, SubmitContract
 
 EDITABLE = ("spec.md", "plan.md")
 # Nobody could read the documents in the time that these take, so they are not written first.
@@ -107,7 +108,7 @@ def _users_test_edits(context: TaskContext) -> list[str]:
         tree = context.snapshots.tree(verdict.tree)
     except SnapshotLost:
         return []
-    from geness.workspace.classifier import portable_hash  # It loads the parsers, which most commands don't need.
+    from geness.proof.changes.classifier import portable_hash  # It loads the parsers, which most commands don't need.
 
     keys = []
     for path in paths:

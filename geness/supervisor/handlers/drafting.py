@@ -5,12 +5,12 @@ import asyncio
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
+from geness.project import project_facts
 from geness.supervisor.context import TaskContext
-from geness.workspace import project_facts
-from geness_protocols import effects, messages
-from geness_protocols.evidence import Usage
-from geness_protocols.interview import LANES, Lane, Ledger
+from geness_protocols.agreement.interview import LANES, Lane, Ledger
+from geness_protocols.proof.evidence import Usage
 from geness_protocols.replies import BriefReply, ContractReply, LaneReply, PlanReply, QaReply
+from geness_protocols.task import effects, messages
 
 
 async def consult_interviewer(context: TaskContext, effect: effects.ConsultInterviewer) -> messages.Result:

@@ -6,14 +6,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from geness.clock import now
+from geness.lessons.memory import Memory, summarize
 from geness.process.secrets import Redactor
-from geness.store.memory import Memory, summarize
 from geness.supervisor.actor_pool import ActorPool
 from geness.supervisor.context import TaskContext
 from geness.supervisor.leases import Leases, refusal_problem
-from geness_protocols import effects, messages
-from geness_protocols.check import Check, CheckRun
-from geness_protocols.evidence import Observation
+from geness_protocols.agreement.scope import fixed_part
 from geness_protocols.lesson import (
     UNPROVEN,
     Failure,
@@ -24,8 +22,10 @@ from geness_protocols.lesson import (
     RunObserved,
     failures_in,
 )
-from geness_protocols.lifecycle import Refusal
-from geness_protocols.scope import fixed_part
+from geness_protocols.proof.check import Check, CheckRun
+from geness_protocols.proof.evidence import Observation
+from geness_protocols.task import effects, messages
+from geness_protocols.task.lifecycle import Refusal
 
 _MAX_PATHS = 200
 

@@ -5,22 +5,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from geness.agents import hosts
-from geness.checks.session import distinct
-from geness.checks.tree_copy import VersionUnavailable
 from geness.documents.configs import project_config
 from geness.problem import EffectBlocked, Problem
+from geness.project import project_facts
+from geness.project.scope_facts import can_add_manifest_entry, can_add_test, test_globs
+from geness.proof.running.tree_copy import VersionUnavailable
+from geness.proof.session import distinct
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
 from geness.supervisor.worker_edits import WorkerEdits
-from geness.workspace import git, project_facts
-from geness.workspace.scope_facts import can_add_manifest_entry, can_add_test, test_globs
-from geness.workspace.tree import Tree
-from geness_protocols import effects, messages
-from geness_protocols.changes import Change
-from geness_protocols.check import Check, CheckRun
-from geness_protocols.evidence import Observation, Survey
-from geness_protocols.scope import filtered
-from geness_protocols.task import Task
+from geness.tree import git
+from geness.tree.scanning import Tree
+from geness_protocols.agreement.scope import filtered
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import Check, CheckRun
+from geness_protocols.proof.evidence import Observation, Survey
+from geness_protocols.task import effects, messages
+from geness_protocols.task.state import Task
 from geness_protocols.value import listed
 
 _MAX_DIRTY_PATHS = 1000

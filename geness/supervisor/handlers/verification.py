@@ -2,18 +2,18 @@
 
 import asyncio
 
-from geness.checks import strength
 from geness.documents.redaction import redacted
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
+from geness.proof import strength
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
 from geness_actors.verifier import judge
-from geness_protocols import effects, messages
-from geness_protocols.check import Check, CheckRun, acting_check
-from geness_protocols.evidence import Observation, Review, TestStrength, Usage
+from geness_protocols.proof.check import Check, CheckRun, acting_check
+from geness_protocols.proof.evidence import Observation, Review, TestStrength, Usage
 from geness_protocols.replies import ReviewReply
+from geness_protocols.task import effects, messages
 
 _MAX_PROBES = 5
 _LONGEST_DIFF = 200_000

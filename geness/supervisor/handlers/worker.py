@@ -15,27 +15,27 @@ from geness.agents.runner import AgentResult
 from geness.documents.configs import PROJECT_CONFIG
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import without_defaults
-from geness.documents.task_folder import REPORTS
 from geness.problem import EffectBlocked
 from geness.process.capture import ends_of
 from geness.process.process_tree import end_process_tree
 from geness.process.secrets import Redactor
 from geness.process.tool_caches import tool_caches
+from geness.project.commands import insists_on_lockfile
+from geness.project.identity import PROJECT_FILE
 from geness.store.undone_edits import UndoneEdits
 from geness.supervisor import kept_content
 from geness.supervisor.attribution import workers_own
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
+from geness.supervisor.task_folder import REPORTS
 from geness.supervisor.worker_edits import WorkerEdits
-from geness.workspace import git
-from geness.workspace.hashing import hash_in
-from geness.workspace.identity import PROJECT_FILE
-from geness.workspace.project_commands import insists_on_lockfile
-from geness.workspace.snapshots import as_text
-from geness.workspace.tree import Tree
-from geness_protocols import effects, messages
+from geness.tree import git
+from geness.tree.hashing import hash_in
+from geness.tree.scanning import Tree
+from geness.tree.snapshots import as_text
+from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import LessonText, WorkerReply
-from geness_protocols.verdict import Feedback
+from geness_protocols.task import effects, messages
 
 _MAX_FEEDBACK = 50
 _MAX_OUTPUT = 4000

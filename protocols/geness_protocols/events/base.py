@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from geness_protocols.lifecycle import PendingKind, Receipt
-from geness_protocols.messages import ActorName
-from geness_protocols.task import Attempt, Task
+from geness_protocols.task.lifecycle import PendingKind, Receipt
+from geness_protocols.task.messages import ActorName
+from geness_protocols.task.state import Attempt, Task
 from geness_protocols.value import Value
 
 

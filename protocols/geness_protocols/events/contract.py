@@ -1,11 +1,11 @@
 """Events of the interview and the contract."""
 
-from geness_protocols.amendment import Proposal
-from geness_protocols.contract import Contract
+from geness_protocols.agreement.amendment import Proposal
+from geness_protocols.agreement.contract import Contract
+from geness_protocols.agreement.interview import Ledger
 from geness_protocols.events.base import Event, with_receipt
-from geness_protocols.interview import Ledger
-from geness_protocols.lifecycle import Receipt, State
-from geness_protocols.task import Run, Spec, Task
+from geness_protocols.task.lifecycle import Receipt, State
+from geness_protocols.task.state import Run, Spec, Task
 
 
 class LedgerUpdated(Event):

@@ -1,10 +1,10 @@
 """Events of any stage: a task opens, is held up, passes to another process, and ends."""
 
-from geness_protocols.effects import Effect
+from geness_protocols.agreement.profile import HostRecord, Profile
 from geness_protocols.events.base import Event, sending_work_back, voided
-from geness_protocols.lifecycle import Blocker, Pending, State
-from geness_protocols.profile import HostRecord, Profile
-from geness_protocols.task import Opening, Task
+from geness_protocols.task.effects import Effect
+from geness_protocols.task.lifecycle import Blocker, Pending, State
+from geness_protocols.task.state import Opening, Task
 
 
 class TaskOpened(Event):

@@ -1,13 +1,13 @@
 """Events of preflight, the plan and the snapshot."""
 
-from geness_protocols.check import CheckRun
+from geness_protocols.agreement.plan import Plan
 from geness_protocols.config import ProjectConfig
 from geness_protocols.events.base import Event, counting_attempts_anew, merged, voided, with_receipt
-from geness_protocols.evidence import Survey
 from geness_protocols.lesson import Recalled
-from geness_protocols.lifecycle import Receipt, State
-from geness_protocols.plan import Plan
-from geness_protocols.task import Task
+from geness_protocols.proof.check import CheckRun
+from geness_protocols.proof.evidence import Survey
+from geness_protocols.task.lifecycle import Receipt, State
+from geness_protocols.task.state import Task
 
 
 class PreflightBegan(Event):

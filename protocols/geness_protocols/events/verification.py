@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from geness_protocols.check import CheckRun
 from geness_protocols.events.base import (
     Event,
     counting_attempts_anew,
@@ -11,11 +10,12 @@ from geness_protocols.events.base import (
     with_last_attempt,
     with_receipt,
 )
-from geness_protocols.evidence import ManualObservation, Observation, Review, TestStrength, Usage
 from geness_protocols.lesson import Failure
-from geness_protocols.lifecycle import Receipt, State
-from geness_protocols.task import Task
-from geness_protocols.verdict import Verdict
+from geness_protocols.proof.check import CheckRun
+from geness_protocols.proof.evidence import ManualObservation, Observation, Review, TestStrength, Usage
+from geness_protocols.proof.verdict import Verdict
+from geness_protocols.task.lifecycle import Receipt, State
+from geness_protocols.task.state import Task
 
 
 class VerificationBegan(Event):

@@ -1,10 +1,10 @@
 """Events of the worker's loop."""
 
 from geness_protocols.events.base import Event, counting_attempts_anew, merged, with_last_attempt, with_receipt
-from geness_protocols.evidence import Usage
-from geness_protocols.lifecycle import Receipt, State
+from geness_protocols.proof.evidence import Usage
 from geness_protocols.replies import LessonText
-from geness_protocols.task import Attempt, Task
+from geness_protocols.task.lifecycle import Receipt, State
+from geness_protocols.task.state import Attempt, Task
 
 
 class RunStarted(Event):

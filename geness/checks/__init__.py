@@ -1,1 +1,0 @@
-"""Running a contract's checks, and reading what they report."""

@@ -1,0 +1,1 @@
+"""The commands that run a task, stop it, or undo its work."""

@@ -1,0 +1,1 @@
+"""`gee prove`, `gee do` and `gee amend`."""

@@ -1,0 +1,75 @@
+"""What the user needs once a task is completed: what changed, and the commands that commit it."""
+
+import shlex
+from pathlib import Path
+
+from geness.reports.answer import Row, Sections
+from geness.reports.four_runs import four_runs
+from geness.text import clipped, counted
+from geness.translation import translate
+from geness.tree import git
+from geness_protocols.proof.changes import Change
+from geness_protocols.task.state import Task
+
+_MAX_LISTED_FILES = 10
+_MAX_NAMED_PATHS = 30
+_LONGEST_SUBJECT = 72
+_PROJECT_FILES = (".geness/project.json", ".geness/config.yaml")
+
+
+def finish_screen(root: Path, task: Task) -> Sections:
+    """Geness itself never commits. The commands name only this task's files, so that other work stays out."""
+    seen = task.run.observation
+    if seen is None:
+        return {}
+    changes = [change for change in seen.changes if change.kind != "runner"]
+    rows = [*_summary_rows(changes), *_advice_rows(task), ("Report", f"{task.folder}/verification.md")]
+    return {
+        "runs": four_runs(seen, task.planning.baselines),
+        "details": rows,
+        "text": _commit_commands(root, task, changes),
+    }
+
+
+def _summary_rows(changes: list[Change]) -> list[Row]:
+    added = sum(change.lines_added for change in changes)
+    removed = sum(change.lines_removed for change in changes)
+    rows = [("Changed", f"{translate(counted(len(changes), 'file'))}, +{added} -{removed}")]
+    for change in changes[:_MAX_LISTED_FILES]:
+        rows.append(("", f"{change.path} +{change.lines_added} -{change.lines_removed}"))
+    if len(changes) > _MAX_LISTED_FILES:
+        rows.append(("", translate("and {0} more", len(changes) - _MAX_LISTED_FILES)))
+    return rows
+
+
+def _advice_rows(task: Task) -> list[Row]:
+    if task.run.strength is None:
+        return []
+    lines = [f"{mutant.path}:{mutant.line}" for mutant in task.run.strength.survivors]
+    if not lines:
+        return []
+    return [("Untested", translate("No test notices a deliberate fault in {0}.", ", ".join(lines)))]
+
+
+def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
+    uncommitted = set(git.uncommitted(root))
+    paths = [change.path for change in changes if change.path in uncommitted]
+    if len(paths) > _MAX_NAMED_PATHS:
+        paths = sorted({path.partition("/")[0] for path in paths})
+    paths.extend(path for path in _PROJECT_FILES if path in uncommitted)
+    if any(path.startswith(f"{task.folder}/") for path in uncommitted):
+        paths.append(task.folder)
+    if not paths:
+        return ""
+    program = ["git"]
+    if Path.cwd().resolve() != root:
+        program += ["-C", str(root)]
+    options = []
+    if any(character in path for path in paths for character in "*?[:"):
+        options.append("--literal-pathspecs")
+    # A follow-up may keep the goal of the task that it follows, and its title says what it adds.
+    summary = task.opening.title if task.contract.follows else task.contract.goal
+    subject = clipped(" ".join(summary.split()), _LONGEST_SUBJECT)
+    add = shlex.join([*program, *options, "add", "--", *paths])
+    commit = shlex.join([*program, "commit", "-m", subject])
+    return f"{translate('To commit it:')}\n  {add}\n  {commit}"

@@ -1,0 +1,266 @@
+"""`gee check` repeats the proofs of completed tasks, from the repository alone."""
+
+import asyncio
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from geness.commands.completed_tasks import (
+    TASKS_FOLDER,
+    CompletedTask,
+    find_folder,
+    read_completed,
+    task_folders,
+    task_id_of,
+)
+from geness.commands.inspect import check_rows
+from geness.commands.inspect.check_rows import CheckRow
+from geness.commands.task_lookup import Root
+from geness.documents.configs import project_config, user_config
+from geness.documents.contract_wording import wording_of
+from geness.documents.retirement import RETIRED, read_retirement
+from geness.problem import EffectBlocked, Problem, clear
+from geness.project.identity import find_root
+from geness.reports.answer import Answer, CheckLineData, RunsData, Sections
+from geness.reports.check_formats import CheckFormat, formatted
+from geness.reports.four_runs import four_runs
+from geness.supervisor.standalone import Report, StandaloneJudge
+from geness.tree import git
+from geness.tree.file_names import stored_names
+from geness_protocols.proof.check import all_checks
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy
+from geness_protocols.task.lifecycle import Code
+from geness_protocols.value import listed, normal
+
+_MAX_REASONS = 5
+# These begin the sentence that widens a scope. It is part of a command, so it must not become a translated message.
+_ALLOWING_WORDS = ("also", "allow")
+
+
+@dataclass
+class _Findings:
+    lines: list[CheckLineData] = field(default_factory=list)
+    runs: list[RunsData] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    out_of_scope: list[str] = field(default_factory=list)
+    failure_output: str | None = None
+
+    def add(self, task: str, *rows: CheckRow) -> None:
+        self.lines.extend(row.of_task(task) for row in rows)
+
+
+def check(given_root: Root, base: str | None, form: CheckFormat = "table", names: Sequence[str] = ()) -> Answer:
+    """With `base`, only the tasks since then are checked, and the whole change since then is held to their
+    contracts.
+    """
+    root = find_root(given_root)
+    folders = list(dict.fromkeys(find_folder(root, name) for name in names)) or task_folders(root)
+    commit = None
+    if base is not None:
+        commit = git.merge_base(root, base)
+        if not names:
+            folders = _changed_since(root, commit, folders)
+    found = _Findings()
+    tasks = _tasks_to_run(root, folders, commit, found)
+    groups = [[task] for task in tasks]
+    if commit and tasks:
+        groups = [tasks]
+    follow_ups = _follow_ups(root)
+    try:
+        for group in groups:
+            asyncio.run(_check_together(root, group, follow_ups, commit, found))
+    except EffectBlocked as blocked:
+        raise Problem(Code.CHECK_FAILED, blocked.reason) from None
+    if not found.lines:
+        found.warnings.append("No completed task was found, so nothing was proved. `gee prove` needs no task.")
+    return _answer(found, form, base, names)
+
+
+def _changed_since(root: Path, commit: str, folders: list[Path]) -> list[Path]:
+    names = git.names(root, "diff", "--name-only", "--relative", "--no-renames", commit, "--", TASKS_FOLDER)
+    names += git.names(root, "ls-files", "--others", "--", TASKS_FOLDER)
+    changed = {normal(name).removeprefix(f"{TASKS_FOLDER}/").partition("/")[0] for name in stored_names(names)}
+    return [folder for folder in folders if normal(folder.name) in changed]
+
+
+def _tasks_to_run(root: Path, folders: list[Path], commit: str | None, found: _Findings) -> list[CompletedTask]:
+    """Returns the completed tasks that are not retired, the oldest first, and reports on the others."""
+    tasks = []
+    for folder in folders:
+        try:
+            retirement = read_retirement(root, folder)
+            if retirement and (commit is None or _was_merged(root, commit, folder)):
+                found.add(folder.name, CheckRow("retired", "NOT_RUN", retirement.note))
+                continue
+            task = read_completed(root, folder)
+        except Problem as problem:
+            found.add(folder.name, CheckRow("digests", "FAIL", problem.reasons[0]))
+            continue
+        if retirement:
+            reason = f"A pull request can't retire its own task. Delete its {RETIRED}, or change it with `gee amend`."
+            found.add(folder.name, CheckRow("retired", "FAIL", reason))
+        if task is None:
+            found.warnings.append(f"{folder.name} is not completed, so it was not checked.")
+        else:
+            tasks.append(task)
+    return sorted(tasks, key=lambda task: (task.proof.completed_at, task.id))
+
+
+def _was_merged(root: Path, commit: str, folder: Path) -> bool:
+    """Whether the base already holds the task's proof."""
+    report = f"{commit}:./{folder.relative_to(root)}/verification.md"
+    return git.ask(root, "cat-file", "-e", report) is not None
+
+
+def _follow_ups(root: Path) -> list[CompletedTask]:
+    """Returns the completed tasks that amend another, the oldest first."""
+    tasks = []
+    for folder in task_folders(root):
+        spec = folder / "spec.md"
+        try:
+            # Most tasks follow none, and parsing each would be slow.
+            task = read_completed(root, folder) if spec.is_file() and b"follows" in spec.read_bytes() else None
+        except Problem:
+            continue  # That task's own row says what is wrong with it.
+        if task and task.contract.follows:
+            tasks.append(task)
+    return sorted(tasks, key=lambda task: task.id)
+
+
+def _amended_by(task: CompletedTask, criterion: CriterionPolicy, follow_ups: list[CompletedTask]) -> str | None:
+    """Returns the name of the follow-up in which the user changed or dropped this criterion's checks, if there is
+    one.
+    """
+    lineage = {task.id}
+    for follow_up in follow_ups:
+        if follow_up.contract.follows in lineage:
+            lineage.add(follow_up.id)
+            kept = {check.key for check in all_checks(follow_up.contract, follow_up.plan)}
+            if any(check.key not in kept for check in criterion.required_checks):
+                return follow_up.name
+    return None
+
+
+def _criteria(task: CompletedTask) -> list[CriterionPolicy]:
+    return [CriterionPolicy.of(criterion, task.plan) for criterion in task.contract.required]
+
+
+def _policy(root: Path, tasks: list[CompletedTask], follow_ups: list[CompletedTask]) -> Policy:
+    """Returns one policy for all the tasks. Nobody can observe a criterion here, and nobody reviews the change."""
+    criteria = []
+    for task in tasks:
+        for criterion in _criteria(task):
+            if _amended_by(task, criterion, follow_ups):
+                continue
+            # A person saw that the change works, so no test needs to detect it.
+            baseline = "passes" if criterion.observer else criterion.baseline
+            name = f"{task.id} {criterion.id}"
+            if criterion.required_checks:
+                criteria.append(
+                    criterion.replace(id=name, observer=None, baseline=baseline, checks=criterion.required_checks)
+                )
+    project = project_config(root)
+    rules = tuple(project.tighten(task.contract.execution) for task in tasks)
+    return Policy(criteria=tuple(criteria), rules=rules, needs_change=False)
+
+
+def _history(tasks: list[CompletedTask], has_base: bool) -> History:
+    history = History()
+    for task in tasks:
+        proof = task.proof
+        history = history.replace(
+            accepted=history.accepted + proof.accepted, overruled=history.overruled + proof.overruled
+        )
+        if not has_base:
+            history = history.replace(passed_at_completion=proof.tests, failed_at_completion=proof.known_failures)
+    return history
+
+
+async def _check_together(
+    root: Path, tasks: list[CompletedTask], follow_ups: list[CompletedTask], commit: str | None, found: _Findings
+) -> None:
+    """Runs each distinct check of these tasks once. The rows about the change as a whole go under the newest task."""
+    policy = _policy(root, tasks, follow_ups)
+    wording = "\n".join(wording_of(task.contract) for task in tasks)
+    async with StandaloneJudge.open(root, user_config(), policy, _history(tasks, bool(commit)), wording) as judge:
+        report = await judge.judge_in_place(commit)
+    found.failure_output = found.failure_output or check_rows.failure_output(report)
+    for task in tasks:
+        found.add(task.name, CheckRow("digests", "PASS", "as recorded"))
+        if report.seen.prepare_failure:
+            found.add(task.name, CheckRow("prepare", "FAIL", report.seen.prepare_failure))
+            continue
+        for criterion in _criteria(task):
+            found.add(task.name, *_criterion_rows(task, criterion, report, follow_ups))
+    if commit:
+        found.add(tasks[-1].name, *_change_rows(tasks, report))
+        found.out_of_scope.extend(each.change.path for each in report.judgment.violations if each.rule == "scope")
+        found.runs.extend(four_runs(report.seen, report.history.baselines))
+
+
+def _criterion_rows(
+    task: CompletedTask, criterion: CriterionPolicy, report: Report, follow_ups: list[CompletedTask]
+) -> list[CheckRow]:
+    follow_up = _amended_by(task, criterion, follow_ups)
+    if follow_up:
+        return [CheckRow(f"{criterion.id} amended", "NOT_RUN", f"replaced in {follow_up}")]
+    rows = []
+    for check in criterion.required_checks:
+        result = report.result_of(check, criterion.is_guard)
+        rows.append(CheckRow(f"{criterion.id} {check.layer}", result.verdict, result.reason))
+    if f"{task.id} {criterion.id}" in report.judgment.undetected:
+        rows.append(CheckRow(f"{criterion.id} detection", "FAIL", "no test fails on the base and passes now"))
+    if criterion.observer:
+        rows.append(CheckRow(f"{criterion.id} manual", "NOT_RUN", "only a person can observe it"))
+    return rows
+
+
+def _change_rows(tasks: list[CompletedTask], report: Report) -> list[CheckRow]:
+    checked = check_rows.files_checked(report)
+    rows = check_rows.violation_rows(report, "frozen files", "protected") or [CheckRow("frozen files", "PASS", checked)]
+    rows += check_rows.violation_rows(report, "scope", "scope") or [CheckRow("scope", "PASS", checked)]
+    rows += check_rows.rows_about_tests(report)
+    changed_since = []
+    for change in report.seen.changes:
+        is_source_edit = change.kind == "source" and (change.edits_code or not change.analysed)
+        if (
+            is_source_edit
+            and report.policy.allows(change.path)
+            and not any(task.proof.has_verified(change) for task in tasks)
+        ):
+            changed_since.append(change.path)
+    if changed_since:
+        event = "review" if any(task.proof.reviewed for task in tasks) else "verification"
+        rows.append(CheckRow("review", "NOT_RUN", f"the source changed after the {event}: {listed(changed_since)}"))
+    return rows + check_rows.note_rows(report)
+
+
+def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequence[str]) -> Answer:
+    sections: Sections = {
+        "checks": found.lines,
+        "text": formatted(form, "gee check", found.lines, found.runs, found.failure_output),
+        "warnings": found.warnings,
+    }
+    if found.runs:
+        sections["runs"] = found.runs
+    failed = check_rows.failures_among(found.lines)
+    if not failed:
+        return {**clear(), **sections}
+    step = shlex.join(["gee", "check", *names])
+    if base:
+        step = f"{step} --base {shlex.quote(base)}"
+    task_id = task_id_of(failed[0]["task"])
+    amend = f'gee amend {shlex.quote(task_id)} "WHAT CHANGED"'
+    if all(line["subject"] == "scope" for line in failed):
+        found.warnings.append("Undo those changes, or bring them into the task's scope.")
+        paths = " and ".join(found.out_of_scope[:_MAX_REASONS])
+        sentence = " ".join([*_ALLOWING_WORDS, paths])
+        step = shlex.join(["gee", "amend", task_id, sentence])
+    elif base:
+        found.warnings.append(f"Fix the code or the tests. If the change is meant, record it with `{amend}`.")
+    else:
+        retire = f"gee retire {shlex.quote(task_id)} --note TEXT"
+        found.warnings.append(f"Fix the code. If later work rightly changed what the task checked, run `{retire}`.")
+    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MAX_REASONS]]
+    return {**Problem(Code.CHECK_FAILED, *reasons, next=step).answer(), **sections}

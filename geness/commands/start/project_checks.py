@@ -1,0 +1,29 @@
+"""The project's own checks: finding them, and recording them in its config."""
+
+from pathlib import Path
+
+from geness import runners
+from geness.documents.configs import PROJECT_CONFIG, project_config, with_setting
+from geness.project.commands import detect_commands
+from geness.proof.changes.command_expansion import ExpandedCommand
+from geness.runners.project import ProjectFiles
+from geness.store.files import write_in_project
+from geness_protocols.agreement.project_checks import ProjectChecks
+
+
+def project_checks(root: Path) -> ProjectChecks:
+    recorded = project_config(root).checks
+    found = detect_commands(root)
+    detected = tuple(dict.fromkeys(filter(None, [found.test, found.lint, found.type_check])))
+    read = ProjectFiles(root, None).read
+    recorded_tests = [command for command in recorded if runners.invoked_in(ExpandedCommand.of(command, read).text)]
+    test = next(iter(recorded_tests), found.test)
+    return ProjectChecks(recorded=recorded, detected=detected, test=test, prepare=found.prepare)
+
+
+def record_detected(root: Path) -> None:
+    """Adds the detected commands to those that the project's config already has."""
+    checks = project_checks(root)
+    commands = list(dict.fromkeys((*checks.recorded, *checks.detected)))
+    if commands != list(checks.recorded):
+        write_in_project(root, PROJECT_CONFIG, with_setting(root / PROJECT_CONFIG, "checks", commands))

@@ -1,0 +1,1 @@
+"""Gathers the evidence about a change. Start reading at `observe.py`."""

@@ -1,0 +1,1 @@
+"""What each changed file is, and which files a command reaches."""

@@ -1,0 +1,1 @@
+"""Runs one check in its sandbox, and reads and stores what it reports."""

@@ -1,0 +1,278 @@
+"""Runs one check, or a contract's `prepare` command, in a sandbox."""
+
+import asyncio
+import os
+import posixpath
+import re
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from geness import runners
+from geness.problem import EffectBlocked
+from geness.process import sandbox
+from geness.process.capture import Capture, ends_of
+from geness.process.private_home import PrivateHome
+from geness.process.run import Ended, Limits, run
+from geness.process.sandbox import Mount, SandboxPolicy
+from geness.process.secrets import Redactor
+from geness.proof.changes.command_expansion import ExpandedCommand, paths_in
+from geness.proof.running import command_output, surroundings
+from geness.proof.running.artifacts import inspect_artifact
+from geness.proof.running.denials import DenialFinder
+from geness.proof.running.report_request import ReportRequest
+from geness.proof.running.reports import Case
+from geness.runners import coverage, unreported
+from geness.runners.base import Invocation
+from geness.runners.cases import error_in
+from geness.runners.project import ProjectFiles
+from geness.store.evidence import MAX_OUTPUT
+from geness.tree import git
+from geness.tree.repository import git_top
+from geness_protocols.agreement.contract import Artifact, Execution
+from geness_protocols.agreement.scope import matches
+from geness_protocols.proof.check import Check, CheckRun
+
+_SERVICE_SCRIPT = str(Path(__file__).with_name("service.sh"))
+_PREPARE_SECONDS = 1800
+_MATCHING_SECONDS = 10
+_WRITES_TO_GIT = re.compile(r"\bgit\b[^;&|\n]* (submodule|lfs)\b")
+_SLOW_PATTERN_NOTE = "\n[Geness gave up searching this output for expect.matches. Write a simpler pattern.]"
+
+
+@dataclass(frozen=True)
+class CheckOutcome:
+    """`output` is redacted and shortened. `cases` is None if the check gave no per-test report."""
+
+    run: CheckRun
+    output: str = ""
+    cases: list[Case] | None = None
+
+
+def confinement(setting: str) -> str | None:
+    """Returns the kind of sandbox that the user's `sandbox` setting means on this machine."""
+    if setting == "off":
+        return None
+    kind = sandbox.available()
+    if kind is None and setting == "required":
+        raise EffectBlocked(
+            f"The config requires a sandbox, and none works here: {sandbox.probe_error()}",
+            "Run `gee setup` to see how to get bubblewrap working, and then run `gee resume`.",
+        )
+    return kind
+
+
+def _is_plain_pass(outcome: CheckOutcome) -> bool:
+    has_failing_test = any(case.status == "failed" for case in outcome.cases or ())
+    return outcome.run.failure_reason is None and not has_failing_test
+
+
+@dataclass(frozen=True)
+class _Launch:
+    """The sandbox and the environment for one command."""
+
+    kind: str | None
+    policy: SandboxPolicy
+    environment: dict[str, str]
+    home: PrivateHome | None
+
+    async def run(self, argv: Sequence[str], folder: Path, seconds: int, capture: Capture) -> Ended:
+        confined = await asyncio.to_thread(sandbox.confined, self.kind, self.policy, argv)
+        ended = await run(confined, folder, self.environment, Limits(seconds), capture)
+        if self.home:
+            await asyncio.to_thread(self.home.keep_downloads)
+        return ended
+
+
+@dataclass(frozen=True)
+class Checker:
+    """Runs checks in `root`, with `variables` added to their environment and the `hidden` paths out of their sight.
+
+    For another version of the tree, `mounts` put a copy at the path of `root`, and `copy_root` is where Geness itself
+    finds the files of that copy. Where nothing can be mounted, `root` is the copy.
+    """
+
+    root: Path
+    rules: Execution
+    sandbox: Callable[[], str | None]
+    redactor: Redactor
+    process_tag: str
+    variables: dict[str, str] = field(default_factory=dict)
+    hidden: tuple[Path, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    copy_root: Path | None = None
+
+    def read(self, path: str) -> str:
+        """Returns a source file's text, or an empty string if there is no such file."""
+        return self._project().read(path)
+
+    def drop_bytecode(self, files: Iterable[str]) -> None:
+        """Removes the bytecode beside these files, since Python would run a stale or planted `.pyc` in their place.
+
+        Bytecode that is committed stays, and checks are told to look for bytecode elsewhere. This call blocks.
+        """
+        for folder in {posixpath.dirname(path) for path in files if path.endswith(".py")}:
+            cache = self._project().locate(folder) / "__pycache__"
+            if not os.path.lexists(cache) or self._has_committed_bytecode:
+                continue
+            if cache.is_symlink():
+                cache.unlink()
+            else:
+                shutil.rmtree(cache, ignore_errors=True)
+
+    async def prepare(self) -> str | None:
+        """Runs `execution.prepare` with the network. Returns why it failed, or None."""
+        command = self.rules.prepare or ":"
+        capture = Capture()
+        async with surroundings.scratch_folder() as scratch:
+            launch = await asyncio.to_thread(self._prepare_launch, command, scratch)
+            ended = await launch.run(["sh", "-c", command], self.root, _PREPARE_SECONDS, capture)
+            if ended.code == 0 and launch.home:
+                try:
+                    await asyncio.to_thread(launch.home.keep_as_prepared)
+                except OSError as error:
+                    return f"what it wrote in the home folder could not be kept under GENESS_HOME: {error}"
+        if ended.code == 0:
+            return None
+        ending = ended.stopped or f"exit {ended.code}"
+        output = await asyncio.to_thread(self.redactor.output, capture.text)
+        return f"{ending}: {command_output.cause_of_failure(output)}"
+
+    async def check(self, check: Check) -> CheckOutcome:
+        """Runs a check once."""
+        if check.artifact:
+            return await asyncio.to_thread(self._inspect, check, check.artifact)
+        async with surroundings.scratch_folder() as scratch:
+            return await self._run_command(check, scratch)
+
+    def _project(self) -> ProjectFiles:
+        return ProjectFiles(self.root, self.copy_root)
+
+    @cached_property
+    def _has_committed_bytecode(self) -> bool:
+        return bool(git.ask(self.root, "ls-files", "--", "*__pycache__/*"))
+
+    def _inspect(self, check: Check, artifact: Artifact) -> CheckOutcome:
+        inspected = inspect_artifact(self._project().folder, artifact)
+        check_run = CheckRun(check=check, exit_code=int(not inspected.exists), matched=inspected.as_expected)
+        if not inspected.sha256:
+            return CheckOutcome(check_run)
+        return CheckOutcome(check_run, f"sha256:{inspected.sha256}")
+
+    def _launch(self, scratch: Path) -> _Launch:
+        kind = self.sandbox()
+        policy = surroundings.sandbox_policy(kind, self.root, self.rules)
+        policy = replace(policy, hidden=(*policy.hidden, *self.hidden), mounts=self.mounts)
+        home = surroundings.private_home(kind, self.root, scratch)
+        if home:
+            policy = replace(policy, home=tuple(home.mounts))
+        environment = surroundings.command_environment(self.process_tag, scratch) | self.variables
+        return _Launch(kind, policy, environment, home)
+
+    def _prepare_launch(self, command: str, scratch: Path) -> _Launch:
+        launch = self._launch(scratch)
+        policy = replace(launch.policy, network=True)
+        if _WRITES_TO_GIT.search(command):
+            # The user approved a command that can't work without this. Git's hooks stay read-only.
+            git_folders = git.own_folders(self.root)
+            read_only = [path for path in policy.read_only if path not in git_folders]
+            read_only.extend(folder / "hooks" for folder in git_folders)
+            policy = replace(policy, writable=(*policy.writable, *git_folders), read_only=tuple(read_only))
+        return replace(launch, policy=policy)
+
+    def _check_launch(self, check: Check, scratch: Path) -> _Launch:
+        launch = self._launch(scratch)
+        policy = launch.policy
+        if check.layer == "review" and launch.kind:
+            read_only = (*policy.read_only, git_top(self.root) or self.root)
+            policy = replace(policy, read_only=read_only, exceptions=(), network=False)
+        environment = launch.environment | surroundings.check_variables(launch.environment, policy.network)
+        if self._has_committed_bytecode:
+            environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        return replace(launch, policy=policy, environment=environment)
+
+    def _report_request(self, check: Check, scratch: Path) -> ReportRequest:
+        expanded = ExpandedCommand.of(check.command, self.read)
+        has_unreported_tests = unreported.is_started_by(command.words for command in expanded.commands)
+        return ReportRequest(Invocation(self._project(), expanded.text, scratch), has_unreported_tests)
+
+    async def _run_command(self, check: Check, scratch: Path) -> CheckOutcome:
+        launch = await asyncio.to_thread(self._check_launch, check, scratch)
+        request = await asyncio.to_thread(self._report_request, check, scratch)
+        argv = ["sh", "-c", check.command]
+        if check.service:
+            argv = ["sh", _SERVICE_SCRIPT, str(scratch), check.service.start, check.service.ready, check.command]
+
+        needles = [*check.expect.contains, *check.expect.absent]
+        while True:
+            capture = Capture(needles, request.kept_bytes)
+            environment = await asyncio.to_thread(request.environment, launch.environment)
+            with request.listening():
+                asking = replace(launch, environment=environment)
+                ended = await asking.run(argv, self.root, check.timeout_seconds, capture)
+            if ended.code == 0 or not await asyncio.to_thread(request.refused, capture):
+                break
+        outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture)
+        check_run = outcome.run.replace(sandbox=launch.kind)
+        if launch.kind and not _is_plain_pass(outcome):
+            finder = DenialFinder(self.root, launch.kind, launch.policy, has_service=check.service is not None)
+            check_run = check_run.replace(denials=await asyncio.to_thread(finder.find, outcome.output))
+        return replace(outcome, run=check_run)
+
+    def _outcome(self, check: Check, request: ReportRequest, ended: Ended, capture: Capture) -> CheckOutcome:
+        output = capture.text
+        scratch = request.invocation.scratch
+        commands = [request.invocation.command]
+        if check.service:
+            commands.append(check.service.start)
+        named_paths = paths_in("\n".join(commands))
+
+        cases = request.cases(output)
+        if cases is None and request.invoked and ended.code != 0 and any(map(self._is_unwritten_test, named_paths)):
+            cases = []
+
+        ending = command_output.ending_of(ended, output, scratch)
+        shown_output = output + command_output.service_log(scratch)
+        matched: bool | None = False
+        if check.expect.matches:
+            seconds = min(check.timeout_seconds, _MATCHING_SECONDS)
+            matched = command_output.matches_in_time(check.expect.matches, output, seconds)
+        if matched is None:
+            ending = "timeout"
+            shown_output += _SLOW_PATTERN_NOTE
+
+        check_run = CheckRun(
+            check=check,
+            ending=ending,
+            found=capture.found,
+            matched=bool(matched),
+            runs_tests=request.runs_tests or cases is not None,
+            counted_by=tuple(request.counted_by),
+            names_own_file=any(self._is_own_file(path) and Path(path).name in output for path in named_paths),
+            signature=command_output.failure_signature(cases, output),
+            milliseconds=ended.milliseconds,
+        )
+        if ending == "exited":
+            check_run = check_run.replace(exit_code=ended.code)
+        if ending == "missing":
+            check_run = check_run.replace(missing=command_output.missing_program(self.redactor.output(output[-4000:])))
+        if ended.code != 0:
+            check_run = check_run.replace(error=error_in(output), below_coverage=coverage.is_below_threshold(output))
+        if cases:
+            cases = [Case(*self.redactor.data(case)) for case in cases]
+        shown_output = self.redactor.output(shown_output).replace(f"{self.root}/", "")
+        return CheckOutcome(check_run, ends_of(shown_output, MAX_OUTPUT), cases)
+
+    def _is_unwritten_test(self, path: str) -> bool:
+        if "*" in path or not matches(path, runners.TEST_FILES):
+            return False
+        return not os.path.exists(self._project().locate(path))
+
+    def _is_own_file(self, path: str) -> bool:
+        """Whether a word of a command is a file that the task may write, and not a test."""
+        looks_like_a_file = "/" in path or path.endswith(runners.SOURCE_ENDINGS) or path in self.rules.allowed_scope
+        if not looks_like_a_file or path.startswith("/"):
+            return False
+        return self.rules.allows(path) and not matches(path, runners.TESTS)

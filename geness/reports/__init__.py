@@ -1,0 +1,1 @@
+"""All that a person reads: the answer, screens, rows and their formats."""

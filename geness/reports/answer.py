@@ -1,0 +1,326 @@
+"""The answer that every command gives: the object that `--json` prints and that every MCP tool returns.
+
+These types describe plain JSON data, so `gee status` and the hooks can use them without loading pydantic. The
+published schema comes from the models in `geness_protocols.answer`, and a test keeps the two in agreement.
+"""
+
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
+
+if TYPE_CHECKING:
+    from geness_protocols.agreement.interview import Lane, Severity, Topic
+    from geness_protocols.lesson import Status
+    from geness_protocols.proof.verdict import Result
+    from geness_protocols.task.lifecycle import Category, PendingKind, Stage
+
+CodeName = Literal[
+    "SETUP_REQUIRED",
+    "SETUP_ATTENTION",
+    "SETUP_BLOCKED",
+    "ROUTE_CHOICE_REQUIRED",
+    "TASK_CHOICE_REQUIRED",
+    "USER_APPROVAL_REQUIRED",
+    "NOTHING_PENDING",
+    "STALE_DIGEST",
+    "WRONG_STAGE",
+    "WRONG_PLACE",
+    "WRITER_ACTIVE",
+    "WORKER_REFUSED",
+    "INTERVIEW_OPEN",
+    "CONTRACT_QA",
+    "PREFLIGHT_HOLD",
+    "PLAN_GATE",
+    "TASK_BLOCKED",
+    "NOT_COMPLETED",
+    "CHECK_FAILED",
+    "GUARD_UNPROVEN",
+    "MEMORY_UNAVAILABLE",
+    "BAD_INPUT",
+    "SYSTEM_FAULT",
+]
+StateName = Literal[
+    "INITIALIZING",
+    "INTERVIEWING",
+    "SPEC_READY",
+    "SPEC_APPROVED",
+    "PREFLIGHT",
+    "PLAN_READY",
+    "PLAN_APPROVED",
+    "RUNNING",
+    "VERIFYING",
+    "COMPLETED",
+    "PAUSED",
+    "BLOCKED",
+    "REOPENED",
+    "FAILED",
+    "CANCELLED",
+]
+# A label and a text, which a screen shows side by side.
+Row = tuple[str, str]
+
+
+class CriterionData(TypedDict):
+    id: str
+    verdict: "Result"
+    reason: str
+    evidence: str | None
+
+
+class BlockerData(TypedDict):
+    category: "Category"
+    owner: Literal["user", "environment"]
+    reason: str
+    action: str
+    evidence: str | None
+
+
+class UsageData(TypedDict):
+    input_tokens: int
+    output_tokens: int
+    microdollars: int | None
+    milliseconds: int
+
+
+class TaskData(TypedDict):
+    """Where a task stands. `doing` names the work that is under way, or was when the task's process ended."""
+
+    id: str
+    dir: str
+    title: str
+    state: StateName
+    stage: "Stage"
+    contract_digest: str | None
+    plan_digest: str | None
+    attempts: int
+    max_attempts: int | None
+    verdict: Literal["APPROVED", "REVISE", "BLOCKED"] | None
+    criteria: list[CriterionData]
+    blocker: BlockerData | None
+    doing: str | None
+    usage: UsageData
+    running: bool
+
+
+class TaskLineData(TypedDict):
+    id: str
+    title: str
+    state: StateName
+    dir: str
+
+
+class PendingData(TypedDict):
+    kind: "PendingKind"
+    digest: str
+    subject: NotRequired[str]
+
+
+class QuestionData(TypedDict):
+    id: str
+    topic: "Topic"
+    text: str
+    recommended: str | None
+    essential: bool
+    lane: "Lane | None"
+    severity: "Severity | None"
+
+
+class InterviewData(TypedDict):
+    question: QuestionData | None
+    left: list[str]
+    optional: list[str]
+    unconfirmed: list[str]
+    user_must_answer: bool
+    restatement: str | None
+
+
+class ProposalData(TypedDict):
+    id: str
+    reason: str
+    edits: list[str]
+
+
+class RouteData(TypedDict):
+    intent: str | None
+    candidates: list[str]
+    matched: list[str]
+
+
+class LessonData(TypedDict):
+    id: str
+    status: "Status"
+    actual_rule: str
+    guard: str | None
+
+
+class SetupCheckData(TypedDict):
+    name: str
+    ok: bool
+    detail: str
+    remedy: str | None
+
+
+class TrialData(TypedDict):
+    role: str
+    job: str
+    agent: str
+    ok: bool
+    detail: str
+    remedy: str | None
+    usage: UsageData
+
+
+class SetupData(TypedDict):
+    state: Literal["SETUP_REQUIRED", "SETUP_CHECKING", "SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
+    project_id: str | None
+    workspace_id: str | None
+    profile: str | None
+    checks: list[SetupCheckData]
+
+
+class CheckLineData(TypedDict):
+    task: str
+    subject: str
+    verdict: "Result"
+    reason: str
+
+
+class RunData(TypedDict):
+    passed: bool
+    summary: str
+
+
+class RunsData(TypedDict):
+    """One command on each pairing of tests and code. A run that wasn't needed, or couldn't be made, is None."""
+
+    command: str
+    old_tests_old_code: RunData | None
+    old_tests_new_code: RunData | None
+    new_tests_old_code: RunData | None
+    new_tests_new_code: RunData | None
+
+
+class ReportItemData(TypedDict):
+    name: str
+    result: "Result"
+    text: str
+
+
+class ReportData(TypedDict):
+    """The report at the end of a stage. `next` names the stage that follows, and says what it does."""
+
+    stage: "Stage"
+    used: list[str]
+    not_used: list[str]
+    recommended: list[str]
+    summary: list[str]
+    saved: str | None
+    items: list[ReportItemData]
+    next: str | None
+
+
+class RoutedSentenceData(TypedDict):
+    """A sentence that the router acted on, after the message number `after_seq` of its task."""
+
+    at: str
+    sentence: str
+    intent: str | None
+    candidates: list[str]
+    matched: list[str]
+    chosen: bool
+    after_seq: int
+
+
+class ImportedRequirementData(TypedDict):
+    id: str
+    text: str
+    scenarios: list[str]
+
+
+class ImportedStatementData(TypedDict):
+    id: str
+    text: str
+
+
+class ImportData(TypedDict):
+    format: Literal["speckit", "openspec", "kiro", "markdown"]
+    requirements: list[ImportedRequirementData]
+    rules: list[ImportedStatementData]
+    open_points: list[str]
+    left_out: list[ImportedStatementData]
+
+
+# `import` is a keyword, so a class can't have it as a key.
+_ImportSection = TypedDict("_ImportSection", {"import": ImportData}, total=False)
+
+
+class _CommonSections(_ImportSection, total=False):
+    runs: list[RunsData]
+    warnings: list[str]
+    task: TaskData | None
+    tasks: list[TaskLineData]
+    pending: PendingData | Any  # It is None when no decision waits.
+    interview: InterviewData | None
+    proposals: list[ProposalData]
+    route: RouteData
+    routes: list[RoutedSentenceData]
+    report: ReportData
+    trials: list[TrialData]
+    config: dict[str, Any]
+    evidence: dict[str, Any]
+    trace: list[dict[str, Any]]
+    paths: list[str]
+    text: str | None
+    hint: str | None
+
+
+class Sections(_CommonSections, total=False):
+    """The optional parts of an answer. `text` is a document, a diff or a log."""
+
+    lessons: list[LessonData]
+    memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE", "UNAVAILABLE"]
+    setup: SetupData
+    checks: list[CheckLineData]
+    details: list[Row]
+
+
+class SectionArguments(_CommonSections, total=False):
+    """The sections as `clear` and `Problem` take them. Some callers build these five from untyped records."""
+
+    lessons: Any
+    memory: Any
+    setup: Any
+    checks: Any
+    details: Any
+
+
+class Answer(Sections):
+    decision: Literal["CLEAR", "HOLD"]
+    code: CodeName | None
+    reasons: list[str]
+    next: str | None
+
+
+def is_error(answer: Answer) -> bool:
+    """Whether the command failed because of bad input or a fault, as opposed to an ordinary HOLD."""
+    return answer["code"] in ("BAD_INPUT", "SYSTEM_FAULT")
+
+
+def is_finished(task: TaskData) -> bool:
+    return task["state"] in ("COMPLETED", "CANCELLED")
+
+
+def exit_code(answer: Answer) -> int:
+    if answer["decision"] == "CLEAR":
+        return 0
+    if answer["code"] == "BAD_INPUT":
+        return 2
+    if answer["code"] == "SYSTEM_FAULT":
+        return 3
+    return 1
+
+
+def add_warnings(answer: Answer, warnings: list[str]) -> None:
+    """Adds the warnings that the answer doesn't have yet. The key stays absent while there are none."""
+    for warning in warnings:
+        known = answer.setdefault("warnings", [])
+        if warning not in known:
+            known.append(warning)

@@ -1,0 +1,58 @@
+"""Collects the runs of each test command on the old and new tests and the old and new code."""
+
+from collections.abc import Mapping
+
+from geness.documents.escaping import code, prose
+from geness.reports.answer import RunData, RunsData
+from geness.reports.runs_table import cell_text, rows_of
+from geness.translation import translate
+from geness_protocols.proof.check import CheckRun
+from geness_protocols.proof.evidence import Observation
+
+
+def four_runs(seen: Observation, baselines: Mapping[str, CheckRun]) -> list[RunsData]:
+    tables = []
+    for run in seen.last_runs:
+        comparison = seen.comparison_of(run.check.key)
+        baseline = baselines.get(run.check.key)
+        if comparison is None and not (baseline and run.runs_tests and run.check.layer == "mechanical"):
+            continue
+        table = RunsData(
+            command=run.check.command,
+            old_tests_old_code=_cell(baseline),
+            old_tests_new_code=None,
+            new_tests_old_code=None,
+            new_tests_new_code=_cell(run),
+        )
+        if comparison and not comparison.doubt:
+            table["old_tests_new_code"] = _cell(comparison.old_tests)
+            table["new_tests_old_code"] = _cell(comparison.old_code)
+        tables.append(table)
+    return tables
+
+
+def _cell(run: CheckRun | None) -> RunData | None:
+    if run is None:
+        return None
+    passed = run.failure_reason is None
+    summary = str(run)
+    if run.tests and run.tests.unloaded and not run.tests.passed:
+        summary = "fail to load"
+    elif run.tests is None and passed:
+        summary = "pass"
+    elif run.tests is None and run.below_coverage:
+        summary = "too little coverage"
+    elif run.tests and run.below_coverage and not run.failing_tests:
+        summary = f"{summary}, but too little coverage"
+    elif run.tests and run.ran and not passed and not run.failing_tests and not run.no_tests:
+        summary = f"{summary}, but {run.failure_reason}"
+    return RunData(passed=passed, summary=summary)
+
+
+def markdown_table(runs: RunsData) -> str:
+    lines = [code(runs["command"]), "", translate("| | old code | new code |"), "| --- | --- | --- |"]
+    for row in rows_of(runs):
+        on_old_code = prose(translate(cell_text(row.old_code)))
+        on_new_code = prose(translate(cell_text(row.new_code)))
+        lines.append(f"| **{translate(row.tests)}** | {on_old_code} | {on_new_code} |")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The user's files: what Git says about them, scans, snapshots and copies."""

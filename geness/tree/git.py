@@ -1,0 +1,105 @@
+"""Questions to Git. None of them changes the repository."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import IO
+
+from geness.problem import Problem, bad_input
+from geness.tree.file_names import stored_names
+from geness.tree.repository import git_folder, git_top
+
+# Git sets these variables inside a hook, where they would send every question to that hook's repository.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def start(folder: Path, *arguments: str, stdin: IO[bytes]) -> subprocess.Popen[bytes]:
+    """Starts a command whose output is too large to hold, and is read from its `stdout` as it comes."""
+    return subprocess.Popen(
+        [*_GIT, *arguments],
+        cwd=folder,
+        env=_environment(),
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
+
+
+def _run(folder: Path, *arguments: str | bytes) -> subprocess.CompletedProcess[bytes]:
+    env = _environment()
+    argv = [*_GIT, *arguments]
+    # Git gets a process group of its own, because Ctrl-C would otherwise end it and look like a negative answer.
+    return subprocess.run(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, process_group=0)
+
+
+def ask(folder: Path, *arguments: str | bytes) -> bytes | None:
+    """Returns Git's output, or None if the command fails."""
+    done = _run(folder, *arguments)
+    if done.returncode:
+        return None
+    return done.stdout
+
+
+def line(folder: Path, *arguments: str) -> str | None:
+    """Returns Git's output as stripped text, or None if the command fails or prints nothing."""
+    output = ask(folder, *arguments) or b""
+    return os.fsdecode(output).strip() or None
+
+
+def names(folder: Path, command: str, *arguments: str) -> list[bytes]:
+    """Returns the entries that a listing command prints with `-z`. A failure is raised, never taken for no entries."""
+    done = _run(folder, command, "-z", *arguments)
+    if done.returncode:
+        error = done.stderr.decode(errors="replace").strip()
+        raise Problem("SYSTEM_FAULT", f"git {command} failed in {folder}: {error}")
+    return done.stdout.split(b"\0")[:-1]
+
+
+def head(folder: Path) -> str | None:
+    """Returns the commit that is checked out, or None before the first commit."""
+    return line(folder, "rev-parse", "--verify", "--quiet", "HEAD")
+
+
+def merge_base(folder: Path, ref: str) -> str:
+    """Returns the last commit that `ref` and HEAD have in common."""
+    commit = line(folder, "merge-base", "--end-of-options", ref, "HEAD")
+    if commit is not None:
+        return commit
+    if line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}") is None:
+        raise bad_input(f"Git knows no commit named {ref}. In CI, fetch the whole history.", next="git branch --all")
+    raise bad_input(f"Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.")
+
+
+def uncommitted(folder: Path) -> list[str]:
+    """Returns the files under a folder that Git sees as new or as changed since the last commit."""
+    if head(folder) is None:
+        return stored_names(names(folder, "ls-files", "--cached", "--others", "--exclude-standard"))
+    changed = names(folder, "diff", "--name-only", "--relative", "--no-ext-diff", "--no-renames", "HEAD")
+    return stored_names([*changed, *names(folder, "ls-files", "--others", "--exclude-standard")])
+
+
+def branch(folder: Path) -> str | None:
+    """Returns the name of the branch that is checked out, or None if HEAD is detached."""
+    return line(folder, "symbolic-ref", "--short", "--quiet", "HEAD")
+
+
+def lfs_folders(root: Path) -> tuple[Path, ...]:
+    """Returns the places where Git LFS may keep this repository's objects."""
+    return tuple(folder.resolve() / "lfs" for folder in own_folders(root))
+
+
+def own_folders(root: Path) -> tuple[Path, ...]:
+    """Returns the places where Git keeps this repository. A linked worktree has three."""
+    top = git_top(root) or root
+    if not (top / ".git").exists():
+        return ()
+    own = git_folder(top)
+    if (own / "commondir").exists():
+        return top / ".git", own, own.parent.parent
+    return top / ".git", own

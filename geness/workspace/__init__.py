@@ -1,1 +1,0 @@
-"""The user's repository: which project it is, what is in it, and what changed."""

@@ -1,0 +1,1 @@
+"""What the user agrees to: the interview, the contract and the plan."""

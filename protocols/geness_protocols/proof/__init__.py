@@ -1,0 +1,1 @@
+"""What a change is held to, what was observed of it, and the verdict."""

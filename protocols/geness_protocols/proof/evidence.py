@@ -1,0 +1,147 @@
+"""What Geness observed of a tree: its changes, the runs of its checks, and what a reviewer or a person saw."""
+
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from geness_protocols.proof.changes import Change, SpecialCase
+from geness_protocols.proof.check import CheckRun, Comparison
+from geness_protocols.replies import ReviewReply
+from geness_protocols.value import Value
+
+
+class Observation(Value):
+    """One pass of the checks over one tree."""
+
+    tree: str
+    changes: tuple[Change, ...] = ()
+    runs: tuple[CheckRun, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    special_cases: tuple[SpecialCase, ...] = ()
+    edited_by_checks: tuple[str, ...] = ()
+    byproducts: tuple[str, ...] = ()
+    runner: str | None = None  # The id of the stored list of installed test runners.
+    prepare_failure: str | None = None
+    # A file that the checks loaded from another checkout of the project, in place of this tree's own.
+    foreign_import: str | None = None
+    milliseconds: int = 0
+
+    @field_validator("runs", mode="before")
+    @classmethod
+    def _drop_partial_runs(cls, given: Any) -> Any:
+        """The first release also stored runs that left out the new test files."""
+        return [run for run in given if not (isinstance(run, dict) and run.get("without"))]
+
+    def runs_of(self, key: str) -> tuple[CheckRun, ...]:
+        return tuple(run for run in self.runs if run.check.key == key)
+
+    def last_run_of(self, key: str) -> CheckRun | None:
+        return next(reversed(self.runs_of(key)), None)
+
+    def comparison_of(self, key: str) -> Comparison | None:
+        return next((comparison for comparison in self.comparisons if comparison.check.key == key), None)
+
+    @property
+    def last_runs(self) -> tuple[CheckRun, ...]:
+        """The last run of each check."""
+        by_key = {run.check.key: run for run in self.runs}
+        return tuple(by_key.values())
+
+
+class Survey(Value):
+    """What preflight saw, on the untouched tree."""
+
+    observation: Observation
+    branch: str | None = None
+    dirty: tuple[str, ...] = ()  # The files with uncommitted changes.
+    absent: tuple[str, ...] = ()  # The paths that the contract refers to and that aren't there.
+    empty_scope: tuple[str, ...] = ()  # The globs of the scope that match no file yet.
+    harness: tuple[str, ...] = ()
+    sandbox: str | None = None
+    tests_in_scope: bool = False  # The scope lets the task add a test.
+    manifest_in_scope: bool = False  # The scope lets the task add a package.
+    # The state of the lesson memory. A survey from an earlier release has none.
+    memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE"] | None = None
+    test_folders: tuple[str, ...] = ()  # Globs for the project's tests, to offer where the scope has none.
+
+
+class Review(Value):
+    """The reviewer's reply for one tree, and the runs of the probes that it asked for."""
+
+    tree: str
+    by: str
+    reply: ReviewReply
+    probes: tuple[CheckRun, ...] = ()
+    lapse: str = "the reviewer left it out"  # Why a criterion that the reply doesn't judge was not reviewed.
+
+
+class ManualObservation(Value):
+    """What a person saw when they carried out a criterion's manual procedure."""
+
+    criterion: str
+    passed: bool
+    note: str
+    tree: str
+    channel: str
+    at: str
+
+
+class Mutant(Value):
+    """A deliberate fault in one changed line, and whether the tests noticed it."""
+
+    path: str
+    line: int
+    description: str
+    noticed: bool
+
+
+class TestStrength(Value):
+    """How well the tests notice faults in the changed lines. It is advice, and never part of a verdict."""
+
+    __test__ = False
+
+    tree: str
+    mutants: tuple[Mutant, ...] = ()
+    left_out: str | None = None  # What was not tried, and why.
+
+    @property
+    def survivors(self) -> tuple[Mutant, ...]:
+        return tuple(mutant for mutant in self.mutants if not mutant.noticed)
+
+
+class Inspection(Value):
+    """What the completion audit finds on disk."""
+
+    tree: str
+    contract_digest: str | None
+    runs: tuple[CheckRun, ...]
+    leaky_documents: tuple[str, ...] = ()
+
+
+class Usage(Value):
+    """The tokens, money and time that some work took."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    microdollars: int | None = None
+    milliseconds: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        microdollars = None
+        if self.microdollars is not None or other.microdollars is not None:
+            microdollars = (self.microdollars or 0) + (other.microdollars or 0)
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            microdollars=microdollars,
+            milliseconds=self.milliseconds + other.milliseconds,
+        )
+
+    def __str__(self) -> str:
+        parts = [f"{self.milliseconds / 1000:.1f} s"]
+        tokens = self.input_tokens + self.output_tokens
+        if tokens:
+            parts.append(f"{tokens:,} tokens")
+        if self.microdollars:
+            parts.append(f"${self.microdollars / 1e6:.2f}")
+        return ", ".join(parts)

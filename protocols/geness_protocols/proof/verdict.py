@@ -1,0 +1,147 @@
+"""What the verifier concludes from the evidence."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from geness_protocols.proof.changes import Change
+from geness_protocols.replies import Finding
+from geness_protocols.value import Value, digest
+
+Result = Literal["PASS", "FAIL", "INDETERMINATE", "NOT_RUN"]
+VerdictOutcome = Literal["APPROVED", "REVISE", "BLOCKED"]
+Rule = Literal[
+    "protected",  # The file may not change at all.
+    "scope",  # The file is outside the allowed scope.
+    "weakened",  # A test was removed, skipped, or can no longer fail.
+    "still_failing",  # A test that failed before still fails as it was, and passes only as it was edited.
+    "changed_expectation",  # A test that passed before fails as it was, and passes as it was edited.
+    "unverified",  # A test was changed, and could not be run as it was.
+]
+NoteKind = Literal[
+    "accepted",  # The user accepted it, during the task or in advance.
+    "detection",  # How the tests were seen to detect the change.
+    "known_failure",
+    "tested_literal",  # The source compares with a literal from a test, which may well be honest.
+    "test_setup",  # The set-up of the tests changed, where no contract forbids that.
+    "not_checked",
+]
+
+
+class Violation(Value):
+    """A change that the task may not make unless the user accepts it. `reason` completes a sentence about the file."""
+
+    change: Change
+    reason: str
+    rule: Rule = "protected"
+    test: str | None = None
+    line: int = 0
+    # For an objection to one test, an id of that test as it now is. It stays the same when other tests are added.
+    test_key: str | None = None
+
+    @property
+    def key(self) -> str:
+        """What the user's acceptance is recorded as."""
+        return self.test_key or self.change.key
+
+    def is_accepted(self, accepted: Collection[str]) -> bool:
+        whole_file_keys = (self.change.key, f"{self.change.path}@{self.change.hash}")
+        return self.key in accepted or any(key in accepted for key in whole_file_keys)
+
+    def __str__(self) -> str:
+        return f"{self.change.path} {self.reason}"
+
+
+class Note(Value):
+    """Something that the report should say, and that decides nothing."""
+
+    kind: NoteKind
+    text: str
+    path: str | None = None
+    line: int = 0
+
+    def __str__(self) -> str:
+        if self.path and self.line:
+            return f"{self.path}:{self.line}: {self.text}"
+        if self.path:
+            return f"{self.path}: {self.text}"
+        return self.text
+
+
+class CriterionResult(Value):
+    id: str
+    verdict: Result
+    reason: str = ""
+    evidence: tuple[str, ...] = ()
+    repairable: bool = False
+
+    @property
+    def last_evidence(self) -> str | None:
+        return next(reversed(self.evidence), None)
+
+
+class Feedback(Value):
+    """One thing for the worker to repair.
+
+    With `restore`, the subject is a file whose change must be undone. If `only_tests` is set too, that concerns only
+    the tests that the reason names, and the rest of the change may stay.
+    """
+
+    subject: str
+    reason: str
+    evidence: str | None = None
+    restore: bool = False
+    only_tests: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.reason}"
+
+
+class Judgment(Value):
+    """The result of the verifier's rules for one tree."""
+
+    outcome: VerdictOutcome
+    criteria: tuple[CriterionResult, ...]
+    violations: tuple[Violation, ...] = ()
+    # Objections to the source, from the reviewer or from the rules. The user can overrule them.
+    findings: tuple[Finding, ...] = ()
+    # The criteria that should have failed before the change, and whose tests pass with it and without it.
+    undetected: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    feedback: tuple[Feedback, ...] = ()
+    signature: str = ""  # It is equal for failures that are the same.
+
+    def result(self, criterion: str) -> CriterionResult | None:
+        return next((result for result in self.criteria if result.id == criterion), None)
+
+    def notes_of(self, *kinds: NoteKind) -> tuple[Note, ...]:
+        return tuple(note for note in self.notes if note.kind in kinds)
+
+    def violations_for_the_user(self, touched_by_worker: Collection[str]) -> tuple[Violation, ...]:
+        """Returns the violations that no worker may be told to undo: they aren't its own, or undoing would lose
+        data.
+        """
+        found = []
+        for violation in self.violations:
+            change = violation.change
+            is_the_workers = change.path in touched_by_worker or change.kind == "runner"
+            if not is_the_workers or not change.reversible:
+                found.append(violation)
+        return tuple(found)
+
+    def violations_to_ask(self, touched_by_worker: Collection[str]) -> tuple[Violation, ...]:
+        """Returns what one question is about. Accepting the user's own edits must not accept the worker's with them."""
+        return self.violations_for_the_user(touched_by_worker) or self.violations
+
+
+class Verdict(Judgment):
+    """A judgment that is bound to a task's contract, plan and tree."""
+
+    contract_digest: str
+    plan_digest: str
+    tree: str
+    verifier: str
+    at: str
+
+
+def digest_of_violations(violations: tuple[Violation, ...]) -> str:
+    return digest([[violation.key, violation.change.key] for violation in violations])
