@@ -1,9 +1,12 @@
 """What a runner's module provides: a `Runner`, which describes it, and a `Report`, which gets its results."""
 
+import os
+import shutil
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from geness.runners.cases import Case
 from geness.runners.project import ProjectFiles
@@ -15,15 +18,55 @@ MATCHES_NOTHING = r"(?!)"
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Some of a command's tests. A runner may run more than these, and never fewer.
+
+    All paths are from the project's root. A file or test that the command would not run anyway stays left out.
+    """
+
+    files: frozenset[str] = frozenset()  # Every test in these files.
+    tests: frozenset[tuple[str, str]] = frozenset()  # Single tests, each by its `Case.file` and `Case.name`.
+    listed: frozenset[str] = frozenset()  # The other tests in these files are reported as `listed`, and need not run.
+
+    def __or__(self, other: "Selection") -> "Selection":
+        return Selection(self.files | other.files, self.tests | other.tests, self.listed | other.listed)
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.tests or self.listed)
+
+
+@dataclass(frozen=True)
 class Invocation:
     """A check's command that is about to run.
 
     `command` includes the recipes and scripts that it calls. `scratch` is a temporary folder that it can write to.
+    With no `selection`, all of its tests run.
     """
 
     project: ProjectFiles
     command: str
     scratch: Path
+    selection: Selection | None = None
+
+
+class Instrument(Protocol):
+    """Watches a command from inside, for example to see which lines it runs. Both methods block."""
+
+    def attach(self, invocation: Invocation, environment: dict[str, str]) -> None:
+        """Changes the command's environment. It is called before every try."""
+
+    def collect(self, invocation: Invocation) -> None:
+        """Reads what the command left in the scratch folder, which is removed afterwards."""
+
+
+def load_in_python(script: Path, scratch: Path, environment: dict[str, str]) -> None:
+    """Has every Python that a command starts import a script ahead of the program, as the module `geness_NAME`."""
+    folder = scratch / "python-startup"
+    folder.mkdir(exist_ok=True)
+    shutil.copyfile(REPORTERS / "python_startup.py", folder / "sitecustomize.py")
+    shutil.copyfile(script, folder / f"geness_{script.name}")
+    others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry not in ("", str(folder))]
+    environment["PYTHONPATH"] = os.pathsep.join([str(folder), *others])
 
 
 class Report:
@@ -31,6 +74,8 @@ class Report:
 
     # Whether `read` finds the tests in the output, which must then be kept at much greater length.
     is_printed = False
+    # Whether the runner was seen to follow the invocation's selection. It is known after `read`.
+    is_selected = False
 
     def __init__(self, invocation: Invocation) -> None:
         self.project = invocation.project

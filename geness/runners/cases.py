@@ -3,7 +3,8 @@
 import re
 from typing import Literal, NamedTuple
 
-Status = Literal["passed", "failed", "skipped"]
+# A test is `listed` if the runner found it, and a selection left it out.
+Status = Literal["passed", "failed", "skipped", "listed"]
 
 UNNAMED = "a test"
 

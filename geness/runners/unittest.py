@@ -1,11 +1,9 @@
 """Python's unittest, which Django's `manage.py test` also runs."""
 
-import os
 import re
-import shutil
 from collections import Counter
 
-from geness.runners.base import REPORTERS, Runner
+from geness.runners.base import REPORTERS, Runner, load_in_python
 from geness.runners.cases import Case, Status, load_failure
 from geness.runners.formats.counts import unnamed_cases
 from geness.runners.formats.records import RecordedReport
@@ -16,19 +14,13 @@ _SHARED_HOOKS = ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule")
 
 
 class UnittestReport(RecordedReport):
-    """unittest has no option for a report, so Python loads Geness's reporter as its `sitecustomize` module."""
+    """unittest has no option for a report, so Python loads Geness's reporter when it starts."""
 
     variable = "GENESS_UNITTEST_REPORT"
 
     def ask(self, environment: dict[str, str]) -> None:
         super().ask(environment)
-        folder = self.scratch / "unittest-reporter"
-        folder.mkdir(exist_ok=True)
-        shutil.copyfile(REPORTERS / "unittest_reporter.py", folder / "sitecustomize.py")
-        search_path = [str(folder)]
-        if environment.get("PYTHONPATH"):
-            search_path.append(environment["PYTHONPATH"])
-        environment["PYTHONPATH"] = os.pathsep.join(search_path)
+        load_in_python(REPORTERS / "unittest_reporter.py", self.scratch, environment)
 
     def count(self, output: str) -> list[Case] | None:
         summaries = _SUMMARY.findall(output)

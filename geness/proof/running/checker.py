@@ -25,7 +25,7 @@ from geness.proof.running.denials import DenialFinder
 from geness.proof.running.report_request import ReportRequest
 from geness.proof.running.reports import Case
 from geness.runners import coverage, unreported
-from geness.runners.base import Invocation
+from geness.runners.base import Instrument, Invocation, Selection
 from geness.runners.cases import error_in
 from geness.runners.project import ProjectFiles
 from geness.store.evidence import MAX_OUTPUT
@@ -44,11 +44,15 @@ _SLOW_PATTERN_NOTE = "\n[Geness gave up searching this output for expect.matches
 
 @dataclass(frozen=True)
 class CheckOutcome:
-    """`output` is redacted and shortened. `cases` is None if the check gave no per-test report."""
+    """`output` is redacted and shortened. `cases` is None if the check gave no per-test report.
+
+    `is_selected` says that the check ran only a selection of its tests.
+    """
 
     run: CheckRun
     output: str = ""
     cases: list[Case] | None = None
+    is_selected: bool = False
 
 
 def confinement(setting: str) -> str | None:
@@ -92,6 +96,8 @@ class Checker:
 
     For another version of the tree, `mounts` put a copy at the path of `root`, and `copy_root` is where Geness itself
     finds the files of that copy. Where nothing can be mounted, `root` is the copy.
+
+    A `sealed` check can write nothing that is real, and has no network. Code that nobody wrote runs only in that way.
     """
 
     root: Path
@@ -103,6 +109,7 @@ class Checker:
     hidden: tuple[Path, ...] = ()
     mounts: tuple[Mount, ...] = ()
     copy_root: Path | None = None
+    sealed: bool = False
 
     def read(self, path: str) -> str:
         """Returns a source file's text, or an empty string if there is no such file."""
@@ -140,12 +147,14 @@ class Checker:
         output = await asyncio.to_thread(self.redactor.output, capture.text)
         return f"{ending}: {command_output.cause_of_failure(output)}"
 
-    async def check(self, check: Check) -> CheckOutcome:
-        """Runs a check once."""
+    async def check(
+        self, check: Check, tests: Selection | None = None, instruments: Sequence[Instrument] = ()
+    ) -> CheckOutcome:
+        """Runs a check once, with all of its tests unless `tests` names some."""
         if check.artifact:
             return await asyncio.to_thread(self._inspect, check, check.artifact)
         async with surroundings.scratch_folder() as scratch:
-            return await self._run_command(check, scratch)
+            return await self._run_command(check, scratch, tests, instruments)
 
     def _project(self) -> ProjectFiles:
         return ProjectFiles(self.root, self.copy_root)
@@ -193,14 +202,16 @@ class Checker:
             environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         return replace(launch, policy=policy, environment=environment)
 
-    def _report_request(self, check: Check, scratch: Path) -> ReportRequest:
+    def _report_request(self, check: Check, scratch: Path, tests: Selection | None) -> ReportRequest:
         expanded = ExpandedCommand.of(check.command, self.read)
         has_unreported_tests = unreported.is_started_by(command.words for command in expanded.commands)
-        return ReportRequest(Invocation(self._project(), expanded.text, scratch), has_unreported_tests)
+        return ReportRequest(Invocation(self._project(), expanded.text, scratch, tests), has_unreported_tests)
 
-    async def _run_command(self, check: Check, scratch: Path) -> CheckOutcome:
+    async def _run_command(
+        self, check: Check, scratch: Path, tests: Selection | None, instruments: Sequence[Instrument]
+    ) -> CheckOutcome:
         launch = await asyncio.to_thread(self._check_launch, check, scratch)
-        request = await asyncio.to_thread(self._report_request, check, scratch)
+        request = await asyncio.to_thread(self._report_request, check, scratch, tests)
         argv = ["sh", "-c", check.command]
         if check.service:
             argv = ["sh", _SERVICE_SCRIPT, str(scratch), check.service.start, check.service.ready, check.command]
@@ -209,11 +220,15 @@ class Checker:
         while True:
             capture = Capture(needles, request.kept_bytes)
             environment = await asyncio.to_thread(request.environment, launch.environment)
+            for instrument in instruments:
+                await asyncio.to_thread(instrument.attach, request.invocation, environment)
             with request.listening():
                 asking = replace(launch, environment=environment)
                 ended = await asking.run(argv, self.root, check.timeout_seconds, capture)
             if ended.code == 0 or not await asyncio.to_thread(request.refused, capture):
                 break
+        for instrument in instruments:
+            await asyncio.to_thread(instrument.collect, request.invocation)
         outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture)
         check_run = outcome.run.replace(sandbox=launch.kind)
         if launch.kind and not _is_plain_pass(outcome):
@@ -263,7 +278,7 @@ class Checker:
         if cases:
             cases = [Case(*self.redactor.data(case)) for case in cases]
         shown_output = self.redactor.output(shown_output).replace(f"{self.root}/", "")
-        return CheckOutcome(check_run, ends_of(shown_output, MAX_OUTPUT), cases)
+        return CheckOutcome(check_run, ends_of(shown_output, MAX_OUTPUT), cases, request.is_selected)
 
     def _is_unwritten_test(self, path: str) -> bool:
         if "*" in path or not matches(path, runners.TEST_FILES):

@@ -40,6 +40,11 @@ class ReportRequest:
             return LARGEST_REPORT // 2
         return KEPT_BYTES
 
+    @property
+    def is_selected(self) -> bool:
+        """Whether some runner left out tests because of the selection. It is known after `cases`."""
+        return any(report.is_selected for _, report in self._reports)
+
     def environment(self, base: dict[str, str]) -> dict[str, str]:
         """Returns the environment for the next try of the command."""
         environment = base | dict(runners.every(lambda runner: runner.env.items()))

@@ -1,6 +1,6 @@
 """Appends a record for each of unittest's tests to GENESS_UNITTEST_REPORT.
 
-A check's Python loads a copy of this file as `sitecustomize`. That Python belongs to the project and may be old, so
+A check's Python loads a copy of this file when it starts. That Python belongs to the project and may be old, so
 this file uses only the standard library, and changes nothing until the program itself imports unittest.
 """
 
@@ -148,15 +148,5 @@ class _UnittestFinder:
         return patched
 
 
-def _load_hidden_sitecustomize() -> None:
-    """Runs the `sitecustomize` that this file hides, if the Python or the project has one."""
-    own_folder = os.path.dirname(__file__)
-    sys.path[:] = [folder for folder in sys.path if folder != own_folder]
-    if PathFinder.find_spec("sitecustomize") is not None:
-        del sys.modules["sitecustomize"]
-        __import__("sitecustomize")
-
-
-if __name__ == "sitecustomize":
+if __name__.startswith("geness_"):
     sys.meta_path.insert(0, _UnittestFinder())
-    _load_hidden_sitecustomize()
