@@ -3,16 +3,13 @@ BIN := .venv/bin
 # Given twice, --quiet leaves only errors.
 INSTALL := $(BIN)/pip install --quiet --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test quick lint gauntlet bench schemas messages pictures
+.PHONY: demo test lint gauntlet bench schemas messages pictures
 
 demo: .venv/installed
 	@$(BIN)/gee demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
-
-quick: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal --quick
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -13,7 +13,6 @@ from geness.commands.maintain import schemas
 from geness.text import width
 from geness_protocols.answer import Answer
 from geness_protocols.task.lifecycle import Code
-from tests.durability.bench import world  # noqa: F401
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 
@@ -112,7 +111,7 @@ def test_a_handoff_stands_alone(finished):
     assert str(finished.folder) not in issue + comment
 
 
-def test_the_shell_completes_commands(world):  # noqa: F811
+def test_the_shell_completes_commands(world):
     asked = {"_GEE_COMPLETE": "complete_bash", "COMP_WORDS": "gee ver", "COMP_CWORD": "1"}
 
     assert world.run(BIN / "gee", env=world.env | asked).stdout.split() == ["verify"]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.durability.bench import world  # noqa: F401
 from tests.samples import envelopes, interface
 
 RELEASES = sorted(Path(__file__).parent.glob("samples/release-*"))
@@ -40,7 +39,7 @@ def test_no_released_command_or_tool_requires_anything_new(release, current_fact
     assert sorted(fact for fact in requirements if fact.partition(":")[0] in released) == []
 
 
-def test_a_role_command_still_receives_every_key(world):  # noqa: F811
+def test_a_role_command_still_receives_every_key(world):
     current = envelopes.keys_by_job(world)
 
     for release in RELEASES:

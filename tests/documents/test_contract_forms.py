@@ -7,7 +7,6 @@ from geness.problem import Problem
 from geness_actors.contract_qa.faults import faults
 from geness_protocols.agreement.contract import MAX_COMMAND_BYTES, Contract
 from geness_protocols.agreement.profile import Profile
-from tests.durability.bench import world  # noqa: F401
 from tests.support.world import FIX, QUICK_CONTRACT
 
 TEMPLATE = """\
@@ -113,7 +112,7 @@ def padded_contract(length):
     return QUICK_CONTRACT.replace(check, command[: length - 1] + "0")
 
 
-def test_a_command_at_the_limit_runs_and_a_longer_one_makes_no_task(world):  # noqa: F811
+def test_a_command_at_the_limit_runs_and_a_longer_one_makes_no_task(world):
     world.worker(FIX).setup()
 
     refused = world.submit(padded_contract(150_000))

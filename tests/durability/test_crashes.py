@@ -7,9 +7,8 @@ from functools import partial
 
 import pytest
 
-from tests.durability.bench import GATED, Bench
-from tests.durability.launcher import die_at, signal_at
-from tests.support.world import CONTRACT, FIX, QUICK_CONTRACT, until
+from tests.support.launcher import die_at, signal_at
+from tests.support.world import CONTRACT, FIX, GATED, QUICK_CONTRACT, World, until
 
 SHARES = 6
 # The check leaves a by-product, which no crash may turn into a change of the worker's.
@@ -30,7 +29,7 @@ STEPS = [(1, "S-1"), (1, "S-2"), (2, "S-1")]
 
 
 def prepared(folder):
-    world = Bench(folder).worker(WORKER).player("verify", REVIEWER)
+    world = World(folder).worker(WORKER).player("verify", REVIEWER)
     world.configure(sandbox="off")
     (folder / "contract.md").write_text(f"---\n{LITTERING}---\n")
     (folder / "plan.md").write_text(f"---\n{PLAN}---\n")

@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from tests.durability.launcher import signal_at
+from tests.support.launcher import signal_at
 from tests.support.world import CONTRACT, QUICK_CONTRACT
 
 

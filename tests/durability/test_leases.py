@@ -14,9 +14,8 @@ import pytest
 from geness.commands.build import run_control
 from geness.store import lease
 from geness.store.lease import Lease
-from tests.durability.bench import GATED
-from tests.durability.launcher import signal_at
-from tests.support.world import QUICK_CONTRACT, until
+from tests.support.launcher import signal_at
+from tests.support.world import GATED, QUICK_CONTRACT, until
 
 RACERS = 16
 OTHER_CONTRACT = QUICK_CONTRACT.replace("Fix add", "Mend add")

@@ -1,7 +1,6 @@
 """Repositories of every shape."""
 
-from tests.durability.bench import Bench
-from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT
+from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT, World
 
 
 def test_a_sub_folder_is_found_from_below_and_paths_are_relative_to_it(world):
@@ -34,7 +33,7 @@ def test_a_repository_with_no_commit(world):
 
 
 def test_a_submodule_as_the_root_and_as_part_of_it(world):
-    origin = Bench(world.folder / "elsewhere").commit(CALC).root
+    origin = World(world.folder / "elsewhere").commit(CALC).root
     world.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", origin, "lib")
     world.commit().clear("setup", "--yes")
     outer = QUICK_CONTRACT.replace("calc.py", "lib/calc.py")
@@ -46,7 +45,7 @@ def test_a_submodule_as_the_root_and_as_part_of_it(world):
 
 
 def test_paths_with_spaces_and_hangul(tmp_path):
-    world = Bench(tmp_path / "내 폴더 1?#%", name="결제 서비스").setup()
+    world = World(tmp_path / "내 폴더 1?#%", name="결제 서비스").setup()
     answer = world.worker().build(CONTRACT.replace("Fix add", "덧셈 오류 수정"))
     assert answer.state == "COMPLETED" and "덧셈-오류-수정--" in answer["task"]["dir"]
     assert world.clear("status", "덧셈").state == "COMPLETED"

@@ -5,8 +5,7 @@ import signal
 
 import pytest
 
-from tests.durability.bench import GATED
-from tests.support.world import CALC, FIX, QUICK_CONTRACT, until
+from tests.support.world import CALC, FIX, GATED, QUICK_CONTRACT, until
 
 FIXED = {"calc.py": CALC["calc.py"].replace("a - b", "a + b")}
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.durability.bench import Bench
+from tests.support.world import World
 
 CONTRACT = """\
 goal: GOAL
@@ -83,4 +83,4 @@ def store(world, sample):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        store(Bench(Path(folder)), Path(__file__).with_name(sys.argv[1]))
+        store(World(Path(folder)), Path(__file__).with_name(sys.argv[1]))

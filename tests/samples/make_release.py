@@ -18,7 +18,7 @@ from pathlib import Path
 
 from tests.samples import envelopes
 from tests.samples.make import readable
-from tests.support.world import CALC, CONTRACT, QUICK_CONTRACT, Answer, World
+from tests.support.world import CALC, CONTRACT, QUICK_CONTRACT, World
 
 # In the stored files, this path stands for the folder that held the project and GENESS_HOME.
 PLACEHOLDER = "/sample"
@@ -49,7 +49,7 @@ class ReleasedWorld(World):
 
     def __init__(self, folder, python):
         super().__init__(folder)
-        self.python = python
+        self.program = (python, "-B", "-m", "geness")
         # The release may not know the settings that today's tests use.
         self.settings = {"profile": "custom", "approvals": {"unattended": True}}
         # Geness records where the test runner is installed. A shim keeps this machine's paths out of that record.
@@ -57,12 +57,6 @@ class ReleasedWorld(World):
         shim.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
         shim.chmod(0o755)
         self.env["PATH"] = str(shim.parent)
-
-    def gee(self, *arguments):
-        process = self.run(self.python, "-B", "-m", "geness", *arguments, "--json")
-        answer = Answer(json.loads(process.stdout))
-        answer.exit = process.returncode
-        return answer
 
 
 def commit_project(world, files):

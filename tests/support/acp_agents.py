@@ -70,14 +70,7 @@ def _isolated(world, model):
     relay = subprocess.Popen(["socat", "UNIX-LISTEN:model.sock,fork", f"TCP:127.0.0.1:{port}"], cwd=world.folder)
     inner_relay = f"socat TCP-LISTEN:{port},bind=127.0.0.1,fork UNIX-CONNECT:model.sock"
     script = f'(cd {shlex.quote(str(world.folder))} && exec {inner_relay}) >/dev/null 2>&1 & "$@"'
-    run = world.run
-
-    def run_isolated(*argv, **options):
-        if argv[0] == BIN / "gee":
-            argv = (*_ISOLATED, "--die-with-parent", "--", "sh", "-c", script, "sh", *argv)
-        return run(*argv, **options)
-
-    world.run = run_isolated
+    world.program = (*_ISOLATED, "--die-with-parent", "--", "sh", "-c", script, "sh", BIN / "gee")
     try:
         until((world.folder / "model.sock").exists)
         yield

@@ -1,13 +1,18 @@
-"""A user's machine in a temporary folder: a home, a Git repository, and the installed `gee`."""
+"""A user's machine in a temporary folder: a home, a Git repository, `gee`, and ways to look behind its answers."""
 
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import textwrap
-import time
+from contextlib import closing, suppress
 from pathlib import Path
+
+import psutil
+
+from tests.support.forks import Answer, Command, until
 
 BIN = Path(sys.executable).parent
 # Only these are lent from the real PATH, so that no test can ever find a `claude` or `codex` of the machine's.
@@ -34,6 +39,12 @@ execution:
 # The same task with a check that takes no time, for tests that are about something else.
 QUICK_CONTRACT = CONTRACT.replace("python -m pytest -q", "grep -q 'a + b' calc.py")
 FIX = "edit('calc.py', 'a - b', 'a + b')"
+# A worker that waits until the test lets it go.
+GATED = f"""
+while not Path("../gate").exists():
+    time.sleep(0.05)
+{FIX}
+"""
 
 _WORKER = """\
 import json, os, shutil, subprocess, sys, time
@@ -63,33 +74,11 @@ def reply(**fields):
 """
 
 
-class Answer(dict):
-    """What `--json` printed, with the exit code."""
-
-    exit: int
-
-    @property
-    def state(self):
-        return self["task"]["state"]
-
-    @property
-    def said(self):
-        return " ".join(self["reasons"])
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return value
-
-
 class World:
     def __init__(self, folder: Path, name="repo"):
         self.folder = folder.resolve()
         self.root, self.user, self.home = self.folder / name, self.folder / "user", self.folder / "state"
-        for made in (self.root, self.user, self.folder / "bin"):
+        for made in (self.root, self.user, self.folder / "bin", self.folder / "said", self.folder / "tmp"):
             made.mkdir(parents=True)
         for tool in TOOLS:
             if found := shutil.which(tool):
@@ -99,10 +88,14 @@ class World:
             "PATH": f"{BIN}{os.pathsep}{self.folder / 'bin'}",
             "HOME": str(self.user),
             "GENESS_HOME": str(self.home),
+            "TMPDIR": str(self.folder / "tmp"),
             "LANG": "C.UTF-8",
             "TERM": "xterm",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
+        self.commands = []
+        self.program = None  # A command line that `gee` runs in place of a fork.
+        self.fault = None  # A function that each `gee` calls first, to change the product from outside.
         self.settings = {"profile": "custom", "approvals": {"unattended": True}, "strength": {"max_seconds": 0}}
         self.configure()
         self.git("init", "--quiet", "--initial-branch=main")
@@ -131,12 +124,27 @@ class World:
         self.git("commit", "--quiet", "--allow-empty", "--message=work")
         return self
 
-    def gee(self, *arguments, cwd=None, **options) -> Answer:
-        done = self.run(BIN / "gee", *arguments, "--json", cwd=cwd, **options)
-        assert "Traceback" not in done.stderr, done.stderr
-        answer = Answer(json.loads(done.stdout))
-        answer.exit = done.returncode
-        return answer
+    def start(self, *arguments, cwd=None, env=None, fault=None, input="", as_json=True) -> Command:
+        """Starts `gee` as a fork of a process that has it loaded. `run(BIN / "gee")` starts the installed program."""
+        words = [*map(str, arguments), *["--json"] * as_json]
+        streams = self.folder / "said" / str(len(self.commands))
+        self.commands.append(Command(words, cwd or self.root, env or self.env, streams, input, fault or self.fault))
+        return self.commands[-1]
+
+    def gee(self, *arguments, **options) -> Answer:
+        if self.program:
+            done = self.run(*self.program, *arguments, "--json", **options)
+            assert "Traceback" not in done.stderr, done.stderr
+            return Answer.of(done.stdout, done.returncode)
+        return self.start(*arguments, **options).answer()
+
+    def screen(self, *arguments, **options) -> str:
+        """What a person sees, on both streams."""
+        return self.start(*arguments, as_json=False, **options).printed()
+
+    def typed(self, *arguments, **options) -> subprocess.CompletedProcess:
+        """The exit code and each stream of a command without `--json`."""
+        return self.start(*arguments, as_json=False, **options).finished()
 
     def clear(self, *arguments, **options) -> Answer:
         answer = self.gee(*arguments, **options)
@@ -179,3 +187,57 @@ class World:
 
     def document(self, answer, name) -> Path:
         return self.root / answer["task"]["dir"] / name
+
+    def worker(self, script=FIX):
+        return self.player("impl", script)
+
+    def planned(self, contract, plan):
+        """A plan of the user's own, waiting for its approval."""
+        self.approve(self.submit(contract))
+        (self.folder / "plan.md").write_text(f"---\n{textwrap.dedent(plan)}---\n")
+        return self.clear("plan", "--from", self.folder / "plan.md")
+
+    def at_work(self, *arguments, **options):
+        """Starts a command, and waits until it has started one more worker."""
+        log = self.folder / "impl.jsonl"
+        before = len(self.envelopes())
+        command = self.start(*arguments, **options)
+        until(lambda: log.exists() and log.read_text().count("\n") > before)
+        return command
+
+    def open_gate(self):
+        (self.folder / "gate").touch()
+
+    def steps(self):
+        return [(envelope["attempt"], envelope["step"]["id"]) for envelope in self.envelopes()]
+
+    @property
+    def database(self):
+        (path,) = self.home.glob("runtime/*/*/runtime.sqlite3")
+        return path
+
+    def connection(self):
+        return closing(sqlite3.connect(self.database, timeout=60))
+
+    def sql(self, query, *values):
+        with self.connection() as db, db:
+            return db.execute(query, values).fetchall()
+
+    def journal(self):
+        return [json.loads(entry) for (entry,) in self.sql("SELECT entry FROM journal ORDER BY task, seq")]
+
+    def events(self, kind):
+        return [event["data"] for entry in self.journal() for event in entry["events"] if event["type"] == kind]
+
+    def strays(self):
+        """Whatever this world's Geness started, and still lives."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                found += [process] if process.environ().get("GENESS_HOME") == str(self.home) else []
+        return found
+
+    def close(self):
+        for command in self.commands:
+            command.close()
+        self.open_gate()

@@ -30,14 +30,15 @@ def warm_up():
         templates.get_template(name)
 
 
-def launch(arguments, cwd, env, output, fault):
+def launch(arguments, cwd, env, streams, fault):
     os.setsid()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    for descriptor, name in enumerate((os.devnull, f"{output}.out", f"{output}.err")):
-        os.dup2(os.open(name, os.O_RDWR | os.O_CREAT), descriptor)
+    for descriptor, suffix in enumerate(("in", "out", "err")):
+        os.dup2(os.open(f"{streams}.{suffix}", os.O_RDWR | os.O_CREAT), descriptor)
+    sys.stdin = os.fdopen(0, closefd=False)  # multiprocessing has replaced it.
     sys.argv = ["gee", *arguments]
     if fault:
         fault()

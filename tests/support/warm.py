@@ -1,5 +1,5 @@
 """Imported once, by the process that all the others are forked from."""
 
-from tests.durability.launcher import warm_up
+from tests.support.launcher import warm_up
 
 warm_up()

@@ -1,1 +1,0 @@
-from tests.durability.bench import world  # noqa: F401
