@@ -31,6 +31,30 @@ _CALLER_PREFIXES = (
     "JEST_WORKER_ID",
     "VITEST_WORKER_ID",
 )
+# Git sets these in a hook, where they would send every Git command to the hook's repository. They are the ones that
+# `git rev-parse --local-env-vars` lists, and the two that a server's hooks get.
+GIT_HOOK_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_CONFIG",
+        "GIT_CONFIG_COUNT",
+        "GIT_CONFIG_PARAMETERS",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_IMPLICIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_INTERNAL_SUPER_PREFIX",
+        "GIT_NAMESPACE",
+        "GIT_NO_REPLACE_OBJECTS",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_QUARANTINE_PATH",
+        "GIT_REPLACE_REF_BASE",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
 # On macOS, psutil raises SystemError for some processes that end while they are being read.
 _UNREADABLE = (psutil.Error, OSError, SystemError)
 _MAX_SWEEPS = 20
@@ -39,6 +63,8 @@ _MAX_SWEEPS = 20
 def environment(role: str, process_tag: str) -> dict[str, str]:
     """Returns the environment for a new process. `process_tag` names the run to which it belongs."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_CALLER_PREFIXES)}
+    for name in GIT_HOOK_VARIABLES:
+        inherited.pop(name, None)
     return inherited | {ROLE: role, FAMILY: process_tag}
 
 

@@ -10,7 +10,7 @@ from geness.tree.file_names import stored_names
 from geness.tree.repository import git_folder, git_top
 
 # Git sets these variables inside a hook, where they would send every question to that hook's repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
 
 

@@ -104,6 +104,7 @@ class UserConfig(UserWritten):
     hosts: Hosts = Hosts()
     approvals: Approvals = Approvals()
     sandbox: Literal["auto", "required", "off"] = "auto"
+    readable_logins: tuple[NonEmptyText, ...] = ()
     timeouts: Timeouts = Timeouts()
     strength: Strength = Strength()
 

@@ -110,6 +110,7 @@ class Checker:
     mounts: tuple[Mount, ...] = ()
     copy_root: Path | None = None
     sealed: bool = False
+    readable_logins: tuple[str, ...] = ()
 
     def read(self, path: str) -> str:
         """Returns a source file's text, or an empty string if there is no such file."""
