@@ -2,7 +2,7 @@
 
 from typing import Unpack, cast
 
-from geness.reports.answer import Answer, CodeName, SectionArguments
+from geness.reports.answer import Answer, CodeName, Sections
 
 # The reason that is given when the user presses Ctrl-C.
 STOPPED = "Stopped. Nothing is lost."
@@ -11,10 +11,10 @@ STOPPED = "Stopped. Nothing is lost."
 class Problem(Exception):
     """The one exception that reaches a user. It says what happened, and what to type next.
 
-    `code` is a `geness_protocols.lifecycle.Code`, or its name in modules that must not load pydantic.
+    `code` is a `geness_protocols.task.lifecycle.Code`, or its name in modules that must not load pydantic.
     """
 
-    def __init__(self, code: str, *reasons: str, next: str | None = None, **sections: Unpack[SectionArguments]) -> None:
+    def __init__(self, code: str, *reasons: str, next: str | None = None, **sections: Unpack[Sections]) -> None:
         super().__init__(" ".join(reasons))
         self.code = cast(CodeName, str(code))
         self.reasons = reasons
@@ -39,7 +39,7 @@ def bad_input(*reasons: str, next: str | None = None) -> Problem:
     return Problem("BAD_INPUT", *reasons, next=next)
 
 
-def clear(*reasons: str, next: str | None = None, **sections: Unpack[SectionArguments]) -> Answer:
+def clear(*reasons: str, next: str | None = None, **sections: Unpack[Sections]) -> Answer:
     """Returns the answer of a command that did its job."""
     return {"decision": "CLEAR", "code": None, "reasons": list(reasons), "next": next, **sections}
 

@@ -3,12 +3,10 @@
 import json
 import sqlite3
 from contextlib import closing
-from enum import EnumType
-from types import NoneType, SimpleNamespace, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+from types import SimpleNamespace
+from typing import get_args
 
 import pytest
-from pydantic import BaseModel
 from typer.main import get_command
 
 from geness.cli import app, live_progress
@@ -26,49 +24,14 @@ from geness.reports.view import view_of
 from geness.store import views
 from geness.store.home import Workspace, make_private_folder
 from geness.store.migrations import MIGRATIONS
-from geness_protocols import answer as published
-from geness_protocols.agreement.interview import Lane, Severity, Topic
 from geness_protocols.events import VerdictGiven
-from geness_protocols.lesson import Status
-from geness_protocols.proof.verdict import Result
-from geness_protocols.task.lifecycle import Blocker, Category, PendingKind, Stage, State
+from geness_protocols.task.lifecycle import Blocker, Code, State
 from geness_protocols.task.state import Task
 
-# The names that `geness.answer` imports only for the type checker.
-TYPE_NAMES = {
-    "Category": Category,
-    "Lane": Lane,
-    "PendingKind": PendingKind,
-    "Result": Result,
-    "Severity": Severity,
-    "Stage": Stage,
-    "Status": Status,
-    "Topic": Topic,
-}
 
-
-def json_shape(annotation):
-    """Describes the JSON that a type allows, in the same way for a TypedDict and a model. Null is not described."""
-    origin = get_origin(annotation)
-    arguments = get_args(annotation)
-    if is_typeddict(annotation):
-        return {key: json_shape(hint) for key, hint in get_type_hints(annotation, localns=TYPE_NAMES).items()}
-    if isinstance(annotation, EnumType):
-        return {member.value for member in annotation}
-    if origin is Literal:
-        return set(arguments)
-    if origin in (Union, UnionType):
-        (only,) = [argument for argument in arguments if argument not in (NoneType, Any)]
-        return json_shape(only)
-    if origin:
-        return origin, [json_shape(argument) for argument in arguments]
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return {field.alias or key: json_shape(field.annotation) for key, field in annotation.model_fields.items()}
-    return annotation
-
-
-def test_the_typed_answer_has_the_keys_and_values_of_the_published_schema():
-    assert json_shape(answer_types.Answer) == json_shape(published.Answer)
+def test_the_answer_spells_out_every_code_and_state():
+    assert set(get_args(answer_types.CodeName)) == set(Code)
+    assert set(get_args(answer_types.StateName)) == set(State)
 
 
 def test_a_stored_view_has_the_keys_of_its_type():

@@ -10,8 +10,8 @@ import pytest
 from pexpect.fdpexpect import fdspawn
 
 from geness.commands.maintain import schemas
+from geness.reports.answer_schema import answer_model
 from geness.text import width
-from geness_protocols.answer import Answer
 from geness_protocols.task.lifecycle import Code
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
@@ -55,7 +55,7 @@ def test_every_command_answers_with_the_published_object(finished):
     for words in COMMANDS:
         answer = finished.gee(*words.split(), "--root", finished.root, cwd="/")
 
-        assert Answer.model_validate(answer).code != "SYSTEM_FAULT", (words, answer)
+        assert answer_model().model_validate(answer).code != "SYSTEM_FAULT", (words, answer)
         assert answer.exit == {None: 0, "BAD_INPUT": 2}.get(answer["code"], 1)
         assert (answer["decision"] == "CLEAR") == (answer["code"] is None)
 

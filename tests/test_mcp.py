@@ -5,8 +5,8 @@ import psutil
 import pytest
 from mcp.types import INVALID_PARAMS, ElicitResult, ErrorData
 
+from geness.reports.answer_schema import answer_model
 from geness.text import width
-from geness_protocols.answer import Answer
 from tests.support.client import Session, converse
 from tests.support.world import BIN, CONTRACT, FIX, QUICK_CONTRACT, World, until
 
@@ -41,7 +41,7 @@ def test_a_task_goes_the_same_way_through_mcp_as_through_the_cli(calc, tmp_path,
 
     same = ("state", "contract_digest", "plan_digest", "attempts", "verdict")
     assert [answer["task"][key] for key in same] == [by_cli["task"][key] for key in same]
-    assert answer["task"]["state"] == "COMPLETED" and Answer.model_validate(answer) and max(call.sizes) < 2000
+    assert answer["task"]["state"] == "COMPLETED" and answer_model().model_validate(answer) and max(call.sizes) < 2000
     assert "python -m pytest -q" in call.shown[0].message and answer["task"]["contract_digest"] in call.shown[0].message
     assert call.shown[0].requested_schema["required"] == ["decision"]
     assert "user (elicitation)" in calc.document(answer, "run.md").read_text()

@@ -1,12 +1,13 @@
 """The answer that every command gives: the object that `--json` prints and that every MCP tool returns.
 
 These types describe plain JSON data, so `gee status` and the hooks can use them without loading pydantic. The
-published schema comes from the models in `geness_protocols.answer`, and a test keeps the two in agreement.
+published schema is derived from them, so their docstrings are published too.
 """
 
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 if TYPE_CHECKING:
+    from geness_protocols.agreement.imported import SpecFormat
     from geness_protocols.agreement.interview import Lane, Severity, Topic
     from geness_protocols.lesson import Status
     from geness_protocols.proof.verdict import Result
@@ -74,6 +75,8 @@ class BlockerData(TypedDict):
 
 
 class UsageData(TypedDict):
+    """The tokens, money and time that some work took."""
+
     input_tokens: int
     output_tokens: int
     microdollars: int | None
@@ -108,12 +111,16 @@ class TaskLineData(TypedDict):
 
 
 class PendingData(TypedDict):
+    """The one decision that waits for the user."""
+
     kind: "PendingKind"
     digest: str
     subject: NotRequired[str]
 
 
 class QuestionData(TypedDict):
+    """A question, or with a lane and a severity an audit's finding. An essential one can't be set aside."""
+
     id: str
     topic: "Topic"
     text: str
@@ -159,6 +166,8 @@ class SetupCheckData(TypedDict):
 
 
 class TrialData(TypedDict):
+    """One call that `gee setup --try` made."""
+
     role: str
     job: str
     agent: str
@@ -177,6 +186,8 @@ class SetupData(TypedDict):
 
 
 class CheckLineData(TypedDict):
+    """One row of `gee check` or `gee prove`."""
+
     task: str
     subject: str
     verdict: "Result"
@@ -189,7 +200,7 @@ class RunData(TypedDict):
 
 
 class RunsData(TypedDict):
-    """One command on each pairing of tests and code. A run that wasn't needed, or couldn't be made, is None."""
+    """One command on each pairing of tests and code. A run that wasn't needed, or couldn't be made, is null."""
 
     command: str
     old_tests_old_code: RunData | None
@@ -241,7 +252,9 @@ class ImportedStatementData(TypedDict):
 
 
 class ImportData(TypedDict):
-    format: Literal["speckit", "openspec", "kiro", "markdown"]
+    """What `gee import` read. `rules` are numbered statements outside the requirements, such as FR-001."""
+
+    format: "SpecFormat"
     requirements: list[ImportedRequirementData]
     rules: list[ImportedStatementData]
     open_points: list[str]
@@ -252,12 +265,14 @@ class ImportData(TypedDict):
 _ImportSection = TypedDict("_ImportSection", {"import": ImportData}, total=False)
 
 
-class _CommonSections(_ImportSection, total=False):
+class Sections(_ImportSection, total=False):
+    """The optional parts of an answer."""
+
     runs: list[RunsData]
     warnings: list[str]
     task: TaskData | None
     tasks: list[TaskLineData]
-    pending: PendingData | Any  # It is None when no decision waits.
+    pending: PendingData | None
     interview: InterviewData | None
     proposals: list[ProposalData]
     route: RouteData
@@ -270,11 +285,6 @@ class _CommonSections(_ImportSection, total=False):
     paths: list[str]
     text: str | None
     hint: str | None
-
-
-class Sections(_CommonSections, total=False):
-    """The optional parts of an answer. `text` is a document, a diff or a log."""
-
     lessons: list[LessonData]
     memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE", "UNAVAILABLE"]
     setup: SetupData
@@ -282,17 +292,13 @@ class Sections(_CommonSections, total=False):
     details: list[Row]
 
 
-class SectionArguments(_CommonSections, total=False):
-    """The sections as `clear` and `Problem` take them. Some callers build these five from untyped records."""
-
-    lessons: Any
-    memory: Any
-    setup: Any
-    checks: Any
-    details: Any
-
-
 class Answer(Sections):
+    """What `--json` prints, and what every MCP tool returns. Keys that don't apply are null or left out.
+
+    `details` holds rows of a label and a text. `text` is a document, a diff or a log. `hint` comes only from the MCP
+    tools, and tells a model what it may do next.
+    """
+
     decision: Literal["CLEAR", "HOLD"]
     code: CodeName | None
     reasons: list[str]

@@ -10,7 +10,7 @@ from geness.process import sandbox
 from geness_protocols.config import UserConfig
 from tests.support.hosts import DONE, PROGRAMS, REVIEW, WORK
 from tests.support.model import Shell
-from tests.support.world import CALC, QUICK_CONTRACT
+from tests.support.world import BIN, CALC, QUICK_CONTRACT
 
 # Runs a command as a user who isn't root and can't create a user namespace, as in most containers.
 WITHOUT_USER_NAMESPACES = "bwrap --dev-bind / / --unshare-user --uid 1000 --gid 1000 --disable-userns --".split()
@@ -79,14 +79,13 @@ def test_a_denied_sandbox_shows_bubblewraps_error_and_the_remedy_for_the_machine
 
     check = setup_checks.check_sandbox(UserConfig())
 
-    assert "bwrap: setting up uid map: Permission denied" in check.detail
-    assert check.remedy.startswith(remedy)
+    assert "bwrap: setting up uid map: Permission denied" in check["detail"]
+    assert check["remedy"].startswith(remedy)
 
 
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-def test_without_user_namespaces_hosts_work_only_once_the_user_turns_the_sandbox_off(hosted, model, monkeypatch):
-    run = hosted.run
-    monkeypatch.setattr(hosted, "run", lambda *argv, **options: run(*WITHOUT_USER_NAMESPACES, *argv, **options))
+def test_without_user_namespaces_hosts_work_only_once_the_user_turns_the_sandbox_off(hosted, model):
+    hosted.program = (*WITHOUT_USER_NAMESPACES, BIN / "gee")
     hosted.configure(roles={"impl": "claude", "verify": "codex"})
     model.on(WORK, Shell("sed -i 's/a - b/a + b/' calc.py"), DONE)
     model.on(REVIEW, Shell("cat calc.py"), *model.scripts[REVIEW])

@@ -4,8 +4,8 @@ import json
 import re
 
 from geness.documents.spec_and_plan import parse_contract
+from geness.reports.answer_schema import answer_model
 from geness_protocols.agreement.profile import Profile
-from geness_protocols.answer import Answer
 from tests.specs.samples import BUGFIX, KIRO, PLAN, SPECKIT, UNCLEAR
 from tests.support.client import converse
 from tests.support.terminal import Terminal
@@ -51,7 +51,7 @@ def test_a_dry_run_needs_no_setup_and_writes_nothing(world):
 
     answer = world.clear("import", FOLDER, "--dry-run")
 
-    assert Answer.model_validate(answer).imported.format == "speckit"
+    assert answer_model().model_validate(answer).model_dump()["import"]["format"] == "speckit"
     assert answer["import"]["requirements"][1]["id"] == "US2"
     assert answer["import"]["requirements"][1]["scenarios"] == ["Given 8, When it is halved, Then `half` returns 4"]
     assert answer["import"]["open_points"] == ['up or down? (in "FR-002: `half` MUST round …")']

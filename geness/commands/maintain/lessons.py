@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable
+from typing import cast
 
 from geness.clock import now
 from geness.commands.agree.approvals import channel_of
@@ -11,9 +12,10 @@ from geness.commands.session import Caller, writable
 from geness.commands.task_lookup import Root
 from geness.documents.configs import user_config
 from geness.lessons.memory import Memory, summarize
+from geness.lessons.records import LessonSummary
 from geness.problem import Problem, bad_input, clear
 from geness.project.identity import locate
-from geness.reports.answer import Answer, Row
+from geness.reports.answer import Answer, LessonData, Row
 from geness.store.home import Workspace
 from geness.supervisor.context import Runtime
 from geness.supervisor.handlers.lesson_memory import LessonWriter
@@ -48,7 +50,7 @@ def every(root: Root) -> Answer:
     found = [summarize(record) for record in memory.where()]
     if not found:
         return clear("There is no lesson yet.", lessons=[], memory=memory.state())
-    return clear(lessons=found, memory=memory.state())
+    return clear(lessons=_listed(found), memory=memory.state())
 
 
 def search(root: Root, query: str) -> Answer:
@@ -57,7 +59,12 @@ def search(root: Root, query: str) -> Answer:
     found = memory.recall(query[:_LONGEST_QUERY], fingerprints=[as_fingerprint])
     if not found:
         return clear("No verified lesson fits.", lessons=[], memory=memory.state())
-    return clear(lessons=found, memory=memory.state())
+    return clear(lessons=_listed(found), memory=memory.state())
+
+
+def _listed(lessons: list[LessonSummary]) -> list[LessonData]:
+    """A stored status was validated when it was written."""
+    return cast(list[LessonData], lessons)
 
 
 def _find_lesson(workspace: Workspace, name: str) -> Lesson:
@@ -89,7 +96,8 @@ def show(root: Root, name: str) -> Answer:
         *_history_rows(Memory(workspace), lesson.id)[-_MAX_HISTORY:],
         ("What next", _WHAT_NEXT[lesson.status].format(**fields)),
     ]
-    return clear(lessons=[summarize(lesson.model_dump())], details=[(label, text) for label, text in rows if text])
+    details = [(label, text) for label, text in rows if text]
+    return clear(lessons=_listed([summarize(lesson.model_dump())]), details=details)
 
 
 def _history_rows(memory: Memory, lesson_id: str) -> list[Row]:

@@ -9,14 +9,15 @@ from geness.agents.adapter import strict_schema
 from geness.documents.proof import FirstProof, Proof
 from geness.problem import bad_input, clear
 from geness.reports.answer import Answer
-from geness_protocols import answer, replies
+from geness.reports.answer_schema import answer_model
+from geness_protocols import replies
 from geness_protocols.agreement.contract import Contract
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.config import ProjectConfig, UserConfig
 from geness_protocols.lesson import LessonChanged
 
 _FORMATS: dict[str, Any] = {
-    "answer": answer.Answer,
+    "answer": answer_model(),
     "contract": Contract,
     "plan": Plan,
     "user-config": UserConfig,

@@ -27,9 +27,10 @@ def demo(caller: Caller) -> Answer:
     with demo_project(scratch, {"roles": {"impl": worker}}) as project:
         quiet = Caller(project.root)
         answer = stages.contract(quiet, None, project.contract)
-        approvals.approve(quiet, None, answer["pending"]["digest"])
-        answer = stages.plan(quiet, None)
-        if answer["decision"] == "CLEAR":
+        if answer["pending"]:
+            approvals.approve(quiet, None, answer["pending"]["digest"])
+            answer = stages.plan(quiet, None)
+        if answer["decision"] == "CLEAR" and answer["pending"]:
             answer = approvals.approve(replace(quiet, watcher=caller.watcher), None, answer["pending"]["digest"])
     if not caller.watcher:
         answer["reasons"].append(LABEL)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 
 from ulid import ULID
 
@@ -18,13 +18,12 @@ from geness.documents.configs import PROJECT_CONFIG, project_config, user_config
 from geness.problem import Problem, clear
 from geness.process import process_tree
 from geness.project import identity
-from geness.reports.answer import Answer, SetupData
+from geness.reports.answer import Answer, SetupCheckData, SetupData
 from geness.store.files import write_in_project, write_private
 from geness.store.home import Workspace
 from geness.text import slug
 from geness.tree.repository import git_top
 from geness_protocols.agreement.profile import Host
-from geness_protocols.answer import SetupCheck, SetupView
 from geness_protocols.config import AcpRole, UserConfig
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.value import short_digest
@@ -38,8 +37,8 @@ class _Inspection:
 
     state: SetupState
     profile: str | None
-    checks: list[SetupCheck]
-    failures: list[SetupCheck]
+    checks: list[SetupCheckData]
+    failures: list[SetupCheckData]
     host_states: HostStates
 
 
@@ -174,12 +173,12 @@ def _inspect(workspace: Workspace, config: UserConfig, choice: str, *, with_plug
     return _Inspection(state, profile_name, checks, failures, states)
 
 
-def _judge(essential: list[SetupCheck], required: list[SetupCheck]) -> tuple[SetupState, list[SetupCheck]]:
+def _judge(essential: list[SetupCheckData], required: list[SetupCheckData]) -> tuple[SetupState, list[SetupCheckData]]:
     """Returns the state, and the failed checks that caused it."""
-    failures = [check for check in essential if not check.ok]
+    failures = [check for check in essential if not check["ok"]]
     if failures:
         return "SETUP_BLOCKED", failures
-    failures = [check for check in required if not check.ok]
+    failures = [check for check in required if not check["ok"]]
     if failures:
         return "SETUP_ATTENTION", failures
     return "SETUP_READY", []
@@ -207,19 +206,18 @@ def _write_receipt(workspace: Workspace, config: UserConfig, choice: str, inspec
 def _raise_unless_ready(workspace: Workspace, inspection: _Inspection) -> None:
     if not inspection.failures:
         return
-    reasons = [f"{check.name}: {check.detail}. {check.remedy}" for check in inspection.failures]
+    reasons = [f"{check['name']}: {check['detail']}. {check['remedy']}" for check in inspection.failures]
     next_step = "gee setup"
-    if any(check.name == "profile" for check in inspection.failures):
+    if any(check["name"] == "profile" for check in inspection.failures):
         next_step = "gee setup --profile custom"
     raise Problem(inspection.state, *reasons, next=next_step, setup=_setup_data(workspace, inspection))
 
 
 def _setup_data(workspace: Workspace, inspection: _Inspection) -> SetupData:
-    view = SetupView(
+    return SetupData(
         state=inspection.state,
         project_id=workspace.project,
         workspace_id=workspace.id,
         profile=inspection.profile,
         checks=inspection.checks,
     )
-    return cast(SetupData, view.model_dump())

@@ -14,45 +14,45 @@ from geness.agents.failures import shorten
 from geness.agents.hosts import HostState
 from geness.commands.start.profiles import HostStates, Resolution
 from geness.process import sandbox
+from geness.reports.answer import SetupCheckData
 from geness.store.home import Workspace, home, make_private_folder
 from geness.tree.repository import git_top
 from geness_protocols.agreement.profile import Host
 from geness_protocols.agreement.project_checks import ProjectChecks
-from geness_protocols.answer import SetupCheck
 from geness_protocols.config import AcpRole, UserConfig
 
 _APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _CONTAINER_MARKERS = (Path("/.dockerenv"), Path("/run/.containerenv"))
 
 
-def _passed(name: str, detail: str) -> SetupCheck:
-    return SetupCheck(name=name, ok=True, detail=detail)
+def _passed(name: str, detail: str) -> SetupCheckData:
+    return SetupCheckData(name=name, ok=True, detail=detail, remedy=None)
 
 
-def _failed(name: str, detail: str, remedy: str) -> SetupCheck:
+def _failed(name: str, detail: str, remedy: str) -> SetupCheckData:
     # The detail may end in a program's own sentence, and a full stop is added when it is shown.
-    return SetupCheck(name=name, ok=False, detail=detail.removesuffix("."), remedy=remedy)
+    return SetupCheckData(name=name, ok=False, detail=detail.removesuffix("."), remedy=remedy)
 
 
-def check_project(workspace: Workspace) -> SetupCheck:
+def check_project(workspace: Workspace) -> SetupCheckData:
     return _passed("project", f"{workspace.label}, with its root at {workspace.root}")
 
 
-def check_project_checks(checks: ProjectChecks) -> SetupCheck:
+def check_project_checks(checks: ProjectChecks) -> SetupCheckData:
     """This never fails. It says what each new task will run, and what more it could."""
     if checks.recorded:
         return _passed("checks", f"each new task runs {_quoted(checks.recorded)}")
     if not checks.detected:
         return _passed("checks", "no test suite, linter or type checker was detected")
     remedy = "To have each new task run them: gee setup --checks"
-    return SetupCheck(name="checks", ok=True, detail=f"detected {_quoted(checks.detected)}", remedy=remedy)
+    return SetupCheckData(name="checks", ok=True, detail=f"detected {_quoted(checks.detected)}", remedy=remedy)
 
 
 def _quoted(commands: tuple[str, ...]) -> str:
     return ", ".join(f"`{command}`" for command in commands)
 
 
-def check_home(workspace: Workspace) -> SetupCheck:
+def check_home(workspace: Workspace) -> SetupCheckData:
     """Creates the state folder if it is missing, makes it private, and checks that Geness can use it."""
     folder = make_private_folder(home())
     status = folder.stat()
@@ -70,7 +70,7 @@ def check_home(workspace: Workspace) -> SetupCheck:
     return _passed("home", str(folder))
 
 
-def check_sqlite() -> SetupCheck:
+def check_sqlite() -> SetupCheckData:
     with closing(sqlite3.connect(":memory:")) as database:
         (has_fts5,) = database.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()
     if has_fts5:
@@ -78,7 +78,7 @@ def check_sqlite() -> SetupCheck:
     return _failed("sqlite", f"{sqlite3.sqlite_version}, no FTS5", "Use a Python whose SQLite has FTS5.")
 
 
-def check_sandbox(config: UserConfig) -> SetupCheck:
+def check_sandbox(config: UserConfig) -> SetupCheckData:
     if config.sandbox == "off":
         return _passed("sandbox", "off in your config, so checks run unconfined")
     kind = sandbox.available()
@@ -113,7 +113,7 @@ def _sandbox_remedy() -> str:
     )
 
 
-def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheck:
+def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheckData:
     if state.start_error:
         remedy = f"Reinstall {host}, or set hosts.{host}.path to a copy that works."
         return _failed(host, f"`{host} --version` failed: {state.start_error}", remedy)
@@ -133,7 +133,7 @@ def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheck:
     return _failed(host, f"{detail}, no sandbox: {state.sandbox_error}", _sandbox_remedy())
 
 
-def check_acp_worker(role: AcpRole, config: UserConfig) -> SetupCheck:
+def check_acp_worker(role: AcpRole, config: UserConfig) -> SetupCheckData:
     """Checks that the agent is installed and can be confined. Only `gee setup --try` shows whether it is logged in."""
     agent = acp_presets.agent_for(role)
     program = agent.program()
@@ -147,7 +147,7 @@ def check_acp_worker(role: AcpRole, config: UserConfig) -> SetupCheck:
     return _failed("worker", f"{program}, no sandbox: {shorten(error)}", _sandbox_remedy())
 
 
-def check_lockfiles(workspace: Workspace) -> list[SetupCheck]:
+def check_lockfiles(workspace: Workspace) -> list[SetupCheckData]:
     """Returns a warning for each lockfile that lies above the root of a project inside a larger repository."""
     top = git_top(workspace.root) or workspace.root
     folders_above = [folder for folder in workspace.root.parents if folder.is_relative_to(top)]
@@ -161,7 +161,7 @@ def check_lockfiles(workspace: Workspace) -> list[SetupCheck]:
     return warnings
 
 
-def check_plugin(host: Host, config: UserConfig) -> SetupCheck | None:
+def check_plugin(host: Host, config: UserConfig) -> SetupCheckData | None:
     """Checks the plugin's version and its server, if the plugin is installed in the host."""
     program = hosts.program(host, config)
     if program is None:
@@ -181,7 +181,7 @@ def check_plugin(host: Host, config: UserConfig) -> SetupCheck | None:
     return _passed("plugin", f"{version} in {host}, and its server offers {tool_count} tools")
 
 
-def check_profile(choice: str, resolution: Resolution, states: HostStates, config: UserConfig) -> SetupCheck:
+def check_profile(choice: str, resolution: Resolution, states: HostStates, config: UserConfig) -> SetupCheckData:
     if resolution.profile and resolution.obstacles:
         return _passed("profile", f"{resolution.profile.name}, since {resolution.explanation}")
     if resolution.profile:
@@ -189,7 +189,7 @@ def check_profile(choice: str, resolution: Resolution, states: HostStates, confi
 
     remedies = []
     for host in resolution.obstacles:
-        remedy = check_host(host, states[host], config).remedy
+        remedy = check_host(host, states[host], config)["remedy"]
         if remedy and remedy not in remedies:
             remedies.append(remedy)
     remedies.append("Or work with no model or your own command: gee setup --profile custom")

@@ -25,10 +25,9 @@ from geness.commands.task_lookup import FIRST_STEP, Root
 from geness.documents.configs import user_config
 from geness.problem import EffectBlocked, Problem, clear
 from geness.project.identity import locate
-from geness.reports.answer import Answer, TrialData
+from geness.reports.answer import Answer, TrialData, UsageData
 from geness.supervisor.role_calls import first_call
 from geness_protocols.agreement.profile import ROLES, Profile, Role
-from geness_protocols.answer import TrialView
 from geness_protocols.config import UserConfig
 from geness_protocols.proof.evidence import Usage
 from geness_protocols.task import effects
@@ -79,7 +78,7 @@ class _Trial:
     profile: Profile
     config: UserConfig
     report: Reporter | None
-    results: list[TrialView] = field(default_factory=list)
+    results: list[TrialData] = field(default_factory=list)
 
     def try_interview(self) -> None:
         task_id = _task_id(interviews.brief(Caller(self.project.root), None, _REQUEST))
@@ -109,7 +108,7 @@ class _Trial:
             return
         call, result = asyncio.run(self._send(task_id, lambda _: effect))
         view = self._view(call, result)
-        if view.ok:
+        if view["ok"]:
             view = _with_reply_judged(view, result)
         self._record(view)
 
@@ -121,13 +120,13 @@ class _Trial:
         verified = run_control.verify(Caller(self.project.root), task_id)
 
         view = self._view(call, result)
-        if view.ok and is_unchanged:
-            remedy = f"Check that {view.agent} may edit files and run commands, then run `{_COMMAND}`."
-            view = view.replace(ok=False, detail="It didn't change the demo's source.", remedy=remedy)
-        elif view.ok and verified["decision"] == "CLEAR":
-            view = view.replace(detail="Its change passes the checks.")
-        elif view.ok:
-            view = view.replace(detail="Its change fails the checks, so a real task would send it back for repair.")
+        if view["ok"] and is_unchanged:
+            remedy = f"Check that {view['agent']} may edit files and run commands, then run `{_COMMAND}`."
+            view = {**view, "ok": False, "detail": "It didn't change the demo's source.", "remedy": remedy}
+        elif view["ok"] and verified["decision"] == "CLEAR":
+            view["detail"] = "Its change passes the checks."
+        elif view["ok"]:
+            view["detail"] = "Its change fails the checks, so a real task would send it back for repair."
         self._record(view)
 
     async def _send(self, task_id: str, effect_for: Callable[[Task], effects.Effect]) -> tuple[AgentCall, AgentResult]:
@@ -144,18 +143,20 @@ class _Trial:
                 result = AgentResult(None, Usage(), blocker)
         return call, result
 
-    def _view(self, call: AgentCall, result: AgentResult) -> TrialView:
+    def _view(self, call: AgentCall, result: AgentResult) -> TrialData:
         agent = self.profile.provider(call.role)
-        view = TrialView(role=call.role, job=call.envelope["job"], agent=agent, ok=True, detail="", usage=result.usage)
+        usage = cast(UsageData, result.usage.model_dump())
+        job = call.envelope["job"]
+        view = TrialData(role=call.role, job=job, agent=agent, ok=True, detail="", remedy=None, usage=usage)
         if result.failure is None:
             return view
         remedy = result.failure.action.replace("gee resume", _COMMAND)
-        return view.replace(ok=False, detail=result.failure.reason.removesuffix(".") + ".", remedy=remedy)
+        return {**view, "ok": False, "detail": result.failure.reason.removesuffix(".") + ".", "remedy": remedy}
 
-    def _record(self, view: TrialView) -> None:
+    def _record(self, view: TrialData) -> None:
         self.results.append(view)
         if self.report:
-            self.report(_data(view))
+            self.report(view)
 
 
 def _task_id(answer: Answer) -> str:
@@ -190,32 +191,28 @@ def _with_profile(task: Task, profile: Profile) -> Task:
     return task.replace(opening=task.opening.replace(profile=profile))
 
 
-def _with_reply_judged(view: TrialView, result: AgentResult) -> TrialView:
+def _with_reply_judged(view: TrialData, result: AgentResult) -> TrialData:
     try:
-        schemas.REPLIES[f"reply-{view.job}"].model_validate(result.reply)
+        schemas.REPLIES[f"reply-{view['job']}"].model_validate(result.reply)
     except ValidationError as invalid:
         detail = f"Its reply doesn't fit the schema: {describe_invalid_reply(result.reply, invalid)}."
-        remedy = f"A real task asks once more. If this keeps happening, set hosts.{view.agent}.model to another model."
-        return view.replace(ok=False, detail=detail, remedy=remedy)
-    return view.replace(detail="Its reply is valid.")
+        agent = view["agent"]
+        remedy = f"A real task asks once more. If this keeps happening, set hosts.{agent}.model to another model."
+        return {**view, "ok": False, "detail": detail, "remedy": remedy}
+    return {**view, "detail": "Its reply is valid."}
 
 
-def _data(view: TrialView) -> TrialData:
-    return cast(TrialData, view.model_dump())
-
-
-def _summary(results: list[TrialView]) -> Answer:
+def _summary(trials: list[TrialData]) -> Answer:
     total = Usage()
-    worked = 0
-    for result in results:
-        total += result.usage
-        worked += result.ok
-    reasons = [f"{worked} of {len(results)} calls worked. In all they took {total}."]
-    unpriced = dict.fromkeys(result.agent for result in results if result.usage.microdollars is None and result.ok)
+    for trial in trials:
+        total += Usage(**trial["usage"])
+    working = [trial for trial in trials if trial["ok"]]
+    worked = len(working)
+    reasons = [f"{worked} of {len(trials)} calls worked. In all they took {total}."]
+    unpriced = dict.fromkeys(trial["agent"] for trial in working if trial["usage"]["microdollars"] is None)
     if unpriced:
         reasons.append(f"No price was reported by {' or '.join(unpriced)}.")
 
-    trials = [_data(result) for result in results]
-    if worked < len(results):
+    if worked < len(trials):
         raise Problem(Code.SETUP_ATTENTION, *reasons, next=_COMMAND, trials=trials)
     return clear(*reasons, next=FIRST_STEP, trials=trials)
