@@ -12,8 +12,8 @@ from geness.proof.changes.file_kinds import FileKinds
 from geness.proof.changes.harness import harness_files
 from geness.proof.running.checker import CheckOutcome
 from geness.proof.running.recorder import RunRecorder
-from geness.proof.running.reports import UNNAMED, Case
 from geness.proof.running.tree_copy import StoredFile, TreeCopy, TreeVersion, VersionUnavailable, as_in
+from geness.runners.cases import UNNAMED, Case
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import SnapshotStore
 from geness_protocols.agreement.scope import matches

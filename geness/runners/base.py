@@ -1,5 +1,6 @@
 """What a runner's module provides: a `Runner`, which describes it, and a `Report`, which gets its results."""
 
+import json
 import os
 import shutil
 from collections.abc import Mapping
@@ -64,9 +65,27 @@ def load_in_python(script: Path, scratch: Path, environment: dict[str, str]) -> 
     folder = scratch / "python-startup"
     folder.mkdir(exist_ok=True)
     shutil.copyfile(REPORTERS / "python_startup.py", folder / "sitecustomize.py")
+    shutil.copyfile(REPORTERS / "python_shared.py", folder / "geness_shared.py")
     shutil.copyfile(script, folder / f"geness_{script.name}")
     others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry not in ("", str(folder))]
     environment["PYTHONPATH"] = os.pathsep.join([str(folder), *others])
+
+
+def load_in_node(script: Path, environment: dict[str, str]) -> None:
+    """Has every Node that a command starts load a CommonJS script ahead of the program."""
+    quoted_path = json.dumps(str(script), ensure_ascii=False)
+    # Next.js reads these options again, and joins two values that each follow a space into one path.
+    append_option(environment, "NODE_OPTIONS", f"--require={quoted_path}")
+
+
+def wrap_program(name: str, scratch: Path, environment: dict[str, str]) -> None:
+    """Puts the script `reporters/NAME.sh` on the PATH, ahead of the program of that name."""
+    folder = scratch / f"{name}-wrapper"
+    folder.mkdir(exist_ok=True)
+    shutil.copyfile(REPORTERS / f"{name}.sh", folder / name)
+    (folder / name).chmod(0o700)
+    others = [entry for entry in environment.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
+    environment["PATH"] = os.pathsep.join([str(folder), *others])
 
 
 class Report:
@@ -74,13 +93,12 @@ class Report:
 
     # Whether `read` finds the tests in the output, which must then be kept at much greater length.
     is_printed = False
-    # Whether the runner was seen to follow the invocation's selection. It is known after `read`.
-    is_selected = False
 
     def __init__(self, invocation: Invocation) -> None:
         self.project = invocation.project
         self.command = invocation.command
         self.scratch = invocation.scratch
+        self.selection = invocation.selection
 
     def ask(self, environment: dict[str, str]) -> None:
         """Changes the command's environment so that the runner reports each test. It is called before every try."""

@@ -1,12 +1,10 @@
 """`cargo test`."""
 
-import os
 import posixpath
 import re
-import shutil
 from dataclasses import dataclass
 
-from geness.runners.base import REPORTERS, Report, Runner
+from geness.runners.base import Report, Runner, wrap_program
 from geness.runners.cases import Case, Status, load_failure, stopped_early
 from geness.runners.formats import counts
 
@@ -34,12 +32,7 @@ class CargoReport(Report):
     is_printed = True
 
     def ask(self, environment: dict[str, str]) -> None:
-        search_path = environment.get("PATH", os.defpath)
-        folder = self.scratch / "cargo-wrapper"
-        folder.mkdir(exist_ok=True)
-        shutil.copyfile(REPORTERS / "cargo.sh", folder / "cargo")
-        (folder / "cargo").chmod(0o700)
-        environment["PATH"] = f"{folder}{os.pathsep}{search_path}"
+        wrap_program("cargo", self.scratch, environment)
 
     def read(self, output: str) -> list[Case] | None:
         if "cargo nextest" in self.command and "Doc-tests" not in output:

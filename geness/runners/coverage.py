@@ -2,7 +2,7 @@
 
 import re
 
-from geness.runners.base import MATCHES_NOTHING, Runner
+from geness.runners.base import MATCHES_NOTHING, REPORTERS, Report, Runner, load_in_python
 
 # What pytest-cov, coverage.py, c8 or nyc or vitest, jest and tap print when coverage falls short of their threshold.
 _BELOW_THRESHOLD = re.compile(
@@ -16,9 +16,19 @@ def is_below_threshold(output: str) -> bool:
     return _BELOW_THRESHOLD.search(output) is not None
 
 
+class CoverageReport(Report):
+    """Lifts the thresholds from a selected run, which can't meet them."""
+
+    def ask(self, environment: dict[str, str]) -> None:
+        if self.selection is not None:
+            load_in_python(REPORTERS / "coverage_threshold.py", self.scratch, environment)
+
+
 RUNNER = Runner(
     name="coverage",
     invoked_by=MATCHES_NOTHING,
+    report=CoverageReport,
+    always_asked=True,
     sections={
         ".coveragerc": ("*",),
         "pyproject.toml": ("tool.coverage",),

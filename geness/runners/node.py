@@ -1,9 +1,8 @@
 """Node's own test runner, and the files that JavaScript projects have in common."""
 
-import json
 import re
 
-from geness.runners.base import REPORTERS, Invocation, Runner, append_option
+from geness.runners.base import REPORTERS, Invocation, Runner, append_option, load_in_node
 from geness.runners.cases import Case
 from geness.runners.formats.records import RecordedReport
 
@@ -63,9 +62,7 @@ class PreloadedReport(RecordedReport):
     def ask(self, environment: dict[str, str]) -> None:
         super().ask(environment)
         if self._asks:
-            quoted_path = json.dumps(str(REPORTERS / self.script), ensure_ascii=False)
-            # Next.js reads these options again, and joins two values that each follow a space into one path.
-            append_option(environment, "NODE_OPTIONS", f"--require={quoted_path}")
+            load_in_node(REPORTERS / self.script, environment)
 
     def ask_differently(self, output: str) -> bool:
         # The first sign is Node's permission model refusing the script. The second comes from the reporter itself.
@@ -120,6 +117,12 @@ RUNNER = Runner(
         "YARN_CACHE_FOLDER": ".cache/yarn",
         "COREPACK_HOME": ".cache/node/corepack",
     },
-    env={"TURBO_FORCE": "true", "NX_SKIP_NX_CACHE": "true", "NX_DAEMON": "false"},
+    env={
+        "TURBO_FORCE": "true",
+        "NX_SKIP_NX_CACHE": "true",
+        "NX_DAEMON": "false",
+        # pnpm would otherwise install before it runs a script, and rewrite the real `node_modules`.
+        "pnpm_config_verify_deps_before_run": "false",
+    },
     offline={"npm_config_offline": "true", "npm_config_update_notifier": "false"},
 )

@@ -1,12 +1,14 @@
 """pytest, and the files that Python projects have in common."""
 
+import json
 import re
-from contextlib import AbstractContextManager
+from collections import defaultdict
+from contextlib import AbstractContextManager, suppress
 
-from geness.runners.base import Invocation, Report, Runner, append_option
+from geness.runners.base import REPORTERS, Invocation, Report, Runner, append_option, load_in_python
 from geness.runners.cases import MALFORMED, Case, stopped_early
 from geness.runners.formats import counts, junit
-from geness.runners.formats.files import FreshReports, NamedPipe
+from geness.runners.formats.files import FreshReports, NamedPipe, read_report
 from geness.runners.formats.ini import parse_ini
 
 CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
@@ -14,7 +16,7 @@ CONFIG_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyp
 _INVOKED_BY = r"\bpy\.?test\b(?![\w.-]*/)"
 _OWN_REPORT = re.compile(r"""--junit-?xml[= ]["']?([^\s"',\]]+)""")
 _REFUSAL = re.compile(r"unrecognized arguments:.*--junitxml")
-_STOPPED = re.compile(r"^!+ .*(stopping after \d+ failures|Interrupted: )", re.M)
+_STOPPED = re.compile(r"^!+ .*(stopping after \d+ failures|Interrupted: |KeyboardInterrupt|outcomes\.Exit)", re.M)
 _SUMMARY = (
     r"^=* ?((?:\d+ (?:subtests )?(?:passed|failed|skipped|errors?|xfailed|xpassed|deselected|warnings?),? )+|"
     r"no tests ran )in [\d.]+s"
@@ -37,11 +39,16 @@ class PytestReport(Report):
         own_files = [self.project.locate(path) for path in _OWN_REPORT.findall("\n".join(settings))]
         self._own_reports = FreshReports(lambda: own_files)
         self._asks = not own_files
+        self._plugin_file = self.scratch / "pytest.jsonl"
 
     def ask(self, environment: dict[str, str]) -> None:
+        self._plugin_file.unlink(missing_ok=True)
+        environment["GENESS_PYTEST_REPORT"] = str(self._plugin_file)
+        load_in_python(REPORTERS / "pytest_plugin.py", self.scratch, environment)
+        # These hold even where the command's own PYTHONPATH keeps the plugin out.
+        append_option(environment, "PYTEST_ADDOPTS", "--continue-on-collection-errors --maxfail=0")
         if self._asks:
-            options = f"--continue-on-collection-errors '--junitxml={self._pipe.path}'"
-            append_option(environment, "PYTEST_ADDOPTS", options)
+            append_option(environment, "PYTEST_ADDOPTS", f"'--junitxml={self._pipe.path}'")
 
     def listening(self) -> AbstractContextManager[None]:
         return self._pipe.listening()
@@ -54,16 +61,33 @@ class PytestReport(Report):
 
     def read(self, output: str) -> list[Case] | None:
         reports = junit.split_reports(bytes(self._pipe.received)) + self._own_reports.read()
-        parsed = [junit.parse(self.project, report) for report in reports]
+        file_by_module, listed = self._plugin_records()
+        parsed = [junit.parse(self.project, report, file_by_module) for report in reports]
         readable = [cases for cases in parsed if cases is not None]
         if not readable:
             return None
         cases = []
         for report in readable:
             cases.extend(_one_case_per_test(report))
+        cases.extend(listed)
         if _STOPPED.search(output):
             return stopped_early(cases)
         return cases
+
+    def _plugin_records(self) -> tuple[dict[str, str], list[Case]]:
+        """Returns the file of each module and the listed tests. Every worker of xdist writes the same records."""
+        files = defaultdict(set)
+        listed = []
+        for line in dict.fromkeys((read_report(self._plugin_file) or b"").splitlines()):
+            with suppress(*MALFORMED):
+                record = json.loads(line)
+                file = self.project.relative(record["file"])
+                if "listed" in record:
+                    listed.append(Case(str(record["listed"]), "listed", file))
+                else:
+                    files[record["module"]].add(file)
+        # Runs in two folders may each have a module of one name.
+        return {module: paths.pop() for module, paths in files.items() if len(paths) == 1}, listed
 
     def count(self, output: str) -> list[Case] | None:
         return counts.parse(output, _SUMMARY, unloaded=r"^ImportError while loading conftest")

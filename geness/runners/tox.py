@@ -3,13 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
-from geness.runners import unittest
 from geness.runners.base import Report, Runner, append_option
 from geness.runners.cases import MALFORMED
 from geness.runners.formats.ini import parse_ini
 
 _INVOKED_BY = r"(?<![\w.-])tox(?![\w./-])"
-_PASSED_VARIABLES = ("GENESS_*", "PYTEST_ADDOPTS", "PYTHONPYCACHEPREFIX")
+_PASSED_VARIABLES = ("GENESS_*", "PYTEST_ADDOPTS", "PYTHONPATH", "PYTHONPYCACHEPREFIX")
 _SPELLINGS = ("pass_env", "passenv")
 
 
@@ -17,13 +16,10 @@ class ToxReport(Report):
     """Makes tox pass on the variables that ask the other runners for their reports."""
 
     def ask(self, environment: dict[str, str]) -> None:
-        names = list(_PASSED_VARIABLES)
-        if unittest.UnittestReport.variable in environment:
-            names.append("PYTHONPATH")
         for setting in self._pass_env_settings():
-            append_option(environment, "TOX_OVERRIDE", f"{setting}+={','.join(names)}", separator=";")
+            append_option(environment, "TOX_OVERRIDE", f"{setting}+={','.join(_PASSED_VARIABLES)}", separator=";")
         # This is how tox 3 is told.
-        append_option(environment, "TOX_TESTENV_PASSENV", " ".join(names))
+        append_option(environment, "TOX_TESTENV_PASSENV", " ".join(_PASSED_VARIABLES))
 
     def _pass_env_settings(self) -> list[str]:
         """Names each list of passed variables. An environment with a list of its own ignores the shared one."""

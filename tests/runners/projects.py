@@ -44,9 +44,10 @@ class Project:
     def configure(self, **fields):
         self.checker = replace(self.checker, **fields)
 
-    def run(self, command, **settings):
+    def run(self, command, tests=None, instruments=(), **settings):
         settings = {"timeout_seconds": 240} | settings
-        return asyncio.run(self.checker.check(Check(owner="AC-001", layer="mechanical", command=command, **settings)))
+        check = Check(owner="AC-001", layer="mechanical", command=command, **settings)
+        return asyncio.run(self.checker.check(check, tests, instruments))
 
     def prepare(self):
         return asyncio.run(self.checker.prepare())

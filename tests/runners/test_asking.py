@@ -85,9 +85,10 @@ def test_source_that_exits_at_import_under_tox_leaves_no_report(tmp_path):
 
 def test_a_test_that_stops_the_run_hides_no_test_for_good(tmp_path):
     project = Project(tmp_path / "calc", PYTEST_FILES)
-    before = project.run("python -m pytest -x")
+    command = "PYTHONPATH=. python -m pytest -x"  # With its own search path, pytest can't be told to go on.
+    before = project.run(command)
     project.write({"test_a.py": "def test_new():\n    assert False\n"})
-    stopped = project.run("python -m pytest -x")
+    stopped = project.run(command)
     assert project.compare(stopped, before).missing == ()
     owed = carried_over(stopped.cases, before.cases)
     assert {test.name for test in summarize([], owed, project.checker.read).missing} >= set(PYTEST_PASSED)

@@ -3,7 +3,7 @@
 import pytest
 
 from geness.proof.running.report_diff import summarize
-from geness.proof.running.reports import UNNAMED, Case
+from geness.runners.cases import UNNAMED, Case
 
 
 def compared(now, before):

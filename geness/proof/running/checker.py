@@ -23,10 +23,9 @@ from geness.proof.running import command_output, surroundings
 from geness.proof.running.artifacts import inspect_artifact
 from geness.proof.running.denials import DenialFinder
 from geness.proof.running.report_request import ReportRequest
-from geness.proof.running.reports import Case
 from geness.runners import coverage, unreported
 from geness.runners.base import Instrument, Invocation, Selection
-from geness.runners.cases import error_in
+from geness.runners.cases import Case, error_in
 from geness.runners.project import ProjectFiles
 from geness.store.evidence import MAX_OUTPUT
 from geness.tree import git

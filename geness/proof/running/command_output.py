@@ -7,7 +7,7 @@ from pathlib import Path
 from geness import runners
 from geness.process.capture import Capture, ends_of
 from geness.process.run import Ended
-from geness.proof.running.reports import Case
+from geness.runners.cases import Case
 from geness.store.evidence import MAX_OUTPUT
 from geness.text import clipped
 from geness_protocols.proof.check import Ending

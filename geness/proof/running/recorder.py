@@ -8,7 +8,7 @@ from geness.process.secrets import Redactor
 from geness.proof.changes.command_expansion import ExpandedCommand
 from geness.proof.running.checker import CheckOutcome
 from geness.proof.running.report_diff import carried_over, summarize
-from geness.proof.running.reports import UNNAMED, Case
+from geness.runners.cases import UNNAMED, Case
 from geness.store.evidence import Evidence
 from geness.tree.snapshots import SnapshotLost
 from geness_protocols.proof.check import Check, CheckRun

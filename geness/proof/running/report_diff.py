@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from geness import runners
-from geness.proof.running.reports import UNNAMED, Case
+from geness.runners.cases import UNNAMED, Case
 from geness_protocols.agreement.scope import matches
 from geness_protocols.proof.check import ReportSummary, Test
 

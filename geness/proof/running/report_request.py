@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 
 from geness import runners
 from geness.process.capture import KEPT_BYTES, Capture
-from geness.proof.running.reports import UNNAMED, Case, parse_written_report
+from geness.runners import jest
 from geness.runners.base import Invocation
-from geness.runners.cases import stopped_by_a_test
+from geness.runners.cases import UNNAMED, Case, stopped_by_a_test
+from geness.runners.formats import junit, selection
 from geness.runners.formats.files import LARGEST_REPORT, read_report
 
 
@@ -42,13 +43,14 @@ class ReportRequest:
 
     @property
     def is_selected(self) -> bool:
-        """Whether some runner left out tests because of the selection. It is known after `cases`."""
-        return any(report.is_selected for _, report in self._reports)
+        """Whether some runner left out tests because of the selection. It is known after the run."""
+        return selection.was_followed(self.invocation.scratch)
 
     def environment(self, base: dict[str, str]) -> dict[str, str]:
         """Returns the environment for the next try of the command."""
         environment = base | dict(runners.every(lambda runner: runner.env.items()))
         environment["GENESS_JUNIT"] = str(self._junit_file)
+        selection.ask(self.invocation, environment)
         for _, report in self._reports:
             report.ask(environment)
         return environment
@@ -79,7 +81,7 @@ class ReportRequest:
         elif not any(runner.replaces_junit and runner.name in answers for runner in runners.RUNNERS):
             answers["GENESS_JUNIT"] = written
         if not answers:
-            return None
+            return [] if self.is_selected else None
 
         cases = []
         for name, answer in answers.items():
@@ -104,10 +106,13 @@ class ReportRequest:
         return counts
 
     def _written_cases(self) -> list[Case] | None:
+        """Reads the JUnit XML or jest's JSON that the command wrote to $GENESS_JUNIT."""
         data = read_report(self._junit_file)
         if not data:
             return None
-        return parse_written_report(self.invocation.project, data)
+        if data.lstrip().startswith(b"{"):
+            return jest.parse_json(self.invocation.project, data)
+        return junit.parse(self.invocation.project, data)
 
     def _starts_several_runs(self) -> bool:
         """Whether a failure may have kept a later run from starting, as in `pytest unit && pytest integration`."""

@@ -13,7 +13,7 @@ from geness.runners.cases import MALFORMED, Case, Status, error_in, shortened
 from geness.runners.formats.files import read_report
 from geness.runners.project import ProjectFiles
 
-_STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed", "skipped": "skipped"}
+_STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed", "skipped": "skipped", "listed": "listed"}
 
 
 class RecordedReport(Report):

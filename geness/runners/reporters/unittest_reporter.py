@@ -1,19 +1,17 @@
-"""Appends a record for each of unittest's tests to GENESS_UNITTEST_REPORT.
-
-A check's Python loads a copy of this file when it starts. That Python belongs to the project and may be old, so
-this file uses only the standard library, and changes nothing until the program itself imports unittest.
-"""
+"""Makes unittest go on after a failure, follow a selection, and append its tests to GENESS_UNITTEST_REPORT."""
 
 from __future__ import annotations
 
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from geness.runners.reporters import python_shared as shared
+else:
+    import geness_shared as shared
 
 _VARIABLE = "GENESS_UNITTEST_REPORT"
 
@@ -98,11 +96,61 @@ def _records(planned: list[tuple[str, dict[str, Any]]], result: Any) -> list[dic
     return records
 
 
-def _patch(unittest: Any) -> None:
-    import json
+def _is_the_checks_own_run() -> bool:
+    return _VARIABLE in os.environ and "PYTEST_CURRENT_TEST" not in os.environ
 
+
+def _select(suite: Any, selection: shared.Selection) -> list[dict[str, Any]]:
+    """Takes the tests that aren't selected out of a suite, and returns the records of those that are listed."""
+    listed = []
+    kept = []
+    for member in suite:
+        if hasattr(member, "__iter__"):
+            listed.extend(_select(member, selection))
+            kept.append(member)
+            continue
+        record = _describe(member) if hasattr(member, "id") else {}
+        file = selection.relative(record["file"]) if record.get("file") else None
+        is_whole = file is None or file in selection.files or not record["name"]
+        if is_whole or f"{file}::{record['name']}" in selection.tests.get(file or "", ()):
+            kept.append(member)
+        else:
+            selection.mark_as_partial()
+            if file in selection.listed:
+                listed.append({**record, "status": "listed"})
+    suite._tests = kept
+    return listed
+
+
+def _patch_discovery(unittest: Any, selection: shared.Selection) -> None:
+    """Keeps discovery from importing the files that aren't needed."""
+    from fnmatch import fnmatch
+    from functools import lru_cache
+
+    find = unittest.TestLoader._find_test_path
+
+    @lru_cache(None)
+    def finds_all_needed_files(pattern: str) -> bool:
+        """A doctest, or a class in a helper module, is loaded by some other file, and there is no telling which."""
+        files = [file for file in selection.needed if file.endswith((".py", ".txt", ".rst", ".md"))]
+        return all(fnmatch(os.path.basename(file), pattern) for file in files)
+
+    def find_if_needed(loader: Any, path: str, pattern: str, *arguments: Any, **options: Any) -> Any:
+        is_test_file = os.path.isfile(path) and fnmatch(os.path.basename(path), pattern)
+        if is_test_file and _is_the_checks_own_run() and not selection.needs(path) and finds_all_needed_files(pattern):
+            selection.mark_as_partial()
+            return None, False
+        return find(loader, path, pattern, *arguments, **options)
+
+    unittest.TestLoader._find_test_path = find_if_needed
+
+
+def _patch(unittest: Any) -> None:
+    if not hasattr(unittest, "TextTestRunner"):
+        return
     original_start = unittest.TestResult.startTest
     original_run = unittest.TextTestRunner.run
+    selection = shared.Selection.load("unittest")
 
     def start_test(result: Any, test: Any) -> Any:
         if hasattr(test, "id"):
@@ -110,8 +158,16 @@ def _patch(unittest: Any) -> None:
         return original_start(result, test)
 
     def run(runner: Any, test: Any) -> Any:
-        if _VARIABLE not in os.environ or "PYTEST_CURRENT_TEST" in os.environ:
+        if not _is_the_checks_own_run():
             return original_run(runner, test)
+        runner.failfast = False
+        if hasattr(test, "failfast"):  # Django's parallel suite has a setting of its own.
+            test.failfast = False
+        listed = []
+        if selection and hasattr(test, "__iter__"):
+            listed = _select(test, selection)
+            if selection.is_partial():
+                vars(sys.modules["unittest.main"])["_NO_TESTS_EXITCODE"] = 0
         planned = [(each.id(), _describe(each)) for each in _tests_in(test) if hasattr(each, "id")]
         # While the variable is gone, a runner that a test starts writes no records.
         report_file = os.environ.pop(_VARIABLE)
@@ -119,34 +175,14 @@ def _patch(unittest: Any) -> None:
             result = original_run(runner, test)
         finally:
             os.environ[_VARIABLE] = report_file
-        with open(report_file, "a", encoding="utf-8") as report:
-            report.write("".join(json.dumps(record) + "\n" for record in _records(planned, result)))
+        shared.append_records(report_file, _records(planned, result) + listed)
         return result
 
     unittest.TestResult.startTest = start_test
     unittest.TextTestRunner.run = run
-
-
-class _UnittestFinder:
-    """Patches unittest as soon as it has been imported."""
-
-    def find_spec(self, name: str, path: Any = None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != "unittest":
-            return None
-        spec: Any = PathFinder.find_spec(name, path)
-        if spec is None:
-            return None
-        execute = spec.loader.exec_module
-
-        def execute_and_patch(module: ModuleType) -> None:
-            execute(module)
-            if hasattr(module, "TextTestRunner"):
-                _patch(module)
-
-        spec.loader.exec_module = execute_and_patch
-        patched: ModuleSpec = spec
-        return patched
+    if selection:
+        _patch_discovery(unittest, selection)
 
 
 if __name__.startswith("geness_"):
-    sys.meta_path.insert(0, _UnittestFinder())
+    shared.after_import("unittest", _patch)
