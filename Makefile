@@ -3,13 +3,16 @@ BIN := .venv/bin
 # Given twice, --quiet leaves only errors.
 INSTALL := $(BIN)/pip install --quiet --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint gauntlet bench schemas messages pictures
+.PHONY: demo test test-slow lint gauntlet bench schemas messages pictures
 
 demo: .venv/installed
 	@$(BIN)/gee demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 REPOSITORY = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
 def test_an_installed_copy_runs_the_demo_a_task_and_the_plugin(tmp_path, source):
     clone = World(tmp_path / "source")

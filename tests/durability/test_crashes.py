@@ -10,7 +10,8 @@ import pytest
 from tests.support.launcher import die_at, signal_at
 from tests.support.world import CONTRACT, FIX, GATED, QUICK_CONTRACT, World, until
 
-SHARES = 6
+# `make test` kills a task at every eleventh point, and `make test-slow` at all the others.
+SHARES = 11
 # The check leaves a by-product, which no crash may turn into a change of the worker's.
 LITTERING = QUICK_CONTRACT.replace("grep -q", "date > .coverage; grep -q")
 PLAN = """\
@@ -97,7 +98,7 @@ def test_the_points_cover_every_effect_of_the_loop(points):
     assert effects == loop | {"ReviewChange", "InspectEvidence", "WriteReports"}
 
 
-@pytest.mark.parametrize("share", range(SHARES))
+@pytest.mark.parametrize("share", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, SHARES))])
 def test_a_task_killed_at_any_point_completes_when_resumed(points, share, tmp_path):
     for number in range(1 + share, len(points) + 1, SHARES):
         world = prepared(tmp_path / str(number))

@@ -11,6 +11,9 @@ FIX = Shell("sed -i 's/a - b/a + b/; s/a \\* b/a + b/' calc.py")
 SETTINGS = {"gemini": ".gemini/settings.json", "opencode": ".config/opencode/opencode.json"}
 
 
+pytestmark = pytest.mark.slow
+
+
 @pytest.fixture
 def project(calc, model, agent):
     with with_acp_worker(calc, model, agent):

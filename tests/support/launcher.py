@@ -1,11 +1,13 @@
 """Runs `gee` in a fork of a process that has already loaded it, with faults put in from outside the product."""
 
+import gc
 import importlib
 import json
 import os
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 from functools import wraps
 
 import geness
@@ -16,11 +18,15 @@ from geness.supervisor import dispatch
 from geness.supervisor.task_folder import TaskFolder
 from geness_protocols.value import Value
 
+NEVER_LOADED_BY_GEE = {"mcp", "__main__", "scripts", "reporters"}
+
 
 def warm_up():
     for module in pkgutil.walk_packages(geness.__path__, "geness."):
-        if not module.name.startswith(("geness.mcp", "geness.__main__")):
-            importlib.import_module(module.name)
+        if NEVER_LOADED_BY_GEE.isdisjoint(module.name.split(".")):
+            # The fork server hides this error, and would go on with nothing warmed up.
+            with suppress(ImportError):
+                importlib.import_module(module.name)
     models = [Value]
     for model in models:
         model.model_rebuild(raise_errors=False)
@@ -28,6 +34,7 @@ def warm_up():
     templates = rendering._environment()
     for name in templates.list_templates(["j2"]):
         templates.get_template(name)
+    gc.freeze()  # Otherwise each fork copies the pages that its collector looks through.
 
 
 def launch(arguments, cwd, env, streams, fault):
