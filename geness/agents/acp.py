@@ -86,7 +86,7 @@ class Acp(HostAdapter):
         if kind != "bubblewrap" or not os.path.isdir(Path.home()):
             return policy
         private_home = PrivateHome(scratch / "home", prepared=scratch / "prepared")
-        return replace(policy, home=tuple(private_home.mounts))
+        return replace(policy, stand_ins=tuple(private_home.mounts))
 
     def handle_event(self, event: dict[str, Any]) -> None:
         match event:

@@ -11,7 +11,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from geness.process.sandbox import Mount
+from geness.process.sandbox_policy import Mount
 from geness.process.tool_caches import USUAL_CACHES
 
 _HOME = PurePath()
@@ -33,9 +33,13 @@ _SHARED_FOLDERS = _shared_folders()
 
 
 class PrivateHome:
-    """Builds the home folder in the new `folder`. `prepared` holds what `execution.prepare` wrote to an earlier one."""
+    """Builds the home folder in the new `folder`. `prepared` holds what `execution.prepare` wrote to an earlier one.
 
-    def __init__(self, folder: Path, prepared: Path) -> None:
+    A `sealed` command can't change that.
+    """
+
+    def __init__(self, folder: Path, prepared: Path, sealed: bool = False) -> None:
+        self._sealed = sealed
         self._real = Path.home().resolve()
         self._folder = folder.resolve()
         self._prepared = prepared.resolve()
@@ -68,7 +72,7 @@ class PrivateHome:
         elif os.path.isfile(source) and (writable or entry in _COPIED_FILES) and os.access(source, os.R_OK):
             shutil.copy(source, self._folder / entry)
         elif os.path.exists(source):
-            self.mounts.append(Mount(source, self._real / entry, writable))
+            self.mounts.append(Mount(source, self._real / entry, writable and not self._sealed))
             self._borrowed.add(entry)
 
     def keep_downloads(self) -> None:

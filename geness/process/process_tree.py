@@ -32,13 +32,12 @@ _CALLER_PREFIXES = (
     "VITEST_WORKER_ID",
 )
 # Git sets these in a hook, where they would send every Git command to the hook's repository. They are the ones that
-# `git rev-parse --local-env-vars` lists, and the two that a server's hooks get.
+# `git rev-parse --local-env-vars` lists, and the two that a server's hooks get. GIT_CONFIG_COUNT is the user's own.
 GIT_HOOK_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
         "GIT_COMMON_DIR",
         "GIT_CONFIG",
-        "GIT_CONFIG_COUNT",
         "GIT_CONFIG_PARAMETERS",
         "GIT_DIR",
         "GIT_GRAFT_FILE",

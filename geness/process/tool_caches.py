@@ -6,12 +6,15 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from geness import runners
+from geness.runners.base import Runner
 
 _SHARED_CACHES = (".cache", "Library/Caches")
 _SHARED_VARIABLES = {"XDG_CACHE_HOME": ".cache", "XDG_DATA_HOME": ".local/share", "XDG_STATE_HOME": ".local/state"}
 
 # The usual place of every cache, from the home folder.
 USUAL_CACHES = tuple(map(PurePath, (*_SHARED_CACHES, *runners.every(lambda runner: runner.tool_caches))))
+# What compilers cache is worth keeping from one check to the next.
+COMPILER_CACHE_VARIABLES = ("GOCACHE", "CARGO_TARGET_DIR", "CCACHE_DIR", "SCCACHE_DIR")
 
 
 def make_folder(folder: Path) -> None:
@@ -33,15 +36,40 @@ def tool_caches() -> tuple[Path, ...]:
     return tuple(folder for folder in dict.fromkeys(candidates) if os.path.isdir(folder))
 
 
+def folder_of(variable: str) -> Path:
+    """Returns the folder that a variable such as UV_CACHE_DIR stands for, whether it is set or not."""
+    usual = PurePath(_variables()[variable])
+    return [Path.home() / usual, *_moved_caches([usual])][-1]
+
+
+def compiler_caches(root: Path) -> dict[str, Path]:
+    """Returns the real path of each compiler's cache that a project may use, by its variable."""
+    found = {name: Path(os.environ[name]) for name in COMPILER_CACHE_VARIABLES if os.path.isabs(os.getenv(name, ""))}
+    if any("GOCACHE" in runner.home_variables for runner in _runners_of(root)):
+        found["GOCACHE"] = folder_of("GOCACHE")
+    for folder in found.values():
+        make_folder(folder)
+    return {name: folder.resolve() for name, folder in found.items() if os.path.isdir(folder)}
+
+
+def caches_of(root: Path) -> list[Path]:
+    """Returns the caches of the tools that a project uses."""
+    caches = []
+    for runner in _runners_of(root):
+        caches += [Path.home() / cache for cache in runner.tool_caches]
+        caches += _moved_caches(map(PurePath, runner.tool_caches))
+        caches += [folder_of(name) for name, usual in runner.home_variables.items() if usual.startswith(".cache/")]
+    return caches
+
+
 def make_tool_caches(root: Path, in_home: bool = False) -> None:
     """Creates the caches of the tools that a project uses, where a variable has moved them.
 
     With `in_home`, it also creates them in their usual places, for a sandbox that has no private home folder.
     """
     caches: list[PurePath] = []
-    for runner in runners.RUNNERS:
-        if any(os.path.isfile(root / manifest) for manifest in runner.manifests):
-            caches.extend(PurePath(cache) for cache in runner.tool_caches)
+    for runner in _runners_of(root):
+        caches.extend(PurePath(cache) for cache in runner.tool_caches)
     for folder in _moved_caches(caches):
         make_folder(folder)
     if in_home:
@@ -49,11 +77,24 @@ def make_tool_caches(root: Path, in_home: bool = False) -> None:
             make_folder(Path.home() / cache)
 
 
+def _runners_of(root: Path) -> list[Runner]:
+    """Looks for manifests at the root and one folder down, where `backend/` and the like are."""
+    folders = [root, *(entry for entry in root.iterdir() if os.path.isdir(entry))]
+    used = []
+    for runner in runners.RUNNERS:
+        if any(os.path.isfile(folder / manifest) for folder in folders for manifest in runner.manifests):
+            used.append(runner)
+    return used
+
+
+def _variables() -> dict[str, str]:
+    return _SHARED_VARIABLES | dict(runners.every(lambda runner: runner.home_variables.items()))
+
+
 def _moved_folders() -> list[tuple[PurePath, Path]]:
     """Returns each folder that a variable such as CARGO_HOME moves, with the place that the variable names."""
-    variables = _SHARED_VARIABLES | dict(runners.every(lambda runner: runner.home_variables.items()))
     moved = []
-    for name, usual in variables.items():
+    for name, usual in _variables().items():
         # GOPATH is a list, and downloads go to its first entry.
         chosen = os.environ.get(name, "").partition(os.pathsep)[0]
         if os.path.isabs(chosen):

@@ -1,19 +1,25 @@
 """Builds a copy of the working tree in a temporary folder, without touching the original.
 
-Installed packages and very large folders are not copied. They are mounted read-only where that is possible, and
-otherwise linked. The copy keeps modification times, so that build tools redo only what depends on a changed file.
+A check can write anywhere in the copy. Installed packages and large folders are overlaid where that is possible, which
+costs nothing, and are otherwise copied. The copy keeps modification times, so that build tools redo only what depends
+on a changed file.
 """
 
 import os
 import posixpath
 import shutil
+import stat
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from geness.process.sandbox import Mount
+from geness.problem import bad_input
+from geness.process import bubblewrap
+from geness.process.sandbox_policy import Mount, Overlay
 from geness.tree import git
 
 _LEFT_OUT = frozenset(
@@ -21,63 +27,72 @@ _LEFT_OUT = frozenset(
 )
 _NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_CACHES = frozenset({"target", ".tox", ".nox", ".gradle"})
-# The limits for one ignored folder, such as a build's output.
-_MAX_IGNORED_FILES = 20_000
-_MAX_IGNORED_BYTES = 500 << 20
-# In a larger tree, the largest folders with nothing of interest are mounted and not copied.
+# In a larger tree, the largest folders with no varying file are overlaid and not copied.
 _MAX_COPIED_FILES = 5_000
-_MAX_MOUNTS = 200
+_MAX_OVERLAYS = 200
+
+
+@dataclass(frozen=True)
+class _Size:
+    files: int
+    bytes: int
+
+    def holds(self, folder: Path) -> bool:
+        """Whether the folder is no larger than this. It stops counting once it knows."""
+        files = 0
+        size = 0
+        for above, _, names in os.walk(folder):
+            files += len(names)
+            for name in names:
+                with suppress(OSError):
+                    size += os.lstat(os.path.join(above, name)).st_size
+            if files > self.files or size > self.bytes:
+                return False
+        return True
+
+
+# A build may remove or rename its output folder, which an overlay doesn't allow, so one of this size is always copied.
+_SMALL_FOLDER = _Size(20_000, 500 << 20)
+_FEW_PACKAGES = _Size(100, 10 << 20)
+_LARGEST_COPIED_FOLDER = _Size(300_000, 2 << 30)
 
 
 @dataclass
 class TreeAssembly:
-    """`files` are the tree's paths from `top`. The folders of the `varying` paths are always real, writable copies."""
+    """`files` are the tree's paths from `top`. The folders of the `varying` paths are always plain copies.
+
+    `sandbox` is the kind of sandbox in which the checks will run.
+    """
 
     top: Path
     scratch: Path
     files: Collection[str]
     varying: Collection[str]
-    can_mount: bool
-    mounts: list[Mount] = field(default_factory=list)
-    # Whether every file of the project is a writable copy.
+    sandbox: str | None
+    mounts: list[Mount | Overlay] = field(default_factory=list)
+    # Whether nothing was too large to be made writable.
     is_complete: bool = True
-    _task_folders: list[str] = field(default_factory=list)
+
+    @property
+    def can_mount(self) -> bool:
+        return self.sandbox == "bubblewrap"
 
     @property
     def copy_top(self) -> Path:
         # Some tools take the project's name from its folder.
         return self.scratch / "copy" / self.top.name
 
-    @property
-    def _original(self) -> Path:
-        """Where a command that runs in the copy can still read the real tree."""
-        if self.can_mount:
-            return self.scratch / "original"
-        return self.top
-
     def build(self) -> None:
         self.copy_top.parent.mkdir()
         sizes = _folder_sizes([*self.files, *self.varying])
-        mounted: set[str] = set()
+        overlaid = set(filter(self._can_overlay, _largest_folders(sizes, set(_folder_sizes(self.varying)))))
         if self.can_mount:
-            self._original.mkdir()
-            self.mounts.append(Mount(self.top, self._original, writable=False))
             self.mounts.append(Mount(self.copy_top, self.top, writable=True))
-            mounted = _folders_to_mount(sizes, set(_folder_sizes(self.varying)))
-            self.is_complete = not mounted
         else:
             self._clone_history()
-        self._copy_folder("", sizes.keys() - mounted, mounted)
+        self._copy_folder("", sizes.keys(), overlaid)
         if self.can_mount:
-            self._mount(".git")
-            self._hide_task_documents()
-
-    def _hide_task_documents(self) -> None:
-        """They are left out of the copy, and hold the plan's probes, so the view of the real tree lacks them too."""
-        empty = self.scratch / "empty"
-        empty.mkdir()
-        for folder in self._task_folders:
-            self.mounts.append(Mount(empty, self._original / folder, writable=False))
+            self._mount_read_only(".git")
 
     def _clone_history(self) -> None:
         """Gives the copy a repository of its own, so that a test that runs Git can't write to the real one."""
@@ -85,7 +100,7 @@ class TreeAssembly:
         if (self.copy_top / ".git").is_dir():
             git.ask(self.copy_top, "read-tree", "HEAD")
 
-    def _copy_folder(self, folder: str, own_folders: Collection[str], mounted: Collection[str]) -> None:
+    def _copy_folder(self, folder: str, own_folders: Collection[str], overlaid: Collection[str]) -> None:
         (self.copy_top / folder).mkdir(exist_ok=True)
         with suppress(PermissionError, FileNotFoundError), os.scandir(self.top / folder) as entries:
             for entry in list(entries):
@@ -93,52 +108,104 @@ class TreeAssembly:
                 if entry.name == ".git":
                     continue
                 if not entry.is_dir(follow_symlinks=False):
-                    _copy_file(entry, f"{self.copy_top}/{path}")
-                elif path in mounted:
-                    self._mount(path)
+                    self._copy_file(entry, path)
+                elif path in overlaid:
+                    self._overlay(path, left_out=self._bytecode_folders(path))
                 elif path in own_folders:
-                    self._copy_folder(path, own_folders, mounted)
-                elif entry.name == ".geness":
-                    self._task_folders.append(path)
+                    self._copy_folder(path, own_folders, overlaid)
                 elif entry.name not in _LEFT_OUT:
                     self._add_ignored_folder(path)
 
+    def _copy_file(self, entry: os.DirEntry[str], path: str) -> None:
+        """Sockets, pipes and files that can't be read are left out."""
+        target = f"{self.copy_top}/{path}"
+        if entry.is_symlink():
+            os.symlink(self._link_target(entry.path), target)
+        elif entry.is_file():
+            with suppress(PermissionError, FileNotFoundError):
+                status = entry.stat()
+                shutil.copyfile(entry.path, target)
+                os.chmod(target, status.st_mode)
+                os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def _link_target(self, link: str) -> str:
+        """At another path, a link must neither lead into the real tree nor lose what it led to outside of it."""
+        target = os.readlink(link)
+        if self.can_mount:
+            return target
+        reached = Path(os.path.normpath(os.path.join(os.path.dirname(link), target)))
+        if not reached.is_relative_to(self.top):
+            return str(reached)
+        if os.path.isabs(target):
+            return str(self.copy_top / reached.relative_to(self.top))
+        return target
+
     def _add_ignored_folder(self, path: str) -> None:
         folder = self.top / path
-        if folder.name == "node_modules":
-            self._link_packages(path)
-        elif (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists():
-            self._share(path)
-        elif _is_small(folder):
+        is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+        is_packages = is_environment or folder.name == "node_modules"
+        left_out = _NODE_CACHES if folder.name == "node_modules" else ()
+        if not is_packages and _SMALL_FOLDER.holds(folder):
             with suppress(shutil.Error):  # It has copied all that can be read.
                 ignore = shutil.ignore_patterns(*_LEFT_OUT)
                 shutil.copytree(folder, self.copy_top / path, symlinks=True, ignore=ignore)
-        elif folder.name not in _BUILD_CACHES:
-            self._share(path)
-
-    def _link_packages(self, path: str) -> None:
-        """Makes a real `node_modules` of links.
-
-        Tools write their caches there, and a workspace's links stay relative.
-        """
-        (self.copy_top / path).mkdir()
-        with os.scandir(self.top / path) as entries:
-            for entry in entries:
-                inner = f"{path}/{entry.name}"
-                if not entry.is_dir(follow_symlinks=False):
-                    _copy_file(entry, f"{self.copy_top}/{inner}")
-                elif entry.name == ".bin" or entry.name.startswith("@"):
-                    self._link_packages(inner)
-                elif entry.name not in _NODE_CACHES:
-                    (self.copy_top / inner).symlink_to(self._original / inner)
-
-    def _share(self, path: str) -> None:
-        if self.can_mount:
-            self._mount(path)
+        elif self._can_overlay(path) and not _FEW_PACKAGES.holds(folder):
+            self._overlay(path, [name for name in left_out if os.path.lexists(folder / name)])
+        elif folder.name in _BUILD_CACHES and not is_environment:
+            return  # The tool builds it anew.
+        elif _LARGEST_COPIED_FOLDER.holds(folder):
+            self._clone_folder(path, left_out)
         else:
-            (self.copy_top / path).symlink_to(self.top / path)
+            self._share(path, is_environment)
 
-    def _mount(self, path: str) -> None:
+    def _clone_folder(self, path: str, left_out: Collection[str]) -> None:
+        """`cp` shares the files' blocks where the file system can. It goes on past what it can't read."""
+        options = ["-cRp"] if sys.platform == "darwin" else ["-a", "--reflink=auto"]
+        target = self.copy_top / path
+        subprocess.run(["cp", *options, self.top / path, target], stdin=subprocess.DEVNULL, capture_output=True)
+        for name in left_out:
+            shutil.rmtree(target / name, ignore_errors=True)
+
+    def _share(self, path: str, is_environment: bool) -> None:
+        """Lets checks read a folder that is too large to copy."""
+        self.is_complete = False
+        if self.can_mount:
+            self._mount_read_only(path)
+        elif self.sandbox or is_environment:  # An environment's programs name its real path, wherever it is copied.
+            (self.copy_top / path).symlink_to(self.top / path)
+        else:
+            raise bad_input(
+                f"The ignored folder {path} is too large to copy, and with no sandbox a check could overwrite it. "
+                "Get a sandbox to work, or move that folder out of the project and put a link in its place.",
+                next="gee setup",
+            )
+
+    def _can_overlay(self, path: str) -> bool:
+        folder = self.top / path
+        return self.can_mount and folder.is_dir() and bubblewrap.can_overlay(folder, beside=self.scratch)
+
+    def _overlay(self, path: str, left_out: Collection[str]) -> None:
+        """What checks write lands in the copy's own folder, where Geness finds it."""
+        upper = self.copy_top / path
+        work = self.scratch / "work" / str(len(self.mounts))
+        upper.mkdir()
+        work.mkdir(parents=True)
+        for name in left_out:
+            (upper / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                os.mknod(upper / name, stat.S_IFCHR, 0)  # To an overlay, this device says that the entry is deleted.
+            except OSError:
+                (upper / name).touch()
+        self.mounts.append(Overlay((self.top / path,), self.top / path, upper, work))
+
+    def _bytecode_folders(self, path: str) -> list[str]:
+        """Returns the folders of bytecode below one of the project's own, since any of it may be stale or planted."""
+        prefix = f"{path}/"
+        folders = {posixpath.dirname(file) for file in self.files if file.endswith(".py") and file.startswith(prefix)}
+        caches = [f"{folder}/__pycache__" for folder in folders]
+        return [cache.removeprefix(prefix) for cache in caches if os.path.lexists(self.top / cache)]
+
+    def _mount_read_only(self, path: str) -> None:
         real = self.top / path
         if real.is_dir():
             (self.copy_top / path).mkdir()
@@ -147,18 +214,6 @@ class TreeAssembly:
         else:
             return
         self.mounts.append(Mount(real, real, writable=False))
-
-
-def _copy_file(entry: os.DirEntry[str], target: str) -> None:
-    """Sockets, pipes and files that can't be read are left out."""
-    if entry.is_symlink():
-        os.symlink(os.readlink(entry.path), target)
-    elif entry.is_file():
-        with suppress(PermissionError, FileNotFoundError):
-            status = entry.stat()
-            shutil.copyfile(entry.path, target)
-            os.chmod(target, status.st_mode)
-            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _folder_sizes(paths: Collection[str]) -> Counter[str]:
@@ -173,29 +228,16 @@ def _folder_sizes(paths: Collection[str]) -> Counter[str]:
     return sizes
 
 
-def _folders_to_mount(sizes: Counter[str], needed: set[str]) -> set[str]:
+def _largest_folders(sizes: Counter[str], needed: set[str]) -> set[str]:
     """Picks the largest folders that hold no varying file, until the rest is small enough to copy."""
     needed = needed | {""}
     candidates = [folder for folder in sizes if folder not in needed and folder.rpartition("/")[0] in needed]
     candidates.sort(key=sizes.__getitem__, reverse=True)
     left = sizes[""]
     chosen = set()
-    for folder in candidates[:_MAX_MOUNTS]:
+    for folder in candidates[:_MAX_OVERLAYS]:
         if left <= _MAX_COPIED_FILES:
             break
         chosen.add(folder)
         left -= sizes[folder]
     return chosen
-
-
-def _is_small(folder: Path) -> bool:
-    count = 0
-    size = 0
-    for above, _, names in os.walk(folder):
-        count += len(names)
-        for name in names:
-            with suppress(OSError):
-                size += os.lstat(os.path.join(above, name)).st_size
-        if count > _MAX_IGNORED_FILES or size > _MAX_IGNORED_BYTES:
-            return False
-    return True

@@ -4,7 +4,8 @@ import socket
 
 import pytest
 
-from geness.process.sandbox import SandboxPolicy, seatbelt_profile
+from geness.process.sandbox import SandboxPolicy
+from geness.process.seatbelt import seatbelt_profile
 from geness.proof.running.denials import DenialFinder
 from tests.support.world import CALC, FIX
 from tests.verification.contracts import FIXED, PYTEST, confined, contract, criterion, reason

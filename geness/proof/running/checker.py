@@ -6,6 +6,7 @@ import posixpath
 import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,13 @@ from geness import runners
 from geness.problem import EffectBlocked
 from geness.process import sandbox
 from geness.process.capture import Capture, ends_of
+from geness.process.logins import logins
 from geness.process.private_home import PrivateHome
 from geness.process.run import Ended, Limits, run
-from geness.process.sandbox import Mount, SandboxPolicy
+from geness.process.sandbox_policy import Mount, Overlay, SandboxPolicy
+from geness.process.scratch import temporary_folder_async
 from geness.process.secrets import Redactor
+from geness.process.tool_caches import tool_caches
 from geness.proof.changes.command_expansion import ExpandedCommand, paths_in
 from geness.proof.running import command_output, surroundings
 from geness.proof.running.artifacts import inspect_artifact
@@ -83,19 +87,32 @@ class _Launch:
 
     async def run(self, argv: Sequence[str], folder: Path, seconds: int, capture: Capture) -> Ended:
         confined = await asyncio.to_thread(sandbox.confined, self.kind, self.policy, argv)
-        ended = await run(confined, folder, self.environment, Limits(seconds), capture)
-        if self.home:
-            await asyncio.to_thread(self.home.keep_downloads)
-        return ended
+        return await run(confined, folder, self.environment, Limits(seconds), capture)
+
+
+class _CopiedFiles(ProjectFiles):
+    """The files of a copy. Under an overlay, the copy holds only those that a check has written."""
+
+    def __init__(self, root: Path, folder: Path | None, mounts: Iterable[Mount | Overlay]) -> None:
+        super().__init__(root, folder)
+        self._overlaid = [mount.target for mount in mounts if isinstance(mount, Overlay)]
+
+    def locate(self, path: str) -> Path:
+        in_copy = super().locate(path)
+        real = Path(os.path.normpath(self.root / path))
+        if not os.path.lexists(in_copy) and any(real.is_relative_to(folder) for folder in self._overlaid):
+            return real
+        return in_copy
 
 
 @dataclass(frozen=True)
 class Checker:
     """Runs checks in `root`, with `variables` added to their environment and the `hidden` paths out of their sight.
 
-    For another version of the tree, `mounts` put a copy at the path of `root`, and `copy_root` is where Geness itself
-    finds the files of that copy. Where nothing can be mounted, `root` is the copy.
+    For another version of the tree, `copy_root` is where Geness itself finds the files of a copy, and `mounts` put
+    that copy at the path of `root`. Where nothing can be mounted, `root` is the copy, and `real_root` the original.
 
+    `writable` names folders of Geness's own to which the checks may write, and `readable_logins` is the user's setting.
     A `sealed` check can write nothing that is real, and has no network. Code that nobody wrote runs only in that way.
     """
 
@@ -106,8 +123,10 @@ class Checker:
     process_tag: str
     variables: dict[str, str] = field(default_factory=dict)
     hidden: tuple[Path, ...] = ()
-    mounts: tuple[Mount, ...] = ()
+    mounts: tuple[Mount | Overlay, ...] = ()
     copy_root: Path | None = None
+    real_root: Path | None = None
+    writable: tuple[Path, ...] = ()
     sealed: bool = False
     readable_logins: tuple[str, ...] = ()
 
@@ -121,21 +140,23 @@ class Checker:
         Bytecode that is committed stays, and checks are told to look for bytecode elsewhere. This call blocks.
         """
         for folder in {posixpath.dirname(path) for path in files if path.endswith(".py")}:
-            cache = self._project().locate(folder) / "__pycache__"
+            cache = (self.copy_root or self.root) / folder / "__pycache__"
             if not os.path.lexists(cache) or self._has_committed_bytecode:
                 continue
             if cache.is_symlink():
                 cache.unlink()
-            else:
+            elif cache.is_dir():
                 shutil.rmtree(cache, ignore_errors=True)
 
     async def prepare(self) -> str | None:
         """Runs `execution.prepare` with the network. Returns why it failed, or None."""
         command = self.rules.prepare or ":"
         capture = Capture()
-        async with surroundings.scratch_folder() as scratch:
+        async with temporary_folder_async() as scratch:
             launch = await asyncio.to_thread(self._prepare_launch, command, scratch)
             ended = await launch.run(["sh", "-c", command], self.root, _PREPARE_SECONDS, capture)
+            if launch.home:
+                await asyncio.to_thread(launch.home.keep_downloads)
             if ended.code == 0 and launch.home:
                 try:
                     await asyncio.to_thread(launch.home.keep_as_prepared)
@@ -153,11 +174,13 @@ class Checker:
         """Runs a check once, with all of its tests unless `tests` names some."""
         if check.artifact:
             return await asyncio.to_thread(self._inspect, check, check.artifact)
-        async with surroundings.scratch_folder() as scratch:
-            return await self._run_command(check, scratch, tests, instruments)
+        async with temporary_folder_async() as scratch:
+            with ExitStack() as cleanup:
+                launch = await asyncio.to_thread(self._check_launch, check, scratch, cleanup)
+                return await self._run_command(check, launch, scratch, tests, instruments)
 
     def _project(self) -> ProjectFiles:
-        return ProjectFiles(self.root, self.copy_root)
+        return _CopiedFiles(self.root, self.copy_root, self.mounts)
 
     @cached_property
     def _has_committed_bytecode(self) -> bool:
@@ -170,37 +193,59 @@ class Checker:
             return CheckOutcome(check_run)
         return CheckOutcome(check_run, f"sha256:{inspected.sha256}")
 
-    def _launch(self, scratch: Path) -> _Launch:
+    def _launch(self, scratch: Path, for_prepare: bool) -> _Launch:
         kind = self.sandbox()
+        if self.sealed and (kind is None or self.copy_root is None or for_prepare):
+            raise ValueError("Only a check that runs in a sandbox, and in a copy of the tree, can be sealed.")
+        project = self.real_root or self.root
         policy = surroundings.sandbox_policy(kind, self.root, self.rules)
-        policy = replace(policy, hidden=(*policy.hidden, *self.hidden), mounts=self.mounts)
-        home = surroundings.private_home(kind, self.root, scratch)
+        hidden = (*policy.hidden, *self.hidden, *logins(project, self.readable_logins, for_prepare=for_prepare))
+        policy = replace(policy, hidden=hidden, mounts=self.mounts)
+        home = surroundings.private_home(kind, project, scratch, self.sealed)
         if home:
-            policy = replace(policy, home=tuple(home.mounts))
-        environment = surroundings.command_environment(self.process_tag, scratch) | self.variables
+            policy = replace(policy, stand_ins=tuple(home.mounts))
+        environment = surroundings.command_environment(self.process_tag, scratch)
         return _Launch(kind, policy, environment, home)
 
     def _prepare_launch(self, command: str, scratch: Path) -> _Launch:
-        launch = self._launch(scratch)
-        policy = replace(launch.policy, network=True)
-        if _WRITES_TO_GIT.search(command):
-            # The user approved a command that can't work without this. Git's hooks stay read-only.
-            git_folders = git.own_folders(self.root)
-            read_only = [path for path in policy.read_only if path not in git_folders]
-            read_only.extend(folder / "hooks" for folder in git_folders)
-            policy = replace(policy, writable=(*policy.writable, *git_folders), read_only=tuple(read_only))
-        return replace(launch, policy=policy)
-
-    def _check_launch(self, check: Check, scratch: Path) -> _Launch:
-        launch = self._launch(scratch)
+        launch = self._launch(scratch, for_prepare=True)
         policy = launch.policy
-        if check.layer == "review" and launch.kind:
-            read_only = (*policy.read_only, git_top(self.root) or self.root)
-            policy = replace(policy, read_only=read_only, exceptions=(), network=False)
-        environment = launch.environment | surroundings.check_variables(launch.environment, policy.network)
+        if launch.kind:
+            policy = replace(policy, network=True, writable=(*tool_caches(), *policy.writable))
+        if _WRITES_TO_GIT.search(command):  # The user approved a command that can't work without this.
+            policy = surroundings.with_git_writable(policy, self.root)
+        return replace(launch, policy=policy, environment=launch.environment | self.variables)
+
+    def _check_launch(self, check: Check, scratch: Path, cleanup: ExitStack) -> _Launch:
+        launch = self._launch(scratch, for_prepare=False)
+        policy = launch.policy
+        environment = launch.environment
+        if launch.kind:
+            stand_ins = surroundings.stand_ins(self.real_root or self.root, scratch, cleanup)
+            policy = self._check_policy(check, policy, scratch)
+            if launch.kind == "seatbelt":
+                policy = stand_ins.redirected(policy)
+            else:
+                policy = stand_ins.mounted(policy, self._granted_outside() if self.sealed else ())
+            environment = environment | stand_ins.variables
+        environment = surroundings.check_environment(environment | self.variables, policy.network)
         if self._has_committed_bytecode:
             environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         return replace(launch, policy=policy, environment=environment)
+
+    def _check_policy(self, check: Check, policy: SandboxPolicy, scratch: Path) -> SandboxPolicy:
+        top = git_top(self.root) or self.root
+        if self.sealed:
+            # Where the copy is mounted, `top` is the real tree, and the mounts alone open the copy.
+            policy = replace(policy, writable=() if self.mounts else (top,), exceptions=(), network=False, sealed=True)
+        if check.layer == "review":
+            policy = replace(policy, read_only=(*policy.read_only, top), exceptions=(), network=False)
+        return replace(policy, scratch=scratch, writable=(*policy.writable, *self.writable))
+
+    def _granted_outside(self) -> list[Path]:
+        top = git_top(self.root) or self.root
+        granted = surroundings.granted_folders(self.root, self.rules)
+        return [folder for folder in granted if folder.is_dir() and not folder.resolve().is_relative_to(top)]
 
     def _report_request(self, check: Check, scratch: Path, tests: Selection | None) -> ReportRequest:
         expanded = ExpandedCommand.of(check.command, self.read)
@@ -208,9 +253,8 @@ class Checker:
         return ReportRequest(Invocation(self._project(), expanded.text, scratch, tests), has_unreported_tests)
 
     async def _run_command(
-        self, check: Check, scratch: Path, tests: Selection | None, instruments: Sequence[Instrument]
+        self, check: Check, launch: _Launch, scratch: Path, tests: Selection | None, instruments: Sequence[Instrument]
     ) -> CheckOutcome:
-        launch = await asyncio.to_thread(self._check_launch, check, scratch)
         request = await asyncio.to_thread(self._report_request, check, scratch, tests)
         argv = ["sh", "-c", check.command]
         if check.service:

@@ -5,13 +5,14 @@ import asyncio
 import os
 import shutil
 import site
-import tempfile
+import subprocess
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from geness.process.scratch import temporary_folder_async
 from geness.proof.running.checker import Checker
 from geness.tree.repository import git_top
 from geness.tree.scanning import Tree
@@ -68,6 +69,18 @@ def search_path_for_copy(root: Path, top: Path, copy_top: Path) -> str:
     return os.pathsep.join(filter(None, [*in_copy, os.environ.get("PYTHONPATH")]))
 
 
+def poetry_environment(root: Path) -> dict[str, str]:
+    """Names the project's environment to Poetry, which goes by the path and would give a copy an empty one."""
+    if "VIRTUAL_ENV" in os.environ or not (root / "poetry.lock").exists() or not shutil.which("poetry"):
+        return {}
+    # Without its plugins, Poetry runs none of the project's code.
+    argv = ["poetry", "--no-plugins", "env", "info", "--path"]
+    with suppress(OSError, subprocess.SubprocessError):
+        done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
+        return {"VIRTUAL_ENV": os.fsdecode(done.stdout).strip()}
+    return {}
+
+
 @dataclass(frozen=True)
 class ImportWatch:
     """Run the checks with `checker`, and then ask what they imported."""
@@ -90,9 +103,10 @@ async def watching(checker: Checker, tree: Tree, real_root: Path | None = None) 
     if not await asyncio.to_thread(_may_import_another_checkout, root, tree):
         yield ImportWatch(checker, root, tree)
         return
-    with tempfile.TemporaryDirectory(prefix="geness-", ignore_cleanup_errors=True) as folder:
-        variables = checker.variables | {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
-        yield ImportWatch(replace(checker, variables=variables), root, tree, Path(folder))
+    async with temporary_folder_async() as folder:
+        variables = checker.variables | {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
+        watched = replace(checker, variables=variables, writable=(*checker.writable, folder))
+        yield ImportWatch(watched, root, tree, folder)
 
 
 def _may_import_another_checkout(root: Path, tree: Tree) -> bool:

@@ -5,15 +5,16 @@ lies at another path, and Python is told to import from it.
 """
 
 import asyncio
+import glob
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from geness.process.scratch import temporary_folder_async
 from geness.proof.running import python_imports
 from geness.proof.running.checker import Checker, CheckOutcome
 from geness.tree.assembly import TreeAssembly
@@ -50,7 +51,10 @@ def as_in(tree: Tree, paths: Collection[str]) -> dict[str, StoredFile | bytes | 
 class TreeCopy:
     """One copy of the working tree, which is switched from version to version."""
 
-    def __init__(self, checker: Checker, snapshots: SnapshotStore, assembly: TreeAssembly) -> None:
+    def __init__(
+        self, checker: Checker, snapshots: SnapshotStore, assembly: TreeAssembly, varying: Collection[str]
+    ) -> None:
+        self._varying = varying
         self._snapshots = snapshots
         self._assembly = assembly
         self._root = assembly.copy_top / checker.root.relative_to(snapshots.top)
@@ -64,19 +68,16 @@ class TreeCopy:
         cls, checker: Checker, snapshots: SnapshotStore, now: Tree, varying: Collection[str]
     ) -> AsyncIterator["TreeCopy"]:
         """`varying` holds every path in which some version will differ from the working tree."""
-        scratch = Path(tempfile.mkdtemp(prefix="geness-")).resolve()
-        try:
+        async with temporary_folder_async() as scratch:
             assembly = TreeAssembly(
                 top=snapshots.top,
                 scratch=scratch,
                 files=[os_name(snapshots.from_top(path)) for path in now.files],
                 varying=[os_name(snapshots.from_top(path)) for path in varying],
-                can_mount=await asyncio.to_thread(checker.sandbox) == "bubblewrap",
+                sandbox=await asyncio.to_thread(checker.sandbox),
             )
             await asyncio.to_thread(assembly.build)
-            yield cls(checker, snapshots, assembly)
-        finally:
-            await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
+            yield cls(checker, snapshots, assembly, varying)
 
     @property
     def is_at_real_path(self) -> bool:
@@ -88,16 +89,19 @@ class TreeCopy:
         return self.is_at_real_path and self._assembly.is_complete
 
     def _checker_for_copy(self, checker: Checker) -> Checker:
-        # Python takes a file of the same size and second for unchanged, so it must keep no bytecode between versions.
-        variables = checker.variables | {"PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1"}
+        variables = checker.variables | {"UV_NO_SYNC": "1"}
+        if os.environ.get("PYTHONPYCACHEPREFIX"):  # Bytecode must lie in the copy, where a switch of versions finds it.
+            variables["PYTHONPYCACHEPREFIX"] = ""
+        checker = replace(checker, copy_root=self._root)
         if self.is_at_real_path:
-            checker = replace(checker, mounts=tuple(self._assembly.mounts), copy_root=self._root)
+            checker = replace(checker, mounts=tuple(self._assembly.mounts))
         else:
             top = self._snapshots.top
             variables["PYTHONPATH"] = python_imports.search_path_for_copy(checker.root, top, self._assembly.copy_top)
-            checker = replace(checker, root=self._root)
-        if (self._root / "Cargo.toml").exists():
-            # Cargo goes by modification times, so old code must never reach a build folder that the user shares.
+            variables |= python_imports.poetry_environment(checker.root)
+            checker = replace(checker, root=self._root, real_root=checker.root)
+        if (self._root / "Cargo.toml").exists() or "CARGO_TARGET_DIR" in os.environ:
+            # Cargo goes by modification times, so old code must never reach a build folder that outlives the copy.
             variables["CARGO_TARGET_DIR"] = str(checker.root / "target")
         return replace(checker, variables=variables)
 
@@ -123,6 +127,8 @@ class TreeCopy:
         paths = sorted({*self._applied, *version})
         self._applied = set(paths)
         try:
+            for path in dict.fromkeys([*paths, *self._varying]):
+                self._drop_bytecode(path)
             for path in paths:
                 self._remove(path)
             for path in paths:
@@ -137,6 +143,19 @@ class TreeCopy:
         if not target.parent.resolve().is_relative_to(self._assembly.copy_top):
             raise VersionUnavailable(f"{path} lies behind a link that leads out of the copy")
         return target
+
+    def _drop_bytecode(self, path: str) -> None:
+        """Python takes a file of the same size and second for unchanged. Other files' bytecode serves the next run."""
+        if not path.endswith(".py"):
+            return
+        source = self._in_copy(path)
+        cache = source.with_name("__pycache__")
+        if cache.is_symlink():
+            cache.unlink()
+        for compiled in cache.glob(f"{glob.escape(source.stem)}.*"):
+            compiled.unlink()
+        with suppress(OSError):
+            cache.rmdir()
 
     def _remove(self, path: str) -> None:
         target = self._in_copy(path)
