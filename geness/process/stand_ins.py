@@ -81,7 +81,9 @@ class StandIns:
 
     def _kept_cache(self, name: str) -> Path:
         folder = self.kept / name.lower()
-        folder.mkdir(exist_ok=True)
+        for each in reversed((folder, *folder.parents)):
+            if not each.is_dir():
+                each.mkdir(mode=0o700, exist_ok=True)
         return folder.resolve()
 
     def _compiler_cache(self, real: Path, kept: Path, sealed: bool) -> Mount | Overlay | None:

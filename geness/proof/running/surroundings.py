@@ -13,7 +13,7 @@ from geness.process.sandbox_policy import SandboxPolicy, temporary_folders
 from geness.process.stand_ins import StandIns
 from geness.process.tool_caches import make_folder, make_tool_caches
 from geness.store.files import sha256
-from geness.store.home import home, make_private_folder
+from geness.store.home import home
 from geness.tree import git
 from geness.tree.repository import git_top
 from geness_protocols.agreement.contract import Execution
@@ -55,7 +55,7 @@ def private_home(kind: str | None, root: Path, scratch: Path, sealed: bool = Fal
 
 
 def stand_ins(root: Path, scratch: Path, cleanup: ExitStack) -> StandIns:
-    return StandIns(root, scratch, make_private_folder(home() / "caches" / _project_key(root)), cleanup)
+    return StandIns(root, scratch, home() / "caches" / _project_key(root), cleanup)
 
 
 def with_git_writable(policy: SandboxPolicy, root: Path) -> SandboxPolicy:
