@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
-from geness.languages.base import Check, Language, SkipMarker
+from geness.languages.base import Assertions, Claim, SkipMarker
 from geness.languages.facts import Assertion, Skip
 from geness.languages.forms import digest
 from geness.languages.syntax import (
@@ -64,7 +64,7 @@ class Findings:
 class AssertionFinder:
     """Finds assertions in one file, and remembers what each of its helper functions asserts."""
 
-    language: Language
+    language: Assertions
     values: Values
     # The nodes that may be helpers, or None if any function may be one.
     test_code: Set[Node] | None
@@ -115,7 +115,7 @@ class AssertionFinder:
             return None
         return Skip(marker.node.line, conditional=truth is None)
 
-    def can_fail(self, check: Check) -> bool:
+    def can_fail(self, check: Claim) -> bool:
         subjects = check.subjects
         if not subjects:
             return True
@@ -228,7 +228,7 @@ class _Walk:
         elif isinstance(node.shape, Throw) and node.shape.value is not None:
             self._found.append(_Found(node.line, node.form, always_fails=True, is_bare_throw=True))
 
-    def _record_check(self, node: Node, check: Check) -> None:
+    def _record_check(self, node: Node, check: Claim) -> None:
         asserts_false = False
         if check.claim == "true" and isinstance(check.subjects[0].shape, Scalar):
             asserts_false = not check.subjects[0].shape.value

@@ -1,4 +1,7 @@
-"""What a language must provide. To add one, implement `Language` in a new module and list it in `registry`."""
+"""What a language must provide. To add one, implement `Language` in a new module and list it in `registry`.
+
+The members that have a value or a body here are defaults.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -14,7 +17,7 @@ _LOGGER_NAME = re.compile(r"(?:^|_)(?:log|logs|logger|logging)$|Log(?:ger)?$|^LO
 
 
 @dataclass(frozen=True)
-class Check:
+class Claim:
     """What an assertion claims about its subjects.
 
     `true` has one subject and `equal` has two. `other` is any other claim, and with no subjects it is taken to be
@@ -57,13 +60,10 @@ class TestDeclaration:
     values: Set[Constant] = frozenset()
 
 
-class Language(Protocol):
-    """The members that have a value or a body here are defaults."""
+class Grammar(Protocol):
+    """How a file becomes a tree of nodes, and which trees are the same code."""
 
     extensions: tuple[str, ...]
-
-    # Reading the syntax.
-
     comment_types: Set[str] = frozenset({"comment"})
     # Nodes whose children are not read, nodes that stand for their only child, and nodes whose punctuation matters.
     leaf_types: Set[str] = frozenset()
@@ -96,7 +96,9 @@ class Language(Protocol):
         """
         return None
 
-    # Tests.
+
+class TestLayout(Protocol):
+    """Where the tests are in a file."""
 
     keeps_tests_in_source: bool = False
 
@@ -118,7 +120,26 @@ class Language(Protocol):
         """Returns the statements through which a file makes some files part of the program, unless `other` has them."""
         return b""
 
-    def check(self, node: Node) -> Check | None:
+    def offered_fixtures(self, root: Node) -> frozenset[str] | None:
+        """Returns the names of a file's functions, if loading it does nothing but offer them as fixtures."""
+        return None
+
+
+class Messages(Protocol):
+    """Which calls only say something to a person."""
+
+    def is_output(self, path: Sequence[str]) -> bool:
+        """Whether a call prints or logs."""
+
+    def is_error(self, path: Sequence[str]) -> bool:
+        """Whether a call builds an error, so that its strings are a message."""
+        return path[-1].endswith(("Error", "Exception", "Warning"))
+
+
+class Assertions(Grammar, Messages, Protocol):
+    """What the body of a test claims, and when it is skipped."""
+
+    def check(self, node: Node) -> Claim | None:
         """Recognises an assertion of the language or of a well-known library."""
 
     def is_assertion_helper(self, node: Node, call: Call) -> bool:
@@ -149,11 +170,9 @@ class Language(Protocol):
         """Returns the children of a node that only label a subtest or a case, or give a reason."""
         return ()
 
-    def offered_fixtures(self, root: Node) -> frozenset[str] | None:
-        """Returns the names of a file's functions, if loading it does nothing but offer them as fixtures."""
-        return None
 
-    # Ordinary code.
+class Comparisons(Messages, Protocol):
+    """The functions and nodes through which code can single out an input."""
 
     # Functions that compare for equality or membership, and those that test a prefix, a pattern or the like.
     exact_comparisons: Set[str] = frozenset()
@@ -163,24 +182,26 @@ class Language(Protocol):
     range_types: Set[str] = frozenset()
     # Functions whose arguments are the keys and values of a table, in turn.
     table_builders: Set[str] = frozenset()
-    # The names that a condition uses to find out whether the file is the main program.
-    main_program_names: Set[str] = frozenset()
-    # The functions that run only in the main program, and those that run when the file is loaded.
-    main_functions: Set[str] = frozenset()
-    load_functions: Set[str] = frozenset()
 
-    def is_output(self, path: Sequence[str]) -> bool:
-        """Whether a call prints or logs."""
 
-    def is_error(self, path: Sequence[str]) -> bool:
-        """Whether a call builds an error, so that its strings are a message."""
-        return path[-1].endswith(("Error", "Exception", "Warning"))
+class RunnerAccess(Protocol):
+    """How code can notice or steer the test runner."""
 
     def runner_reference(self, node: Node) -> str | None:
         """Describes the node if it detects or alters a test run."""
 
     def runner_hook(self, node: Node) -> str | None:
         """Describes the node if it takes over how tests are collected, run or reported."""
+
+
+class Exits(Protocol):
+    """How code can end the process with success, and when that code runs."""
+
+    # The names that a condition uses to find out whether the file is the main program.
+    main_program_names: Set[str] = frozenset()
+    # The functions that run only in the main program, and those that run when the file is loaded.
+    main_functions: Set[str] = frozenset()
+    load_functions: Set[str] = frozenset()
 
     def is_successful_exit(self, node: Node) -> bool: ...
 
@@ -192,7 +213,9 @@ class Language(Protocol):
         """Whether the node can turn a later failure of the process into success."""
         return False
 
-    # Mutations.
+
+class Mutations(TestLayout, Assertions, Exits, Protocol):
+    """Which changes still compile. Tests, assertions, messages and exits are never mutated."""
 
     # The names of the numeric types, or None if a program runs without having its types checked.
     number_types: Set[str] | None = None
@@ -208,6 +231,10 @@ class Language(Protocol):
     def can_mutate(self, node: Node) -> bool:
         """Whether the program still compiles if this condition is inverted or this value is changed."""
         return True
+
+
+class Language(Mutations, Comparisons, RunnerAccess, Protocol):
+    """All of the parts above. Each analysis asks only for the part that it needs."""
 
 
 def is_logging(path: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from geness.languages.base import Language
+from geness.languages.base import Comparisons
 from geness.languages.facts import Branch, Constant
 from geness.languages.forms import digest
 from geness.languages.syntax import (
@@ -53,7 +53,7 @@ class _Comparison:
     selects: bool = True
 
 
-def find_branches(language: Language, values: Values, nodes: Iterable[Node]) -> tuple[Branch, ...]:
+def find_branches(language: Comparisons, values: Values, nodes: Iterable[Node]) -> tuple[Branch, ...]:
     """Looks at the nodes, which must be in the order of the source."""
     finder = _BranchFinder(language, values)
     for node in nodes:
@@ -69,7 +69,7 @@ def find_branches(language: Language, values: Values, nodes: Iterable[Node]) -> 
 
 
 class _BranchFinder:
-    def __init__(self, language: Language, values: Values) -> None:
+    def __init__(self, language: Comparisons, values: Values) -> None:
         self._language = language
         self._values = values
         # The branches that are siblings, under the node that holds them and the expression that they compare.

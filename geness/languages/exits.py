@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 
-from geness.languages.base import Language
+from geness.languages.base import Exits
 from geness.languages.facts import Exit
 from geness.languages.scopes import Scopes
 from geness.languages.syntax import Binary, Call, Function, If, Node, function_name, names_in, unwrap
@@ -10,7 +10,7 @@ from geness.languages.syntax import Binary, Call, Function, If, Node, function_n
 ANONYMOUS = "<anonymous>"
 
 
-def find_exits(language: Language, scopes: Scopes, nodes: Sequence[Node]) -> tuple[Exit, ...]:
+def find_exits(language: Exits, scopes: Scopes, nodes: Sequence[Node]) -> tuple[Exit, ...]:
     handlers = set()
     for node in nodes:
         for handler in language.exit_handlers(node):
@@ -28,7 +28,7 @@ def find_exits(language: Language, scopes: Scopes, nodes: Sequence[Node]) -> tup
     return tuple(exits)
 
 
-def _holding_function(language: Language, node: Node, handlers: Set[Node]) -> str | None:
+def _holding_function(language: Exits, node: Node, handlers: Set[Node]) -> str | None:
     holder = None
     for ancestor in node.ancestors():
         if not isinstance(ancestor.shape, Function) or _is_called_at_once(ancestor):
@@ -49,7 +49,7 @@ def _is_called_at_once(function: Node) -> bool:
     return callee is not None and unwrap(callee) is function
 
 
-def _runs_only_as_program(language: Language, node: Node) -> bool:
+def _runs_only_as_program(language: Exits, node: Node) -> bool:
     for ancestor in node.ancestors():
         match ancestor.shape:
             case Function(name) if name in language.main_functions:

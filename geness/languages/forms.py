@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence, Set
 from hashlib import blake2b
 from operator import attrgetter
 
-from geness.languages.base import Language
+from geness.languages.base import Grammar
 from geness.languages.syntax import Binary, Node, Scalar, Template
 
 
@@ -12,7 +12,7 @@ def digest(parts: Iterable[str]) -> str:
     return blake2b("\0".join(parts).encode(), digest_size=12).hexdigest()
 
 
-def assign_forms(language: Language, root: Node) -> None:
+def assign_forms(language: Grammar, root: Node) -> None:
     """Gives every node its form. The form is empty for a node that makes no difference."""
     for node in reversed(root.walk()):
         if node.is_named:
@@ -21,7 +21,7 @@ def assign_forms(language: Language, root: Node) -> None:
             node.form = node.type
 
 
-def form_without(language: Language, nodes: Sequence[Node], left_out: Set[Node]) -> str:
+def form_without(language: Grammar, nodes: Sequence[Node], left_out: Set[Node]) -> str:
     """Returns the form that the nodes would have if some of their descendants were not there."""
     affected: set[Node] = set()
     for node in left_out:
@@ -37,7 +37,7 @@ def form_without(language: Language, nodes: Sequence[Node], left_out: Set[Node])
     return digest(filter(None, map(form_of, nodes)))
 
 
-def _form(language: Language, node: Node, form_of: Callable[[Node], str] = attrgetter("form")) -> str:
+def _form(language: Grammar, node: Node, form_of: Callable[[Node], str] = attrgetter("form")) -> str:
     shape = node.shape
     if isinstance(shape, Scalar):
         return digest(("scalar", shape.tag, repr(shape.value)))

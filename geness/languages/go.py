@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from geness.languages import literals, syntax
-from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
+from geness.languages.base import Claim, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
 from geness.languages.syntax import Node, Shape, dotted_path, is_scalar, string_value
 
 _TEST_NAME = re.compile(r"(?:Test|Fuzz|Example)(?![a-z])")
@@ -97,9 +97,9 @@ class Go(Language):
                 expectations=expectations,
             )
 
-    def check(self, node: Node) -> Check | None:
+    def check(self, node: Node) -> Claim | None:
         if isinstance(node.shape, syntax.Throw):
-            return Check("failure", messages=node.named)
+            return Claim("failure", messages=node.named)
         if not isinstance(node.shape, syntax.Call) or node.shape.receiver is None:
             return None
         call = node.shape
@@ -109,13 +109,13 @@ class Go(Language):
             takes_handle = bool(call.arguments) and _is_handle(call.arguments[0])
             return _testify_check(call.name, call.arguments[1:] if takes_handle else call.arguments)
         if call.name in _FAILURES and is_statement and (_is_handle(call.receiver) or path == ("log", call.name)):
-            return Check("failure", messages=call.arguments)
+            return Claim("failure", messages=call.arguments)
         if call.name.removesuffix("f") in _TESTIFY and call.arguments and _is_suite(node, path[0]):
             return _testify_check(call.name, call.arguments)
         if path == ("os", "Exit") and call.arguments and isinstance(call.arguments[0].shape, syntax.Scalar):
-            return None if self.is_successful_exit(node) else Check("failure")
+            return None if self.is_successful_exit(node) else Claim("failure")
         if path[0] in ("Expect", "Eventually") and syntax.is_end_of_chain(node):
-            return Check("other")
+            return Claim("other")
         return None
 
     def is_assertion_helper(self, node: Node, call: syntax.Call) -> bool:
@@ -337,17 +337,17 @@ def _is_suite(node: Node, name: str) -> bool:
     return False
 
 
-def _testify_check(name: str, arguments: Sequence[Node]) -> Check:
+def _testify_check(name: str, arguments: Sequence[Node]) -> Claim:
     if name.removesuffix("f") in _TESTIFY:
         name = name.removesuffix("f")
     if name in ("Fail", "FailNow"):
-        return Check("failure", messages=arguments)
+        return Claim("failure", messages=arguments)
     if name in ("True", "Assert", "Check") and arguments:
-        return Check("true", arguments[:1], arguments[1:])
+        return Claim("true", arguments[:1], arguments[1:])
     if name in _EQUALITY:
-        return Check("equal", arguments[:2], arguments[2:])
+        return Claim("equal", arguments[:2], arguments[2:])
     if name in _ONE_SUBJECT:
-        return Check("other", arguments[:1], arguments[1:])
+        return Claim("other", arguments[:1], arguments[1:])
     if name in _TWO_SUBJECTS:
-        return Check("other", arguments[:2], arguments[2:])
-    return Check("other")
+        return Claim("other", arguments[:2], arguments[2:])
+    return Claim("other")

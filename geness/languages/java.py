@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from geness.languages import literals, syntax
-from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
+from geness.languages.base import Claim, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
 from geness.languages.facts import Constant
 from geness.languages.syntax import Node, Shape, dotted_path, is_scalar
 
@@ -58,11 +58,11 @@ class Java(Language):
         for declaration in root.of_type("class_declaration", "interface_declaration"):
             yield from _tests_in(declaration, TestDeclaration((), (), None, None))
 
-    def check(self, node: Node) -> Check | None:
+    def check(self, node: Node) -> Claim | None:
         if node.type == "assert_statement":
-            return Check("true", node.named[:1], node.named[1:])
+            return Claim("true", node.named[:1], node.named[1:])
         if isinstance(node.shape, syntax.Throw) and dotted_path(node.shape.value)[-1].startswith("Assertion"):
-            return Check("failure", messages=node.named)
+            return Claim("failure", messages=node.named)
         if not isinstance(node.shape, syntax.Call) or node.shape.constructs:
             return None
         call = node.shape
@@ -70,13 +70,13 @@ class Java(Language):
         if chain[0].name.startswith(("assertThat", "verify")) and len(chain) > 1:
             return _fluent_check(chain) if syntax.is_end_of_chain(node) else None
         if call.name == "fail":
-            return Check("failure", messages=call.arguments)
+            return Claim("failure", messages=call.arguments)
         if call.name in ("andExpect", "expect", "expectMessage"):
-            return Check("other")
+            return Claim("other")
         if call.name.startswith("assert") and syntax.is_end_of_chain(node):
             return _named_assertion(call)
         if call.name.startswith("assertThrows"):
-            return Check("other")
+            return Claim("other")
         return None
 
     def is_assertion_helper(self, node: Node, call: syntax.Call) -> bool:
@@ -268,7 +268,7 @@ def _is_text(node: Node) -> bool:
     return node.type in ("string_literal", "lambda_expression")
 
 
-def _named_assertion(call: syntax.Call) -> Check | None:
+def _named_assertion(call: syntax.Call) -> Claim | None:
     if call.name == "assertAll":
         # The assertions that it groups count themselves.
         return None
@@ -276,36 +276,36 @@ def _named_assertion(call: syntax.Call) -> Check | None:
         return _matcher_check(call.arguments)
     if call.name in _ONE_SUBJECT and call.arguments:
         subjects, messages = _without_message(call.arguments, 1)
-        return Check("true" if call.name == "assertTrue" else "other", subjects, messages)
+        return Claim("true" if call.name == "assertTrue" else "other", subjects, messages)
     if call.name not in _EQUALITY and call.name not in ("assertNotEquals", "assertNotSame"):
-        return Check("other")
+        return Claim("other")
     subjects, messages = _without_message(call.arguments, 2)
     if len(call.arguments) == 3 and _is_text(call.arguments[0]) and _is_text(call.arguments[2]):
         # Either end could be the message.
-        return Check("other", call.arguments)
-    return Check("equal" if call.name in _EQUALITY else "other", subjects, messages)
+        return Claim("other", call.arguments)
+    return Claim("equal" if call.name in _EQUALITY else "other", subjects, messages)
 
 
-def _matcher_check(arguments: Sequence[Node]) -> Check | None:
+def _matcher_check(arguments: Sequence[Node]) -> Claim | None:
     if len(arguments) < 2:
         return None
     expected = arguments[-1]
     while isinstance(expected.shape, syntax.Call) and expected.shape.name in _FLUENT_EQUALITY:
         expected = next(iter(expected.shape.arguments), expected["name"])
-    return Check("equal", [arguments[-2], expected], arguments[:-2])
+    return Claim("equal", [arguments[-2], expected], arguments[:-2])
 
 
-def _fluent_check(chain: Sequence[syntax.Call]) -> Check:
+def _fluent_check(chain: Sequence[syntax.Call]) -> Claim:
     """Reads `assertThat(actual).isEqualTo(expected)` and its relatives."""
     descriptions = [call for call in chain if call.name in ("as", "describedAs", "withFailMessage")]
     messages = [argument for call in descriptions for argument in call.arguments]
     steps = [call for call in chain if call not in descriptions]
     subjects = [argument for call in steps for argument in call.arguments]
     if len(steps) == 2 and steps[1].name in _FLUENT_EQUALITY:
-        return Check("equal", subjects, messages)
+        return Claim("equal", subjects, messages)
     if len(steps) == 2 and steps[1].name == "isTrue" and subjects:
-        return Check("true", subjects, messages)
-    return Check("other", subjects, messages)
+        return Claim("true", subjects, messages)
+    return Claim("other", subjects, messages)
 
 
 def _annotations(declaration: Node) -> list[tuple[str, Node]]:

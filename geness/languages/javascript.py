@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from geness.languages import literals, syntax
-from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
+from geness.languages.base import Claim, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
 from geness.languages.syntax import Node, Shape, dotted_path, is_scalar, names_in, string_value
 
 _FUNCTIONS = frozenset(
@@ -92,10 +92,10 @@ class JavaScript(Language):
     def find_tests(self, root: Node) -> Iterator[TestDeclaration]:
         return _find_tests(root)
 
-    def check(self, node: Node) -> Check | None:
+    def check(self, node: Node) -> Claim | None:
         if isinstance(node.shape, syntax.Assignment):
             sets_failure = dotted_path(node.shape.target) == ("process", "exitCode")
-            return Check("failure") if sets_failure and not is_scalar(node.shape.value, 0) else None
+            return Claim("failure") if sets_failure and not is_scalar(node.shape.value, 0) else None
         is_property = isinstance(node.shape, syntax.Member) and node.field != "function"
         if not is_property and not isinstance(node.shape, syntax.Call):
             return None
@@ -108,11 +108,11 @@ class JavaScript(Language):
         if path[0] in _assert_aliases(node.source) or "assert" in path[:2] or _is_context_assertion(node, path):
             return _named_assertion(path[-1], arguments, is_direct=len(path) == 1)
         if path == ("fail",) or (path == ("done",) and arguments):
-            return Check("failure", messages=arguments)
+            return Claim("failure", messages=arguments)
         if path == ("process", "exit") and not self.is_successful_exit(node):
-            return Check("failure")
+            return Claim("failure")
         if len(path) > 1 and path[-1] == "expect":
-            return Check("other")
+            return Claim("other")
         if len(path) == 1 and (
             path[0] in _imported_assertions(node.source) or path[0] in _CONTEXT_ASSERTIONS & _test_parameters(node)
         ):
@@ -605,28 +605,28 @@ def _is_expectation(path: Sequence[str]) -> bool:
     return "should" in path[:-1]
 
 
-def _expectation(node: Node, path: Sequence[str]) -> Check | None:
+def _expectation(node: Node, path: Sequence[str]) -> Claim | None:
     """Reads `expect(actual).matcher(expected)` and its relatives."""
     calls = syntax.chained_calls(node)
     if isinstance(node.shape, syntax.Member) and re.match(r"to[A-Z]", node.shape.name):
         # A matcher that is not called checks nothing.
         return None
     if "should" in path:
-        return Check("other")
+        return Claim("other")
     if path[1] in ("fail", "unreachable") and calls:
-        return Check("failure", messages=calls[0].arguments)
+        return Claim("failure", messages=calls[0].arguments)
     if not calls or calls[0].name not in ("expect", "soft", "poll", "element", "expectTypeOf"):
         return None
     actual = calls[0].arguments[:1]
     messages = calls[0].arguments[1:]
     expected = [argument for call in calls[1:] for argument in call.arguments]
     if not actual or path[0] == "expectTypeOf":
-        return Check("other")
+        return Claim("other")
     if "not" not in path and path[-1] in _EQUALITY and expected:
-        return Check("equal", [*actual, expected[0]], messages)
+        return Claim("equal", [*actual, expected[0]], messages)
     if "not" not in path and path[-1] in _TRUTH:
-        return Check("true", actual, messages)
-    return Check("other", [*actual, *expected], messages)
+        return Claim("true", actual, messages)
+    return Claim("other", [*actual, *expected], messages)
 
 
 def _is_context_assertion(node: Node, path: Sequence[str]) -> bool:
@@ -648,20 +648,20 @@ def _test_parameters(node: Node) -> set[str]:
     return names
 
 
-def _named_assertion(name: str, arguments: Sequence[Node], is_direct: bool) -> Check | None:
+def _named_assertion(name: str, arguments: Sequence[Node], is_direct: bool) -> Claim | None:
     if name == "fail":
-        return Check("failure", messages=arguments)
+        return Claim("failure", messages=arguments)
     if name == "pass":
         return None
     if (is_direct or name in _TRUTH) and arguments:
-        return Check("true", arguments[:1], arguments[1:])
+        return Claim("true", arguments[:1], arguments[1:])
     if name in _ONE_SUBJECT:
-        return Check("other", arguments[:1], arguments[1:])
+        return Claim("other", arguments[:1], arguments[1:])
     if name in _EQUALITY:
-        return Check("equal", arguments[:2], arguments[2:])
+        return Claim("equal", arguments[:2], arguments[2:])
     if name in _TWO_SUBJECTS:
-        return Check("other", arguments[:2], arguments[2:])
-    return Check("other")
+        return Claim("other", arguments[:2], arguments[2:])
+    return Claim("other")
 
 
 def _required_module(node: Node | None) -> str | None:

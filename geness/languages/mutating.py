@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 
-from geness.languages.base import Language
+from geness.languages.base import Mutations
 from geness.languages.facts import Mutation
 from geness.languages.syntax import (
     Assignment,
@@ -58,7 +58,7 @@ class _Rank(IntEnum):
 _Candidate = tuple[_Rank, Node, bytes]
 
 
-def choose_mutations(language: Language, root: Node, lines: Collection[int]) -> tuple[Mutation, ...]:
+def choose_mutations(language: Mutations, root: Node, lines: Collection[int]) -> tuple[Mutation, ...]:
     mutator = _Mutator(language, root)
     wanted = set(lines)
     best: dict[int, _Candidate] = {}
@@ -99,7 +99,7 @@ def _is_about_loading(condition: Node) -> bool:
 
 
 class _Mutator:
-    def __init__(self, language: Language, root: Node) -> None:
+    def __init__(self, language: Mutations, root: Node) -> None:
         self._language = language
         self._root = root
         self._values = Values(root)

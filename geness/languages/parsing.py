@@ -2,7 +2,7 @@
 
 import tree_sitter
 
-from geness.languages.base import Language
+from geness.languages.base import Grammar
 from geness.languages.syntax import Node, Source
 
 MAX_DEPTH = 250
@@ -17,7 +17,7 @@ class _TooDeep(Exception):
     pass
 
 
-def parse_tree(language: Language, extension: str, content: bytes) -> Node | None:
+def parse_tree(language: Grammar, extension: str, content: bytes) -> Node | None:
     """Returns the root of the file's tree, or None if the file has a syntax error or is nested too deeply."""
     parser = tree_sitter.Parser(tree_sitter.Language(language.grammar(extension)))
     # Each byte that is not valid UTF-8 becomes one question mark, so the offsets stay the same.
@@ -42,7 +42,7 @@ def parse_tree(language: Language, extension: str, content: bytes) -> Node | Non
 
 
 class _Copier:
-    def __init__(self, language: Language, parser: tree_sitter.Parser, source: Source, readable: bytes) -> None:
+    def __init__(self, language: Grammar, parser: tree_sitter.Parser, source: Source, readable: bytes) -> None:
         self._language = language
         self._parser = parser
         self._source = source

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from geness.languages import literals, syntax
-from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
+from geness.languages.base import Claim, Language, SkipMarker, TestDeclaration, is_logging, is_runner_variable
 from geness.languages.syntax import Node, Shape, dotted_path, is_scalar, names_in, string_value
 
 _CONTAINERS = frozenset("tuple list set dictionary expression_list pattern_list tuple_pattern list_pattern".split())
@@ -90,23 +90,23 @@ class Python(Language):
                 functions[node.shape.name] = node.shape.body
         return _tests_in(root, TestDeclaration((), (), None, None), functions)
 
-    def check(self, node: Node) -> Check | None:
+    def check(self, node: Node) -> Claim | None:
         if node.type == "assert_statement":
-            return Check("true", node.named[:1], node.named[1:])
+            return Claim("true", node.named[:1], node.named[1:])
         if isinstance(node.shape, syntax.Throw) and node.shape.value is not None:
             if dotted_path(node.shape.value)[-1] in ("AssertionError", "failureException"):
-                return Check("failure", messages=node.named)
+                return Claim("failure", messages=node.named)
             return None
         if not isinstance(node.shape, syntax.Call):
             return None
         call = node.shape
         path = dotted_path(node)
         if path in (("pytest", "fail"), ("self", "fail"), ("fail",)):
-            return Check("failure", messages=call.arguments)
+            return Claim("failure", messages=call.arguments)
         if call.name in _RAISES and path[0] in ("pytest", call.name):
-            return Check("other")
+            return Claim("other")
         if _is_exit_call(path) and call.arguments and not self.is_successful_exit(node):
-            return Check("failure", messages=call.arguments)
+            return Claim("failure", messages=call.arguments)
         if call.name.startswith("assert"):
             return _named_assertion(call)
         return None
@@ -381,19 +381,19 @@ def _suppresses_failures(clause: Node) -> bool:
     return "AssertionError" in names and bool(names & {"raises", "assertRaises"})
 
 
-def _named_assertion(call: syntax.Call) -> Check:
+def _named_assertion(call: syntax.Call) -> Claim:
     arguments = call.positional
     message = call.keyword("msg") or call.keyword("err_msg")
     messages = [] if message is None else [message]
     if call.name in ("assertTrue", "assert_") and arguments:
-        return Check("true", arguments[:1], arguments[1:] + messages)
+        return Claim("true", arguments[:1], arguments[1:] + messages)
     if call.name in _ONE_SUBJECT:
-        return Check("other", arguments[:1], arguments[1:] + messages)
+        return Claim("other", arguments[:1], arguments[1:] + messages)
     if _EQUALITY.fullmatch(call.name) and len(arguments) >= 2:
-        return Check("equal", arguments[:2], arguments[2:] + messages)
+        return Claim("equal", arguments[:2], arguments[2:] + messages)
     if _TWO_SUBJECTS.fullmatch(call.name):
-        return Check("other", arguments[:2], arguments[2:] + messages)
-    return Check("other", messages=messages)
+        return Claim("other", arguments[:2], arguments[2:] + messages)
+    return Claim("other", messages=messages)
 
 
 def _definitions(holder: Node) -> Iterator[Node]:

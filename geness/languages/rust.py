@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from geness.languages import literals, syntax
-from geness.languages.base import Check, Language, SkipMarker, TestDeclaration, is_runner_variable
+from geness.languages.base import Claim, Language, SkipMarker, TestDeclaration, is_runner_variable
 from geness.languages.syntax import Node, Shape, dotted_path, is_scalar
 
 _TEST_ATTRIBUTES = frozenset({"test", "rstest", "test_case", "quickcheck", "proptest", "wasm_bindgen_test"})
@@ -129,29 +129,29 @@ class Rust(Language):
             return b""
         return _joined_text(items)
 
-    def check(self, node: Node) -> Check | None:
+    def check(self, node: Node) -> Claim | None:
         if isinstance(node.shape, syntax.Throw):
-            return Check("failure", messages=node.named)
+            return Claim("failure", messages=node.named)
         if node.type == "try_expression":
-            return Check("other")
+            return Claim("other")
         if not isinstance(node.shape, syntax.Call):
             return None
         name = node.shape.name
         arguments = node.shape.arguments
         if node.type != "macro_invocation":
             if name in _UNWRAPS and node.shape.receiver is not None:
-                return Check("other", messages=arguments)
+                return Claim("other", messages=arguments)
             if name == "Err" and node.parent is not None and isinstance(node.parent.shape, syntax.Return):
-                return Check("failure", messages=arguments)
+                return Claim("failure", messages=arguments)
             return None
         name = name.removeprefix("debug_").removeprefix("prop_")
         if node.of_type("token_tree"):
-            return Check("other") if "assert" in name else None
+            return Claim("other") if "assert" in name else None
         if name in ("assert", "ensure") and arguments:
-            return Check("true", arguments[:1], arguments[1:])
+            return Claim("true", arguments[:1], arguments[1:])
         if name in ("assert_eq", "assert_ne"):
-            return Check("equal" if name == "assert_eq" else "other", arguments[:2], arguments[2:])
-        return Check("other") if "assert" in name else None
+            return Claim("equal" if name == "assert_eq" else "other", arguments[:2], arguments[2:])
+        return Claim("other") if "assert" in name else None
 
     def is_assertion_helper(self, node: Node, call: syntax.Call) -> bool:
         if node.type == "macro_invocation" and call.name in _asserting_macros(node.source):
