@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -10,8 +9,7 @@ from jinja2.bccache import Bucket
 
 from geness import __version__
 from geness.documents.escaping import block, cell, code, data, label, prose
-from geness.store.files import sha256, write_private
-from geness.store.home import home
+from geness.store.home import home, make_private_folder
 from geness.translation import translate, translate_if_built_in
 from geness.translation.language import user_language
 
@@ -29,7 +27,7 @@ def _translated(message: object) -> str:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("geness_templates", ""),
-        bytecode_cache=_CompiledTemplateCache(),
+        bytecode_cache=_compiled_templates(),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -41,34 +39,18 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-class _CompiledTemplateCache(jinja2.BytecodeCache):
-    """Keeps compiled templates under GENESS_HOME, because compiling them costs more than rendering them.
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """Compiling a template costs more than rendering it. The cache never creates GENESS_HOME."""
+    if not home().is_dir():
+        return None
+    try:
+        folder = make_private_folder(home() / "cache" / "templates")
+    except OSError:
+        return None
+    return _OptionalCache(str(folder), f"{__version__}-{jinja2.__version__}-%s.cache")
 
-    It never creates GENESS_HOME. A file that is stale, damaged or cannot be written only costs a compilation.
-    """
 
-    def get_cache_key(self, name: str, filename: str | None = None) -> str:
-        """Names the file after the template alone, so that an upgrade replaces it and leaves nothing behind."""
-        return name.replace("/", "-") + ".cache"
-
-    def get_source_checksum(self, source: str) -> str:
-        return sha256(f"{__version__} {jinja2.__version__} {source}".encode())
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        try:
-            stored = self._path(bucket).read_bytes()
-        except OSError:
-            return
-        # Jinja runs the bytecode without checking it, so each file begins with the hash of the rest.
-        stored_hash, _, bytecode = stored.partition(b"\n")
-        if stored_hash == sha256(bytecode).encode():
-            bucket.bytecode_from_string(bytecode)
-
+class _OptionalCache(jinja2.FileSystemBytecodeCache):
     def dump_bytecode(self, bucket: Bucket) -> None:
-        bytecode = bucket.bytecode_to_string()
-        with suppress(OSError):
-            if home().is_dir():
-                write_private(self._path(bucket), sha256(bytecode).encode() + b"\n" + bytecode, durable=False)
-
-    def _path(self, bucket: Bucket) -> Path:
-        return home() / "cache" / "templates" / bucket.key
+        with suppress(OSError):  # On a full or read-only disk, the next command compiles again.
+            super().dump_bytecode(bucket)

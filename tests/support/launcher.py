@@ -31,6 +31,7 @@ def warm_up():
     for model in models:
         model.model_rebuild(raise_errors=False)
         models += model.__subclasses__()
+    os.environ["GENESS_HOME"] = os.devnull  # The compiled templates stay out of the real user's cache.
     templates = rendering._environment()
     for name in templates.list_templates(["j2"]):
         templates.get_template(name)
