@@ -19,8 +19,8 @@ import polib
 
 from geness.translation.catalog import DOMAIN, LOCALE_FOLDER
 from geness_protocols.agreement.interview import Topic
-from geness_protocols.task.intents import INTENTS
 from geness_protocols.task.lifecycle import Category, PendingKind
+from geness_protocols.task.router_words import INTENTS
 
 ROOT = Path(__file__).parent.parent
 CATALOG = Path(LOCALE_FOLDER) / "ko" / "LC_MESSAGES" / f"{DOMAIN}.po"

@@ -36,7 +36,7 @@ def _run_quickly(arguments: list[str]) -> int | None:
 
     match words:
         case ["hook", event]:
-            from geness.cli.hook import run_hook
+            from geness.commands.maintain.hooks import run_hook
 
             run_hook(event, root)
             return 0

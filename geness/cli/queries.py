@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from geness.cli import live_progress
 from geness.cli.context import CliContext, TaskName
-from geness.cli.hook import run_hook
 from geness.commands.faults import call_safely
 from geness.commands.inspect import status as status_service
+from geness.commands.maintain.hooks import run_hook
 from geness.reports.answer import Answer
 from geness.reports.style import wrapped
 

@@ -5,7 +5,7 @@ import asyncio
 from ulid import ULID
 
 from geness.commands.session import Caller, Session, run_session
-from geness.commands.start import profiles, setup
+from geness.commands.start import profiles
 from geness.commands.start.project_checks import project_checks
 from geness.commands.task_answers import Goal
 from geness.documents.configs import user_config
@@ -36,7 +36,7 @@ def clean_text(text: str) -> str:
 
 
 def new_opening(workspace: Workspace, title: str, source: Source, routed_from: str | None = None) -> Opening:
-    profile, fallback = setup.profile_for(workspace)
+    profile, fallback = profiles.profile_for(workspace)
     one_line = " ".join(title.split())
     title = Redactor.of(workspace.root).text(one_line)
     return Opening(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from geness.commands.agree import approvals
 from geness.commands.session import Caller, Session, change_task, run_session, send_to_task, writable
-from geness.commands.start import profiles, setup
+from geness.commands.start import profiles
 from geness.commands.task_answers import Goal
 from geness.commands.task_lookup import find_task_id, is_running
 from geness.commands.waiting import wait_for_end
@@ -67,7 +67,7 @@ def reopen(caller: Caller, name: str | None, stage: ReopenStage, profile: str | 
     message = messages.Reopen(stage=stage)
     if profile:
         workspace = writable(caller, stage=False)
-        new_profile, fallback = setup.profile_for(workspace, profile)
+        new_profile, fallback = profiles.profile_for(workspace, profile)
         hosts = profiles.host_records(workspace, new_profile, fell_back=fallback is not None)
         message = message.replace(profile=new_profile, hosts=hosts)
     return send_to_task(caller, name, Goal.NONE, message, stage=False)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -91,6 +92,12 @@ _HANDLERS: dict[str, Callable[[Workspace, Payload], Payload]] = {
     "stop": _on_stop,
     "tool-failed": _on_tool_failed,
 }
+
+
+def run_hook(event: str, root: str | Path | None) -> None:
+    """Answers the request on stdin, on stdout."""
+    request = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+    sys.stdout.write(hook_reply(event, request, root))
 
 
 def hook_reply(event: str, request: bytes, root: str | Path | None = None) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from geness.agents.adapter import strict_schema
+from geness.agents.reply_schema import strict_schema
 from geness.documents.proof import FirstProof, Proof
 from geness.problem import bad_input, clear
 from geness.reports.answer import Answer

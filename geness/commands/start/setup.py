@@ -12,7 +12,6 @@ from geness.agents import hosts
 from geness.clock import now
 from geness.commands.start import profiles, project_checks, setup_checks
 from geness.commands.start.profiles import HostStates
-from geness.commands.start.profiles import profile_for as profile_for
 from geness.commands.task_lookup import FIRST_STEP
 from geness.documents.configs import PROJECT_CONFIG, project_config, user_config, with_setting
 from geness.problem import Problem, clear
@@ -94,7 +93,7 @@ def unrecorded_checks(given: str | Path | None) -> tuple[str, ...]:
 
 def possible_reviewer(given: str | Path | None) -> Host | None:
     """Returns an installed host that could review, where the project's profile has neither a worker nor a reviewer."""
-    profile, _ = profile_for(identity.locate(given))
+    profile, _ = profiles.profile_for(identity.locate(given))
     return profiles.possible_reviewer(profile, user_config())
 
 
