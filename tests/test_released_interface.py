@@ -20,8 +20,8 @@ def released_facts(release):
     return set((release / "interface.txt").read_text().splitlines())
 
 
-def test_the_first_release_is_recorded():
-    assert "release-8af996b" in [release.name for release in RELEASES]
+def test_each_release_is_recorded():
+    assert {"release-8af996b", "release-0498bd3"} <= {release.name for release in RELEASES}
 
 
 @each_release

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from tests.samples import envelopes
 from tests.samples.make import readable
-from tests.support.world import CALC, CONTRACT, QUICK_CONTRACT, World
+from tests.support.world import CALC, CONTRACT, QUICK_CONTRACT, World, until
 
 # In the stored files, this path stands for the folder that held the project and GENESS_HOME.
 PLACEHOLDER = "/sample"
@@ -27,10 +27,15 @@ COMMIT_DATES = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE":
 UNCOMMITTED_LINE = "# This comment was never committed."
 
 FIX_ADD = "sed 's/a - b/a + b/' calc.py > fixed && mv fixed calc.py"
-EDIT_FROZEN_TEST = "sed -e 's/(4) == 8/(5) == 10/' -e '/^#/d' tests/test_calc.py > new && mv new tests/test_calc.py"
+REMOVE_FROZEN_TEST = "sed -e '/^def test_double/,$d' tests/test_calc.py > new && mv new tests/test_calc.py"
 ADD_TEST = r"printf 'from calc import add\n\n\ndef test_zero():\n    assert add(0, 1) == 1\n' > tests/test_zero.py"
 
+PROJECT_CONFIG = "checks: [python -m pytest -q]\nretry: {max_successors: 4}\n"
+LESSON = "Addition uses a plus sign"
+GUARD = "grep -q 'return a + b' calc.py"
+
 STORED_FILES = (
+    "tried",
     "repo/*.*",
     "repo/tests/*.py",
     "repo/.geness/**/*",
@@ -87,20 +92,71 @@ def approved(world):
 
 
 def changes_pending(world):
-    """The worker edits a frozen test, whose earlier content only the snapshot holds."""
+    """The worker removes a frozen test, whose earlier content only the snapshot holds."""
     test = CALC["tests/test_calc.py"] + UNCOMMITTED_LINE + "\n"
     world.write({"tests/test_calc.py": test, "notes.txt": "These notes were never committed.\n"})
-    use_worker(world, FIX_ADD, EDIT_FROZEN_TEST)
+    use_worker(world, FIX_ADD, REMOVE_FROZEN_TEST)
     return world.build(CONTRACT)
 
 
 def completed(world):
-    """The worker adds a test file and edits a frozen test, and the user accepts that edit."""
-    use_worker(world, FIX_ADD, ADD_TEST, EDIT_FROZEN_TEST)
+    """The worker adds a test file and removes a frozen test, and the user accepts that."""
+    use_worker(world, FIX_ADD, ADD_TEST, REMOVE_FROZEN_TEST)
     return world.approve(world.build(CONTRACT))
 
 
-STAGES = (contract_pending, plan_pending, approved, changes_pending, completed)
+def short_path_pending(world):
+    """`gee do` has derived a contract from the test command that the project's config names."""
+    world.write({".geness/config.yaml": PROJECT_CONFIG})
+    use_worker(world, FIX_ADD, ADD_TEST)
+    return world.clear("do", "Make add return the sum")
+
+
+def blocked(world):
+    """The worker gives up once."""
+    gives_up = """test -e ../tried || { touch ../tried; echo '{"status": "blocked", "summary": "no"}'; exit; }"""
+    use_worker(world, gives_up, FIX_ADD)
+    return world.build(QUICK_CONTRACT)
+
+
+def interrupted(world):
+    """The first worker waits, and the process that runs it is killed."""
+    use_worker(world, "test -e ../tried || { touch ../tried; sleep 60; }", FIX_ADD)
+    world.ready(QUICK_CONTRACT)
+    with subprocess.Popen([*world.program, "impl"], cwd=world.root, env=world.env, stdout=subprocess.DEVNULL) as gee:
+        until((world.folder / "tried").exists)
+        gee.kill()
+    return world.gee("status")
+
+
+def guarded_lesson(world):
+    """The first attempt fails, and the lesson that the second one reports is given a guard."""
+    report = json.dumps({"status": "done", "lesson": {"actual_rule": LESSON}})
+    use_worker(world, "grep -q tried calc.py || { echo '# tried' >> calc.py; exit; }", FIX_ADD, f"echo '{report}'")
+    answer = world.build(QUICK_CONTRACT)
+    (lesson,) = world.clear("lessons", "list")["lessons"]
+    world.clear("lessons", "guard", lesson["id"], GUARD)
+    return answer
+
+
+def interviewing(world):
+    use_worker(world, FIX_ADD)
+    asked = world.gee("brief", "결제 오류 수정")
+    return world.gee("answer", asked["interview"]["question"]["id"], "Refuse expired coupons")
+
+
+STAGES = (
+    interviewing,
+    contract_pending,
+    short_path_pending,
+    plan_pending,
+    approved,
+    interrupted,
+    blocked,
+    changes_pending,
+    completed,
+    guarded_lesson,
+)
 
 
 def stored_files(world):
@@ -129,7 +185,7 @@ def store_stage(stage, world, destination):
     answer = stage(world)
     (database,) = world.home.glob("runtime/*/*/runtime.sqlite3")
     sample = {
-        "status": {"task": answer["task"], "pending": answer["pending"]},
+        "status": {"task": answer["task"], "pending": answer["pending"], "interview": answer.get("interview")},
         "head": head,
         "committed": CALC,
         "database": str(database.relative_to(world.folder)),

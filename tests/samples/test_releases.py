@@ -1,6 +1,7 @@
 """A task that a released Geness left at any stage still opens, keeps its digests, and can be finished."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -10,10 +11,20 @@ import pytest
 from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness_protocols.agreement.profile import Profile
 from geness_protocols.task.state import Task
-from tests.samples.make_release import PLACEHOLDER, UNCOMMITTED_LINE, commit_project
+from tests.samples.make_release import GUARD, LESSON, PLACEHOLDER, UNCOMMITTED_LINE, commit_project
+from tests.support.world import FIX, QUICK_CONTRACT
 
-SAMPLES = sorted(path.parent for path in Path(__file__).parent.glob("release-*/*/sample.json"))
-each_sample = pytest.mark.parametrize("folder", SAMPLES, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+HERE = Path(__file__).parent
+LATEST = HERE / "release-0498bd3"
+# The samples of tasks that have a contract.
+SAMPLES = sorted(path.parent for path in HERE.glob("release-*/*/sample.json") if path.parent.name != "interviewing")
+
+
+def each_of(folders):
+    return pytest.mark.parametrize("folder", folders, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+
+
+each_sample = each_of(SAMPLES)
 
 
 def read_sample(folder):
@@ -44,12 +55,11 @@ def assert_trace_reads(world, task_id):
 
 
 def finish(world, answer):
-    if answer["pending"] and answer["pending"]["kind"] == "contract":
-        world.approve(answer)
-        answer = world.clear("plan")
-    if answer["pending"]:
-        return world.approve(answer)
-    return world.gee("impl")
+    """Types the next step that each answer names."""
+    for _ in range(4):
+        if answer.state != "COMPLETED":
+            answer = world.approve(answer) if answer["pending"] else world.gee(*answer["next"].split()[1:])
+    return answer
 
 
 def test_the_samples_cover_every_stage():
@@ -63,6 +73,8 @@ def test_the_samples_cover_every_stage():
         ("SPEC_READY", "contract"),
         ("PLAN_READY", "plan"),
         ("PLAN_APPROVED", None),
+        ("RUNNING", None),
+        ("BLOCKED", None),
         ("BLOCKED", "changes"),
         ("COMPLETED", None),
     }
@@ -93,22 +105,65 @@ def test_a_task_opens_as_it_was_left_and_ends_with_a_proof_that_holds(world, fol
     assert answer["pending"] == released["pending"]
     for key in ("state", "contract_digest", "plan_digest", "attempts"):
         assert answer["task"][key] == released["task"][key]
-    if answer.state == "BLOCKED":
+    if folder.name == "changes_pending":
         assert f"-{UNCOMMITTED_LINE}" in answer["text"]
     assert_trace_reads(world, task_id)
 
-    if answer.state != "COMPLETED":
-        answer = finish(world, answer)
+    answer = finish(world, answer)
     assert answer.state == "COMPLETED", answer
     assert answer["task"]["contract_digest"] == released["task"]["contract_digest"]
     assert released["task"]["plan_digest"] in (None, answer["task"]["plan_digest"])
     assert {line["verdict"] for line in world.clear("check")["checks"]} == {"PASS"}
 
 
-@pytest.mark.parametrize("folder", [folder for folder in SAMPLES if folder.name == "completed"], ids=lambda f: f.name)
+@each_of([folder for folder in SAMPLES if folder.name == "completed"])
 def test_a_released_proof_covers_its_own_diff_and_still_notices_a_fault(world, folder):
     unpack(world, folder)
     assert {line["verdict"] for line in world.clear("check", "--base", "HEAD")["checks"]} == {"PASS"}
 
     world.write({"calc.py": read_sample(folder)["committed"]["calc.py"]})
     assert world.gee("check")["code"] == "CHECK_FAILED"
+
+
+def test_the_second_release_stored_a_proof_of_version_2():
+    sample = read_sample(LATEST / "completed")
+    report = sample["files"][f"repo/{sample['status']['task']['dir']}/verification.md"]
+
+    assert re.search(r'schema_version"?: 2', report)
+
+
+def test_a_released_interview_goes_on(world):
+    released = unpack(world, LATEST / "interviewing")
+    assert world.gee("status")["interview"] == released["interview"]
+    assert_trace_reads(world, released["task"]["id"])
+
+    question = released["interview"]["question"]
+    assert world.gee("answer", question["id"], "Only the checkout")["interview"]["question"] != question
+
+
+def test_released_configs_still_apply(world):
+    unpack(world, LATEST / "short_path_pending")
+
+    assert world.clear("config")["config"]["sandbox"] == "off"
+    assert world.gee("status")["task"]["max_attempts"] == 5
+    assert "each new task runs `python -m pytest -q`" in world.screen("setup")
+
+
+def test_a_released_lesson_is_found_and_its_guard_stops_a_run(world):
+    unpack(world, LATEST / "guarded_lesson")
+    (lesson,) = world.clear("lessons", "search", "addition")["lessons"]
+    assert (lesson["status"], lesson["actual_rule"], lesson["guard"]) == ("verified", LESSON, GUARD)
+
+    world.clear("lessons", "guard", lesson["id"], "--compile")
+    careless = "append('calc.py', '# triple\\n'); edit('calc.py', 'a + b', 'a - b')"
+    world.commit().worker(f"if attempt == 1:\n    {careless}\nelse:\n    {FIX}")
+    done = world.build(QUICK_CONTRACT.replace("a + b", "triple"))
+    assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2)
+    assert GUARD in json.dumps(world.envelopes()[-1]["feedback"])
+
+
+def test_no_sample_names_a_path_of_the_machine_that_made_it():
+    stored = [path for path in HERE.glob("release-*/**/*") if path.is_file()]
+    machine_path = re.compile(r"/(tmp|home|root|Users)/|site-packages")
+
+    assert stored and [path for path in stored if machine_path.search(path.read_text())] == []
