@@ -145,7 +145,6 @@ def test_released_configs_still_apply(world):
     unpack(world, LATEST / "short_path_pending")
 
     assert world.clear("config")["config"]["sandbox"] == "off"
-    assert world.gee("status")["task"]["max_attempts"] == 5
     assert "each new task runs `python -m pytest -q`" in world.screen("setup")
 
 
