@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from geness.runners import (
+    bun,
     cargo,
     coverage,
     go,
@@ -35,6 +36,7 @@ RUNNERS = (
     vitest.RUNNER,
     jest.RUNNER,
     mocha.RUNNER,
+    bun.RUNNER,
     go.RUNNER,
     cargo.RUNNER,
     maven.RUNNER,

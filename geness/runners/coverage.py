@@ -2,13 +2,14 @@
 
 import re
 
-from geness.runners.base import MATCHES_NOTHING, REPORTERS, Report, Runner, load_in_python
+from geness.runners.base import MATCHES_NOTHING, REPORTERS, Report, Runner, load_in_node, load_in_python
+from geness.runners.node import is_script_refused
 
-# What pytest-cov, coverage.py, c8 or nyc or vitest, jest and tap print when coverage falls short of their threshold.
+# What pytest-cov, coverage.py, c8 or nyc or vitest, jest, Node and tap print when coverage is below their threshold.
 _BELOW_THRESHOLD = re.compile(
     r"FAIL Required test coverage of |Coverage failure: total of |"
-    r"ERROR: Coverage for \w+ \(.{1,20}\) does not meet |coverage threshold for \w+ \(.{1,20}\) not met|"
-    r"ERROR: incomplete \w* ?coverage"
+    r"(ERROR|Jest): Coverage for \w+ \(.{1,20}\) does not meet |coverage threshold for \w+ \(.{1,20}\) not met|"
+    r"% \w+ coverage does not meet threshold|ERROR: incomplete \w* ?coverage"
 )
 
 
@@ -22,6 +23,13 @@ class CoverageReport(Report):
     def ask(self, environment: dict[str, str]) -> None:
         if self.selection is not None:
             load_in_python(REPORTERS / "coverage_threshold.py", self.scratch, environment)
+            load_in_node(REPORTERS / "coverage_threshold.cjs", environment)
+
+    def ask_differently(self, output: str) -> bool:
+        if self.selection is None or not is_script_refused(output):
+            return False
+        self.selection = None
+        return True
 
 
 RUNNER = Runner(

@@ -1,15 +1,18 @@
 """`go test`, with or without `-json`."""
 
 import json
-import posixpath
+import os
 import re
 import sys
 from collections import defaultdict
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from geness.runners.base import Report, Runner, append_option
+from geness.runners.base import Report, Runner, append_option, wrap_program
 from geness.runners.cases import MALFORMED, Case, Status, failed_together, load_failure, stopped_early
+from geness.runners.formats.selection import marks_folder
+from geness.runners.go_packages import GoPackages, Narrowing, narrowing
 
 _STATUSES: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 _PACKAGE_END = re.compile(r"^(?P<verdict>ok  |FAIL|\?   )\t(?P<package>\S+).*$", re.M)
@@ -17,12 +20,8 @@ _PACKAGE_END = re.compile(r"^(?P<verdict>ok  |FAIL|\?   )\t(?P<package>\S+).*$",
 _STARTED = re.compile(r"=== RUN +(\S+)$", re.M)
 _FINISHED = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", re.M)
 _NO_TESTS = re.compile(r"^testing: warning: no tests to run|\[no test files\]$", re.M)
-_TEST_FUNCTION = re.compile(r"^func ((?!TestMain\()(?:Test|Example|Fuzz)\w*)\(", re.M)
-_MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.M)
-_FOR_ONE_PLATFORM = re.compile(
-    r"_(aix|android|darwin|dragonfly|\w+bsd|illumos|ios|js|linux|plan9|solaris|wasip1|windows|"
-    r"386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)_test\.go$"
-)
+# A script that reads the coverage of all tests would fail after only some of them.
+_CHECKS_COVERAGE = re.compile(r"\btool cover\b|go-test-coverage")
 
 
 def _saved_flags(environment: dict[str, str]) -> str:
@@ -45,7 +44,31 @@ class GoReport(Report):
     def ask(self, environment: dict[str, str]) -> None:
         # Go ignores the flags that `go env -w` saved once the variable is set.
         environment["GOFLAGS"] = environment.get("GOFLAGS") or _saved_flags(environment)
-        append_option(environment, "GOFLAGS", "-v -count=1")
+        append_option(environment, "GOFLAGS", "-v -count=1 -failfast=false")
+        wrap_program("go", self.scratch, environment)
+        if self.selection is not None and not _CHECKS_COVERAGE.search(self.command):
+            narrowed = narrowing(self.project, self.selection)
+            if narrowed:
+                self._ask_for_only(narrowed, environment)
+
+    def _ask_for_only(self, narrowed: Narrowing, environment: dict[str, str]) -> None:
+        replacements = {}
+        for number, (file, text) in enumerate(narrowed.overlay.items()):
+            replacement = ""
+            if text is not None:
+                replacement = str(self.scratch / f"stub{number}.go")
+                Path(replacement).write_text(text, "utf-8")
+            for root in (self.project.root, os.path.realpath(self.project.root)):
+                replacements[os.path.join(root, file)] = replacement
+        overlay = self.scratch / "go-overlay.json"
+        overlay.write_text(json.dumps({"Replace": replacements}))
+        environment["GENESS_GO_OVERLAY"] = str(overlay)
+        environment["GENESS_GO_RUN"] = narrowed.pattern
+        environment["GENESS_GO_MARK"] = str(marks_folder(self.scratch) / "go")
+
+    @cached_property
+    def _packages(self) -> GoPackages:
+        return GoPackages(self.project)
 
     def read(self, output: str) -> list[Case] | None:
         text = _as_plain_text(output)
@@ -78,38 +101,24 @@ class GoReport(Report):
             return cases + self._load_failures(package, text, set(file_by_test.values()))
         if not any(case.status == "failed" for case in cases):
             return failed_together(cases, "The package failed after its tests had passed.")
-        if unfinished or "\npanic: " in text or "-failfast" in self.command:
+        # A `go` that is named by its path escapes the wrapper that takes -failfast away.
+        if unfinished or "\npanic: " in text or re.search(r"/go test\b.*-failfast", self.command):
             return stopped_early(cases)
         return cases
 
     def _load_failures(self, package: str, text: str, files: set[str]) -> list[Case]:
         """Returns a failure for each test file that is built on every platform, or else one for the package."""
-        failures = []
-        for file in sorted(files):
-            has_constraint = re.search(r"^//(go:build| \+build) ", self.project.read(file), re.M)
-            if not has_constraint and not _FOR_ONE_PLATFORM.search(file):
-                failures.append(load_failure(text, file))
+        failures = [load_failure(text, file) for file in sorted(files) if self._packages.is_always_built(file)]
         return failures or [load_failure(text)._replace(name=package)]
 
     def _file_by_test(self, package: str) -> dict[str, str]:
-        folder = self._folder_of(package)
+        folder = self._packages.folder_of(package)
         if folder is None:
             return {}
         files: dict[str, str] = {}
-        for name in self.project.folders[folder]:
-            if name.endswith("_test.go"):
-                path = posixpath.join(folder, name)
-                files |= dict.fromkeys(_TEST_FUNCTION.findall(self.project.read(path)), path)
+        for path in self._packages.test_files(folder):
+            files |= dict.fromkeys(self._packages.test_functions(path), path)
         return files
-
-    def _folder_of(self, package: str) -> str | None:
-        for manifest in self.project.named("go.mod"):
-            module = _MODULE.search(self.project.read(manifest))
-            if module and f"{package}/".startswith(f"{module[1]}/"):
-                folder = (posixpath.dirname(manifest) + package.removeprefix(module[1])).lstrip("/")
-                if folder in self.project.folders:
-                    return folder
-        return None
 
 
 def _as_plain_text(output: str) -> str:

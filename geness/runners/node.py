@@ -14,6 +14,11 @@ _REFUSAL = re.compile(
 )
 
 
+def is_script_refused(output: str) -> bool:
+    """Whether Node's permission model kept it from loading one of Geness's scripts."""
+    return f"resource: '{REPORTERS}" in output
+
+
 class NodeReport(RecordedReport):
     """Adds Geness's reporter through NODE_OPTIONS."""
 
@@ -33,6 +38,10 @@ class NodeReport(RecordedReport):
         super().ask(environment)
         if self._options_to_try:
             append_option(environment, "NODE_OPTIONS", self._options_to_try[0])
+        if re.search(r"\bturbo\b", self.command):
+            load_in_node(REPORTERS / "turbo_preload.cjs", environment)
+        if re.search(r"\bpnpm\b", self.command):  # This is how pnpm 10 is told. npm warns of the name.
+            environment["npm_config_bail"] = "false"
 
     def ask_differently(self, output: str) -> bool:
         if not self._options_to_try or not _REFUSAL.search(output):
@@ -65,9 +74,8 @@ class PreloadedReport(RecordedReport):
             load_in_node(REPORTERS / self.script, environment)
 
     def ask_differently(self, output: str) -> bool:
-        # The first sign is Node's permission model refusing the script. The second comes from the reporter itself.
-        signs = (f"resource: '{REPORTERS}", f"{self.variable} cannot be written")
-        if not self._asks or not any(sign in output for sign in signs):
+        reporter_gave_up = f"{self.variable} cannot be written" in output
+        if not self._asks or not (reporter_gave_up or is_script_refused(output)):
             return False
         self._asks = False
         return True
@@ -119,8 +127,11 @@ RUNNER = Runner(
     },
     env={
         "TURBO_FORCE": "true",
+        # In its strict mode, Turborepo would hide from the tests the variables that ask for their report.
+        "TURBO_ENV_MODE": "loose",
         "NX_SKIP_NX_CACHE": "true",
         "NX_DAEMON": "false",
+        "pnpm_config_bail": "false",
         # pnpm would otherwise install before it runs a script, and rewrite the real `node_modules`.
         "pnpm_config_verify_deps_before_run": "false",
     },

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,24 @@ from geness.proof.running.checker import Checker, confinement
 from geness.proof.running.report_diff import summarize
 from geness_protocols.agreement.contract import Execution
 from geness_protocols.proof.check import Check
+from tests.verification.outside import NODE_RUNNERS, lend_node_runners
+
+# npm has Node and Bun as one package for each platform.
+_PLATFORM = f"{sys.platform}-{'x64' if platform.machine() == 'x86_64' else 'arm64'}"
+_NODE = f"node-{_PLATFORM}".replace("darwin-arm64", "bin-darwin-arm64")
+_BUN = f"@oven/bun-{_PLATFORM}".replace("arm64", "aarch64")
+_PNPM = f"@pnpm/exe.{_PLATFORM}"
+CURRENT_RUNNERS = {
+    _NODE: "24.24.0",
+    "vitest": "5.1.2",
+    "@vitest/coverage-v8": "5.1.2",
+    "jest": "30.5.2",
+    "mocha": "12.0.3",
+    "c8": "12.0.0",
+    "tsx": "4.23.18",
+}
+WORKSPACE_TOOLS = {_BUN: "1.5.0", _PNPM: "12.31.0", "turbo": "2.11.14"}
+RUNNER_VERSIONS = {"older": NODE_RUNNERS, "current": CURRENT_RUNNERS}
 
 
 class Project:
@@ -61,3 +80,13 @@ def statuses(outcome):
     """Returns each reported test's status by its name."""
     assert outcome.cases is not None, outcome.output
     return {case.name: case.status for case in outcome.cases}
+
+
+def node_project(root, files, versions):
+    """A project with these packages, whose programs come first on the PATH. One of them may be Node itself."""
+    project = Project(root, files)
+    lend_node_runners(root, versions)
+    folders = [root / "node_modules" / name for name in (f"{_NODE}/bin", f"{_BUN}/bin", _PNPM, ".bin")]
+    folders.append(project.checker.variables["PATH"])
+    project.checker.variables["PATH"] = os.pathsep.join(map(str, folders))
+    return project

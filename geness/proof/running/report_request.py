@@ -12,6 +12,9 @@ from geness.runners.cases import UNNAMED, Case, stopped_by_a_test
 from geness.runners.formats import junit, selection
 from geness.runners.formats.files import LARGEST_REPORT, read_report
 
+# These run a script in each package of a workspace, and no variable makes them go on after a failure.
+_STOPS_AT_A_FAILING_PACKAGE = re.compile(r"\byarn workspaces (run|foreach)\b|\blerna (run|exec)\b(?!.*--no-bail)")
+
 
 class ReportRequest:
     """Asks every runner that one command may start for its report, and joins the answers.
@@ -65,7 +68,9 @@ class ReportRequest:
     def refused(self, capture: Capture) -> bool:
         """Whether a runner refused the way in which it was asked, so that the command has to run again."""
         output = capture.text
-        return any(report.ask_differently(output) for _, report in self._reports)
+        # Every report is told, since one refusal may concern several.
+        answers = [report.ask_differently(output) for _, report in self._reports]
+        return any(answers)
 
     def cases(self, output: str) -> list[Case] | None:
         """Returns the tests that the command ran, or None if it gave no report of any kind."""
@@ -88,7 +93,7 @@ class ReportRequest:
             cases.extend(answer)
             if any(case.name == UNNAMED for case in answer):
                 self.counted_by.append(name)
-        if self._starts_several_runs():
+        if self._may_have_left_a_run_out(answers):
             return stopped_by_a_test(cases)
         return cases
 
@@ -114,8 +119,12 @@ class ReportRequest:
             return jest.parse_json(self.invocation.project, data)
         return junit.parse(self.invocation.project, data)
 
-    def _starts_several_runs(self) -> bool:
+    def _may_have_left_a_run_out(self, answered: Collection[str]) -> bool:
         """Whether a failure may have kept a later run from starting, as in `pytest unit && pytest integration`."""
-        steps = re.split(r"&&|\n", self.invocation.command)
-        test_steps = [step for step in steps if runners.invoked_in(step)]
-        return len(test_steps) > 1
+        if _STOPS_AT_A_FAILING_PACKAGE.search(self.invocation.command):
+            return True
+        started: list[str] = []
+        for step in re.split(r"&&|\n", self.invocation.command):
+            started.extend(runner.name for runner in runners.invoked_in(step)[:1])
+        each_one_answered = len(set(started)) == len(started) and set(started) <= set(answered)
+        return len(started) > 1 and not each_one_answered

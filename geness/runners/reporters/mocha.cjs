@@ -1,10 +1,18 @@
 // A plugin for Mocha that appends a record for each test to GENESS_MOCHA_REPORT.
+const { readFileSync, realpathSync } = require("node:fs");
+const { createRequire } = require("node:module");
 const shared = require("./records.cjs");
+const selections = require("./selection.cjs");
+
+const DECLARES_TESTS = /\b(describe|context|suite|it|test)[.(]/;
+// Hooks outside any suite, and `.only`, reach the tests of other files.
+const AFFECTS_OTHER_FILES = /^(before|after|setup|teardown|suiteSetup|suiteTeardown)(Each)?\(|\.only\b/m;
 
 const reportFile = shared.reportFile("GENESS_MOCHA_REPORT");
 // Neither a parallel worker nor a Mocha that a test starts may report as well.
 delete process.env.GENESS_MOCHA_REPORT;
 
+const selection = reportFile && selections.load("mocha");
 const records = new Map();
 let runner;
 
@@ -30,6 +38,39 @@ function recordHookFailure(hook, error) {
   if (covered.length === 0) records.set(hook, { file: hook.file, name: "", status: "failed", message: error?.message });
 }
 
+function isNeeded(file) {
+  if (selection.needs(file)) return true;
+  const text = readFileSync(file, "utf8");
+  return !DECLARES_TESTS.test(text) || AFFECTS_OTHER_FILES.test(text);
+}
+
+/** Mocha's program sets `files` once it has found them, and then loads them here or in parallel workers. */
+function selectFiles(Mocha) {
+  for (const method of ["loadFilesAsync", "run"]) {
+    const original = Mocha.prototype[method];
+    Mocha.prototype[method] = function (...values) {
+      this.files = selection.keep(this.files, isNeeded);
+      if (selection.isPartial()) this.options.failZero = false;
+      return original.apply(this, values);
+    };
+  }
+}
+
+function clearBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(clearBail);
+}
+
+function goOnAfterFailures(Mocha) {
+  const { run } = Mocha.prototype;
+  Mocha.prototype.run = function (...values) {
+    // A suite took this setting from its parent when it was declared, and parallel workers take it from the options.
+    if (this.options.bail) clearBail(this.suite);
+    this.options.bail = false;
+    return run.apply(this, values);
+  };
+}
+
 // Mocha calls this with its runner as `this`, once it has loaded the tests.
 exports.mochaGlobalSetup = function () {
   runner = this;
@@ -50,4 +91,11 @@ function writeReport() {
   shared.write(reportFile, all.length < runner.total ? shared.stoppedEarly(all) : all);
 }
 
-if (reportFile) process.once("exit", writeReport);
+if (reportFile) {
+  process.once("exit", writeReport);
+  const program = realpathSync(process.argv[1]);
+  const exported = createRequire(program)(program.replace(/\/(bin|lib\/cli)\/[^/]+$/, ""));
+  const Mocha = exported.default ?? exported;
+  goOnAfterFailures(Mocha);
+  if (selection) selectFiles(Mocha);
+}

@@ -22,7 +22,5 @@ const [, program = "", subcommand] = process.argv;
 const runsTests = MOCHA_PROGRAM.test(program) && subcommand !== "init";
 
 if (shared.reportFile("GENESS_MOCHA_REPORT") && runsTests && hasGlobalFixtures(program)) {
-  const separator = process.argv.indexOf("--");
-  const end = separator === -1 ? process.argv.length : separator;
-  process.argv.splice(end, 0, `--require=${join(__dirname, "mocha.cjs")}`);
+  shared.addArgument(`--require=${join(__dirname, "mocha.cjs")}`);
 }

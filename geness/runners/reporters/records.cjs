@@ -10,6 +10,12 @@ exports.reportFile = function (variable) {
   return insideATest ? undefined : process.env[variable];
 };
 
+/** Adds an option to this program's own command line, ahead of the arguments that it only passes on. */
+exports.addArgument = function (argument) {
+  const separator = process.argv.indexOf("--");
+  process.argv.splice(separator === -1 ? process.argv.length : separator, 0, argument);
+};
+
 exports.write = function (file, records) {
   const lines = records.map((record) => JSON.stringify(record) + "\n");
   appendFileSync(file, lines.join(""));

@@ -8,7 +8,5 @@ const RUNS_NO_TESTS = ["list", "bench", "init", "complete"];
 const [, program = "", subcommand] = process.argv;
 
 if (shared.reportFile("GENESS_VITEST_REPORT") && VITEST_PROGRAM.test(program) && !RUNS_NO_TESTS.includes(subcommand)) {
-  const separator = process.argv.indexOf("--");
-  const end = separator === -1 ? process.argv.length : separator;
-  process.argv.splice(end, 0, `--reporter=${join(__dirname, "vitest.mjs")}`);
+  shared.addArgument(`--reporter=${join(__dirname, "vitest.mjs")}`);
 }
