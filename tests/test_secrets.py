@@ -87,3 +87,50 @@ def test_values_in_the_given_paths_are_left_alone_but_known_shapes_are_not():
 )
 def test_the_first_line_with_a_secret_is_found(text, line):
     assert Redactor({"A_KEY": RANDOM}).first_secret_line(text) == line
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "secret"),
+    [
+        ("MYSQL_PWD", "correct-horse", "correct-horse"),
+        ("SHOP", f"{RANDOM}/{RANDOM}+x==", f"{RANDOM}/{RANDOM}+x=="),
+        ("SIGNING", "9f86d081884c7d659a2feaa0c55ad015", "9f86d081884c7d659a2feaa0c55ad015"),
+        ("REMOTE", f"https://{'a1' * 20}@example.test/shop.git", "a1" * 20),
+        ("WEBHOOK", f"https://example.test/services/T01/{RANDOM}", RANDOM),
+        ("OPTIONS", f"--verbose --login {RANDOM}", RANDOM),
+    ],
+)
+def test_a_secret_is_known_whatever_its_variables_name(name, value, secret):
+    assert Redactor({name: value}).text(f"<{secret}>") == f"<{MARK}>"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("PWD", f"/builds/{RANDOM}/shop"),
+        ("PATH", "/nix/store/0c5ad9f86d0q81884c7d659a2feaa0c5-python3-3.12.4/bin:/usr/bin"),
+        ("CFLAGS", "-O2 -I/nix/store/0c5ad9f86d0q81884c7d659a2feaa0c5-zlib/include"),
+        ("BASE", "8af996b0498bd3c7838add4c9b485cd7c06ac814"),
+        ("RELEASE", "v2.14.0-rc.1+build.20260105-g8af996b"),
+        ("PYTHON_SHA256", "9f86d081884c7d659a2feaa0c55ad015" * 2),
+        ("IMAGE", "shop@sha256:" + "9f86d081884c7d659a2feaa0c55ad015" * 2),
+        ("SESSION", "123e4567-e89b-12d3-a456-426614174000"),
+        ("DJANGO_SETTINGS_MODULE", "shop.settings.LocalDevelopmentSettings"),
+        ("TARGET", "x86_64-unknown-linux-gnu"),
+        ("DATABASE_URL", "postgres://shop_reporting_read_only@localhost/shop_development"),
+    ],
+)
+def test_paths_versions_and_ids_are_no_secrets(name, value):
+    assert Redactor({name: value}).output(value) == value
+
+
+def test_the_ends_of_a_shortened_secret_are_redacted():
+    secret = f"{RANDOM}-middle-{RANDOM[::-1]}"
+    redactor = Redactor({"A_KEY": secret, "B_KEY": "testing-password"})
+    assert redactor.text(f"assert '{secret[:12]}...{secret[-13:]}' == ''") == f"assert '{MARK}...{MARK}' == ''"
+    assert redactor.text(f"{secret[:7]}… and {secret[:20]}!") == f"{MARK}… and {MARK}!"
+    assert redactor.text("testing a password...") == "testing a password..."
+
+
+def test_a_token_as_the_user_of_a_url_is_redacted_in_output():
+    assert Redactor({}).output(f"https://{RANDOM}{RANDOM}@host ssh://git@host") == f"https://{MARK}@host ssh://git@host"

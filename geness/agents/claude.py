@@ -60,6 +60,7 @@ _WORKER_FLAGS = (
 _READER_FLAGS = ("--permission-mode", "dontAsk", "--tools", "Read,Glob,Grep")
 _KEPT_USER_SETTINGS = ("model", "apiKeyHelper", "env", "awsAuthRefresh", "awsCredentialExport", "forceLoginMethod")
 _DOTENV_FILES = (".env", ".env.local")
+_RULE_WITH_RELATIVE_PATH = re.compile(r"(?P<tool>Read|Edit|Write|Glob|Grep)\((?P<path>/(?!/).*)\)")
 _MENTION = re.compile(r'(?<![\w\\])@("[^"\n\0]+"|[^\s\0]+)')
 
 # The codes in the `error` field of an assistant event.
@@ -182,6 +183,7 @@ def _settings(call: AgentCall, settings_file: Path) -> dict[str, Any]:
     denied = [f"Read(**/{name})" for name in _DOTENV_FILES]
     denied += [_path_rule("Read", path) for path in [home(), *call.hidden]]
     denied += [_path_rule("Edit", path) for path in read_only]
+    denied += _users_deny_rules(call.root)
     settings = _user_settings() | {"permissions": {"deny": denied}}
     if call.writes and call.sandboxed:
         settings["sandbox"] = _sandbox_settings(call, hidden)
@@ -192,7 +194,7 @@ def _settings(call: AgentCall, settings_file: Path) -> dict[str, Any]:
 
 def _path_rule(tool: str, path: Path) -> str:
     """Returns a permission rule for a file, or for a folder and all that it holds."""
-    pattern = re.sub(r"([*?\[\]\\])", r"\\\1", str(path.resolve()))
+    pattern = _escaped(path)
     if not path.is_file():
         pattern += "/**"
     # An absolute path begins with two slashes. With one, the rule silently protects nothing.
@@ -239,6 +241,33 @@ def _user_settings() -> dict[str, Any]:
         settings = json.loads((_config_folder() / "settings.json").read_bytes())
         return {key: value for key, value in settings.items() if key in _KEPT_USER_SETTINGS}
     return {}
+
+
+def _users_deny_rules(root: Path) -> list[str]:
+    """Returns the rules that forbid something in the user's and the project's settings, which `--restricted` drops."""
+    sources = {
+        _config_folder() / "settings.json": _config_folder(),
+        root / ".claude/settings.json": root,
+        root / ".claude/settings.local.json": root,
+    }
+    rules = []
+    for file, folder in sources.items():
+        with suppress(OSError, ValueError, LookupError, TypeError):  # Claude Code passes over a damaged file too.
+            denied = json.loads(file.read_bytes())["permissions"]["deny"]
+            rules += [_anchored(rule, folder) for rule in denied if isinstance(rule, str)]
+    return rules
+
+
+def _anchored(rule: str, folder: Path) -> str:
+    """A path with one leading slash starts where its settings come from, so a copy of the rule names that folder."""
+    relative = _RULE_WITH_RELATIVE_PATH.fullmatch(rule)
+    if relative is None:
+        return rule
+    return f"{relative['tool']}(/{_escaped(folder)}{relative['path']})"
+
+
+def _escaped(path: Path) -> str:
+    return re.sub(r"([*?\[\]\\])", r"\\\1", str(path.resolve()))
 
 
 def create_adapter(call: AgentCall, program: str, model: str | None) -> HostAdapter:

@@ -41,8 +41,9 @@ FACTS = HostFacts(
     install_notes=("Codex runs its optional hooks only once you trust them.",),
 )
 
-# Never add `-s`, which silently discards the permission profile.
-_FLAGS = ("exec", "--json", "--ephemeral", "--ignore-rules", "--skip-git-repo-check")
+# Never add `-s`, which silently discards the permission profile. The user's rules are loaded. One that allows a command
+# would let it leave the sandbox, but Codex keeps every command inside a profile that denies reading, as Geness's does.
+_FLAGS = ("exec", "--json", "--ephemeral", "--skip-git-repo-check")
 # A shell snapshot is a file that holds the whole environment, with the model's key.
 _DISABLED_FEATURES = ("plugins", "hooks", "apps", "shell_snapshot", "unbounded_connection_retries")
 

@@ -1,7 +1,6 @@
 """Calls the agent that plays a role for a task, and checks its reply against the role's schema."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -22,7 +21,9 @@ from geness.agents.reply_schema import reply_schema, with_original_names
 from geness.problem import EffectBlocked
 from geness.process import process_tree, sandbox
 from geness.process.capture import Capture, ends_of
+from geness.process.logins import logins
 from geness.process.run import Ended, Limits, run
+from geness.process.scratch import temporary_folder
 from geness.process.secrets import Redactor
 from geness.store.evidence import MAX_OUTPUT, Evidence
 from geness_protocols.agreement.profile import AcpProvider, Host, Role
@@ -173,11 +174,12 @@ class AgentRunner:
         return replace(outcome.result, usage=usage)
 
     def _with_confinement(self, call: AgentCall, sandbox_error: Callable[[], str | None]) -> AgentCall:
-        """Hides every host's credentials, and drops a sandbox that can't start if the user has set `sandbox: off`."""
+        """Hides the user's logins, and drops a sandbox that can't start if the user has set `sandbox: off`."""
+        users_logins = logins(self.root, self.config.readable_logins)
         call = replace(
             call,
-            hidden=call.hidden + hosts.login_files(),
-            hidden_variables=call.hidden_variables + hosts.model_key_variables(),
+            hidden=tuple(dict.fromkeys(call.hidden + hosts.login_files() + users_logins)),
+            hidden_variables=(*call.hidden_variables, *hosts.model_key_variables(), "SSH_AUTH_SOCK"),
         )
         if self.config.sandbox == "off" and sandbox_error():
             return replace(call, sandboxed=False)
@@ -187,8 +189,8 @@ class AgentRunner:
         call = adapter.call
         stderr = Capture()
         limits = Limits(call.seconds, self.config.timeouts.idle_seconds, lambda: adapter.finished)
-        with tempfile.TemporaryDirectory(prefix="geness-", ignore_cleanup_errors=True) as scratch:
-            launch = adapter.launch(Path(scratch))
+        with temporary_folder() as scratch:
+            launch = adapter.launch(scratch)
             env = process_tree.environment(call.role, self.process_tag) | launch.env
             for name in launch.withheld_variables:
                 env.pop(name, None)

@@ -1,4 +1,4 @@
-"""Redacts tokens of a known shape, and the values of variables whose names say that they are secret."""
+"""Redacts tokens of a known shape, and the secret values that Geness knows, whole or shortened."""
 
 import copy
 import io
@@ -9,20 +9,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from geness.process import secret_values
 from geness.process.project_names import find_project_names
 
 MARK = "(REDACTED)"  # It has no special meaning anywhere in YAML or Markdown.
 
-_SECRET_WORD = r"(?:api_?key|key|token|secret|password|passwd|pass|passphrase|credentials?|auth)"
-_SECRET_NAME = re.compile(rf"(?:^|_){_SECRET_WORD}(?:$|_)|(?:password|token|secret)$", re.I)
-# `AUTH_URL` and `KEY_FILE` say where a secret is used or stored. Their own values are not secret.
-_SETTING_NAME = re.compile(r"_(?:url|uri|host|domain|path|file|dir|sock|name|user|username|type|header)$", re.I)
-_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{3,200})@")
 _EXAMPLE_SUFFIXES = (".example", ".sample", ".template")
-
-# Shorter values would be found in text that has nothing to do with them.
-_MIN_SECRET_LENGTH = 8
-_MIN_SECRET_WORD_LENGTH = 12
+_ELLIPSES = ("...", "…")
+# This much of a secret's end is redacted beside an ellipsis, and this much of a random secret's anywhere.
+_MIN_SHORTENED_END = 5
+_MIN_LONE_END = 16
 
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:(?:(?!-----BEGIN).){0,20000}?-----END [A-Z ]*PRIVATE KEY-----|[\w+/=\s]*)"
@@ -48,6 +44,7 @@ _KNOWN_SHAPES = re.compile(rf"{_PRIVATE_KEY}|{_WORD_START}(?:{'|'.join(_TOKENS)}
 # because in a contract `password=...` is as likely to be a test's input.
 _LABELLED_SECRETS = (
     re.compile(r"(://[^\s/:@]{0,100}:)[^\s/@]{3,200}(?=@)"),
+    re.compile(r"(://)(?=[\w-]{0,199}\d)[\w-]{20,200}(?=(?::[^\s/@]{0,200})?@)"),
     re.compile(r"((?:Bearer|Authorization: Basic) )[\w.~+/=-]{16,}"),
     re.compile(
         r"""((?:key|token|secret|password|passwd)["']? ?[=:] ?["']?)(?=[\w+/.!@#$%^*-]{0,99}\d)[\w+/.!@#$%^*=-]{8,}""",
@@ -60,7 +57,7 @@ class Redactor:
     """Replaces secrets with `MARK`. It knows the secret values among the variables that it is given."""
 
     def __init__(self, variables: Mapping[str, str]) -> None:
-        self._remember(_secret_values(variables))
+        self._remember(secret_values.in_variables(variables))
 
     @classmethod
     def of(cls, root: Path) -> "Redactor":
@@ -81,10 +78,20 @@ class Redactor:
             ignored.update(value for value in self._values if value in name)
         return self._without(ignored)
 
+    def knowing(self, logins: Iterable[Path]) -> "Redactor":
+        """Returns a redactor that also knows the secrets in these files and folders."""
+        redactor = copy.copy(self)
+        redactor._remember(self._values | secret_values.in_logins(logins))
+        return redactor
+
     def text(self, text: str) -> str:
         """Redacts the known values and the tokens of a known shape."""
         for spelling in self._spellings:
             text = text.replace(spelling, MARK)
+        for value in self._values:
+            text = _without_beginnings(text, value, MARK)
+            if value[-_MIN_SHORTENED_END:] in text:  # An ending is a beginning when both are read backwards.
+                text = _without_beginnings(text[::-1], value[::-1], MARK[::-1])[::-1]
         return _KNOWN_SHAPES.sub(MARK, text)
 
     def output(self, text: str) -> str:
@@ -131,21 +138,20 @@ class Redactor:
         return redactor
 
 
-def _secret_values(variables: Mapping[str, str]) -> set[str]:
-    candidates: list[str] = []
-    for name, value in variables.items():
-        if _SECRET_NAME.search(name) and not _SETTING_NAME.search(name):
-            candidates.append(value)
-        candidates.extend(_URL_PASSWORD.findall(value))
-    return {value for value in candidates if not _is_ordinary_text(value)}
-
-
-def _is_ordinary_text(value: str) -> bool:
-    if len(value) < _MIN_SECRET_LENGTH:
-        return True
-    if len(value) < _MIN_SECRET_WORD_LENGTH and value.isalpha():
-        return True
-    return value.startswith("/") and os.path.exists(value)
+def _without_beginnings(text: str, secret: str, mark: str) -> str:
+    """Puts `mark` for each beginning of a secret that was cut short, as pytest and Jest do with long values."""
+    beginning = secret[:_MIN_SHORTENED_END]
+    is_random = secret_values.looks_random(secret[:_MIN_LONE_END])
+    pieces = []
+    done = 0
+    start = text.find(beginning)
+    while start >= 0:
+        end = start + len(os.path.commonprefix([text[start : start + len(secret)], secret]))  # noqa: RUF071
+        if text.startswith(_ELLIPSES, end) or (is_random and end - start >= _MIN_LONE_END):
+            pieces.append(text[done:start])
+            done = end
+        start = text.find(beginning, end)
+    return mark.join([*pieces, text[done:]])
 
 
 def _read_dotenv_files(root: Path) -> dict[str, str]:

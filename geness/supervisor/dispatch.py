@@ -47,6 +47,9 @@ def _building_handlers() -> dict[type, Handler]:
     }
 
 
+_CHECKING_IN_PLACE = (effects.RunPreflight, effects.TakeSnapshot, effects.RunChecks)
+
+
 def handler_for(effect: object) -> Handler:
     return _AGREEING_HANDLERS.get(type(effect)) or _building_handlers()[type(effect)]
 
@@ -57,12 +60,22 @@ def failed(category: str, reason: str, action: str, fatal: bool = False) -> Effe
     return EffectFailed(blocker=blocker, fatal=fatal)
 
 
+async def _handle(context: TaskContext, effect: object) -> Result:
+    handler = handler_for(effect)
+    if not isinstance(effect, _CHECKING_IN_PLACE):
+        return await handler(context, effect)
+    from geness.supervisor.kept_content import keeping_ignored_data
+
+    async with keeping_ignored_data(context):
+        return await handler(context, effect)
+
+
 async def perform(context: TaskContext) -> Result:
     """Performs the effect that the task awaits, and returns its result as a message."""
     effect = context.task.awaiting
     context.leases.ensure_held()
     try:
-        return await handler_for(effect)(context, effect)
+        return await _handle(context, effect)
     except EffectBlocked as blocked:
         return failed(blocked.category, blocked.reason, blocked.action)
     except SnapshotLost:

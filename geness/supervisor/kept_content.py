@@ -1,13 +1,36 @@
-"""Keeps whatever a worker could destroy, and records what it did destroy, so that `gee restore` can bring it back."""
+"""Keeps what a worker or a check could destroy, and records what it did, so that `gee restore` can bring it back."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from geness.store.undone_edits import KeptVersion, UndoneEdits
 from geness.supervisor.context import TaskContext
+from geness.supervisor.ignored_data import IgnoredData
 from geness.supervisor.worker_edits import WorkerEdits
 from geness.tree.lost_work import wiped_out
 from geness.tree.scanning import Tree
 from geness_protocols.value import listed
+
+
+@asynccontextmanager
+async def keeping_ignored_data(context: TaskContext) -> AsyncIterator[None]:
+    """Goes around whatever runs checks in the real tree."""
+    await asyncio.to_thread(_record_losses_of_checks, context)  # Geness may have been killed during the last ones.
+    await asyncio.to_thread(IgnoredData(context.snapshots, context.evidence.folder).keep)
+    try:
+        yield
+    finally:
+        await asyncio.shield(asyncio.to_thread(_record_losses_of_checks, context))
+
+
+def _record_losses_of_checks(context: TaskContext) -> None:
+    lost = IgnoredData(context.snapshots, context.evidence.folder).record_losses()
+    if lost:
+        context.warn(
+            f"{listed(lost)}, which Git ignores, was removed or overwritten while the checks ran."
+            f" Run `gee restore {context.task.id}` to get back what it held."
+        )
 
 
 def keep_before_worker(context: TaskContext, before: Tree) -> None:
@@ -24,7 +47,8 @@ def keep_before_worker(context: TaskContext, before: Tree) -> None:
 
 
 def record_losses_of_killed_worker(context: TaskContext) -> None:
-    """If Geness was killed while a worker ran, nobody has yet looked at what that worker did."""
+    """If Geness was killed while a worker or a check ran, nobody has yet looked at what that one did."""
+    _record_losses_of_checks(context)
     before = WorkerEdits(context).tree_before_interruption()
     if before is not None:
         record_losses(context, before, context.session.scan())

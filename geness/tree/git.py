@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from geness.problem import Problem, bad_input
-from geness.tree.file_names import stored_names
+from geness.tree.file_names import stored_name, stored_names
 from geness.tree.repository import git_folder, git_top
 
 # Git sets these variables inside a hook, where they would send every question to that hook's repository.
@@ -67,13 +67,38 @@ def head(folder: Path) -> str | None:
 
 
 def merge_base(folder: Path, ref: str) -> str:
-    """Returns the last commit that `ref` and HEAD have in common."""
-    commit = line(folder, "merge-base", "--end-of-options", ref, "HEAD")
-    if commit is not None:
-        return commit
-    if line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}") is None:
+    """Returns the last commit that `ref` has in common with HEAD, and with whatever is being merged into HEAD."""
+    base = _commit_named(folder, ref) or _commit_of_remote_branch(folder, ref)
+    if base is None:
         raise bad_input(f"Git knows no commit named {ref}. In CI, fetch the whole history.", next="git branch --all")
-    raise bad_input(f"Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.")
+    commit = line(folder, "merge-base", base, "HEAD", *_being_merged(folder))
+    if commit is None:
+        raise bad_input(f"Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.")
+    return commit
+
+
+def _commit_named(folder: Path, ref: str) -> str | None:
+    found = line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", ref)
+    if found is None:
+        return None
+    return line(folder, "rev-parse", "--verify", "--quiet", f"{found}^{{commit}}")
+
+
+def _commit_of_remote_branch(folder: Path, name: str) -> str | None:
+    """A clone made for CI often has `origin/main` and no `main`. Without `origin`, the remotes have to agree."""
+    remotes = (line(folder, "remote") or "").splitlines()
+    commits = {remote: _commit_named(folder, f"refs/remotes/{remote}/{name}") for remote in {"origin", *remotes}}
+    found = set(filter(None, commits.values()))
+    if len(found) == 1:
+        return found.pop()
+    return commits["origin"]
+
+
+def _being_merged(folder: Path) -> list[str]:
+    merge_heads = git_folder(git_top(folder) or folder) / "MERGE_HEAD"
+    if not merge_heads.is_file():
+        return []
+    return merge_heads.read_text().split()
 
 
 def uncommitted(folder: Path) -> list[str]:
@@ -85,8 +110,9 @@ def uncommitted(folder: Path) -> list[str]:
 
 
 def branch(folder: Path) -> str | None:
-    """Returns the name of the branch that is checked out, or None if HEAD is detached."""
-    return line(folder, "symbolic-ref", "--short", "--quiet", "HEAD")
+    """Returns the stored name of the branch that is checked out, or None if HEAD is detached."""
+    name = ask(folder, "symbolic-ref", "--short", "--quiet", "HEAD") or b""
+    return stored_name(name.strip()) or None
 
 
 def lfs_folders(root: Path) -> tuple[Path, ...]:

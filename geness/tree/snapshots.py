@@ -128,6 +128,11 @@ class SnapshotStore:
             self._modes.update(unusual)
             write_private(self.modes_path, orjson.dumps(self._modes))
 
+    def take_mode_from(self, other: "SnapshotStore", path: str, file_hash: str) -> None:
+        """Records the permissions that another store knows for a file."""
+        self._modes[f"{path}@{file_hash}"] = other._mode_of(path, file_hash)
+        write_private(self.modes_path, orjson.dumps(self._modes))
+
     def _keep_file(self, path: str, file_hash: str, durable: bool) -> None:
         file = self.root / os_name(path)
         mode = file.lstat().st_mode

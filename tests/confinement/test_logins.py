@@ -31,3 +31,16 @@ def test_settings_with_no_login_and_the_projects_own_files_are_not_hidden(unconf
     write(unconfined.root, {"tests/kubeconfig": ""})
     monkeypatch.setenv("KUBECONFIG", str(unconfined.root / "tests/kubeconfig"))
     assert not [path for path in logins(unconfined.root) if path.is_relative_to(unconfined.folder)]
+
+
+def test_with_no_sandbox_a_login_that_a_check_prints_is_redacted(unconfined):
+    files = {
+        ".netrc": "machine example.test\n  login me\n  password open-sesame\n",
+        ".claude.json": '{"primaryApiKey": "open-barley"}',
+        ".pgpass": "localhost:5432:shop:me:open-wheat\n",
+        ".aws/credentials": "[default]\naws_secret_access_key = open-millet\n",
+    }
+    write(unconfined.user, files)
+    output = unconfined.passes(f"cd; cat {' '.join(files)}")
+    assert "example.test" in output
+    assert "open-" not in output

@@ -78,12 +78,13 @@ def _is_plain_pass(outcome: CheckOutcome) -> bool:
 
 @dataclass(frozen=True)
 class _Launch:
-    """The sandbox and the environment for one command."""
+    """The sandbox and the environment for one command. The `redactor` knows the logins that it can read."""
 
     kind: str | None
     policy: SandboxPolicy
     environment: dict[str, str]
     home: PrivateHome | None
+    redactor: Redactor
 
     async def run(self, argv: Sequence[str], folder: Path, seconds: int, capture: Capture) -> Ended:
         confined = await asyncio.to_thread(sandbox.confined, self.kind, self.policy, argv)
@@ -165,7 +166,7 @@ class Checker:
         if ended.code == 0:
             return None
         ending = ended.stopped or f"exit {ended.code}"
-        output = await asyncio.to_thread(self.redactor.output, capture.text)
+        output = await asyncio.to_thread(launch.redactor.output, capture.text)
         return f"{ending}: {command_output.cause_of_failure(output)}"
 
     async def check(
@@ -205,7 +206,8 @@ class Checker:
         if home:
             policy = replace(policy, stand_ins=tuple(home.mounts))
         environment = surroundings.command_environment(self.process_tag, scratch)
-        return _Launch(kind, policy, environment, home)
+        readable = [path for path in logins(project) if kind is None or path not in hidden]
+        return _Launch(kind, policy, environment, home, self.redactor.knowing(readable))
 
     def _prepare_launch(self, command: str, scratch: Path) -> _Launch:
         launch = self._launch(scratch, for_prepare=True)
@@ -273,14 +275,16 @@ class Checker:
                 break
         for instrument in instruments:
             await asyncio.to_thread(instrument.collect, request.invocation)
-        outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture)
+        outcome = await asyncio.to_thread(self._outcome, check, request, ended, capture, launch.redactor)
         check_run = outcome.run.replace(sandbox=launch.kind)
         if launch.kind and not _is_plain_pass(outcome):
             finder = DenialFinder(self.root, launch.kind, launch.policy, has_service=check.service is not None)
             check_run = check_run.replace(denials=await asyncio.to_thread(finder.find, outcome.output))
         return replace(outcome, run=check_run)
 
-    def _outcome(self, check: Check, request: ReportRequest, ended: Ended, capture: Capture) -> CheckOutcome:
+    def _outcome(
+        self, check: Check, request: ReportRequest, ended: Ended, capture: Capture, redactor: Redactor
+    ) -> CheckOutcome:
         output = capture.text
         scratch = request.invocation.scratch
         commands = [request.invocation.command]
@@ -316,12 +320,12 @@ class Checker:
         if ending == "exited":
             check_run = check_run.replace(exit_code=ended.code)
         if ending == "missing":
-            check_run = check_run.replace(missing=command_output.missing_program(self.redactor.output(output[-4000:])))
+            check_run = check_run.replace(missing=command_output.missing_program(redactor.output(output[-4000:])))
         if ended.code != 0:
             check_run = check_run.replace(error=error_in(output), below_coverage=coverage.is_below_threshold(output))
         if cases:
-            cases = [Case(*self.redactor.data(case)) for case in cases]
-        shown_output = self.redactor.output(shown_output).replace(f"{self.root}/", "")
+            cases = [Case(*redactor.data(case)) for case in cases]
+        shown_output = redactor.output(shown_output).replace(f"{self.root}/", "")
         return CheckOutcome(check_run, ends_of(shown_output, MAX_OUTPUT), cases, request.is_selected)
 
     def _is_unwritten_test(self, path: str) -> bool:
