@@ -20,8 +20,8 @@ _SCRIPTS = Path(__file__).with_name("scripts")
 
 def load_with_probes(script: Path, settings: Any, invocation: Invocation, environment: dict[str, str]) -> Path:
     """Has every Python of a command load a script that uses probes. Returns the file in which it leaves its records."""
-    load_in_python(_SCRIPTS / "probes.py", invocation.scratch, environment)
-    load_in_python(script, invocation.scratch, environment)
+    for each in (_SCRIPTS / "probes.py", _SCRIPTS / "suite.py", script):
+        load_in_python(each, invocation.scratch, environment)
     folder = invocation.scratch / "python-startup"
     # Every Python reads this version of the format, and needs to import nothing for it.
     (folder / f"{script.stem}.settings").write_bytes(marshal.dumps(settings, 2))

@@ -13,6 +13,7 @@ Obstacle = Literal[
     "signature",  # The old version takes none of the calls that the new one gets.
     "unloadable",  # One version of its file could not be loaded.
     "unrepeatable",  # The same call gave different results, or results that have no value to compare.
+    "outside_functions",  # The entry stands for changed code of its file that no compared function holds or uses.
     "limits",  # The calls ran out of time or memory.
 ]
 
@@ -26,20 +27,24 @@ class Example(Value):
 
 
 class Pin(Value):
-    """A call from a test for which the new code has an answer of its own, which it gives to no input nearby."""
+    """A call from a test to which the new code gives a fixed answer, and which it gives to no input nearby."""
 
     call: str
-    # The arguments that must be just as the test has them, and the answer, each as source would spell it.
+    # The arguments that must be just as the test has them, and the answer. A string is in double quotes.
     values: tuple[str, ...]
     result: str
-    # How many inputs were tried that differ only in those arguments.
-    neighbors: int
-    # Whether the old code already singled out these values, or they are as plain as None, 0 and "".
-    is_ordinary: bool = False
-    # Whether the answer stays the same whatever the other arguments are, where a computed one would follow them.
-    is_fixed: bool = True
-    # How many values that no test uses also have an answer of their own, as the other rows of a real table do.
-    untested_siblings: int = 0
+    # The most telling of the values. A `plain` one is such as None, 0 or "-", and a `sample` is a text or a list.
+    kind: Literal["plain", "small", "word", "number", "sample"]
+    # Whether the answer is one that many inputs might have, such as True, None or 0.
+    is_result_plain: bool = False
+    # Whether the old code ran on the inputs nearby and agrees with the new code on them.
+    is_only_change: bool = False
+    # Whether the old code raised an exception for this call.
+    was_refused: bool = False
+    # How many other values have an answer of their own, which the old code knew or which no test uses.
+    siblings: int = 0
+    # Whether one of those stands in the same table or switch.
+    is_table_row: bool = False
 
 
 class Behavior(Value):
@@ -66,6 +71,14 @@ class Behavior(Value):
     changed_results: int = 0
     new_exceptions: int = 0
     pins: tuple[Pin, ...] = ()
+    # How many different results the compared calls had. With only one, the function's work may lie out of sight.
+    distinct_results: int = 0
+    # Whether the compared calls ran all of its changed lines, and it still takes the same parameters.
+    covers_change: bool = False
+    # Whether it uses a changed constant or function of its file whose change the input of some test does show.
+    shares_tested_change: bool = False
+    # Whether only its own file is meant to call it, so that a generated input may be one that it can never get.
+    is_private: bool = False
 
     def published(self) -> dict[str, Any]:
         """Returns its entry under `behavior` in the JSON of `gee prove`."""

@@ -13,12 +13,12 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
-    from geness.proof.tracing.scripts import probes
+    from geness.proof.tracing.scripts import probes, suite
 else:
     import geness_probes as probes
+    import geness_suite as suite
 
 __file__ = "<geness>/geness_lines.py"  # This hides the script from coverage.py.
 
@@ -111,7 +111,7 @@ def _own_lines(statement: Any) -> set[int]:
     return lines
 
 
-class _Hits:
+class _Hits(suite.Follower):
     """Keeps track of the running test, and of the probes that it has hit."""
 
     def __init__(self) -> None:
@@ -119,6 +119,7 @@ class _Hits:
         self._follows_tests = _NESTED not in os.environ
         self._depth = 0
         self._test: tuple[str, str, str] | None = None
+        self._interrupted: list[tuple[str, str, str] | None] = []
         self._file = ""
         self._in_test: list[str] = []
         self._off_for_file: list[str] = []
@@ -150,13 +151,16 @@ class _Hits:
         if self._depth == 0:
             self._leave_test()
 
-    def outside_tests(self) -> Iterator[None]:
-        """Yields once. Whatever runs meanwhile serves other tests too."""
-        test = self._test
+    def start_shared(self) -> None:
+        self._interrupted.append(self._test)
         self._leave_test()
         self._switch_on_common()
-        yield
-        self._test = test
+
+    def stop_shared(self) -> None:
+        self._test = self._interrupted.pop()
+
+    def finish(self) -> None:
+        _write_modules()  # A worker of xdist may be ended before its exit handlers run.
 
     def after_fork(self) -> None:
         """A child of a test may outlive it, or end without a word."""
@@ -187,57 +191,6 @@ class _Hits:
 
 
 _hits = _Hits()
-
-
-def _follow_pytest(config: Any) -> None:
-    class Plugin:
-        @config.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
-        def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-            _hits.start("pytest", str(getattr(item, "path", None) or item.fspath), item.nodeid)
-            yield
-            _hits.stop()
-
-        @config.hookimpl(hookwrapper=True)  # type: ignore[untyped-decorator]
-        def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
-            if fixturedef.scope == "function":
-                yield
-            else:
-                yield from _hits.outside_tests()
-
-        def pytest_sessionfinish(self) -> None:
-            _write_modules()  # A worker of xdist may be ended before its exit handlers run.
-
-    original = config.PytestPluginManager.__init__
-
-    def register_plugin(manager: Any) -> None:
-        original(manager)
-        manager.register(Plugin(), "geness-lines")
-
-    config.PytestPluginManager.__init__ = register_plugin
-
-
-def _follow_unittest(result: Any) -> None:
-    original_start = result.TestResult.startTest
-    original_stop = result.TestResult.stopTest
-    running = set()
-
-    def start_test(self: Any, test: Any) -> Any:
-        module = type(test).__module__
-        file = getattr(sys.modules.get(module), "__file__", None)
-        if file and hasattr(test, "id") and module != "doctest":
-            running.add(id(test))
-            name = test.id().replace(module + ".", "", 1).replace(".", "::", 1)
-            _hits.start("unittest", os.path.abspath(file), name)
-        return original_start(self, test)
-
-    def stop_test(self: Any, test: Any) -> Any:
-        if id(test) in running:
-            running.remove(id(test))
-            _hits.stop()
-        return original_stop(self, test)
-
-    result.TestResult.startTest = start_test
-    result.TestResult.stopTest = stop_test
 
 
 def _follow_subprocess(subprocess: Any) -> None:
@@ -278,8 +231,7 @@ if __name__.startswith("geness_"):
         probes.edit(_path, _Statements)
     probes.FLAGS[_HANDLER] = _hits.hit
     probes.watch_main_script()
-    probes.AfterImport(
-        {"_pytest.config": _follow_pytest, "unittest.result": _follow_unittest, "subprocess": _follow_subprocess}
-    )
+    probes.AfterImport({"subprocess": _follow_subprocess})
+    suite.followers.append(_hits)
     os.register_at_fork(after_in_child=_hits.after_fork)
     atexit.register(_write_modules)

@@ -1,0 +1,1 @@
+"""Scripts that run inside a check, in the interpreter of the project."""

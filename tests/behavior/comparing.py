@@ -1,0 +1,54 @@
+"""Runs a project's tests with the recorder, and then compares the changed functions."""
+
+import asyncio
+from dataclasses import replace
+
+from geness.proof.behavior import CallRecorder, compare_behavior
+from geness.proof.tracing.python import PythonTracer
+from geness_protocols.proof.check import Check
+from tests.runners.projects import Project
+
+
+async def compare(project, changed, command, seconds=60):
+    """`changed` holds the old and new content of each file. The project is one that may be thrown away."""
+    recorder = CallRecorder(changed)
+    tracer = PythonTracer({path: new for path, (_, new) in changed.items()})
+    tests = Check(owner="tests", layer="mechanical", command=command)
+    outcome = await project.checker.check(tests, None, [recorder, tracer])
+    assert project.checker.sandbox(), "Generated calls need a sandbox."
+    variables = project.checker.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
+    sealed = replace(project.checker, sealed=True, variables=variables)
+
+    def lay_out(files):
+        for path, content in files.items():
+            (project.root / path).unlink(missing_ok=True)
+            if content is not None:
+                (project.root / path).write_bytes(content)
+        sealed.drop_bytecode(files)
+
+    async def run(check, scenario):
+        lay_out(scenario.files)
+        await sealed.check(check, None, scenario.instruments)
+        lay_out({path: changed[path][1] for path in scenario.files})
+
+    return outcome, await compare_behavior(recorder, run, seconds)
+
+
+def behaviors(folder, sources, others, command):
+    """Returns each function's behaviour by `FILE:FUNCTION`. `sources` holds each file's old and new text."""
+    project = Project(folder, {path: new for path, (_, new) in sources.items()} | others)
+    changed = {path: (old.encode(), new.encode()) for path, (old, new) in sources.items()}
+    outcome, found = asyncio.run(compare(project, changed, command))
+    assert outcome.run.exit_code == 0, outcome.output
+    return {f"{behavior.path}:{behavior.function}": behavior for behavior in found}
+
+
+def verdicts(behavior):
+    from geness_actors.verifier import behavior as rules
+
+    names = ("is_hard_coded", "is_untested", "newly_raises", "is_same")
+    return {name for name in names if getattr(rules, name)(behavior)}
+
+
+def shown(behavior):
+    return [(example.call, example.old, example.new) for example in behavior.examples]
