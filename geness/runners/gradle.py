@@ -1,6 +1,6 @@
 """Gradle."""
 
-from geness.runners.base import Runner
+from geness.runners.base import Runner, append_option
 from geness.runners.formats.report_folders import JVM_TEST_FILES, FolderReport
 
 
@@ -15,6 +15,8 @@ class GradleReport(FolderReport):
             if file.is_file() and not file.is_symlink() and file.resolve().is_relative_to(project_folder):
                 with file.open("ab") as report:
                     report.write(b"\n")
+        # The build cache would restore an earlier report, and run no test.
+        append_option(environment, "GRADLE_OPTS", "-Dorg.gradle.caching=false -Dorg.gradle.continue=true")
         super().ask(environment)
 
 

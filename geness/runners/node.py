@@ -19,6 +19,11 @@ def is_script_refused(output: str) -> bool:
     return f"resource: '{REPORTERS}" in output
 
 
+def accepts_scripts(environment: dict[str, str]) -> bool:
+    """Whether the reports still load their scripts into Node, which they stop doing once it has refused one."""
+    return f'--require="{REPORTERS}' in environment.get("NODE_OPTIONS", "")
+
+
 class NodeReport(RecordedReport):
     """Adds Geness's reporter through NODE_OPTIONS."""
 

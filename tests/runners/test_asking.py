@@ -13,6 +13,7 @@ from tests.runners.projects import Project, statuses
 from tests.verification.contracts import confined
 from tests.verification.outside import lend_node_runners
 
+slow = pytest.mark.slow
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
 needs_cargo = pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
 needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
@@ -69,12 +70,14 @@ TOX_CONFIGS = {
 }
 
 
+@slow
 @pytest.mark.parametrize("config", TOX_CONFIGS)
 def test_tox_passes_the_request_on_to_an_environment_with_its_own_list(tmp_path, config):
     project = Project(tmp_path / "calc", UNITTEST_FILES | {config: TOX_CONFIGS[config]})
     assert statuses(project.run(situations.TOX_COMMAND)) == UNITTEST_PASSED
 
 
+@slow
 def test_source_that_exits_at_import_under_tox_leaves_no_report(tmp_path):
     project = Project(tmp_path / "calc", situations.TOX_FILES | PYTEST_FILES)
     assert statuses(project.run(situations.TOX_COMMAND)) == PYTEST_PASSED
@@ -123,6 +126,7 @@ def test_a_mounted_copy_is_where_reports_and_artifacts_are_read(tmp_path):
     assert not (project.root / "report.xml").exists()
 
 
+@slow
 @needs_npm
 def test_vitest_2_runs_once_and_keeps_the_projects_reporters(tmp_path):
     config = 'export default { test: { reporters: ["verbose", ["junit", { outputFile: "own.xml" }]] } };'
@@ -135,6 +139,7 @@ def test_vitest_2_runs_once_and_keeps_the_projects_reporters(tmp_path):
     assert 'name="last"' in project.checker.read("own.xml")
 
 
+@slow
 @needs_npm
 def test_jest_writes_no_snapshot_and_keeps_the_commands_own_report(tmp_path):
     test = 'test("renders", () => expect(undefined).toMatchSnapshot());\n'
@@ -157,6 +162,7 @@ def test_a_node_suite_that_is_no_longer_skipped_is_not_missing(tmp_path):
     assert project.compare(now, before).missing == ()
 
 
+@slow
 @needs_cargo
 def test_cargo_keeps_its_own_options_and_names_tests_that_print(tmp_path):
     tests = '#[test]\nfn passes() { println!("noise") }\n#[test]\nfn fails() { println!("noise"); panic!() }\n'
@@ -165,6 +171,7 @@ def test_cargo_keeps_its_own_options_and_names_tests_that_print(tmp_path):
     assert statuses(outcome) == {"calc::sums::passes": "passed", "calc::sums::fails": "failed"}
 
 
+@slow
 @needs_go
 def test_a_new_go_test_that_panics_makes_no_other_test_missing(tmp_path):
     project = Project(tmp_path / "calc", situations.GO_SOURCE | {"z_test.go": situations.GO_HEAD + situations.GO_LAST})
@@ -189,6 +196,7 @@ def test_pytest_names_its_tests_whatever_report_file_the_project_mentions(tmp_pa
     assert (project.root / "own.xml").exists() == ("own.xml" in str(files))
 
 
+@slow
 @needs_go
 def test_go_keeps_the_flags_that_the_user_saved(tmp_path, monkeypatch):
     tagged = '//go:build slow\n\npackage calc\n\nimport "testing"\n\nfunc TestSlow(t *testing.T) {}\n'
@@ -197,3 +205,18 @@ def test_go_keeps_the_flags_that_the_user_saved(tmp_path, monkeypatch):
     monkeypatch.setenv("GOENV", str(project.root / "env"))
     monkeypatch.delenv("GOFLAGS", raising=False)
     assert [case.status for case in project.run("go test -vet=off ./...").cases] == ["passed"]
+
+
+def test_a_counted_run_that_may_have_stopped_says_so(tmp_path):
+    project = Project(tmp_path / "calc", situations.PY_SOURCE | {"test_calc.py": situations.UNITTEST_PLAIN})
+    for options, has_stopped in (("-f", True), ("", False)):
+        cases = project.run(f"PYTHONPATH=. python -m unittest {options}").cases
+        assert [case.stopped_run for case in cases if case.status == "failed"] == [has_stopped]
+
+
+def test_a_failure_is_said_to_stop_a_chain_only_if_a_later_run_may_be_missing(tmp_path):
+    files = situations.PY_SOURCE | {"test_calc.py": situations.UNITTEST_PLAIN, "a.test.js": ""}
+    project = Project(tmp_path / "calc", files)
+    chains = {"python -m unittest && node --test": True, "node --test && python -m unittest": False}
+    for command, has_stopped in chains.items():
+        assert any(case.stopped_run for case in project.run(command).cases) == has_stopped

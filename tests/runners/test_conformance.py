@@ -15,7 +15,8 @@ def every_situation():
     for suite in SUITES:
         for situation in suite.situations:
             installed = pytest.mark.skipif(not shutil.which(suite.program), reason=f"{suite.program} is not installed")
-            yield pytest.param(suite, situation, id=f"{suite.runner}: {situation.name}", marks=installed)
+            marks = [installed] if suite.runner in ("pytest", "unittest", "node") else [installed, pytest.mark.slow]
+            yield pytest.param(suite, situation, id=f"{suite.runner}: {situation.name}", marks=marks)
 
 
 def with_moved_lines(files):

@@ -1,4 +1,7 @@
-"""Maven's and Gradle's report folders, filled by a script that stands in for the build tool."""
+"""Maven's and Gradle's report folders, filled by Maven itself, or by a script that stands in for the tool."""
+
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +95,48 @@ def test_javas_layout_is_known():
     assert matches("src/test/resources/cart.json", runners.TESTS)
     assert not matches("src/main/java/shop/ABTest.java", runners.TESTS)
     assert all(matches(name, runners.MANIFESTS) for name in ("core/pom.xml", "build.gradle.kts"))
+
+
+DEBIANS_REPOSITORY = Path("/usr/share/maven-repo")
+POM = """<project>
+  <modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
+  <properties>
+    <maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
+  </properties>
+  <dependencies>
+    <dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency>
+  </dependencies>
+</project>"""
+JAVA_TESTS = """package shop;
+public class CartTest {
+  @org.junit.Test public void adds() {}
+  @org.junit.Test public void fails() { throw new IllegalStateException(); }
+  @org.junit.Test @org.junit.Ignore public void later() {}
+}"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not (shutil.which("mvn") and (DEBIANS_REPOSITORY / "junit").is_dir()),
+    reason="Debian's Maven, its plugins and JUnit are not installed",
+)
+def test_real_maven_reports_each_test_and_a_compile_error(tmp_path):
+    path = "src/test/java/shop/CartTest.java"
+    project = Project(tmp_path / "shop", {"pom.xml": POM, path: JAVA_TESTS})
+    command = f"mvn --batch-mode --offline -Dmaven.repo.local={DEBIANS_REPOSITORY} test"
+    outcome = project.run(command)
+    assert {(case.name, case.status, case.file, case.stopped_run) for case in outcome.cases} == {
+        ("shop.CartTest::adds", "passed", path, False),
+        ("shop.CartTest::fails", "failed", path, False),
+        ("shop.CartTest::later", "skipped", path, False),
+    }
+
+    project.write({path: JAVA_TESTS.replace("adds() {}", "adds() { gone(); }")})
+    assert [(case.status, case.unloaded) for case in project.run(command).cases] == [("failed", True)]
+
+
+def test_a_failure_in_one_of_several_maven_modules_may_have_stopped_the_others(tmp_path):
+    project = project_built_by(tmp_path, "mvnw")
+    failure = report('<testcase classname="shop.CartTest" name="adds"><failure/></testcase>')
+    project.write({"next.xml": failure, "pom.xml": "", "core/pom.xml": ""})
+    assert [case.stopped_run for case in project.run("sh ./mvnw test").cases] == [True]

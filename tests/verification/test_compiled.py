@@ -7,6 +7,8 @@ import pytest
 from tests.verification.contracts import contract, criterion
 from tests.verification.outside import lend_toolchains
 
+pytestmark = pytest.mark.slow
+
 GO = {
     "go.mod": "module calc\n\ngo 1.19\n",
     "calc.go": "package calc\n\nfunc Add(a, b int) int { return a - b }\n",

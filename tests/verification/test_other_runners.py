@@ -5,11 +5,10 @@ import shutil
 
 import pytest
 
-from geness.runners import unreported
 from tests.verification.contracts import contract, criterion
 from tests.verification.outside import lend_node_runners, lend_toolchains
 
-pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")]
 
 BUGGY = "exports.add = (a, b) => Math.abs(a) + b;\n"
 FIXED = "exports.add = (a, b) => a + b;\n"
@@ -33,25 +32,6 @@ def project(world, script, tests):
 
 def failures(answer):
     return {row["subject"]: row["reason"] for row in answer["checks"] if row["verdict"] in ("FAIL", "INDETERMINATE")}
-
-
-@pytest.mark.parametrize(
-    ("command", "expected"),
-    [
-        ("tape test/*.js", True),
-        ("node_modules/.bin/ava --verbose", True),
-        ("npx nyc --lines 90 tap", True),
-        ("bundle exec rspec", True),
-        ("npm run test", True),
-        ("dotnet test", True),
-        ("npm install tap", False),
-        ("eslint test", False),
-        ("grep -q ava package.json", False),
-        ("make build", False),
-    ],
-)
-def test_a_runner_is_known_only_where_it_is_started(command, expected):
-    assert unreported.is_started_by([command.split()]) is expected
 
 
 @pytest.mark.parametrize("runner", ["tape", "mocha"])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from geness import runners
 from geness.proof.running.report_diff import summarize
-from geness.runners import jest
+from geness.runners import jest, unreported
 from geness.runners.base import Invocation
 from geness.runners.formats import junit, records
 from geness.runners.project import ProjectFiles
@@ -110,3 +110,22 @@ def test_any_output_is_read_or_refused(reports, data):
     for report in reports.values():
         assert_usable(report.read(output))
         assert_usable(report.count(output))
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("tape test/*.js", True),
+        ("node_modules/.bin/ava --verbose", True),
+        ("npx nyc --lines 90 tap", True),
+        ("bundle exec rspec", True),
+        ("npm run test", True),
+        ("dotnet test", True),
+        ("npm install tap", False),
+        ("eslint test", False),
+        ("grep -q ava package.json", False),
+        ("make build", False),
+    ],
+)
+def test_a_runner_is_known_only_where_it_is_started(command, expected):
+    assert unreported.is_started_by([command.split()]) is expected

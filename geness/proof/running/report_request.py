@@ -12,6 +12,7 @@ from geness.runners.cases import UNNAMED, Case, stopped_by_a_test
 from geness.runners.formats import junit, selection
 from geness.runners.formats.files import LARGEST_REPORT, read_report
 
+_STOPS_AT_A_FAILURE = re.compile(r"\s(-[qsv]*[xf][qsv]*|--(bail|exitfirst|maxfail|fail-?fast|stop-on-failure))\b")
 # These run a script in each package of a workspace, and no variable makes them go on after a failure.
 _STOPS_AT_A_FAILING_PACKAGE = re.compile(r"\byarn workspaces (run|foreach)\b|\blerna (run|exec)\b(?!.*--no-bail)")
 
@@ -80,6 +81,7 @@ class ReportRequest:
             if named is not None:
                 answers[runner.name] = named
 
+        told_to_go_on = set(answers)
         written = self._written_cases()
         if written is None:
             answers |= self._counts(output, answers)
@@ -90,7 +92,8 @@ class ReportRequest:
 
         cases = []
         for name, answer in answers.items():
-            cases.extend(answer)
+            may_have_stopped = name not in told_to_go_on and _STOPS_AT_A_FAILURE.search(self.invocation.command)
+            cases.extend(stopped_by_a_test(answer) if may_have_stopped else answer)
             if any(case.name == UNNAMED for case in answer):
                 self.counted_by.append(name)
         if self._may_have_left_a_run_out(answers):

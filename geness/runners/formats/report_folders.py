@@ -28,6 +28,10 @@ class FolderReport(Report):
     def ask(self, environment: dict[str, str]) -> None:
         self._fresh = FreshReports(self.report_files)
 
+    def may_have_stopped(self, output: str) -> bool:
+        """Whether a failing test may have kept the build from running other tests."""
+        return True
+
     def read(self, output: str) -> list[Case] | None:
         cases = []
         for report in self._fresh.read():
@@ -36,8 +40,9 @@ class FolderReport(Report):
             cases.append(load_failure(output))
         if not cases:
             return None
-        # A build ends with the first module or task that fails.
-        return stopped_by_a_test(cases)
+        if self.may_have_stopped(output):
+            return stopped_by_a_test(cases)
+        return cases
 
 
 def _with_class_failure_on_tests(cases: list[Case]) -> list[Case]:
