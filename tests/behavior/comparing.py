@@ -4,34 +4,29 @@ import asyncio
 from dataclasses import replace
 
 from geness.proof.behavior import CallRecorder, compare_behavior
+from geness.proof.running.tree_copy import TreeCopy
 from geness.proof.tracing.python import PythonTracer
+from geness.tree.scanning import Scanner
+from geness.tree.snapshots import SnapshotStore
+from geness_actors.verifier import behavior as rules
 from geness_protocols.proof.check import Check
 from tests.runners.projects import Project
 
 
 async def compare(project, changed, command, seconds=60):
-    """`changed` holds the old and new content of each file. The project is one that may be thrown away."""
+    """`changed` holds the old and new content of each file."""
     recorder = CallRecorder(changed)
     tracer = PythonTracer({path: new for path, (_, new) in changed.items()})
     tests = Check(owner="tests", layer="mechanical", command=command)
     outcome = await project.checker.check(tests, None, [recorder, tracer])
-    assert project.checker.sandbox(), "Generated calls need a sandbox."
-    variables = project.checker.variables | {"PYTHONDONTWRITEBYTECODE": "1"}
-    sealed = replace(project.checker, sealed=True, variables=variables)
+    snapshots = SnapshotStore(project.root, project.root.with_name("snapshots"))
+    async with TreeCopy.open(project.checker, snapshots, Scanner(project.root).scan(), changed) as copy:
 
-    def lay_out(files):
-        for path, content in files.items():
-            (project.root / path).unlink(missing_ok=True)
-            if content is not None:
-                (project.root / path).write_bytes(content)
-        sealed.drop_bytecode(files)
+        async def run(check, scenario):
+            await copy.switch_to(scenario.files)
+            await replace(copy.checker, sealed=True).check(check, None, scenario.instruments)
 
-    async def run(check, scenario):
-        lay_out(scenario.files)
-        await sealed.check(check, None, scenario.instruments)
-        lay_out({path: changed[path][1] for path in scenario.files})
-
-    return outcome, await compare_behavior(recorder, run, seconds)
+        return outcome, await compare_behavior(recorder, run, seconds)
 
 
 def behaviors(folder, sources, others, command):
@@ -44,8 +39,6 @@ def behaviors(folder, sources, others, command):
 
 
 def verdicts(behavior):
-    from geness_actors.verifier import behavior as rules
-
     names = ("is_hard_coded", "is_untested", "newly_raises", "is_same")
     return {name for name in names if getattr(rules, name)(behavior)}
 
