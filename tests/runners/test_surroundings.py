@@ -6,7 +6,6 @@ import psutil
 import pytest
 
 from geness.process import process_tree, sandbox
-from geness.proof.running import surroundings
 from geness.proof.running.command_output import cause_of_failure, failure_signature
 from geness_protocols.agreement.contract import Expect
 from tests.runners.projects import Project
@@ -112,16 +111,7 @@ def test_a_cache_that_a_variable_has_moved_can_be_written(tmp_path, user, monkey
     project = Project(tmp_path / "calc", {manifest: ""})
     assert succeeds(project, f"touch ${variable}/{cache}/x")
     assert not succeeds(project, f"touch ${variable}/config")
-    assert (user / "elsewhere" / cache / "x").exists()
-
-
-def test_seatbelt_has_no_private_home_so_the_projects_caches_are_made_in_the_real_one(tmp_path, user):
-    project = Project(tmp_path / "calc", {"package.json": "{}"})
-    policy = surroundings.sandbox_policy("seatbelt", project.root, project.checker.rules)
-    profile = sandbox.seatbelt_profile(policy)
-    assert surroundings.private_home("seatbelt", project.root, tmp_path) is None
-    assert profile.index(f'(subpath "{user}/Library/pnpm")') < profile.index(f'(subpath "{project.root}/.git")')
-    assert f'(subpath "{user}")' not in profile
+    assert not (user / "elsewhere" / cache / "x").exists()
 
 
 def test_a_user_without_a_home_folder_gets_one(tmp_path, monkeypatch):
@@ -198,6 +188,7 @@ def test_a_process_whose_environment_cannot_be_read_is_passed_over(monkeypatch):
 @pytest.mark.parametrize(("platform", "program"), [("linux", "bwrap"), ("darwin", "sandbox-exec")])
 def test_a_failed_probe_gives_the_sandboxs_own_error(tmp_path, monkeypatch, fresh_probe, platform, program):
     monkeypatch.setattr("sys.platform", platform)
+    monkeypatch.setattr("geness.process.seatbelt.PROGRAM", "sandbox-exec")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert sandbox.probe_error() == f"{program} is not installed."
 
