@@ -14,6 +14,8 @@ from geness.runners.project import ProjectFiles
 
 # The scripts that run inside a runner and write its report.
 REPORTERS = Path(__file__).with_name("reporters")
+# Where Node finds them, in a command's scratch folder.
+NODE_SCRIPTS = "node-scripts/node_modules/geness"
 # The `invoked_by` of a tool that runs no test itself.
 MATCHES_NOTHING = r"(?!)"
 
@@ -71,9 +73,22 @@ def load_in_python(script: Path, scratch: Path, environment: dict[str, str]) -> 
     environment["PYTHONPATH"] = os.pathsep.join([str(folder), *others])
 
 
-def load_in_node(script: Path, environment: dict[str, str]) -> None:
+def copy_for_node(script: Path, scratch: Path) -> Path:
+    """Copies a script to a folder that also has the reporters, and returns the copy.
+
+    The folder lies in a `node_modules`, since Node's own coverage would count any other file as the project's.
+    """
+    folder = scratch / NODE_SCRIPTS
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        for reporter in REPORTERS.glob("*.?js"):
+            shutil.copyfile(reporter, folder / reporter.name)
+    return shutil.copyfile(script, folder / script.name)
+
+
+def load_in_node(script: Path, scratch: Path, environment: dict[str, str]) -> None:
     """Has every Node that a command starts load a CommonJS script ahead of the program."""
-    quoted_path = json.dumps(str(script), ensure_ascii=False)
+    quoted_path = json.dumps(str(copy_for_node(script, scratch)), ensure_ascii=False)
     # Next.js reads these options again, and joins two values that each follow a space into one path.
     append_option(environment, "NODE_OPTIONS", f"--require={quoted_path}")
 

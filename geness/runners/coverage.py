@@ -23,7 +23,7 @@ class CoverageReport(Report):
     def ask(self, environment: dict[str, str]) -> None:
         if self.selection is not None:
             load_in_python(REPORTERS / "coverage_threshold.py", self.scratch, environment)
-            load_in_node(REPORTERS / "coverage_threshold.cjs", environment)
+            load_in_node(REPORTERS / "coverage_threshold.cjs", self.scratch, environment)
 
     def ask_differently(self, output: str) -> bool:
         if self.selection is None or not is_script_refused(output):

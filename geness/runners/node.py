@@ -2,7 +2,7 @@
 
 import re
 
-from geness.runners.base import REPORTERS, Invocation, Runner, append_option, load_in_node
+from geness.runners.base import NODE_SCRIPTS, REPORTERS, Invocation, Runner, append_option, copy_for_node, load_in_node
 from geness.runners.cases import Case
 from geness.runners.formats.records import RecordedReport
 
@@ -16,12 +16,12 @@ _REFUSAL = re.compile(
 
 def is_script_refused(output: str) -> bool:
     """Whether Node's permission model kept it from loading one of Geness's scripts."""
-    return f"resource: '{REPORTERS}" in output
+    return re.search(f"resource: '.*/{NODE_SCRIPTS}/", output) is not None
 
 
 def accepts_scripts(environment: dict[str, str]) -> bool:
     """Whether the reports still load their scripts into Node, which they stop doing once it has refused one."""
-    return f'--require="{REPORTERS}' in environment.get("NODE_OPTIONS", "")
+    return f"{NODE_SCRIPTS}/jest_preload.cjs" in environment.get("NODE_OPTIONS", "")
 
 
 class NodeReport(RecordedReport):
@@ -31,7 +31,7 @@ class NodeReport(RecordedReport):
 
     def __init__(self, invocation: Invocation) -> None:
         super().__init__(invocation)
-        reporter = (REPORTERS / "node.mjs").as_uri()
+        reporter = copy_for_node(REPORTERS / "node.mjs", self.scratch).as_uri()
         destination = "--test-reporter-destination=stdout"
         # Node pairs each reporter with a destination. The second form is for a command that names only a reporter.
         self._options_to_try = [
@@ -44,7 +44,7 @@ class NodeReport(RecordedReport):
         if self._options_to_try:
             append_option(environment, "NODE_OPTIONS", self._options_to_try[0])
         if re.search(r"\bturbo\b", self.command):
-            load_in_node(REPORTERS / "turbo_preload.cjs", environment)
+            load_in_node(REPORTERS / "turbo_preload.cjs", self.scratch, environment)
         if re.search(r"\bpnpm\b", self.command):  # This is how pnpm 10 is told. npm warns of the name.
             environment["npm_config_bail"] = "false"
 
@@ -76,7 +76,7 @@ class PreloadedReport(RecordedReport):
     def ask(self, environment: dict[str, str]) -> None:
         super().ask(environment)
         if self._asks:
-            load_in_node(REPORTERS / self.script, environment)
+            load_in_node(REPORTERS / self.script, self.scratch, environment)
 
     def ask_differently(self, output: str) -> bool:
         reporter_gave_up = f"{self.variable} cannot be written" in output

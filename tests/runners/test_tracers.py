@@ -152,6 +152,7 @@ def test_the_projects_own_coverage_is_unchanged(tmp_path, command):
     assert_as_marked(trace, path, text, "{}.test" + path[-3:])
     row = re.compile(rf"{path} +\|.*")
     assert row.search(outcome.output)[0] == row.search(project.run(command).output)[0]
+    assert "preload.cjs" not in outcome.output
 
 
 GO_FEES = """\

@@ -134,7 +134,7 @@ class JavaScriptTracer:
         settings = {"root": root, "files": list(self._contents), "startedAt": time.time() * 1000}
         (folder / "settings.json").write_text(json.dumps(settings))
         environment["GENESS_V8_COVERAGE"] = str(folder)
-        load_in_node(_SCRIPT, environment)
+        load_in_node(_SCRIPT, invocation.scratch, environment)
 
     def collect(self, invocation: Invocation) -> None:
         with suppress(*MALFORMED):  # A test may have written anything there, and then nothing counts as watched.

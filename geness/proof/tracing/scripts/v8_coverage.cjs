@@ -18,6 +18,7 @@ const folder = process.env.GENESS_V8_COVERAGE;
 const program = process.argv[1] ?? "";
 const ownName = `${process.pid}-${threadId}-${process.hrtime.bigint()}`;
 let settings;
+// The number of each changed file, by its path.
 let changedFiles;
 // The source maps of changed files that vitest keeps apart from their scripts, as it has since version 5.
 const separateMaps = new Map();
@@ -123,15 +124,22 @@ function sourceMapOf(path, text) {
   }
 }
 
-/** Saves a script's text and source map once for all processes, and returns the name of that file. */
-function saveScript(path, text) {
-  const name = require("node:crypto").createHash("sha256").update(path).update(text).digest("hex");
-  const file = join(folder, `${name}.script`);
-  if (!existsSync(file)) {
-    writeFileSync(join(folder, ownName), JSON.stringify({ path, text, ...sourceMapOf(path, text) }));
-    renameSync(join(folder, ownName), file);
-  }
-  return name;
+/**
+ * Names a script by its file and its length, so that all processes share one copy of its text. Asking V8 for the text
+ * takes longer than a small test file does. The length is known only in the counts that include the script's start.
+ */
+function nameOf(script) {
+  const [first] = script.functions;
+  const isWhole = first.functionName === "" && first.ranges[0].startOffset === 0;
+  const version = isWhole ? first.ranges[0].endOffset : `${ownName}-${script.scriptId}`;
+  return `${changedFiles.get(script.path) ?? `built${statSync(script.path).ino}`}-${version}`;
+}
+
+const fileOfScript = (name) => join(folder, `${name}.script`);
+
+function saveScript(name, path, text) {
+  writeFileSync(join(folder, ownName), JSON.stringify({ path, text, ...sourceMapOf(path, text) }));
+  renameSync(join(folder, ownName), fileOfScript(name));
 }
 
 function rangesOf(script) {
@@ -146,6 +154,7 @@ class Recorder {
   // What is running now. `isIsolated` says that no module is shared with another test file.
   context = () => ({ ranTests: false, isIsolated: false });
   isWantedByPath = new Map();
+  nameById = new Map();
   hasFailed = false;
 
   constructor() {
@@ -178,10 +187,14 @@ class Recorder {
         this.isWantedByPath.set(path, isWanted(path));
         loaded.push(path);
       }
-      if (this.isWantedByPath.get(path)) wanted.push({ ...script, path });
+      if (!this.isWantedByPath.get(path)) continue;
+      if (!this.nameById.has(script.scriptId)) this.nameById.set(script.scriptId, nameOf({ ...script, path }));
+      wanted.push({ ...script, path, name: this.nameById.get(script.scriptId) });
     }
-    const texts = wanted.length > 0 ? this.counter.textsOf(wanted) : [];
-    const scripts = wanted.map((script, index) => [saveScript(script.path, texts[index]), rangesOf(script)]);
+    const unsaved = wanted.filter(({ name }) => !existsSync(fileOfScript(name)));
+    const texts = unsaved.length > 0 ? this.counter.textsOf(unsaved) : [];
+    unsaved.forEach(({ name, path }, index) => saveScript(name, path, texts[index]));
+    const scripts = wanted.map((script) => [script.name, rangesOf(script)]);
     appendFileSync(join(folder, `${ownName}.jsonl`), `${JSON.stringify({ ...this.context(), loaded, scripts })}\n`);
   }
 }
@@ -278,7 +291,7 @@ function watchVitest(recorder) {
 
 function main() {
   settings = JSON.parse(readFileSync(join(folder, "settings.json"), "utf8"));
-  changedFiles = new Set(settings.files.map((file) => join(settings.root, file)));
+  changedFiles = new Map(settings.files.map((file, number) => [join(settings.root, file), number]));
   const recorder = new Recorder();
   const isVitestWorker = process.env.VITEST && /\/(tinypool|vitest\/dist\/workers)\//.test(program);
   if (!isMainThread || isVitestWorker) {
