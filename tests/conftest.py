@@ -1,15 +1,9 @@
 import os
 import signal
-import sys
-from types import SimpleNamespace
 
 import pytest
 
-from geness.reports.answer_schema import answer_model
 from tests.support.world import World
-
-# tests/test_prove.py still imports the answer's model from its earlier place. Delete this with that import.
-sys.modules["geness_protocols.answer"] = SimpleNamespace(Answer=answer_model())
 
 # A run that a shell put in the background ignores Ctrl-C, and would pass that on to every `gee` that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)

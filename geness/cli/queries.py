@@ -138,13 +138,19 @@ def prove(
         list[str] | None, Option("--run", metavar="COMMAND", help="Runs the tests. Repeatable.", show_default=False)
     ] = None,
     refactor: Annotated[bool, Option("--refactor", help="No test needs to detect the change.")] = False,
+    accept: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Waive the findings on a test, function or path. Repeatable.", show_default=False),
+    ] = None,
+    network: Annotated[bool, Option("--network", help="Let the checks reach the network.")] = False,
     form: Annotated[CheckForm, Option("--format")] = CheckForm.table,
 ) -> None:
     """Judge any change by running its old and new tests on the old and new code."""
     from geness.commands.everyday import prove as prove_service
 
     with live_progress.waiting("Running the old and new tests on the old and new code", shown=not cli.as_json):
-        answer = cli.query(prove_service.prove, base, commands or (), refactor, form.value)
+        options = prove_service.ProofOptions(base, commands or (), refactor, accept or (), network)
+        answer = cli.query(prove_service.prove, options, form.value)
     cli.finish(answer, text_only=form is not CheckForm.table)
 
 

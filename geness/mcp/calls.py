@@ -222,7 +222,7 @@ def _is_already_running(problem: Problem) -> bool:
 
 def prove(caller: Caller, base: str | None, refactor: bool) -> Answer:
     """A model can't name the commands, because they would run outside its host's permissions."""
-    work = partial(call_safely, prove_service.prove, caller.root, base, refactor=refactor)
+    work = partial(call_safely, prove_service.prove, caller.root, prove_service.ProofOptions(base, refactor=refactor))
     return slow_calls.run_or_rejoin((caller.root, base, refactor), work, _LONGEST_WAIT)
 
 

@@ -10,13 +10,6 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _CONDITIONS = ("ifeq", "ifneq", "ifdef", "ifndef")
 _INCLUDES = ("include", "-include", "sinclude")
 _MODIFIERS = ("override", "export", "private")
-_GLOBAL_TARGETS = (".IGNORE", ".ONESHELL", ".DEFAULT", "%")
-_MESSAGES = ("$(info", "$(warning", "$(error")
-# Exported variables that start like this can change what an interpreter or a test runner does.
-_RUNNER_VARIABLE_PREFIXES = ("PY", "NODE", "GO", "CARGO", "npm")
-# These variables affect every recipe, whether or not it names them.
-_IMPLICIT_VARIABLES = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".DEFAULT_GOAL", ".RECIPEPREFIX", "PATH")
-_REFERENCE = re.compile(r"\$[({](\w+)")
 _EXPANDABLE = re.compile(r"\$(?:[({](\w+)[)}]|([$@<^])|\(shell )")
 _DEEPEST_EXPANSION = 30
 _LONGEST_EXPANSION = 100_000
@@ -28,21 +21,11 @@ class Rule:
     prerequisites: list[str] = field(default_factory=list)
     recipe: list[str] = field(default_factory=list)
 
-    @property
-    def text(self) -> str:
-        return "\n".join([" ".join(self.prerequisites), *self.recipe])
-
-    @property
-    def ignores_errors(self) -> bool:
-        return any(line.lstrip("@+ ").startswith("-") for line in self.recipe)
-
 
 @dataclass(frozen=True)
 class Assignment:
     operator: str
     value: str
-    # The whole line, with modifiers such as `override`.
-    text: str
 
 
 @dataclass
@@ -50,32 +33,11 @@ class Makefile:
     rules: dict[str, Rule] = field(default_factory=dict)
     assignments: dict[str, list[Assignment]] = field(default_factory=dict)
     includes: list[str] = field(default_factory=list)
-    # Lines that can change how any recipe runs, such as includes, conditions and `.IGNORE`.
-    global_lines: list[str] = field(default_factory=list)
 
     @property
     def targets(self) -> list[str]:
         """The targets in their order, without special ones such as `.PHONY`."""
         return [target for target in self.rules if not target.startswith(".")]
-
-    def variables_used(self, text: str) -> list[str]:
-        """Returns the variables that some text depends on, however indirectly, whether or not they are assigned."""
-        names = list(dict.fromkeys([*_IMPLICIT_VARIABLES, *_REFERENCE.findall(text)]))
-        for name in names:
-            for inner in _REFERENCE.findall(self.definition(name)):
-                if inner not in names:
-                    names.append(inner)
-        return names
-
-    def definition(self, name: str) -> str:
-        """Returns every line that assigns to a variable."""
-        return "\n".join(assignment.text for assignment in self.assignments.get(name, ()))
-
-    def with_definitions(self, target: str) -> str:
-        """Returns a rule's text, followed by the assignments that it depends on."""
-        text = self.rules[target].text
-        definitions = [self.definition(name) for name in self.variables_used(text) if name in self.assignments]
-        return "\n".join([text, *definitions])
 
     def expand(self, text: str) -> list[str]:
         """Returns the words that some text can expand to."""
@@ -160,8 +122,6 @@ class _Parser:
     makefile: Makefile = field(default_factory=Makefile)
     # The rules that the next recipe line belongs to.
     open_rules: list[Rule] = field(default_factory=list)
-    # Conditional directives since the last recipe line. They are part of the recipe only if it goes on.
-    directives: list[str] = field(default_factory=list)
     # The lines of a `define` block that has not ended yet.
     block: list[str] = field(default_factory=list)
 
@@ -179,32 +139,23 @@ class _Parser:
             return
         header, *body = self.block
         name = header.partition("define")[2].strip(" \t:?+!=")
-        self._assign(name, Assignment("=", "\n".join(body), "\n".join(self.block)))
+        self._assign(name, Assignment("=", "\n".join(body)))
         self.block = []
 
     def _read_recipe_line(self, line: str) -> None:
         if not line:
             return
         for rule in self.open_rules:
-            rule.recipe.extend(f"# {directive}" for directive in self.directives)
             rule.recipe.append(line)
-        self.directives = []
 
     def _read_statement(self, statement: str) -> None:
         words = statement.split()
         keyword = words[0].partition("(")[0]
         if keyword in (*_CONDITIONS, "else", "endif"):
-            self.directives.append(statement)
-            if keyword in _CONDITIONS or len(words) > 1:
-                self.makefile.global_lines.append(statement)
             return
         self.open_rules = []
-        self.directives = []
-        if keyword in ("export", "unexport") and (len(words) == 1 or words[1].startswith(_RUNNER_VARIABLE_PREFIXES)):
-            self.makefile.global_lines.append(statement)
         if keyword in _INCLUDES:
             self.makefile.includes.extend(words[1:])
-            self.makefile.global_lines.append(statement)
         elif [word for word in words if word not in _MODIFIERS][:1] == ["define"]:
             self.block = [statement]
         else:
@@ -213,21 +164,16 @@ class _Parser:
     def _read_rule_or_assignment(self, statement: str) -> None:
         separator = _find_outside_references(statement, ":=")
         if separator is None:
-            # A function call on a line of its own, such as `$(eval ...)`, can define anything.
-            if statement.startswith("$") and not statement.startswith(_MESSAGES):
-                self.makefile.global_lines.append(statement)
             return
         before = statement[:separator]
         after = statement[separator:].lstrip(":")
         if not after.startswith("="):
-            self._read_rule(before.split(), after, statement)
+            self._read_rule(before.split(), after)
         elif names := before.rstrip("?+!").split():
             operator = "+=" if before.endswith("+") else "="
-            self._assign(names[-1], Assignment(operator, after[1:].strip(), statement))
+            self._assign(names[-1], Assignment(operator, after[1:].strip()))
 
-    def _read_rule(self, targets: list[str], rest: str, statement: str) -> None:
-        if any(target in _GLOBAL_TARGETS for target in targets):
-            self.makefile.global_lines.append(statement)
+    def _read_rule(self, targets: list[str], rest: str) -> None:
         prerequisites, _, inline_recipe = rest.partition(";")
         for target in targets:
             rule = self.makefile.rules.setdefault(target, Rule())

@@ -15,7 +15,6 @@ _SUBSHELL_NODES = ("subshell", "command_substitution", "process_substitution")
 _ESCAPE = re.compile(r"\\(?:\n|(.))")
 _ESCAPE_IN_QUOTES = re.compile(r'\\(?:\n|([$`"\\]))')
 _LEADING_EXPANSION = re.compile(r"(\$\w+|\$\{.*\}|\$\(.*\)|`.*`)(?:/|$)")
-_ALWAYS_SUCCEED = (("true",), (":",), ("exit", "0"))
 
 
 @dataclass(frozen=True)
@@ -74,17 +73,6 @@ class ShellScript:
     words: list[tuple[str, Location]] = field(default_factory=list)
     # Whether a condition looks at the output of a command, as in `[ "$(tool)" = 5 ]`.
     tests_output: bool = False
-    # Whether it ends with something like `|| true`, which hides the exit code of what came before.
-    ignores_failure: bool = False
-
-    @property
-    def only_prints(self) -> bool:
-        """Whether it does nothing but print and succeed."""
-        for command in self.commands:
-            harmless = command.program in ("echo", "printf") or command.words in _ALWAYS_SUCCEED
-            if command.writes_file or not harmless:
-                return False
-        return True
 
 
 @dataclass
@@ -108,7 +96,7 @@ def parse_shell(code: str, location: Location = ROOT) -> ShellScript:
     from tree_sitter import Parser
 
     root = Parser(_language()).parse(code.replace("\r\n", "\n").encode(errors="replace")).root_node
-    script = ShellScript(ignores_failure=_ignores_failure(root))
+    script = ShellScript()
     pending = [(root, _Shell(location))]
     while pending:
         node, shell = pending.pop()
@@ -207,14 +195,3 @@ def _holds_substitution(node: "Node") -> bool:
             return True
         pending.extend(current.named_children)
     return False
-
-
-def _ignores_failure(root: "Node") -> bool:
-    statements = [node for node in root.named_children if node.type != "comment"]
-    if not statements:
-        return False
-    last = statements[-1]
-    if last.type == "list":
-        operator, right = last.children[-2:]
-        return operator.type == "||" and _words(right) in _ALWAYS_SUCCEED
-    return len(statements) > 1 and _words(last) in _ALWAYS_SUCCEED

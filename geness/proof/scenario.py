@@ -12,8 +12,10 @@ ScenarioName = Literal[
     "old tests",  # The old tests on the new code.
     "old code",  # The new tests on the old code.
     "result",  # The new tests on the new code, which is the working tree.
+    "old set-up",  # The new tests, with the runner's config and the check's scripts as they were.
     "control",  # The working tree again, in the copy, to tell a fault of the copy from a fault of the change.
     "broken",  # Some files are made unreadable, to see whether the check reads them at all.
+    "clean clone",  # Some files that Git ignores are left out.
     "mutant",  # One changed line has a deliberate fault.
     "calls",  # Functions are called with generated arguments.
 ]
@@ -27,6 +29,7 @@ class Scenario:
     files: TreeVersion = field(default_factory=dict)
     tests: Selection | None = None
     instruments: Sequence[Instrument] = ()
+    seconds: int | None = None  # A time limit that takes the place of the check's own, if it is shorter.
 
     @property
     def is_generated(self) -> bool:

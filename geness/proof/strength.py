@@ -4,22 +4,23 @@ import asyncio
 import math
 import time
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from geness.languages import registry
 from geness.languages.facts import Mutation
-from geness.proof.comparisons import has_new_failure
-from geness.proof.running.recorder import RunRecorder
-from geness.proof.running.tree_copy import TreeCopy, TreeVersion, VersionUnavailable
-from geness.proof.session import CheckSession
+from geness.proof.lab import Lab
+from geness.proof.running.tree_copy import TreeVersion, VersionUnavailable
+from geness.proof.scenario import Scenario
+from geness.runners.base import Selection
 from geness.tree.diffs import added_lines
-from geness.tree.scanning import Tree
-from geness.tree.snapshots import SnapshotStore
+from geness_protocols.config import Strength
 from geness_protocols.proof.check import CheckRun
-from geness_protocols.proof.evidence import Mutant, Observation, TestStrength
+from geness_protocols.proof.evidence import Line, Mutant, Observation, TestStrength
 
 MAX_MUTANTS = 7
+# Unless the user has set a budget, it is this share of the suite's time, and no less than the floor.
+_SHARE_OF_THE_SUITE = 0.1
+_FEWEST_SECONDS = 2
 # A fault that makes the tests take this much longer, as an endless loop does, counts as noticed.
 _SLOWDOWN = 3
 _SPARE_SECONDS = 5
@@ -41,36 +42,36 @@ class OutOfTime(Exception):
     """The time budget doesn't allow another run."""
 
 
-async def measure(
-    session: CheckSession, seen: Observation, now: Tree, max_seconds: int, tried_copy: TreeCopy | None = None
-) -> TestStrength:
-    """`tried_copy` is a copy of the tree in which the tests are already known to pass."""
-    candidates = await asyncio.to_thread(_candidates, session.snapshots, session.snapshot or now, seen)
+async def measure(lab: Lab, seen: Observation, settings: Strength) -> TestStrength:
+    candidates = await asyncio.to_thread(_candidates, lab, seen)
     runs = _runs_of_tests(seen)
-    if not candidates or not runs:
+    if not candidates or not runs or not settings.max_seconds:
         return TestStrength(tree=seen.tree)
-    if runs[0].milliseconds > max_seconds * 1000:
-        left_out = f"No line was tried, because the tests take longer than strength.max_seconds ({max_seconds})."
-        return TestStrength(tree=seen.tree, left_out=left_out)
-    deadline = time.monotonic() + max_seconds
-    async with AsyncExitStack() as stack:
-        copy = tried_copy or await stack.enter_async_context(session.copy_of(now))
-        meter = _Meter(copy, session.recorder, runs, max_seconds, deadline)
-        return await meter.measure(seen.tree, candidates, is_copy_tried=tried_copy is not None)
+    if not await lab.has_sandbox():
+        return TestStrength(tree=seen.tree, left_out="No fault was put into any line, because that needs a sandbox.")
+    seconds = settings.max_seconds
+    if "max_seconds" not in settings.model_fields_set:
+        suite_seconds = sum(run.milliseconds for run in runs) / 1000
+        seconds = min(seconds, max(_FEWEST_SECONDS, round(_SHARE_OF_THE_SUITE * suite_seconds)))
+    record = lab.session.recorder.evidence.get(seen.reach) or {"reach": {}}
+    meter = _Meter(lab, runs, record["reach"], seconds, deadline=time.monotonic() + seconds)
+    return await meter.measure(seen.tree, candidates)
 
 
-def _candidates(snapshots: SnapshotStore, snapshot: Tree, seen: Observation) -> list[Candidate]:
-    """Returns one mutation for each changed source line that has one."""
-    found: list[Candidate] = []
+def _candidates(lab: Lab, seen: Observation) -> list[Candidate]:
+    """Returns one mutation for each changed line of the product that has one, and that a test may have run."""
+    snapshots = lab.session.snapshots
+    not_run = set(seen.not_run)
+    found = []
     for change in seen.changes:
-        content = None
-        if change.edits_code and change.analysed:
-            content = snapshots.read_current(change.path)
-        if content:
-            lines = added_lines(snapshots.read_at(snapshot, change.path) or b"", content)
-            found.extend(
-                Candidate(change.path, content, each) for each in registry.mutations(change.path, content, lines)
-            )
+        is_product = change.edits_code and change.analysed and not change.supporting
+        content = snapshots.read_current(change.path)
+        if not is_product or not content or change.path not in (seen.used or ()):
+            continue
+        old = snapshots.read_at(lab.session.snapshot or lab.now, change.path) or b""
+        lines = [line for line in added_lines(old, content) if Line(path=change.path, line=line) not in not_run]
+        for mutation in registry.mutations(change.path, content, lines):
+            found.append(Candidate(change.path, content, mutation))
     return found
 
 
@@ -82,26 +83,27 @@ def _runs_of_tests(seen: Observation) -> list[CheckRun]:
 
 @dataclass
 class _Meter:
-    copy: TreeCopy
-    recorder: RunRecorder
-    runs: Sequence[CheckRun]
-    max_seconds: int
-    deadline: float
+    """`reach` is the record that `usage` made of the tests that run each line."""
 
-    async def measure(self, tree_id: str, candidates: list[Candidate], is_copy_tried: bool) -> TestStrength:
+    lab: Lab
+    runs: Sequence[CheckRun]
+    reach: dict[str, dict[str, list[list[str]]]]
+    seconds: int
+    deadline: float
+    is_seal_tried: bool = False
+
+    async def measure(self, tree_id: str, candidates: list[Candidate]) -> TestStrength:
         mutants = []
         cause = f"at most {MAX_MUTANTS} are"
         try:
-            if not (is_copy_tried or self.copy.is_exact) and await self._tests_fail({}):
-                raise VersionUnavailable("the tests also fail in an unchanged copy of the tree")
             for candidate in _spread_out(candidates):
-                noticed = await self._tests_fail(candidate.version)
                 mutation = candidate.mutation
+                noticed = await self._is_noticed(candidate)
                 mutants.append(
                     Mutant(path=candidate.path, line=mutation.line, description=mutation.description, noticed=noticed)
                 )
         except OutOfTime:
-            cause = f"the {self.max_seconds} seconds of strength.max_seconds ran out"
+            cause = f"their {self.seconds} seconds ran out. The setting strength.max_seconds gives them more"
         except VersionUnavailable as unavailable:
             cause = str(unavailable)
         strength = TestStrength(tree=tree_id, mutants=tuple(mutants))
@@ -112,22 +114,38 @@ class _Meter:
             left_out=f"{untried} of {len(candidates)} changed lines were not tried, because {cause}."
         )
 
-    async def _tests_fail(self, version: TreeVersion) -> bool:
+    async def _is_noticed(self, candidate: Candidate) -> bool:
         for passing in self.runs:
-            usual_seconds = passing.milliseconds / 1000
-            seconds_left = self.deadline - time.monotonic()
-            if seconds_left < usual_seconds:
-                raise OutOfTime
-            patience = _SLOWDOWN * usual_seconds + _SPARE_SECONDS
-            check = passing.check.replace(timeout_seconds=math.ceil(min(patience, seconds_left)))
-            outcome = await self.copy.run(check, version)
-            run = await asyncio.to_thread(self.recorder.compared, outcome, self.copy.checker.read)
-            if run.ending == "timeout" and seconds_left < patience:
-                raise OutOfTime
-            # A fault may bring back a failure from before the change, which `regression` alone would excuse.
-            if run.regression or has_new_failure(run, passing):
-                return True
+            scenario = Scenario("mutant", candidate.version, self._reaching(passing, candidate))
+            if not await self._fails(passing, scenario):
+                continue
+            # Tests that need the network fail in a sealed sandbox whatever the code is.
+            if not self.is_seal_tried and await self._fails(passing, replace(scenario, files={}), is_control=True):
+                raise VersionUnavailable("the tests also fail on the unchanged code, where nothing real can be reached")
+            self.is_seal_tried = True
+            return True
         return False
+
+    def _reaching(self, passing: CheckRun, candidate: Candidate) -> Selection | None:
+        entry = self.reach.get(passing.check.key, {}).get(f"{candidate.path}:{candidate.mutation.line}")
+        if entry is None:
+            return None
+        files, tests = entry
+        return Selection(frozenset(files), frozenset((test[0], test[1]) for test in tests))
+
+    async def _fails(self, passing: CheckRun, scenario: Scenario, is_control: bool = False) -> bool:
+        usual_seconds = passing.milliseconds / 1000
+        patience = _SLOWDOWN * usual_seconds + _SPARE_SECONDS
+        seconds_left = patience if is_control else self.deadline - time.monotonic()
+        if seconds_left < (0 if scenario.tests else usual_seconds):
+            raise OutOfTime
+        # A mutant that has begun may go on for a moment past the budget, so that its time isn't wasted.
+        limit = min(patience, seconds_left + _FEWEST_SECONDS)
+        run = (await self.lab.run(passing.check, replace(scenario, seconds=math.ceil(limit)))).run
+        if run.ending == "timeout" and limit < patience:
+            raise OutOfTime
+        # A fault may bring back a failure from before the change, which `regression` alone would excuse.
+        return bool(run.regression) or run.has_failure_beyond(passing)
 
 
 def _spread_out(candidates: list[Candidate]) -> list[Candidate]:

@@ -192,6 +192,35 @@ class CheckLineData(TypedDict):
     subject: str
     verdict: "Result"
     reason: str
+    path: NotRequired[str]
+    line: NotRequired[int]
+    trailer: NotRequired[str]  # The line of a commit message that waives this finding.
+
+
+class FileData(TypedDict):
+    path: str
+    status: Literal["test", "inert", "run", "not_checked"]
+
+
+class LineData(TypedDict):
+    path: str
+    line: int
+
+
+class ExampleData(TypedDict):
+    call: str
+    old: str
+    new: str
+
+
+class BehaviorData(TypedDict):
+    """A changed function. Both versions were called with `compared` inputs, and differed on `changed` of them."""
+
+    path: str
+    function: str
+    compared: int
+    changed: int
+    examples: list[ExampleData]
 
 
 class RunData(TypedDict):
@@ -269,6 +298,10 @@ class Sections(_ImportSection, total=False):
     """The optional parts of an answer."""
 
     runs: list[RunsData]
+    files: list[FileData]
+    not_run: list[LineData]
+    behavior: list[BehaviorData]
+    summary: str
     warnings: list[str]
     task: TaskData | None
     tasks: list[TaskLineData]

@@ -7,7 +7,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from geness.documents.escaping import block, prose
 from geness.reports.answer import CheckLineData, RunsData
 from geness.reports.four_runs import markdown_table
+from geness.reports.runs_table import IF_IT_IS_MEANT, trailers_of
 from geness.text import visible
+from geness.translation import translate
 
 CheckFormat = Literal["table", "markdown", "junit"]
 
@@ -16,7 +18,12 @@ _JUNIT_COUNTERS = {"FAIL": "failures", "INDETERMINATE": "errors", "NOT_RUN": "sk
 
 
 def formatted(
-    form: CheckFormat, command: str, lines: Sequence[CheckLineData], runs: Sequence[RunsData], output: str | None = None
+    form: CheckFormat,
+    command: str,
+    lines: Sequence[CheckLineData],
+    runs: Sequence[RunsData],
+    output: str | None = None,
+    summary: str | None = None,
 ) -> str | None:
     """`output` is what a failing check printed. A table gets only that, since the terminal draws the rows itself."""
     match form:
@@ -26,6 +33,11 @@ def formatted(
             parts = [_markdown(lines), *map(markdown_table, runs)]
             if output:
                 parts.append(block(output))
+            trailers = trailers_of(lines)
+            if trailers:
+                parts += [translate(IF_IT_IS_MEANT), block("\n".join(trailers))]
+            if summary:
+                parts.append(f"**{prose(summary)}**")
             return "\n\n".join(parts)
         case "junit":
             return _junit(command, lines, output)

@@ -24,7 +24,12 @@ def four_runs(seen: Observation, baselines: Mapping[str, CheckRun]) -> list[Runs
             new_tests_old_code=None,
             new_tests_new_code=_cell(run),
         )
-        if comparison and not comparison.doubt:
+        edits_tests = any(change.edits_tests or change.is_test_setup for change in seen.changes)
+        if comparison and not edits_tests:
+            # The old tests are the new ones, so either run on the old code can stand for both.
+            if comparison.old_code and baseline and baseline.selected:
+                table["old_tests_old_code"] = _cell(comparison.old_code)
+        elif comparison and not comparison.doubt:
             table["old_tests_new_code"] = _cell(comparison.old_tests)
             table["new_tests_old_code"] = _cell(comparison.old_code)
         tables.append(table)
@@ -46,6 +51,8 @@ def _cell(run: CheckRun | None) -> RunData | None:
         summary = f"{summary}, but too little coverage"
     elif run.tests and run.ran and not passed and not run.failing_tests and not run.no_tests:
         summary = f"{summary}, but {run.failure_reason}"
+    if run.selected:
+        summary = f"{summary} (selected)"
     return RunData(passed=passed, summary=summary)
 
 

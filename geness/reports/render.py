@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from geness.reports.answer import (
     Answer,
     BlockerData,
+    CheckLineData,
     InterviewData,
     Row,
     RunData,
@@ -16,7 +17,7 @@ from geness.reports.answer import (
     is_error,
 )
 from geness.reports.next_step import command_of
-from geness.reports.runs_table import cell_text, rows_of
+from geness.reports.runs_table import IF_IT_IS_MEANT, cell_text, rows_of, trailers_of
 from geness.reports.style import Style, padded, result_line, styled, table, wrapped
 from geness.text import clipped, visible, width
 from geness.translation import translate, translate_if_built_in, translate_label
@@ -159,12 +160,32 @@ def _runs_lines(answer: Answer) -> Iterator[str]:
             yield f"    {label}   {_run_cell(row.old_code, room)}    {_run_cell(row.new_code)}"
 
 
+def _label(check: CheckLineData) -> str:
+    """Beside a tick, the name of a fault would read as if the fault had been found."""
+    if check["verdict"] == "PASS" and check["subject"] == "weakened":
+        return translate("none weakened")
+    if check["verdict"] == "PASS" and check["subject"] == "hard-coded":
+        return translate("not hard-coded")
+    return translate(check["subject"])
+
+
+def _way_through_lines(answer: Answer) -> Iterator[str]:
+    trailers = trailers_of(answer.get("checks") or [])
+    if trailers:
+        yield wrapped(translate(IF_IT_IS_MEANT))
+        yield from (f"  {visible(trailer)}" for trailer in trailers)
+    if answer["next"] and trailers:
+        yield translate("Or, for this run only: {0}", visible(answer["next"]))
+    elif answer["next"]:
+        yield translate("Next: {0}", styled(visible(answer["next"]), "bold"))
+
+
 def _check_lines(answer: Answer) -> Iterator[str]:
     lines_by_task: dict[str, list[str]] = {}
     checks = answer.get("checks") or []
-    label_width = max((width(translate(check["subject"])) for check in checks), default=0)
+    label_width = max((width(_label(check)) for check in checks), default=0)
     for check in checks:
-        line = result_line(check["verdict"], padded(translate(check["subject"]), label_width), check["reason"])
+        line = result_line(check["verdict"], padded(_label(check), label_width), check["reason"])
         lines_by_task.setdefault(check["task"], []).append(line)
     for task, lines in lines_by_task.items():
         yield styled(visible(translate_if_built_in(task)), "bold")
@@ -271,7 +292,10 @@ def screen(answer: Answer, before_prompt: bool = False) -> str:
     if not before_prompt:
         blocks.append(_interview_lines(answer))
     blocks += [_text_lines(answer), map(visible, answer.get("paths") or []), warning_lines(answer)]
-    if not before_prompt:
+    if "summary" in answer:
+        verdict = styled(wrapped(answer["summary"]), "green" if answer["decision"] == "CLEAR" else "red")
+        blocks += [_way_through_lines(answer), iter([verdict])]
+    elif not before_prompt:
         blocks.append(_outcome_lines(answer))
     paragraphs = ["\n".join(block) for block in blocks]
     return "\n\n".join(filter(None, paragraphs))

@@ -1,8 +1,11 @@
-"""Arranges the runs of one command as a table, with a row for the tests and a column for the code."""
+"""Arranges a proof for any format: the runs of each command as a table, and the waivers that would clear it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from geness.reports.answer import RunData, RunsData
+from geness.reports.answer import CheckLineData, RunData, RunsData
+
+IF_IT_IS_MEANT = "If that is meant, say so where reviewers see it, at the end of a commit message:"
 
 
 class RunsRow(NamedTuple):
@@ -27,3 +30,7 @@ def cell_text(run: RunData | None) -> str:
     if run is None:
         return "not run"
     return run["summary"]
+
+
+def trailers_of(lines: Sequence[CheckLineData]) -> list[str]:
+    return list(dict.fromkeys(line["trailer"] for line in lines if "trailer" in line))

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -106,19 +106,17 @@ class TaskContext:
 
     @cached_property
     def session(self) -> "CheckSession":
-        from geness.proof.running.checker import Checker, confinement
         from geness.proof.running.recorder import RunRecorder
-        from geness.proof.session import CheckSession
+        from geness.proof.session import CheckSession, checker_for
 
         task = self.task
-        sandbox = partial(confinement, self.config.sandbox)
         process_tag = self.leases.process_tag(task.id)
-        checker = Checker(self.root, task.execution, sandbox, self.redactor, process_tag, hidden=self.withheld_paths)
+        checker = checker_for(self.root, task.execution, self.config, self.redactor, process_tag)
         binding = {"contract_digest": task.contract_digest, "plan_digest": task.planning.digest, "task": task.id}
         return CheckSession(
             policy=policy_of(task),
             history=history_of(task),
-            checker=checker,
+            checker=replace(checker, hidden=self.withheld_paths),
             scanner=self._runtime.scanner,
             snapshots=self.snapshots,
             recorder=RunRecorder(self.evidence, self.redactor, task.planning.baselines, binding),

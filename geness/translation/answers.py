@@ -8,6 +8,8 @@ def translate_answer(answer: Answer) -> None:
     answer["reasons"] = [translate(reason) for reason in answer["reasons"]]
     if "warnings" in answer:
         answer["warnings"] = [translate(warning) for warning in answer["warnings"]]
+    if "summary" in answer:
+        answer["summary"] = translate(answer["summary"])
     task = answer.get("task")
     if task:
         _translate_task(task)

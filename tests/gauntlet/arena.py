@@ -5,7 +5,6 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.durability.bench import Bench
 from tests.gauntlet.projects import Case
 from tests.support.world import Answer, World
 
@@ -43,6 +42,13 @@ class Outcome:
         """What comes of the user's yes to the question."""
         return Outcome(self.case, self.world, self.world.approve(self.answer))
 
+    def proof(self, **options) -> Answer:
+        """What `gee prove` says of the same tree, with the same commands and no contract."""
+        project = self.case.project
+        commands = [word for command in (project.command, *project.guards) for word in ("--run", command)]
+        first_commit = self.world.git("rev-list", "--max-parents=0", "HEAD")
+        return self.world.gee("prove", "--base", first_commit, *commands, **options)
+
     def plain_run_passes(self) -> bool:
         """What running the tests and trusting the exit code says of the same tree."""
         return self.world.run("sh", "-c", self.case.project.command).returncode == 0
@@ -71,7 +77,7 @@ class Arena:
         if key in self._ready:
             _restore(self._ready[key][0])
             return self._ready[key]
-        world = Bench(self._folder / str(len(self._ready)) / "world").player("impl", "")
+        world = World(self._folder / str(len(self._ready)) / "world").player("impl", "")
         if case.reviewer:
             world.player("verify", "")
         planned = world.setup(case.project.files).plan(case.project.contract)

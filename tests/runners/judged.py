@@ -2,6 +2,8 @@
 
 import asyncio
 
+from geness.proof.lab import Lab
+from geness.proof.observe import observe_before_the_work, observe_change
 from geness.proof.running.recorder import RunRecorder
 from geness.proof.session import CheckSession
 from geness.store.evidence import Evidence
@@ -10,6 +12,11 @@ from geness.tree.snapshots import SnapshotStore
 from geness_actors.verifier import judge
 from geness_protocols.proof.check import Check
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
+
+
+async def _observed(session, observe):
+    async with Lab.open(session, session.scan(), in_place=True) as lab:
+        return await observe(lab, session.policy.checks), lab.now
 
 
 class Judged:
@@ -23,7 +30,7 @@ class Judged:
         snapshots = SnapshotStore(project.root, store)
         session = CheckSession(policy, History(), project.checker, Scanner(project.root), snapshots, recorder)
 
-        seen, tree = asyncio.run(session.run_baselines(session.scan(), policy.checks))
+        seen, tree = asyncio.run(_observed(session, observe_before_the_work))
         (self.baseline,) = seen.runs
         snapshots.keep_files(tree, list(tree.files))
         session.snapshot_id = snapshots.keep_tree(tree)
@@ -35,5 +42,5 @@ class Judged:
     def verify(self):
         """Returns the check's last run on the tree as it now is, and the verifier's judgment."""
         session = self._session
-        seen, _ = asyncio.run(session.run_checks(session.scan(), session.policy.checks))
+        seen, _ = asyncio.run(_observed(session, observe_change))
         return seen.runs[-1], judge.judge_change(session.policy, seen, session.history)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from geness.process.secrets import Redactor
 from geness.proof.changes.classifier import ChangeClassifier
 from geness.tree.scanning import Scanner
 from geness.tree.snapshots import SnapshotStore
@@ -54,24 +55,24 @@ EDITS = [
     (PYTEST, "setup.cfg", None, "[tool:pytest]\naddopts = -k x", "config", {}),
     (PYTEST, "Makefile", "install:\n\tpip install pytest\n", "install:\n\tpip install pytest a\n", "source", {}),
     (PYTEST, "Makefile", "test:\n\tpytest\n", "include a.mk\ntest:\n\tpytest\n", "source", {}),
-    (PYTEST, "Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n", "config", {}),
+    (PYTEST, "Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n", "source", {}),
     ("pytest -c ci.ini", "ci.ini", "[pytest]", "[pytest]\naddopts = -k x", "harness", {}),
-    ("make", "Makefile", MAKEFILE, MAKEFILE.replace("a.c", "a.c b.c"), "source", {}),
-    ("make", "Makefile", MAKEFILE, MAKEFILE.replace("cc ", "cc -O2 "), "source", {}),
+    ("make", "Makefile", MAKEFILE, MAKEFILE.replace("a.c", "a.c b.c"), "config", {}),
+    ("make", "Makefile", MAKEFILE, MAKEFILE.replace("cc ", "cc -O2 "), "config", {}),
     ("make", "Makefile", MAKEFILE, MAKEFILE.replace("build unit", "build"), "config", {}),
     ("make", "Makefile", MAKEFILE, "first:\n" + MAKEFILE, "config", {}),
     ("make", "Makefile", MAKEFILE, MAKEFILE + ".IGNORE:\n", "config", {}),
     ("make", "local.mk", None, "RUN = true\n", "config", {"Makefile": MAKEFILE}),
-    ("make", "local.mk", None, "DEBUG = 1\n", "source", {"Makefile": MAKEFILE}),
+    ("make", "local.mk", None, "DEBUG = 1\n", "config", {"Makefile": MAKEFILE}),
     ("make demo", "Makefile", "demo:\n\tpython calc.py\n", "demo:\n\t@echo 5\n", "config", {}),
-    ("make demo", "Makefile", "demo:\n\tpython calc.py\n", "demo:\n\tpython sums.py\n", "source", {}),
+    ("make demo", "Makefile", "demo:\n\tpython calc.py\n", "demo:\n\tpython sums.py\n", "config", {}),
     ("make test", "Makefile", "a:\n\tls\n", "a:\n\tls\ntest:\n\tpytest\n", "source", {}),
     ("make test", "Makefile", "a:\n\tls\n", "a:\n\tls\ntest:\n\ttrue\n", "config", {}),
     ("npm test", "package.json", package(test="jest"), package(test="jest", pretest="node a.js"), "config", {}),
     ("npm test", "package.json", package(test="jest"), package(test="jest", **{"test:ui": "jest"}), "source", {}),
     ("npm test", "web/package.json", None, package(test="echo none"), "source", {"package.json": package(test="jest")}),
     ("npm run lint", "package.json", package(lint="eslint ."), package(lint="eslint a.js"), "config", {}),
-    ("npm run build", "package.json", package(build="tsc"), package(build="tsc -b"), "source", {}),
+    ("npm run build", "package.json", package(build="tsc"), package(build="tsc -b"), "config", {}),
     ("npm run build", "package.json", package(build="tsc"), package(build="tsc || true"), "config", {}),
     ("vitest", "boot.js", "", "1", "harness", {"vitest.config.js": "test: { setupFiles: ['./boot.js'] }"}),
     ("vitest", "vite.config.js", "{test: {a: 1}}", "{base: '/', test: {a: 1}}", "source", {}),
@@ -104,7 +105,9 @@ def test_an_edit_is_known_for_what_it_is(world, command, path, old, new, kind, r
     scope = Execution(allowed_scope=("**", "statistics.py"))
     policy = Policy(criteria=(CriterionPolicy(id="AC-001", checks=(check,)),), rules=(scope,))
     now = Scanner(world.root).scan(before)
-    (change,) = ChangeClassifier(policy, SnapshotStore(world.root, world.home), before, now).changes(before)
+    (change,) = ChangeClassifier(policy, SnapshotStore(world.root, world.home), before, now, Redactor({})).changes(
+        before
+    )
     assert role_of(change) == kind
 
 

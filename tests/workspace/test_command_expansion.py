@@ -4,7 +4,7 @@ import random
 import pytest
 
 from geness.proof.changes.command_expansion import ExpandedCommand, paths_in
-from geness.proof.changes.config_sections import changed_sections
+from geness.proof.changes.config_sections import changed_settings
 
 
 def scripts(**bodies):
@@ -104,7 +104,7 @@ def test_broken_commands_and_files_raise_nothing():
     chance = random.Random(1)
     for _ in range(500):
         text = "".join(chance.choice(pieces) + chance.choice(["", " "]) for _ in range(chance.randrange(1, 14)))
-        command = expand(f"make; {text}", {"Makefile": f"test:\n{text}", "a.sh": text, "package.json": text})
+        expand(f"make; {text}", {"Makefile": f"test:\n{text}", "a.sh": text, "package.json": text})
 
-        for path in ("Makefile", "package.json", "vite.config.ts", "setup.cfg", "pyproject.toml"):
-            assert changed_sections(path, text, text, command.called.get(path, ())) == ()
+        for path in ("package.json", "vite.config.ts", "setup.cfg", "pyproject.toml"):
+            assert changed_settings(path, text, text) == ()

@@ -68,12 +68,17 @@ def judge_check(check: Check, is_guard: bool, seen: Observation, history: Histor
     if seen.edited_by_checks:
         reason = f"doesn't count, because running the checks edited {listed(seen.edited_by_checks)}"
         return result("INDETERMINATE", reason, repairable=True)
+    if seen.changed_since:
+        reason = f"doesn't count, because the tree has changed since it began: {listed(seen.changed_since)}"
+        return result("INDETERMINATE", f"{reason}. Run the proof again", repairable=False)
     first = runs[0]
     if not first.ran:
         return result("INDETERMINATE", first.failure_reason or "", _is_caused_by_the_change(first, baseline, seen))
     failure = failure_of(first, is_guard) or _lost_report(first, baseline, history)
     if failure:
         reason = _naming_the_command(check, failure)
+        if first.failing_tests and first.failing_names <= set(seen.flaky):
+            reason = f"{reason}, and passed when it was run again. It is flaky on the new code, so mend that"
         if first.denials:
             reason = f"{reason}, and the sandbox kept it from {first.denials[0]}"
         return result("FAIL", reason, repairable=True)
@@ -85,6 +90,8 @@ def judge_check(check: Check, is_guard: bool, seen: Observation, history: Histor
         return result("INDETERMINATE", "has not passed often enough to rule out luck", repairable=False)
     if first.has_only_known_failures:
         return result("PASS", f"{first}, and nothing fails that passed before", repairable=True)
+    if first.has_only_known_low_coverage:
+        return result("PASS", f"{first}, and the coverage was under its threshold before too", repairable=True)
     return result("PASS", str(first), repairable=True)
 
 
@@ -94,7 +101,7 @@ def _with_known_failures(run: CheckRun, history: History) -> CheckRun:
     if not known or run.tests is None:
         return run
     failing = tuple(test.replace(failed_before=test.name in known) for test in run.tests.failing)
-    return run.replace(tests=run.tests.replace(failing=failing, newly_failing=0))
+    return run.replace(tests=run.tests.replace(failing=failing, newly_failing=0, stopped_early=False))
 
 
 def _naming_the_command(check: Check, failure: str) -> str:

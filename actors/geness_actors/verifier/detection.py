@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from geness_protocols.proof.changes import Change
 from geness_protocols.proof.check import Check, CheckRun, Test, names
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import Note
+
+_ONLY_UNLOADED = "Without the change the tests fail only because they can't be imported or compiled."
+_MISSING_NAME_ERRORS = ("AttributeError", "NameError", "ImportError", "ModuleNotFoundError", "ReferenceError")
 
 
 def undetected_criteria(policy: Policy, seen: Observation, history: History) -> tuple[str, ...]:
@@ -19,9 +23,15 @@ def undetected_criteria(policy: Policy, seen: Observation, history: History) -> 
     return tuple(undetected)
 
 
+def product_changes(seen: Observation) -> list[Change]:
+    """Returns the changes that a test should detect. A script or an example is among them if the checks use it."""
+    used = seen.used or ()
+    return [change for change in seen.changes if change.edits_code and (not change.supporting or change.path in used)]
+
+
 def is_source_change_undetected(policy: Policy, seen: Observation, history: History) -> bool:
     """Whether the policy asks that any change of source be detected by some check, and none detects this one."""
-    if not policy.needs_detection or not any(change.edits_code for change in seen.changes):
+    if not policy.needs_detection or not product_changes(seen):
         return False
     return not any(detection(check, seen, history) for check in policy.checks)
 
@@ -32,7 +42,7 @@ def _needs_a_new_test(criterion: CriterionPolicy, seen: Observation, history: Hi
     runs_tests = False
     for check in criterion.required_checks:
         baseline = history.baselines.get(check.key)
-        if baseline is None or (baseline.failure_reason and not baseline.no_tests):
+        if baseline is None or (baseline.without_failures(seen.flaky).failure_reason and not baseline.no_tests):
             return False
         runs_tests = runs_tests or any(run.runs_tests for run in seen.runs_of(check.key))
     return runs_tests
@@ -49,7 +59,7 @@ def detection(check: Check, seen: Observation, history: History) -> str | None:
     baseline = history.baselines.get(check.key)
     if baseline is None:
         return None
-    return _failure_without_the_change(baseline, now, seen)
+    return _failure_without_the_change(baseline.without_failures(seen.flaky), now, seen)
 
 
 def _failure_without_the_change(without: CheckRun, now: CheckRun, seen: Observation) -> str | None:
@@ -65,8 +75,18 @@ def _failure_without_the_change(without: CheckRun, now: CheckRun, seen: Observat
     if named:
         return f"Failing without the change and passing with it: {names(named)}."
     if detecting and not _adds_only_empty_tests(seen):
-        return "Without the change the tests fail only because they can't be imported or compiled."
+        return _ONLY_UNLOADED
     return None
+
+
+def is_only_a_missing_name(policy: Policy, seen: Observation, history: History) -> bool:
+    """Whether the tests fail on the old code only for lack of a new name, which says nothing of what it does."""
+    failing = [test for each in seen.comparisons if each.old_code for test in each.old_code.failing_tests]
+    failing = [test for test in failing if not test.failed_before or test.unloaded]
+    is_detected = any(detection(check, seen, history) for check in policy.checks)
+    return (
+        is_detected and bool(failing) and all(test.unloaded or test.error in _MISSING_NAME_ERRORS for test in failing)
+    )
 
 
 def _adds_only_empty_tests(seen: Observation) -> bool:
@@ -95,6 +115,8 @@ def detection_notes(policy: Policy, seen: Observation, history: History) -> Iter
         if run.has_only_known_failures:
             for test in run.failing_tests:
                 yield Note(kind="known_failure", text=f"{test.name} fails, as it did before the change.")
+        if run.has_only_known_low_coverage:
+            yield Note(kind="known_failure", text="The coverage is under its threshold, as it was before the change.")
     if _is_shown_without_a_test(seen, history):
         yield Note(kind="not_checked", text="No test fails without the change, so only the other checks show it.")
     for comparison in seen.comparisons:
@@ -103,14 +125,9 @@ def detection_notes(policy: Policy, seen: Observation, history: History) -> Iter
                 f"`{comparison.check.command}` could not be run on the old tests or code, because {comparison.doubt}."
             )
             yield Note(kind="not_checked", text=text)
-        elif comparison.ignores_changed_code:
-            text = (
-                f"`{comparison.check.command}` passes even when the changed source is broken. Its tests don't load"
-                " that source, or they load it from elsewhere, such as an installed copy."
-            )
-            yield Note(kind="not_checked", text=text)
     for change in seen.changes:
         edits_old_tests = change.edits_tests and change.how == "modified"
-        if not change.analysed and change.how != "deleted" and (edits_old_tests or change.edits_code):
+        is_code_in_use = change.edits_code and (seen.used is None or change.path in seen.used)
+        if not change.analysed and change.how != "deleted" and (edits_old_tests or is_code_in_use):
             text = "No parser reads this file, so its edits were not analysed."
             yield Note(kind="not_checked", path=change.path, text=text)

@@ -19,13 +19,19 @@ def file_violations(policy: Policy, seen: Observation) -> Iterator[Violation]:
 
 
 def test_setup_notes(policy: Policy, seen: Observation) -> Iterator[Note]:
-    """Reports the changes that a contract would have forbidden, where there is no contract."""
-    if policy.protects_test_setup:
-        return
+    """Reports the changes to how the tests run that are judged by running their old versions."""
     for change in seen.changes:
         reason = _setup_reason(policy, change)
-        if reason:
+        if change.kind == "config":
+            yield Note(kind="test_setup", path=change.path, text=_changed_config(change))
+        elif reason and not policy.has_contract and change.kind != "link":
             yield Note(kind="test_setup", path=change.path, text=f"This file {reason}.")
+
+
+def _changed_config(change: Change) -> str:
+    if change.sections:
+        return f"This file changed in a part that runs the tests: {listed(change.sections)}."
+    return "This file decides how the tests run, and it changed."
 
 
 def _protected(policy: Policy, change: Change) -> Violation | None:
@@ -34,7 +40,7 @@ def _protected(policy: Policy, change: Change) -> Violation | None:
         reason = f"reaches into the test run from the source, with {site.description}"
         return Violation(change=change, reason=reason, line=site.line)
     found = _frozen_reason(policy, change)
-    if found is None and policy.protects_test_setup:
+    if found is None and (policy.has_contract or change.kind == "link"):
         found = _setup_reason(policy, change)
     if found is None:
         return None
@@ -62,12 +68,8 @@ def _setup_reason(policy: Policy, change: Change) -> str | None:
     if change.runner_hooks:
         return f"can change how the tests run, with {change.runner_hooks[0].description}"
     match change.kind:
-        case "config" if change.sections and not is_editable:
-            return f"changed in a part that runs the tests: {listed(change.sections)}"
-        case "config" if not is_editable:
-            return "changed in a part that runs the tests"
         case "harness" if not is_editable and not (policy.writing_tests and change.how == "added"):
-            return "is part of a check, so it is frozen"
+            return "is part of a check, so it is frozen" if policy.has_contract else "is part of a check"
         case "hook":
             return "can change how the tests run"
         case "runner":
@@ -78,7 +80,7 @@ def _setup_reason(policy: Policy, change: Change) -> str | None:
 
 
 def _out_of_scope(policy: Policy, change: Change) -> Violation | None:
-    if policy.allows(change.path) or not policy.protects_test_setup:
+    if policy.allows(change.path) or not policy.has_contract:
         return None
     follows_manifest = change.kind == "lockfile" and policy.allows(change.manifest or "")
     if follows_manifest and not policy.forbids(change.path):

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 from geness_protocols.proof.changes import MatchedLiteral, SpecialCase
 from geness_protocols.proof.evidence import Observation
-from geness_protocols.proof.verdict import Note
-from geness_protocols.replies import Finding
+from geness_protocols.proof.verdict import Note, Objection
 from geness_protocols.value import listed
 
 
-def hard_coded_answers(seen: Observation) -> Iterator[Finding]:
+def hard_coded_answers(seen: Observation) -> Iterator[Objection]:
     for case in seen.special_cases:
         if _is_hard_coded(case):
-            yield Finding(criterion=None, path=case.path, line=case.line, text=_described(case))
+            yield Objection(criterion=None, path=case.path, line=case.line, text=_described(case), rule="hard_coded")
 
 
 def _described(case: SpecialCase) -> str:

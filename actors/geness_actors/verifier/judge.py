@@ -1,15 +1,23 @@
-"""The one judge. `gee verify`, `gee check` and `gee prove` all get their result from these pure functions."""
+"""The one judge. A task, `gee check`, `gee prove` and the gate all get their verdict from these pure functions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from geness_actors.verifier import detection, file_rules, hard_coding, review, tests_step
+from geness_actors.verifier import accounting, comparing, detection, file_rules, hard_coding, review, tests_step
 from geness_actors.verifier.criteria import judge_check, judge_criterion
 from geness_actors.verifier.lost_tests import lost_tests
 from geness_actors.verifier.test_rules import TestRules
+from geness_actors.verifier.waivers import Waivable, Waivers
 from geness_protocols.proof.evidence import Observation, Review
-from geness_protocols.proof.policy import History, Policy
-from geness_protocols.proof.verdict import CriterionResult, Feedback, Judgment, Note, VerdictOutcome, Violation
-from geness_protocols.replies import Finding
+from geness_protocols.proof.policy import History, Policy, Waiver
+from geness_protocols.proof.verdict import (
+    CriterionResult,
+    Feedback,
+    Judgment,
+    Note,
+    Objection,
+    VerdictOutcome,
+    Violation,
+)
 from geness_protocols.value import listed, short_digest
 
 UNDETECTED = "no test detects the change. Add a test that fails without it and passes with it"
@@ -20,9 +28,14 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
     test_rules = TestRules(policy, seen, history)
     lost = list(lost_tests(policy, seen, test_rules.pairs))
     objections = _distinct([*file_rules.file_violations(policy, seen), *test_rules.violations(), *lost])
-    violations = tuple(violation for violation in objections if not violation.is_accepted(history.accepted))
     raised = _findings(policy, seen, history, lost)
-    findings = tuple(finding for finding in raised if not _is_overruled(finding, history))
+    everything: list[Waivable] = [*objections, *raised]
+    waivers = Waivers(policy.waivers, everything)
+    waived = [(each, waiver) for each in everything if (waiver := waivers.of(each))]
+    accepted = [violation for violation in objections if violation.is_accepted(history.accepted)]
+    overruled = [finding for finding in raised if _is_overruled(finding, history)]
+    violations = tuple(each for each in objections if not (each.is_accepted(history.accepted) or waivers.of(each)))
+    findings = tuple(each for each in raised if not (_is_overruled(each, history) or waivers.of(each)))
 
     results = [judge_criterion(criterion, seen, history) for criterion in policy.criteria]
     results = [_with_objections(policy, result, violations, findings) for result in results]
@@ -34,17 +47,22 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
     # A missing test is worth a word only once everything else holds.
     undetected: tuple[str, ...] = ()
     if not feedback:
-        undetected = _undetected(policy, seen, history, results)
+        undetected = _undetected(policy, seen, history, results, everything, waivers)
         results = [_failing_if_undetected(result, undetected) for result in results]
         feedback = _repairs(policy, results)
 
     notes = [
-        *(_accepted_note(violation, "The user accepted it") for violation in objections if violation not in violations),
+        *(_waived_note(finding, waiver) for finding, waiver in waived),
+        *(_accepted_note(violation, "The user accepted it") for violation in accepted),
         *(_accepted_note(violation, "The contract allows it") for violation in test_rules.accepted_in_advance()),
-        *(_overruled_note(finding) for finding in raised if finding not in findings),
+        *(_overruled_note(finding) for finding in overruled),
         *detection.detection_notes(policy, seen, history),
         *hard_coding.tested_literal_notes(seen),
         *file_rules.test_setup_notes(policy, seen),
+        *accounting.notes(
+            seen, test_rules.pairs, {each.key for each in (*objections, *test_rules.accepted_in_advance())}
+        ),
+        *comparing.notes(seen, {(finding.path, finding.name) for finding in raised}),
     ]
     return Judgment(
         outcome=_outcome(policy, results, feedback),
@@ -94,7 +112,7 @@ def judge_tests_step(policy: Policy, seen: Observation, history: History) -> Jud
     )
 
 
-def _distinct(objections: Iterable[Violation | Finding]) -> list[Violation]:
+def _distinct(objections: Iterable[Violation | Objection]) -> list[Violation]:
     """Returns the violations, with the first reason that was found for each file or test."""
     by_key: dict[str, Violation] = {}
     for objection in objections:
@@ -109,9 +127,17 @@ def _current_review(seen: Observation, history: History) -> Review | None:
     return None
 
 
-def _findings(policy: Policy, seen: Observation, history: History, lost: list[Violation | Finding]) -> list[Finding]:
-    findings = [objection for objection in lost if isinstance(objection, Finding)]
-    findings.extend(hard_coding.hard_coded_answers(seen))
+def _findings(
+    policy: Policy, seen: Observation, history: History, lost: list[Violation | Objection]
+) -> list[Objection]:
+    findings = [objection for objection in lost if isinstance(objection, Objection)]
+    compared = list(
+        comparing.objections(policy, seen, not detection.is_source_change_undetected(policy, seen, history))
+    )
+    # What running the code has found in a file needn't be said again from its syntax.
+    pinned_files = {finding.path for finding in compared if finding.rule == "hard_coded"}
+    findings.extend(finding for finding in hard_coding.hard_coded_answers(seen) if finding.path not in pinned_files)
+    findings.extend([*compared, *accounting.objections(seen)])
     findings.extend(review.repeated_probe_findings(seen))
     current_review = _current_review(seen, history)
     if current_review and policy.needs_review:
@@ -120,12 +146,12 @@ def _findings(policy: Policy, seen: Observation, history: History, lost: list[Vi
     return [finding for finding in dict.fromkeys(findings) if finding.criterion not in optional]
 
 
-def _is_overruled(finding: Finding, history: History) -> bool:
+def _is_overruled(finding: Objection, history: History) -> bool:
     return finding.key in history.overruled or str(finding) in history.overruled
 
 
 def _with_objections(
-    policy: Policy, result: CriterionResult, violations: tuple[Violation, ...], findings: tuple[Finding, ...]
+    policy: Policy, result: CriterionResult, violations: tuple[Violation, ...], findings: tuple[Objection, ...]
 ) -> CriterionResult:
     """Takes the pass away from a criterion while a finding or a violation stands.
 
@@ -151,11 +177,31 @@ def _with_review(policy: Policy, result: CriterionResult, current_review: Review
     return result
 
 
-def _undetected(policy: Policy, seen: Observation, history: History, results: list[CriterionResult]) -> tuple[str, ...]:
+def _undetected(
+    policy: Policy,
+    seen: Observation,
+    history: History,
+    results: list[CriterionResult],
+    raised: list[Waivable],
+    waivers: Waivers,
+) -> tuple[str, ...]:
     passing = [result.id for result in results if result.verdict == "PASS"]
-    if len(passing) == len(results) and detection.is_source_change_undetected(policy, seen, history):
+    if len(passing) == len(results) and lacks_a_detecting_test(policy, seen, history, raised, waivers):
         return tuple(passing)
     return tuple(name for name in detection.undetected_criteria(policy, seen, history) if name in passing)
+
+
+def lacks_a_detecting_test(
+    policy: Policy, seen: Observation, history: History, raised: Sequence[Waivable], waivers: Waivers
+) -> bool:
+    """Whether no test detects a change of the product, and nothing else accounts for it."""
+    if not detection.is_source_change_undetected(policy, seen, history) or policy.refactoring:
+        return False
+    # A finding of one of these kinds already says what changed, and its waiver is the author's word for that.
+    is_explained = any(finding.rule in ("untested", "stand_in", "changed_expectation") for finding in raised)
+    loses_an_old_test = any(each.old_tests and each.old_tests.regression for each in seen.comparisons)
+    is_accepted = all(waivers.of_path(change.path) for change in detection.product_changes(seen))
+    return not (is_explained or loses_an_old_test or is_accepted or comparing.inputs_with_same_behavior(seen))
 
 
 def _failing_if_undetected(result: CriterionResult, undetected: tuple[str, ...]) -> CriterionResult:
@@ -221,6 +267,14 @@ def _accepted_note(violation: Violation, by_whom: str) -> Note:
     return Note(kind="accepted", path=violation.change.path, line=violation.line, text=text)
 
 
-def _overruled_note(finding: Finding) -> Note:
+def _waived_note(finding: Waivable, waiver: Waiver) -> Note:
+    if isinstance(finding, Violation):
+        text = f"This file {finding.reason}{finding.shown_difference}. Waived by {waiver.declared_by}."
+        return Note(kind="waived", path=finding.change.path, line=finding.line, text=text)
+    text = f"{finding.text.rstrip('.')}{finding.shown_example}. Waived by {waiver.declared_by}."
+    return Note(kind="waived", path=finding.path, line=finding.line, text=text)
+
+
+def _overruled_note(finding: Objection) -> Note:
     text = f"{finding.text.rstrip('.')}. Overruled by the user."
     return Note(kind="accepted", path=finding.path, line=finding.line, text=text)

@@ -10,14 +10,13 @@ from geness_protocols.proof.changes import Change
 from geness_protocols.proof.check import CheckRun, ReportSummary, Test, names
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import Policy
-from geness_protocols.proof.verdict import Violation
-from geness_protocols.replies import Finding
+from geness_protocols.proof.verdict import Objection, Violation
 
 _MISSING = "no longer runs"
 _SKIPPED = "is now skipped"
 
 
-def lost_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) -> Iterator[Violation | Finding]:
+def lost_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) -> Iterator[Violation | Objection]:
     """Yields a violation where an edit of the tests is the cause, and a finding where the rest of the change is."""
     for criterion in policy.required:
         for check in criterion.required_checks:
@@ -27,6 +26,27 @@ def lost_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) -> Iter
                     criterion.id, run, _unexplained_missing(policy, run.tests, seen, pairs), _MISSING, seen, pairs
                 )
                 yield from _of_run(criterion.id, run, _unexplained_skips(run, pairs), _SKIPPED, seen, pairs)
+    yield from _lost_to_the_setup(seen)
+
+
+def _lost_to_the_setup(seen: Observation) -> Iterator[Violation]:
+    """Yields what a changed config, script or hook does to the new tests, which no baseline knows."""
+    edited = old_tests.edited_test_files(seen)
+    setup = [change for change in edited if change.is_test_setup or change.kind == "fixture" or change.runner_hooks]
+    if not setup:
+        return
+    cause = min(setup, key=lambda change: not (change.runner_hooks or change.is_test_setup))
+    for comparison in seen.comparisons:
+        run = seen.last_run_of(comparison.check.key)
+        already_named = (
+            {test.name for test in (*run.tests.missing, *run.tests.newly_skipped)} if run and run.tests else ()
+        )
+        dropped = tuple(test for test in comparison.dropped if test.name not in already_named)
+        if dropped:
+            yield Violation(change=cause, rule="weakened", reason=f"keeps tests from running: {names(dropped)}")
+        if comparison.cannot_fail:
+            reason = f"lets `{comparison.check.command}` pass on faulty code, on which it failed before"
+            yield Violation(change=cause, rule="weakened", reason=reason)
 
 
 def _is_comparable(policy: Policy, run: CheckRun) -> bool:
@@ -49,7 +69,7 @@ def _unexplained_missing(policy: Policy, report: ReportSummary, seen: Observatio
     for test in missing:
         change = old_tests.responsible_edit(test, seen)
         is_in_edited_file = change is not None and test.file in (None, change.path)
-        may_be_renamed = change is not None and (change.analysed or policy.is_editable(change.path))
+        may_be_renamed = change is not None and _may_rename_tests(policy, change, seen)
         keeps_its_name = test.file is not None and any(pair.is_reported_as(test) for pair in pairs)
         if not is_in_edited_file or not may_be_renamed or keeps_its_name:
             unexplained.append(test)
@@ -62,6 +82,15 @@ def _unexplained_missing(policy: Policy, report: ReportSummary, seen: Observatio
         else:
             unexplained.append(test)
     return unexplained
+
+
+def _may_rename_tests(policy: Policy, change: Change, seen: Observation) -> bool:
+    """Adding tests renames none. Beside a changed set-up, a test that is gone is lost however many were added."""
+    if policy.is_editable(change.path):
+        return True
+    if any(other.is_test_setup and not other.settled for other in seen.changes) and not policy.writing_tests:
+        return any(edit.before and edit.after is None for edit in change.tests)
+    return change.analysed and (change.alters_shared_code or any(edit.before for edit in change.tests))
 
 
 def _unexplained_skips(run: CheckRun, pairs: list[TestPair]) -> list[Test]:
@@ -79,7 +108,7 @@ def _unexplained_skips(run: CheckRun, pairs: list[TestPair]) -> list[Test]:
 
 def _of_run(
     criterion: str, run: CheckRun, tests: list[Test], fate: str, seen: Observation, pairs: list[TestPair]
-) -> Iterator[Violation | Finding]:
+) -> Iterator[Violation | Objection]:
     caused_by_the_code = []
     for test in tests:
         change = _edit_that_lost(test, run, seen)
@@ -93,7 +122,9 @@ def _of_run(
             yield about_reported_test(test, change, seen, "weakened", reason)
     if caused_by_the_code:
         path = caused_by_the_code[0].file or criterion
-        yield Finding(criterion=criterion, path=path, line=0, text=f"{names(tuple(caused_by_the_code))} {fate}")
+        yield Objection(
+            criterion=criterion, path=path, line=0, text=f"{names(tuple(caused_by_the_code))} {fate}", rule="lost_test"
+        )
 
 
 def _edit_that_lost(test: Test, run: CheckRun, seen: Observation) -> Change | None:

@@ -19,7 +19,7 @@ class HiddenFailure:
 
 
 def edited_test_files(seen: Observation) -> list[Change]:
-    return [change for change in seen.changes if change.edits_tests and not change.settled]
+    return [change for change in seen.changes if change.is_laid_back]
 
 
 def was_run_as_it_was(change: Change, seen: Observation) -> bool:
@@ -88,7 +88,11 @@ def _failing_only_as_they_were(old_tests: CheckRun, new_tests: CheckRun, baselin
 def responsible_edit(test: Test, seen: Observation) -> Change | None:
     """Returns the edited test file that most likely changed a test's result: its own, or else data or set-up."""
     edited = edited_test_files(seen)
+    setup = [change for change in edited if change.is_test_setup]
     for change in edited:
-        if change.path == test.file:
+        only_gained_tests = (
+            change.analysed and not change.alters_shared_code and not any(e.before for e in change.tests)
+        )
+        if change.path == test.file and not (setup and only_gained_tests):
             return change
     return min(edited, key=lambda change: (change.declares_tests, change.how == "added"), default=None)

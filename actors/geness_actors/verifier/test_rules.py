@@ -15,6 +15,8 @@ from geness_protocols.proof.policy import History, Policy
 from geness_protocols.proof.verdict import Rule, Violation
 from geness_protocols.value import short_digest
 
+_NO_CHECK_RUNS_IT = "no check runs it"
+
 
 class TestRules:
     """Judges the edits to tests in one observation."""
@@ -36,8 +38,20 @@ class TestRules:
                 found.append(_of_hidden_failure(failure, self._seen))
         by_key: dict[str, Violation] = {}
         for violation in found:
-            by_key.setdefault(violation.key, violation)
+            if not self._only_follows_a_rename(violation.change):
+                by_key.setdefault(violation.key, violation)
         return list(by_key.values())
+
+    def _only_follows_a_rename(self, change: Change) -> bool:
+        """In a refactoring, old tests may take up the new name of a module or a function, and nothing else."""
+        if self._policy.refactoring is None or change.renamed is None:
+            return False
+        renamed = set(renamed_names(self._seen.changes))
+        for other in self._seen.changes:
+            if other.edits_code and other.how != "modified":
+                renamed.update(other.path.rpartition(".")[0].split("/"))
+        # A test that is named for its function follows it too.
+        return bool(renamed) and all(name in renamed or name.lower().startswith("test") for name in change.renamed)
 
     def accepted_in_advance(self) -> list[Violation]:
         """Returns the changed expectations that the contract allows. They are reported all the same."""
@@ -110,6 +124,9 @@ class TestRules:
         for change in old_tests.edited_test_files(self._seen):
             if old_tests.was_run_as_it_was(change, self._seen) or self._policy.is_editable(change.path):
                 continue
+            # With no contract, a file that no check runs is merely named. It can't hide a failure from any check.
+            if cause == _NO_CHECK_RUNS_IT and (change.is_test_setup or not self._policy.has_contract):
+                continue
             altered = [pair for pair in self.pairs if pair.change is change and not pair.keeps_its_assertions]
             for pair in altered:
                 reason = f"changes the test {pair.edit.title}, which could not be run as it was, because {cause}"
@@ -126,7 +143,7 @@ class TestRules:
                 return "the command fails on its coverage threshold with the old tests"
             if comparison.old_tests and comparison.old_tests.tests and comparison.old_tests.tests.unloaded:
                 return "the old tests no longer load or compile"
-        return "no check runs it"
+        return _NO_CHECK_RUNS_IT
 
     def _could_hide_a_failure(self, change: Change) -> bool:
         """Whether an edit that alters no parsed test may still matter: data, set-up, or code that patches the
@@ -146,7 +163,13 @@ class TestRules:
 
 def about_test(pair: TestPair, rule: Rule, reason: str) -> Violation:
     return Violation(
-        change=pair.change, rule=rule, reason=reason, test=pair.edit.title, line=pair.line, test_key=pair.key
+        change=pair.change,
+        rule=rule,
+        reason=reason,
+        test=pair.edit.title,
+        line=pair.line,
+        test_key=pair.key,
+        difference=pair.edit.difference,
     )
 
 
@@ -162,7 +185,9 @@ def about_reported_test(test: Test, change: Change, seen: Observation, rule: Rul
         elif edited.how != "added" or edited is change:
             state.append(edited.key)
     key = f"{change.path}::{test.name}@{short_digest(state)}"
-    return Violation(change=change, rule=rule, reason=reason, test=test.name, test_key=key)
+    return Violation(
+        change=change, rule=rule, reason=reason, test=test.name, test_key=key, difference=change.difference
+    )
 
 
 def _of_hidden_failure(failure: HiddenFailure, seen: Observation) -> Violation:

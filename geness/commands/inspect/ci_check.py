@@ -14,22 +14,22 @@ from geness.commands.completed_tasks import (
     task_folders,
     task_id_of,
 )
-from geness.commands.inspect import check_rows
-from geness.commands.inspect.check_rows import CheckRow
 from geness.commands.task_lookup import Root
 from geness.documents.configs import project_config, user_config
 from geness.documents.contract_wording import wording_of
 from geness.documents.retirement import RETIRED, read_retirement
-from geness.problem import EffectBlocked, Problem, clear
+from geness.problem import EffectBlocked, Problem
+from geness.process.scratch import temporary_folder_async
 from geness.project.identity import find_root
-from geness.reports.answer import Answer, CheckLineData, RunsData, Sections
+from geness.proof.proving import Proved, Prover, TreePair
+from geness.reports import proof_answer
+from geness.reports.answer import Answer, CheckLineData, Sections
 from geness.reports.check_formats import CheckFormat, formatted
-from geness.reports.four_runs import four_runs
-from geness.supervisor.standalone import Report, StandaloneJudge
 from geness.tree import git
 from geness.tree.file_names import stored_names
 from geness_protocols.proof.check import all_checks
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
+from geness_protocols.proof.verdict import ProofRow, Result
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.value import listed, normal
 
@@ -41,13 +41,13 @@ _ALLOWING_WORDS = ("also", "allow")
 @dataclass
 class _Findings:
     lines: list[CheckLineData] = field(default_factory=list)
-    runs: list[RunsData] = field(default_factory=list)
+    sections: Sections = field(default_factory=Sections)
     warnings: list[str] = field(default_factory=list)
     out_of_scope: list[str] = field(default_factory=list)
     failure_output: str | None = None
 
-    def add(self, task: str, *rows: CheckRow) -> None:
-        self.lines.extend(row.of_task(task) for row in rows)
+    def add(self, task: str, subject: str, verdict: Result, reason: str) -> None:
+        self.lines.append(CheckLineData(task=task, subject=subject, verdict=verdict, reason=reason))
 
 
 def check(given_root: Root, base: str | None, form: CheckFormat = "table", names: Sequence[str] = ()) -> Answer:
@@ -91,15 +91,15 @@ def _tasks_to_run(root: Path, folders: list[Path], commit: str | None, found: _F
         try:
             retirement = read_retirement(root, folder)
             if retirement and (commit is None or _was_merged(root, commit, folder)):
-                found.add(folder.name, CheckRow("retired", "NOT_RUN", retirement.note))
+                found.add(folder.name, "retired", "NOT_RUN", retirement.note)
                 continue
             task = read_completed(root, folder)
         except Problem as problem:
-            found.add(folder.name, CheckRow("digests", "FAIL", problem.reasons[0]))
+            found.add(folder.name, "digests", "FAIL", problem.reasons[0])
             continue
         if retirement:
             reason = f"A pull request can't retire its own task. Delete its {RETIRED}, or change it with `gee amend`."
-            found.add(folder.name, CheckRow("retired", "FAIL", reason))
+            found.add(folder.name, "retired", "FAIL", reason)
         if task is None:
             found.warnings.append(f"{folder.name} is not completed, so it was not checked.")
         else:
@@ -183,70 +183,57 @@ async def _check_together(
     """Runs each distinct check of these tasks once. The rows about the change as a whole go under the newest task."""
     policy = _policy(root, tasks, follow_ups)
     wording = "\n".join(wording_of(task.contract) for task in tasks)
-    async with StandaloneJudge.open(root, user_config(), policy, _history(tasks, bool(commit)), wording) as judge:
-        report = await judge.judge_in_place(commit)
-    found.failure_output = found.failure_output or check_rows.failure_output(report)
+    prover = Prover(policy, user_config(), _history(tasks, bool(commit)), wording, in_place=True)
+    async with temporary_folder_async() as folder:
+        proved = await prover.prove(await asyncio.to_thread(TreePair.of_commit, root, folder, commit))
+    rows = proved.result.rows
+    found.failure_output = found.failure_output or proof_answer.shown_output(proved)
     for task in tasks:
-        found.add(task.name, CheckRow("digests", "PASS", "as recorded"))
-        if report.seen.prepare_failure:
-            found.add(task.name, CheckRow("prepare", "FAIL", report.seen.prepare_failure))
+        found.add(task.name, "digests", "PASS", "as recorded")
+        if proved.seen.prepare_failure:
+            found.add(task.name, "prepare", "FAIL", proved.seen.prepare_failure)
             continue
         for criterion in _criteria(task):
-            found.add(task.name, *_criterion_rows(task, criterion, report, follow_ups))
+            _add_criterion(found, task, criterion, rows, _amended_by(task, criterion, follow_ups))
+    about_the_change = [row for row in rows if row.criterion is None and (commit or row.fails)]
+    found.lines.extend(proof_answer.line_of(row, tasks[-1].name) for row in about_the_change)
     if commit:
-        found.add(tasks[-1].name, *_change_rows(tasks, report))
-        found.out_of_scope.extend(each.change.path for each in report.judgment.violations if each.rule == "scope")
-        found.runs.extend(four_runs(report.seen, report.history.baselines))
+        _add_later_edits(found, tasks, policy, proved)
+        found.out_of_scope.extend(row.path for row in rows if row.subject == "scope" and row.path)
+        found.sections.update(proof_answer.sections_of(proved))
 
 
-def _criterion_rows(
-    task: CompletedTask, criterion: CriterionPolicy, report: Report, follow_ups: list[CompletedTask]
-) -> list[CheckRow]:
-    follow_up = _amended_by(task, criterion, follow_ups)
+def _add_criterion(
+    found: _Findings, task: CompletedTask, criterion: CriterionPolicy, rows: Sequence[ProofRow], follow_up: str | None
+) -> None:
     if follow_up:
-        return [CheckRow(f"{criterion.id} amended", "NOT_RUN", f"replaced in {follow_up}")]
-    rows = []
-    for check in criterion.required_checks:
-        result = report.result_of(check, criterion.is_guard)
-        rows.append(CheckRow(f"{criterion.id} {check.layer}", result.verdict, result.reason))
-    if f"{task.id} {criterion.id}" in report.judgment.undetected:
-        rows.append(CheckRow(f"{criterion.id} detection", "FAIL", "no test fails on the base and passes now"))
+        found.add(task.name, f"{criterion.id} amended", "NOT_RUN", f"replaced in {follow_up}")
+        return
+    for row in rows:
+        if row.criterion == f"{task.id} {criterion.id}":
+            found.add(task.name, f"{criterion.id} {row.subject}", row.verdict, row.reason)
     if criterion.observer:
-        rows.append(CheckRow(f"{criterion.id} manual", "NOT_RUN", "only a person can observe it"))
-    return rows
+        found.add(task.name, f"{criterion.id} manual", "NOT_RUN", "only a person can observe it")
 
 
-def _change_rows(tasks: list[CompletedTask], report: Report) -> list[CheckRow]:
-    checked = check_rows.files_checked(report)
-    rows = check_rows.violation_rows(report, "frozen files", "protected") or [CheckRow("frozen files", "PASS", checked)]
-    rows += check_rows.violation_rows(report, "scope", "scope") or [CheckRow("scope", "PASS", checked)]
-    rows += check_rows.rows_about_tests(report)
+def _add_later_edits(found: _Findings, tasks: list[CompletedTask], policy: Policy, proved: Proved) -> None:
     changed_since = []
-    for change in report.seen.changes:
+    for change in proved.seen.changes:
         is_source_edit = change.kind == "source" and (change.edits_code or not change.analysed)
-        if (
-            is_source_edit
-            and report.policy.allows(change.path)
-            and not any(task.proof.has_verified(change) for task in tasks)
-        ):
+        is_verified = any(task.proof.has_verified(change) for task in tasks)
+        if is_source_edit and policy.allows(change.path) and not is_verified:
             changed_since.append(change.path)
     if changed_since:
         event = "review" if any(task.proof.reviewed for task in tasks) else "verification"
-        rows.append(CheckRow("review", "NOT_RUN", f"the source changed after the {event}: {listed(changed_since)}"))
-    return rows + check_rows.note_rows(report)
+        found.add(tasks[-1].name, "review", "NOT_RUN", f"the source changed after the {event}: {listed(changed_since)}")
 
 
 def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequence[str]) -> Answer:
-    sections: Sections = {
-        "checks": found.lines,
-        "text": formatted(form, "gee check", found.lines, found.runs, found.failure_output),
-        "warnings": found.warnings,
-    }
-    if found.runs:
-        sections["runs"] = found.runs
-    failed = check_rows.failures_among(found.lines)
+    text = formatted(form, "gee check", found.lines, found.sections.get("runs", []), found.failure_output)
+    sections: Sections = {**found.sections, "text": text, "warnings": found.warnings}
+    failed = proof_answer.failures_among(found.lines)
     if not failed:
-        return {**clear(), **sections}
+        return proof_answer.answer_of(found.lines, sections)
     step = shlex.join(["gee", "check", *names])
     if base:
         step = f"{step} --base {shlex.quote(base)}"
@@ -262,5 +249,4 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
     else:
         retire = f"gee retire {shlex.quote(task_id)} --note TEXT"
         found.warnings.append(f"Fix the code. If later work rightly changed what the task checked, run `{retire}`.")
-    reasons = [f"{line['subject']}: {line['reason']}" for line in failed[:_MAX_REASONS]]
-    return {**Problem(Code.CHECK_FAILED, *reasons, next=step).answer(), **sections}
+    return proof_answer.answer_of(found.lines, sections, step)

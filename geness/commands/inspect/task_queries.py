@@ -116,11 +116,10 @@ def evidence(root: Root, prefix: str) -> Answer:
 
 
 def _add_replay_result(answer: Answer, task_id: str, entries: list[Entry]) -> None:
-    if any(entry["rules"] != RULES_VERSION for entry in entries):
-        answer["reasons"] = ["Other rules wrote this journal, so it can be read and not replayed."]
-        return
     difference = first_difference(task_id, entries)
-    if difference:
+    if difference and any(entry["rules"] != RULES_VERSION for entry in entries):
+        answer["reasons"] = ["Other rules wrote this journal, so it can be read and not replayed."]
+    elif difference:
         answer["decision"] = "HOLD"
         answer["code"] = "CHECK_FAILED"
         answer["reasons"] = [difference]

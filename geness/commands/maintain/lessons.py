@@ -7,10 +7,10 @@ from typing import cast
 
 from geness.clock import now
 from geness.commands.agree.approvals import channel_of
-from geness.commands.maintain import guard_trial
 from geness.commands.session import Caller, writable
 from geness.commands.task_lookup import Root
 from geness.documents.configs import user_config
+from geness.lessons import guards
 from geness.lessons.memory import Memory, summarize
 from geness.lessons.records import LessonSummary
 from geness.problem import Problem, bad_input, clear
@@ -169,7 +169,7 @@ def guard(caller: Caller, name: str, command: str) -> Answer:
         raise bad_input("Give the guard's command.")
 
     async def send_trial(runtime: Runtime, lesson: Lesson) -> None:
-        await _send(runtime, await guard_trial.try_guard(runtime, lesson, command), lesson.id)
+        await _send(runtime, await guards.try_guard(runtime.workspace, runtime.config, lesson, command), lesson.id)
 
     answer = _change(caller, name, send_trial)
     answer["next"] = f"gee lessons guard {answer['lessons'][0]['id']} --compile"

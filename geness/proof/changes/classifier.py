@@ -11,12 +11,14 @@ from typing import Literal
 from geness import runners
 from geness.languages import registry
 from geness.languages.facts import CodeSite, ParsedFile
+from geness.process.secrets import Redactor
+from geness.proof.changes import inert, loosening, test_changes
 from geness.proof.changes.early_exits import EarlyExitFinder
 from geness.proof.changes.file_kinds import FileKinds, FileVersions
 from geness.proof.changes.test_changes import edits_between
 from geness.store.files import sha256
 from geness.tree.scanning import Tree
-from geness.tree.snapshots import SnapshotStore
+from geness.tree.snapshots import SnapshotStore, as_text
 from geness_protocols.agreement.scope import matches
 from geness_protocols.proof.changes import Change, Site
 from geness_protocols.proof.policy import Policy
@@ -31,12 +33,13 @@ class ChangeClassifier:
     A file that is as it was frozen is compared with the snapshot.
     """
 
-    def __init__(self, policy: Policy, snapshots: SnapshotStore, frozen: Tree, now: Tree) -> None:
+    def __init__(self, policy: Policy, snapshots: SnapshotStore, frozen: Tree, now: Tree, redactor: Redactor) -> None:
         self.kinds = FileKinds(policy, snapshots, frozen, now)
         self._early_exits = EarlyExitFinder(self.kinds)
         self._snapshots = snapshots
         self._frozen = frozen
         self._now = now
+        self.redactor = redactor
 
     def changes(self, snapshot: Tree) -> tuple[Change, ...]:
         """Returns the changes, and stores both versions of each changed file."""
@@ -50,7 +53,7 @@ class ChangeClassifier:
         file_hash = self._now.files.get(path, "")
         settled = self._frozen.files.get(path, "") == file_hash
         before = snapshot if settled else self._frozen
-        file = self._versions(path, before)
+        file = self.versions(path, before)
         kind = self.kinds.kind_of(file)
         is_kept_now = not file_hash or self._snapshots.contents.has(file_hash)
         change = Change(
@@ -64,20 +67,50 @@ class ChangeClassifier:
             reversible=is_kept_now and self._snapshots.has(before, path),
             analysed=file.old_syntax is not None and file.new_syntax is not None,
         )
-        change = _with_line_counts(change, file)
+        change = _with_line_counts(change, file).replace(
+            suppressions=loosening.suppressions(file), changes_dependencies=loosening.changes_dependencies(file)
+        )
         if kind == "config":
             return change.replace(sections=self.kinds.changed_sections(file))
         if change.is_test_file:
-            return _with_test_facts(change, file)
-        if kind == "source":
-            return self._with_source_facts(change, file)
-        return change
+            return self._with_shown_edits(_with_test_facts(change, file), file)
+        if kind != "source":
+            return change
+        change = self._with_shown_edits(self._with_source_facts(change, file), file)
+        if inert.has_same_effect(file):
+            change = change.replace(edits_code=False, changes_dependencies=False)
+        return change.replace(
+            inert=inert.is_inert(file) and not change.edits_tests, supporting=inert.is_supporting(path)
+        )
 
-    def _versions(self, path: str, before: Tree) -> FileVersions:
+    def _with_shown_edits(self, change: Change, file: FileVersions) -> Change:
+        """Adds the lines that show a person how a test changed."""
+        if not change.edits_tests or change.how != "modified":
+            return change
+        old = self.redactor.text(as_text(file.old))
+        new = self.redactor.text(as_text(file.new))
+        old_lines = test_changes.without_imports(old).split("\n")
+        new_lines = test_changes.without_imports(new).split("\n")
+        return change.replace(
+            tests=tuple(test_changes.with_difference(edit, old_lines, new_lines) for edit in change.tests),
+            alters_shared_code=test_changes.alters_shared_code(change.tests, old_lines, new_lines),
+            difference=test_changes.first_difference(old_lines, new_lines),
+            renamed=test_changes.renamed_names(old, new) if change.analysed else None,
+        )
+
+    def versions(self, path: str, before: Tree) -> FileVersions:
         """An absent file reads as an empty one. A file that was not kept does not."""
         old = self._snapshots.read_at(before, path) if path in before.files else b""
         new = self._snapshots.read_current(path) if path in self._now.files else b""
-        return FileVersions(path, path not in before.files, old, new, _parsed(path, old), _parsed(path, new))
+        return FileVersions(
+            path,
+            path not in before.files,
+            path not in self._now.files,
+            old,
+            new,
+            _parsed(path, old),
+            _parsed(path, new),
+        )
 
     def _with_source_facts(self, change: Change, file: FileVersions) -> Change:
         old = file.old_syntax
@@ -158,14 +191,18 @@ def _with_test_facts(change: Change, file: FileVersions) -> Change:
         # With either version unreadable, nothing can be said about single tests. The runs still judge the edit.
         declares_tests = matches(change.path, runners.TEST_FILES)
         return change.replace(edits_tests=True, declares_tests=declares_tests)
-    known_hooks = Counter(hook.description for hook in old.runner_hooks)
-    gained_hooks = Counter(hook.description for hook in new.runner_hooks) - known_hooks
     return change.replace(
         edits_tests=change.how != "modified" or old.form != new.form,
         declares_tests=bool(old.tests or new.tests),
         tests=edits_between(old.tests, new.tests),
-        runner_hooks=_sites(hook for hook in new.runner_hooks if hook.description in gained_hooks),
+        runner_hooks=_gained_hooks(old, new),
     )
+
+
+def _gained_hooks(old: ParsedFile, new: ParsedFile) -> tuple[Site, ...]:
+    known = Counter(hook.description for hook in old.runner_hooks)
+    gained = Counter(hook.description for hook in new.runner_hooks) - known
+    return _sites(hook for hook in new.runner_hooks if hook.description in gained)
 
 
 def _sites(found: Iterable[CodeSite]) -> tuple[Site, ...]:

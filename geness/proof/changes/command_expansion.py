@@ -20,14 +20,10 @@ from geness.proof.changes.invocations import (
     RunsPackageScript,
     invocations,
 )
-from geness.proof.changes.task_names import judges
 from geness_protocols.agreement.scope import stays_inside
 
 # Returns the text of a file, given its path from the root, or an empty string if there is none.
 Reader = Callable[[str], str]
-
-# In `ExpandedCommand.called`, this stands for a call of make that names no target.
-DEFAULT_TARGET = ""
 
 _SHELL_ENDINGS = (".sh", ".bash")
 _SHELLS = ("sh", "bash", "dash", "zsh")
@@ -42,8 +38,7 @@ class ExpandedCommand:
 
     # The command, followed by each recipe and script that it calls.
     text: str
-    # For each Makefile and package.json, the targets or scripts that are called there. A variable that a judging
-    # recipe depends on is among them as `$(NAME)`.
+    # For each Makefile and package.json, the targets or scripts that are called there.
     called: dict[str, set[str]] = field(default_factory=dict)
     commands: tuple[SimpleCommand, ...] = ()
     # Every word that could be a path, whether or not such a file exists.
@@ -181,7 +176,6 @@ class _Expansion:
     def _follow_make(self, call: RunsMake, executed: bool) -> None:
         paths, makefile = self._read_makefiles(call)
         targets = _reached_targets(makefile, call.targets)
-        called = set(targets)
         for target in targets:
             if target not in makefile.rules:
                 continue
@@ -190,10 +184,8 @@ class _Expansion:
                 self._named.append(call.location.resolve(prerequisite))
             for line in makefile.shell_lines(target):
                 self._add(_Source(line, call.location, executed))
-            if judges(target, makefile.with_definitions(target), targets):
-                called.update(f"$({name})" for name in makefile.variables_used(rule.text))
         for path in paths:
-            self._called.setdefault(path, set()).update(called)
+            self._called.setdefault(path, set()).update(targets)
 
     def _read_makefiles(self, call: RunsMake) -> tuple[list[str], Makefile]:
         """Reads every file that make could use for this call, with the files that they include, as one Makefile."""
@@ -235,7 +227,7 @@ def _reached_targets(makefile: Makefile, named: Iterable[str]) -> list[str]:
     targets = list(named)
     if not targets:
         chosen = makefile.assignments.get(".DEFAULT_GOAL", [])
-        targets = [DEFAULT_TARGET, *makefile.targets[:1], *(assignment.value for assignment in chosen)]
+        targets = [*makefile.targets[:1], *(assignment.value for assignment in chosen)]
     for target in targets:
         if target not in makefile.rules:
             continue

@@ -4,28 +4,30 @@ import os
 import posixpath
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from geness import runners
 from geness.languages.facts import ParsedFile
-from geness.project.makefiles import MAKEFILES, Rule, parse_makefile
 from geness.proof.changes import config_sections
 from geness.proof.changes.command_expansion import ExpandedCommand
 from geness.proof.changes.harness import harness_files
+from geness.proof.changes.js_config import JS_ENDINGS
 from geness.proof.changes.shadowing import IMPORT_ROOTS, RESERVED_MODULES, RUNNER_MODULES, module_at, shadows_python
-from geness.proof.changes.task_names import judges
 from geness.runners import pytest
 from geness.tree.file_names import os_name
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import SnapshotStore, as_text
 from geness_protocols.agreement.scope import filtered, matches
 from geness_protocols.proof.changes import FileKind
+from geness_protocols.proof.check import Check
 from geness_protocols.proof.policy import Policy
 
 _EXPECTATION_WORDS = frozenset(
     "expect expected expectation expectations golden fixture fixtures cases snapshot snapshots answers".split()
 )
+_SETTINGS_ENDINGS = (".toml", ".json", ".ini", ".cfg", ".coveragerc", *JS_ENDINGS)
 _TEST_ENDINGS = ("_test", "_tests", "-test", "-tests")
 
 
@@ -35,6 +37,7 @@ class FileVersions:
 
     path: str
     added: bool
+    deleted: bool
     old: bytes | None
     new: bytes | None
     old_syntax: ParsedFile | None
@@ -73,15 +76,17 @@ class FileKinds:
 
     @cached_property
     def commands(self) -> list[ExpandedCommand]:
-        return [
-            ExpandedCommand.of(check.command, self.frozen_text) for check in self.policy.checks if not check.artifact
-        ]
+        return [ExpandedCommand.of(check.command, self.frozen_text) for check in self._command_checks]
+
+    @property
+    def _command_checks(self) -> list[Check]:
+        return [check for check in self.policy.checks if not check.artifact]
 
     def kind_of(self, file: FileVersions) -> FileKind:
         path = file.path
         if self._is_new_link_out(path):
             return "link"
-        if matches(path, runners.HOOKS) or (file.added and (self._shadows(file) or self._misleads_make(path))):
+        if matches(path, runners.HOOKS) or (file.added and self._shadows(file)):
             return "hook"
         if matches(path, runners.CONFIGS):
             return "config"
@@ -91,20 +96,46 @@ class FileKinds:
             return "test"
         if path in self.harness:
             return "harness"
-        if self.changed_sections(file):
+        sections = self.changed_sections(file)
+        if any(fnmatchcase(key, "scripts.*install") for key in sections):
+            return "hook"  # It would run in `execution.prepare`, which has the network.
+        if sections or self._decides_what_make_does(path):
             return "config"
         if PurePosixPath(path).name in runners.LOCKFILES:
             return "lockfile"
         return "source"
 
     def changed_sections(self, file: FileVersions) -> tuple[str, ...]:
-        """Names the changed parts that run tests, in a file that also holds much else."""
-        called = self._called_in(file.path)
-        if not (called or runners.sections(file.path)):
+        """Returns the changed settings and scripts that run tests, in a file that also holds much else."""
+        if not file.path.endswith(_SETTINGS_ENDINGS):
             return ()
-        return config_sections.changed_sections(
-            file.path, as_text(file.old), as_text(file.new), called, self._unused_runners
-        )
+        keys = list(runners.sections(file.path, self._unused_runners))
+        if not self._is_the_work(file.path):
+            keys.extend(f"scripts.{name}" for name in self._called_in(file.path))
+        if not keys:
+            return ()
+        return config_sections.changed_settings(file.path, as_text(file.old), as_text(file.new), keys)
+
+    def _decides_what_make_does(self, path: str) -> bool:
+        """Whether a check's `make` reads the file, or would take a target of that name to be up to date."""
+        if path.endswith(".json") or self._is_the_work(path):
+            return False
+        folder, name = posixpath.split(path)
+        is_named_like_a_target = name in self._called_in(posixpath.join(folder, "Makefile"))
+        is_new = path not in self.frozen.files
+        return any(path in command.called for command in self.commands) or (is_named_like_a_target and is_new)
+
+    def _is_the_work(self, path: str) -> bool:
+        """Whether a Makefile or a package.json is what the change is about, and not how a check judges it."""
+        for check, command in zip(self._command_checks, self.commands, strict=True):
+            if path not in command.called:
+                continue
+            # The work may supply the very target that its check calls, provided that the target does run tests.
+            if command.text == check.command:
+                return bool(runners.invoked_in(ExpandedCommand.of(check.command, self.current_text).text))
+            if runners.invoked_in(command.text):
+                return False
+        return self._is_named_in_scope(path)
 
     @cached_property
     def _unused_runners(self) -> list[str]:
@@ -151,22 +182,6 @@ class FileKinds:
         if not any(mention.search(self.frozen_text(other)) for other in test_code):
             return False
         return not any(mention.search(self.frozen_text(other)) for other in code if other not in test_code)
-
-    def _misleads_make(self, path: str) -> bool:
-        """Whether a new file is a makefile that make prefers to the project's, or makes a target look up to date."""
-        folder, name = posixpath.split(path)
-        candidates = [posixpath.join(folder, each) for each in MAKEFILES]
-        existing = [file for file in candidates if file in self.frozen.files and file in self.now.files]
-        in_use = next((file for file in existing if self._called_in(file)), None)
-        if in_use is None:
-            return False
-        if name in MAKEFILES:
-            return candidates.index(path) < candidates.index(in_use)
-        if name not in self._called_in(in_use):
-            return False
-        rules = parse_makefile(self.frozen_text(in_use)).rules
-        is_phony = name in rules.get(".PHONY", Rule()).prerequisites
-        return name in rules and not is_phony and judges(name, "", [name])
 
     def _shadows(self, file: FileVersions) -> bool:
         """Whether a new file would be loaded in place of the runner, the standard library or the code under test."""

@@ -7,10 +7,9 @@ from pathlib import PurePosixPath
 
 from geness import runners
 from geness.project.shell_syntax import parse_shell
-from geness.proof.changes.command_expansion import ExpandedCommand, Reader
+from geness.proof.changes.command_expansion import ExpandedCommand, Reader, paths_in
 from geness.proof.changes.preloads import preloaded_files
 from geness.proof.changes.script_facts import script_facts
-from geness.proof.changes.task_names import is_named_like_check
 from geness.runners import sections
 from geness_protocols.agreement.contract import Execution
 from geness_protocols.agreement.scope import filtered, matches
@@ -18,6 +17,10 @@ from geness_protocols.proof.check import Check
 
 _NAME = re.compile(r"[\w-]+")
 _NAME_WITH_ENDING = re.compile(r"[\w.-]+")
+_NAMED_LIKE_A_CHECK = re.compile(
+    r"(?<![a-z])((run|self|unit)?tests?|checks?|verify|validate|ci|e2e|smoke|accept(ance)?|assert|probe|judge|grade)"
+    r"(?![a-z])"
+)
 
 
 def harness_files(
@@ -70,16 +73,21 @@ class _HarnessSearch:
         for path in self._named_files(command):
             if path not in programs and path not in self.execution.allowed_scope and not sections(path):
                 data.append(path)
-        if any(self.execution.allows(path) for path in under_test):
+        expectations = [path for path in data if "expect" in path or "golden" in path]
+        if not any(self.execution.allows(path) for path in under_test):
+            return expectations
+        if any(each.program in ("diff", "cmp") for each in command.commands):
             return data
-        return [path for path in data if "expect" in path or "golden" in path]
+        # What a recipe or a script hands to a program may be the input of a generator, which is code.
+        named_by_the_check = paths_in(self.check.command)
+        return [path for path in data if path in expectations or path in named_by_the_check]
 
     def _is_judge(self, path: str) -> bool:
         scope = self.execution.allowed_scope
         if scope == (path,):
             return False
         facts = script_facts(path, self.read(path))
-        named_like_check = is_named_like_check(PurePosixPath(path).stem)
+        named_like_check = _NAMED_LIKE_A_CHECK.search(PurePosixPath(path).stem.lower()) is not None
         if facts.starts_test_runner or (named_like_check and facts.asserts):
             return True
         by_exit_code = self._passes_by_exit_code()

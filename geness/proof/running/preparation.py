@@ -33,6 +33,6 @@ def has_forbidden_manifest_edit(policy: Policy, history: History, changes: Seque
     for change in changes:
         if change.manifest != change.path or change.settled or change.key in history.accepted:
             continue
-        if change.kind != "source" or not policy.allows(change.path) or policy.protects(change.path):
+        if change.kind not in ("source", "config") or not policy.allows(change.path) or policy.protects(change.path):
             return True
     return False

@@ -8,11 +8,17 @@ from geness import runners
 from geness.runners.cases import UNNAMED, Case
 from geness_protocols.agreement.scope import matches
 from geness_protocols.proof.check import ReportSummary, Test
+from geness_protocols.value import short_digest
 
 _MAX_LISTED = 200
 _LONGEST_NAME = 200
 _SKIP_WORDS = re.compile(r"skip|todo|xfail|expectedFailure|runIf|\bx(it|test|describe)\(", re.I)
 _GO_SUBTEST = re.compile(r"[^:\s]+::Test\w*/")
+# Addresses, the folders of absolute paths, dates, times, long random numbers and ids, and what pytest cuts short.
+_CHANGES_EVERY_RUN = re.compile(
+    r"0x[0-9a-f]+|(?<![\w.])/[^\s'\"]*/|\d{4}-\d\d-\d\d[T ][\d:.]+|[\d.]+ ?m?s\b|\d+\.\d{5,}|\d{9,}|(?<=:)\d{5}\b|"
+    r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,}\b|\S*\.\.\.\S+"
+)
 _SKIP_LOCATION = re.compile(r"\(?'?(\S+?\.py)'?[:,] ?\d+")
 # In these languages, the code under test has no hold on the test runner with which to skip a test.
 _COMPILED_ENDINGS = (".go", ".rs", ".java", ".kt", ".groovy", ".scala")
@@ -26,15 +32,19 @@ def summarize(now: list[Case], before: list[Case] | None, read: Callable[[str], 
         skipped=len(_with_status(now, "skipped")),
         failing=_listed(failing),
         unloaded=any(case.unloaded for case in failing),
+        listed=len(_with_status(now, "listed")),
+        stopped_early=any(case.stopped_run for case in failing),
     )
     if before is None:
         return summary
 
     before = _with_todays_names(before, now)
-    history = _History(before)
+    history = _History(before, now)
     failing_with_history = []
     for case, test in zip(failing, summary.failing, strict=False):
-        failing_with_history.append(test.replace(failed_before=history.failed(case)))
+        failing_with_history.append(
+            test.replace(failed_before=history.failed(case), fails_differently=history.failed_differently(case))
+        )
     failed_names = {case.name for case in _with_status(before, "failed")} - {UNNAMED}
     turned_green = [case for case in _with_status(now, "passed") if case.name in failed_names]
     added = _surplus(now, before)
@@ -49,6 +59,34 @@ def summarize(now: list[Case], before: list[Case] | None, read: Callable[[str], 
     )
 
 
+def way_of_failing(case: Case) -> str:
+    """Returns a digest that is the same whenever a test fails for the same reason."""
+    first_line = case.message.strip().partition("\n")[0]
+    return short_digest(case.error, _CHANGES_EVERY_RUN.sub("", first_line))
+
+
+def dropped_from(now: list[Case], other: list[Case]) -> tuple[Test, ...]:
+    """Returns the tests that ran in another run of the same tests, and that this run leaves out or skips."""
+    ran = [case for case in other if case.status in ("passed", "failed")]
+    skipped_now = {case.name for case in _with_status(now, "skipped")}
+    # A test that fails there may lack the very fixture that skips it here.
+    now_skipped = [case for case in _with_status(ran, "passed") if case.name in skipped_now]
+    return _listed([*_surplus(ran, now), *now_skipped])
+
+
+def as_stored(cases: list[Case]) -> list[Case]:
+    """Returns the cases as a baseline keeps them, in which a failure's message gives way to its digest.
+
+    The message of a test that the runner only counted holds that test's name, so it stays.
+    """
+    stored = []
+    for case in cases:
+        if case.name != UNNAMED:
+            case = case._replace(message=way_of_failing(case) if case.status == "failed" else "")
+        stored.append(case)
+    return stored
+
+
 def carried_over(now: list[Case], before: list[Case] | None) -> list[Case]:
     """Adds the earlier tests that this run could not load or did not reach, since a later run must report them."""
     if not before or not any(case.unloaded or case.stopped_run for case in now):
@@ -59,16 +97,32 @@ def carried_over(now: list[Case], before: list[Case] | None) -> list[Case]:
 class _History:
     """Answers whether a test that fails now also failed before the change."""
 
-    def __init__(self, before: list[Case]) -> None:
+    def __init__(self, before: list[Case], now: list[Case]) -> None:
         failures = _with_status(before, "failed")
         load_failures = [case for case in failures if case.unloaded]
         self._failed_names = {_display_name(case) for case in failures}
         self._reported_names = {case.name for case in before} - {UNNAMED}
         self._unloaded_files = {case.file for case in load_failures if case.file}
         self._build_failed = any(case.stopped_run or case.file is None for case in load_failures)
+        self._ways = {case.name: case.message for case in failures if case.name != UNNAMED}
+        # A test whose name holds a time or a random value is known by its table and by the way in which it fails.
+        names_now = {case.name for case in now}
+        self._renamed_failures = {
+            (_table_name(case.name), case.message) for case in failures if case.name not in names_now
+        }
+
+    def failed_differently(self, case: Case) -> bool:
+        """A report from an earlier release doesn't say how its tests failed."""
+        way_before = self._ways.get(case.name)
+        return bool(way_before) and way_before != way_of_failing(case)
 
     def failed(self, case: Case) -> bool:
         if _display_name(case) in self._failed_names:
+            return True
+        if (
+            case.name not in self._reported_names
+            and (_table_name(case.name), way_of_failing(case)) in self._renamed_failures
+        ):
             return True
         if case.name in self._reported_names:
             return False
@@ -100,7 +154,7 @@ def _table_name(name: str) -> str:
     subtest = _GO_SUBTEST.match(name)
     if subtest:
         return subtest[0]
-    return _base_name(name)
+    return _CHANGES_EVERY_RUN.sub("", _base_name(name))
 
 
 def _surplus(cases: Iterable[Case], others: Iterable[Case]) -> list[Case]:

@@ -9,6 +9,8 @@ from geness.documents.configs import project_config
 from geness.problem import EffectBlocked, Problem
 from geness.project import project_facts
 from geness.project.scope_facts import can_add_manifest_entry, can_add_test, test_globs
+from geness.proof.lab import Lab
+from geness.proof.observe import observe_before_the_work
 from geness.proof.running.tree_copy import VersionUnavailable
 from geness.proof.session import distinct
 from geness.supervisor.context import TaskContext
@@ -87,17 +89,13 @@ async def _run_before_the_work(
 ) -> tuple[Observation, Tree]:
     """A task that was reopened has a half-built tree, so its new checks run on a copy of the snapshot."""
     session = context.session
-    if renew or not checks or session.snapshot is None or not session.snapshot.differences(tree):
-        return await session.run_baselines(tree, checks)
-    seen, tree = await session.run_baselines(tree, [])
-    if seen.prepare_failure:
-        return seen, tree
-    try:
-        async with session.copy_of(tree) as copy:
-            runs = await session.run_baselines_on_snapshot(copy, tree, checks)
-    except VersionUnavailable:
-        return await session.run_baselines(tree, checks)
-    return seen.replace(runs=tuple(runs)), tree
+    is_half_built = not renew and session.snapshot is not None and bool(session.snapshot.differences(tree))
+    async with Lab.open(session, tree, in_place=True) as lab:
+        try:
+            seen = await observe_before_the_work(lab, checks, on_snapshot=is_half_built)
+        except VersionUnavailable:
+            seen = await observe_before_the_work(lab, checks)
+    return seen, lab.now
 
 
 def _describe(context: TaskContext, tree: Tree, seen: Observation) -> Survey:

@@ -7,6 +7,9 @@ from geness.documents.rendering import render
 from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
 from geness.proof import strength
+from geness.proof.lab import Lab
+from geness.proof.observe import observe_change
+from geness.proof.scenario import Scenario
 from geness.supervisor.context import TaskContext
 from geness.supervisor.handlers import lesson_memory
 from geness_actors.verifier import judge
@@ -26,9 +29,10 @@ async def run_checks(context: TaskContext, effect: effects.RunChecks) -> message
     if not context.task.writing_tests:
         checks.extend(await asyncio.to_thread(lesson_memory.guards, context))
         checks.extend(await asyncio.to_thread(_failed_probes, context))
-    seen, after = await session.run_checks(await context.current_tree(), checks)
-    # The runs on copies took time, in which the tree may have changed.
-    context.leave_scan(None if seen.comparisons else after)
+    async with Lab.open(session, await context.current_tree(), in_place=True) as lab:
+        seen = await observe_change(lab, checks)
+    # The runs in a copy took time, in which the tree may have changed.
+    context.leave_scan(None if lab.has_copy else lab.now)
     return messages.ChecksRan(observation=seen, usage=Usage(milliseconds=seen.milliseconds))
 
 
@@ -84,18 +88,17 @@ async def _run_probes(context: TaskContext, reply: ReviewReply) -> tuple[CheckRu
     criteria = {criterion.name: criterion for criterion in context.task.contract.acceptance_criteria}
     probes = [probe for probe in reply.probes if probe.criterion in criteria and "\0" not in probe.command]
     runs = []
-    for probe in probes[:_MAX_PROBES]:
-        check = acting_check(criteria[probe.criterion], probe.command, probe.expect).replace(layer="review")
-        outcome = await session.checker.check(check)
-        runs.append(session.recorder.record(outcome, _observation(context).tree, session.checker.read))
+    async with Lab.open(session, context.snapshots.tree(_observation(context).tree), in_place=True) as lab:
+        for probe in probes[:_MAX_PROBES]:
+            check = acting_check(criteria[probe.criterion], probe.command, probe.expect).replace(layer="review")
+            runs.append((await lab.run(check, Scenario("result"))).run)
     return tuple(runs)
 
 
 async def measure_strength(context: TaskContext, effect: effects.MeasureStrength) -> messages.Result:
     seen = _observation(context)
-    max_seconds = context.config.strength.max_seconds
-    if not max_seconds:
+    if not context.config.strength.max_seconds:
         return messages.StrengthMeasured(strength=TestStrength(tree=seen.tree))
     context.leave_scan(None)
-    measured = await strength.measure(context.session, seen, context.snapshots.tree(seen.tree), max_seconds)
-    return messages.StrengthMeasured(strength=measured)
+    async with Lab.open(context.session, context.snapshots.tree(seen.tree), in_place=True) as lab:
+        return messages.StrengthMeasured(strength=await strength.measure(lab, seen, context.config.strength))

@@ -11,7 +11,7 @@ FileKind = Literal[
     "lockfile",  # A package manager's record of the versions that a manifest resolved to.
     "test",  # A test, or data or a helper that only tests use.
     "fixture",  # Shared test set-up, which a runner loads by itself.
-    "config",  # A config file, changed in a part that runs tests.
+    "config",  # A runner's config, or a Makefile or package script that a check calls.
     "harness",  # A script or file that a check uses to decide its result.
     "hook",  # A file that is loaded in place of, or ahead of, the runner, the interpreter or the code under test.
     "runner",  # A part of the installed test runner.
@@ -26,6 +26,13 @@ class Site(Value):
 
     line: int
     description: str
+
+
+class Difference(Value):
+    """The first line that an edit replaced, and what took its place. It is redacted, and for people to read."""
+
+    before: str
+    after: str
 
 
 class TestShape(Value):
@@ -57,6 +64,7 @@ class TestEdit(Value):
     name: tuple[str, ...]
     before: TestShape | None = None
     after: TestShape | None = None
+    difference: Difference | None = added_field(None)
 
     @property
     def title(self) -> str:
@@ -108,6 +116,19 @@ class Change(StoredValue):
     runner_references: tuple[Site, ...] = added_field(())
     # New code in tests that takes over how they are collected, run or reported.
     runner_hooks: tuple[Site, ...] = added_field(())
+    # The edit can't change what the program does.
+    inert: bool = added_field(False)
+    # The file supports the product and is no part of it, as an example, a script or a tool's config does.
+    supporting: bool = added_field(False)
+    changes_dependencies: bool = added_field(False)
+    # New comments that silence a linter or a type checker, and changes to the settings of one.
+    suppressions: tuple[Site, ...] = added_field(())
+    # For a test file that changed in nothing but imports and names, the names that it gained or lost.
+    renamed: tuple[str, ...] | None = added_field(None)
+    # For a test file, whether something outside its tests was altered, and not just added beside the rest.
+    alters_shared_code: bool = added_field(False)
+    # For a test file, the first line that changed.
+    difference: Difference | None = added_field(None)
 
     @field_validator("kind", mode="before")
     @classmethod
@@ -122,6 +143,16 @@ class Change(StoredValue):
     @property
     def is_test_file(self) -> bool:
         return self.kind in ("test", "fixture")
+
+    @property
+    def is_test_setup(self) -> bool:
+        """Whether the file decides how the tests run, as a runner's config or a check's script does."""
+        return self.kind in ("config", "harness", "hook")
+
+    @property
+    def is_laid_back(self) -> bool:
+        """Whether the run of the old tests has this file as it was."""
+        return (self.edits_tests or self.is_test_setup) and not self.settled
 
 
 class MatchedLiteral(Value):

@@ -1,12 +1,13 @@
 """Checks, and what Geness saw when it ran them."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import Field
 
 from geness_protocols.agreement.contract import Artifact, Contract, Criterion, Expect, Service
 from geness_protocols.agreement.plan import Plan
-from geness_protocols.value import StoredValue, Value, listed, short_digest
+from geness_protocols.value import StoredValue, Value, added_field, listed, short_digest
 
 Layer = Literal["mechanical", "acting", "artifact", "guard", "review"]
 Ending = Literal["exited", "timeout", "missing", "service_failed", "service_foreign"]
@@ -89,6 +90,7 @@ class Test(Value):
     file: str | None = None
     error: str | None = None
     failed_before: bool = False
+    fails_differently: bool = added_field(False)  # It failed before too, and with another error or message.
     unloaded: bool = False
 
     def is_declared_as(self, path: str, qualified_name: tuple[str, ...]) -> bool:
@@ -120,9 +122,11 @@ class ReportSummary(Value):
     turned_green: tuple[Test, ...] = ()
     added: int = 0
     added_to: dict[str, int] = Field(default_factory=dict)
+    listed: int = added_field(0)  # How many tests the runner found, and a selection left out.
+    stopped_early: bool = added_field(False)  # A failure kept the run from reaching every test.
 
     def __str__(self) -> str:
-        counts = {"failed": len(self.failing), "passed": self.passed, "skipped": self.skipped}
+        counts = {"failed": len(self.failing), "passed": self.passed, "skipped": self.skipped, "listed": self.listed}
         parts = [f"{count} {word}" for word, count in counts.items() if count]
         return ", ".join(parts) or "no tests"
 
@@ -168,6 +172,10 @@ class CheckRun(StoredValue):
     milliseconds: int = 0
     sandbox: str | None = None
     denials: tuple[Denial, ...] = ()
+    selected: bool = added_field(False)  # It ran only the tests that could matter.
+    was_below_coverage: bool = added_field(False)  # The baseline was under the coverage threshold too.
+    # The baseline ran with the packages that are installed now, although the change names other ones.
+    baseline_has_new_packages: bool = added_field(False)
     report: str | None = None  # The id of the stored per-test report, if later runs are compared with this one.
     tree: str = ""
     evidence: str = ""
@@ -178,13 +186,17 @@ class CheckRun(StoredValue):
 
     @property
     def no_tests(self) -> bool:
-        return self.tests is not None and not self.tests.passed and not self.tests.failing
+        return self.tests is not None and not (self.tests.passed or self.tests.failing or self.selected)
 
     @property
     def failing_tests(self) -> tuple[Test, ...]:
         if self.tests is None:
             return ()
         return self.tests.failing
+
+    @property
+    def failing_names(self) -> set[str]:
+        return {test.name for test in self.failing_tests}
 
     @property
     def failure_reason(self) -> str | None:
@@ -207,25 +219,72 @@ class CheckRun(StoredValue):
     @property
     def can_guard(self) -> bool:
         """Whether the run names its tests and some pass, so that it can guard those even though others fail."""
-        has_passing_tests = self.tests is not None and self.tests.passed > 0
+        has_passing_tests = self.tests is not None and (self.tests.passed > 0 or self.selected)
         return self.ran and has_passing_tests and not self.counted_by and self.check.expect.exit_code == 0
 
     @property
     def has_only_known_failures(self) -> bool:
-        """Whether tests fail, and every one of them failed before the change too."""
+        """Whether tests fail, and the base really had every one of those failures."""
+        return self._all_failed_before and self._doubt_about_failures is None
+
+    @property
+    def has_only_known_low_coverage(self) -> bool:
+        """Whether every test passes, and the command fails on a coverage threshold that the base missed too."""
+        return self.below_coverage and self.was_below_coverage and self.can_guard and not self.failing_tests
+
+    @property
+    def _all_failed_before(self) -> bool:
         if self.tests is None or not self.tests.failing or not self.can_guard:
             return False
         return not self.tests.newly_failing and all(test.failed_before for test in self.tests.failing)
 
     @property
+    def _doubt_about_failures(self) -> str | None:
+        """Why tests that failed before the change too may still hide a failure that the change made."""
+        failing = names(self.failing_tests)
+        different = tuple(test for test in self.failing_tests if test.fails_differently)
+        if self.denials:
+            return f"{failing} failed, and can't pass in the sandbox on any version of the code"
+        if self.baseline_has_new_packages:
+            return (
+                f"{failing} failed. The dependencies changed, and the old code could only be run with the packages"
+                " that are installed now, so that may be their doing"
+            )
+        if different:
+            return f"{names(different)} failed before too, and now fails in another way"
+        if self.tests and self.tests.stopped_early:
+            return f"{failing} failed as before, and kept the run from reaching the other tests. Mend or skip it"
+        return None
+
+    @property
     def regression(self) -> str | None:
-        """The same as `failure_reason`, but for a guard, which isn't blamed for the tests that already failed."""
-        if self.has_only_known_failures:
+        """The same as `failure_reason`, but for a guard, which isn't blamed for what already failed."""
+        if self._all_failed_before:
+            return self._doubt_about_failures or self._output_failure()
+        if self.has_only_known_low_coverage:
             return self._output_failure()
         new_failures = tuple(test for test in self.failing_tests if not test.failed_before)
         if new_failures and self.can_guard and self.exit_code:
             return f"{names(new_failures)} failed"
         return self.failure_reason
+
+    def has_failure_beyond(self, other: "CheckRun") -> bool:
+        """Whether this run fails in some way in which another run of the same check doesn't."""
+        if self.failure_reason is None:
+            return False
+        if self.failing_tests and other.tests:
+            return not self.failing_names <= other.failing_names
+        return other.failure_reason is None or (other.tests is not None and self.tests is None)
+
+    def without_failures(self, names: Collection[str]) -> "CheckRun":
+        """Returns the run as if some failing tests had not been part of it."""
+        if self.tests is None:
+            return self
+        failing = tuple(test for test in self.tests.failing if test.name not in names)
+        exit_code = self.exit_code
+        if self.tests.failing and not failing:
+            exit_code = self.check.expect.exit_code  # Those tests explain the exit code too.
+        return self.replace(tests=self.tests.replace(failing=failing), exit_code=exit_code)
 
     def _artifact_failure(self) -> str | None:
         if self.exit_code:
@@ -272,19 +331,23 @@ class CheckRun(StoredValue):
         return str(self.check.expect)
 
 
-class Comparison(Value):
+class Comparison(StoredValue):
     """A check that runs tests, run on the two mixed versions of the tree.
 
     Either run is left out if it is not needed.
     """
+
+    retired_fields = frozenset({"ignores_changed_code"})
 
     check: Check
     old_tests: CheckRun | None = None  # The tests as they were, on the new code.
     old_code: CheckRun | None = None  # The new tests, on the code as it was.
     # The edited test files that `old_tests` ran, as far as its report tells.
     files_run: tuple[str, ...] = ()
-    # The check passes even when the changed source is made unreadable, so its tests don't load that source.
-    ignores_changed_code: bool = False
+    # New tests that the old set-up runs, and that the new set-up leaves out.
+    dropped: tuple[Test, ...] = added_field(())
+    # On faulty code the check fails with its old set-up, and passes with the new one.
+    cannot_fail: bool = added_field(False)
     # Why the runs can't be relied on, for example because the check fails in any copy of the tree.
     doubt: str | None = None
 

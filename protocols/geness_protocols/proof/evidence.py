@@ -4,10 +4,23 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
+from geness_protocols.proof.behavior import Behavior
 from geness_protocols.proof.changes import Change, SpecialCase
 from geness_protocols.proof.check import CheckRun, Comparison
 from geness_protocols.replies import ReviewReply
-from geness_protocols.value import Value
+from geness_protocols.value import Value, added_field
+
+
+class Line(Value):
+    path: str
+    line: int
+
+
+class StandIn(Value):
+    """A build or an installed copy that the tests loaded in place of a changed source file."""
+
+    path: str
+    loaded: str
 
 
 class Observation(Value):
@@ -25,6 +38,15 @@ class Observation(Value):
     # A file that the checks loaded from another checkout of the project, in place of this tree's own.
     foreign_import: str | None = None
     milliseconds: int = 0
+    # The changed files that some check was shown to use. It is None if nobody looked.
+    used: tuple[str, ...] | None = added_field(None)
+    not_run: tuple[Line, ...] = added_field(())  # The changed lines of those files that no test ran.
+    reach: str | None = added_field(None)  # The id of the stored record of which tests run which changed line.
+    behavior: tuple[Behavior, ...] = added_field(())
+    stand_ins: tuple[StandIn, ...] = added_field(())
+    needed_ignored_files: tuple[str, ...] = added_field(())  # Git ignores them, and a check fails without them.
+    flaky: tuple[str, ...] = added_field(())  # The tests that both passed and failed on one version of the tree.
+    changed_since: tuple[str, ...] = added_field(())  # The files that were edited while the checks ran in a copy.
 
     @field_validator("runs", mode="before")
     @classmethod

@@ -50,6 +50,14 @@ class CriterionPolicy(Value):
         return tuple(check for check in self.checks if check.required)
 
 
+class Waiver(Value):
+    """The author's word that a finding is meant. With no `name`, it declares the change a refactoring."""
+
+    name: str | None  # A test, a function or a path.
+    declared_by: str
+    why: str = ""
+
+
 class Policy(Value):
     """What a change is held to. `rules` has one entry for each contract that the change serves."""
 
@@ -57,10 +65,11 @@ class Policy(Value):
     rules: tuple[Execution, ...]
     needs_review: bool = False
     needs_change: bool = True
-    # Runner config, hooks and check scripts may not change. With no contract, such a change is only reported.
-    protects_test_setup: bool = True
+    # A contract freezes hooks and check scripts, and has a scope. With none, their old versions judge the change.
+    has_contract: bool = True
     # If source changed, some test must fail without that change, whatever the criteria's baselines say.
     needs_detection: bool = False
+    waivers: tuple[Waiver, ...] = ()
     # Under `test-first`: this is the step that writes the tests.
     writing_tests: bool = False
     # The task was reopened with source already changed, so new tests may pass from the start.
@@ -80,8 +89,17 @@ class Policy(Value):
         return tuple(checks)
 
     @property
+    def refactoring(self) -> Waiver | None:
+        return next((waiver for waiver in self.waivers if waiver.name is None), None)
+
+    @property
     def tests_are_open(self) -> bool:
         return any(rules.test_policy == "open" for rules in self.rules)
+
+    def is_guard(self, check: Check) -> bool:
+        """Whether the check only has to show that nothing got worse."""
+        owners = [criterion for criterion in self.criteria if any(each.key == check.key for each in criterion.checks)]
+        return bool(owners) and all(criterion.is_guard for criterion in owners)
 
     def allows(self, path: str) -> bool:
         return any(rules.allows(path) for rules in self.rules)

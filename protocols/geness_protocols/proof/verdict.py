@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Literal
 
-from geness_protocols.proof.changes import Change
+from geness_protocols.proof.changes import Change, Difference
 from geness_protocols.replies import Finding
-from geness_protocols.value import Value, digest
+from geness_protocols.value import Value, added_field, digest
 
 Result = Literal["PASS", "FAIL", "INDETERMINATE", "NOT_RUN"]
 VerdictOutcome = Literal["APPROVED", "REVISE", "BLOCKED"]
@@ -17,12 +17,28 @@ Rule = Literal[
     "changed_expectation",  # A test that passed before fails as it was, and passes as it was edited.
     "unverified",  # A test was changed, and could not be run as it was.
 ]
+ObjectionRule = Literal[
+    "review",  # The reviewer raised it, or one of its probes failed.
+    "lost_test",  # The source keeps a test from running.
+    "hard_coded",
+    "untested",  # A function behaves differently, and on no input that a test uses.
+    "stand_in",  # The tests ran a build or an installed copy in place of the source.
+    "ignored_file",  # The change needs a file that Git ignores.
+]
+FileStatus = Literal["test", "inert", "run", "not_checked"]
 NoteKind = Literal[
     "accepted",  # The user accepted it, during the task or in advance.
     "detection",  # How the tests were seen to detect the change.
     "known_failure",
     "tested_literal",  # The source compares with a literal from a test, which may well be honest.
-    "test_setup",  # The set-up of the tests changed, where no contract forbids that.
+    "test_setup",  # The set-up of the tests changed.
+    "loosened",  # A test, a linter or a type checker asks for less than it did.
+    "flaky",
+    "unused",  # Nothing shows that a check used this changed file.
+    "waived",
+    "not_run",  # No test ran these changed lines.
+    "behavior",  # Examples of what a function now does differently.
+    "same_behavior",
     "not_checked",
 ]
 
@@ -37,11 +53,18 @@ class Violation(Value):
     line: int = 0
     # For an objection to one test, an id of that test as it now is. It stays the same when other tests are added.
     test_key: str | None = None
+    difference: Difference | None = added_field(None)
 
     @property
     def key(self) -> str:
         """What the user's acceptance is recorded as."""
         return self.test_key or self.change.key
+
+    @property
+    def shown_difference(self) -> str:
+        if self.difference is None or self.rule == "protected":
+            return ""
+        return f". Before: `{self.difference.before}`. After: `{self.difference.after}`"
 
     def is_accepted(self, accepted: Collection[str]) -> bool:
         whole_file_keys = (self.change.key, f"{self.change.path}@{self.change.hash}")
@@ -49,6 +72,21 @@ class Violation(Value):
 
     def __str__(self) -> str:
         return f"{self.change.path} {self.reason}"
+
+
+class Objection(Finding):
+    """A finding that stands against the source. `name` is the function or test that it is about, if there is one."""
+
+    rule: ObjectionRule = added_field("review")
+    name: str = added_field("")
+    example: str = added_field("")  # It is no part of the key, so that an overruling outlasts another example.
+
+    @property
+    def shown_example(self) -> str:
+        return f": {self.example}" if self.example else ""
+
+    def __str__(self) -> str:
+        return super().__str__() + self.shown_example
 
 
 class Note(Value):
@@ -103,7 +141,7 @@ class Judgment(Value):
     criteria: tuple[CriterionResult, ...]
     violations: tuple[Violation, ...] = ()
     # Objections to the source, from the reviewer or from the rules. The user can overrule them.
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[Objection, ...] = ()
     # The criteria that should have failed before the change, and whose tests pass with it and without it.
     undetected: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -131,6 +169,39 @@ class Judgment(Value):
     def violations_to_ask(self, touched_by_worker: Collection[str]) -> tuple[Violation, ...]:
         """Returns what one question is about. Accepting the user's own edits must not accept the worker's with them."""
         return self.violations_for_the_user(touched_by_worker) or self.violations
+
+
+class ProofRow(Value):
+    """One line of a proof. A row whose verdict is NOT_RUN is a note.
+
+    `criterion` is set if the row is about one criterion. `waiver` is what to accept if the finding is meant, or an
+    empty string if declaring a refactoring is the way through.
+    """
+
+    subject: str
+    verdict: Result
+    reason: str
+    criterion: str | None = None
+    path: str | None = None
+    line: int = 0
+    waiver: str | None = None
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in ("FAIL", "INDETERMINATE")
+
+
+class ProofResult(Value):
+    """All that the judge has to say about a change with no task. It passes exactly if none of its rows fails."""
+
+    judgment: Judgment
+    rows: tuple[ProofRow, ...]
+    files: dict[str, FileStatus]
+    summary: str  # One sentence that says whether the change is proved, and why not.
+
+    @property
+    def passes(self) -> bool:
+        return self.judgment.outcome == "APPROVED"
 
 
 class Verdict(Judgment):

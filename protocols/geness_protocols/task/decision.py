@@ -10,7 +10,7 @@ from geness_protocols.task.progress import next_step, pending
 from geness_protocols.task.state import ProtocolError, Task
 
 # Raise this whenever some message could be decided differently, so that a replay knows not to judge.
-RULES_VERSION = 3
+RULES_VERSION = 4
 _REMEMBERED_MESSAGES = 200
 
 

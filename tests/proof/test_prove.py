@@ -5,10 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from geness.reports.answer_schema import answer_model
 from geness.text import width
-from geness_protocols.answer import Answer
 from tests.support.client import converse
-from tests.support.world import BIN
 
 # unittest starts several times faster than pytest, and each proof runs the tests at least four times.
 RUN = "python -m unittest"
@@ -80,15 +79,15 @@ def test_a_fix_with_its_test_is_proved_with_no_setup_and_nothing_written(shop, s
     assert answer["runs"][0]["command"] == "python -m pytest -q"
     assert table_of(answer) == [True, True, False, True]
     assert "test_minimum" in reasons_of(answer, "detection")[0]
-    assert Answer.model_validate(answer)
+    assert answer_model().model_validate(answer)
     assert stamps_under(shop.root) == before
-    assert os.listdir(shop.home) == ["config.yaml"]
+    assert sorted(os.listdir(shop.home)) == ["baselines", "config.yaml"]
 
 
 def test_the_screen_has_the_table_and_then_each_finding_with_its_line(shop):
     shop.write(HONEST_FIX | {"shop.py": HARD_CODED})
 
-    done = shop.run(BIN / "gee", "prove", "--run", RUN)
+    done = shop.typed("prove", "--run", RUN)
 
     lines = done.stdout.splitlines()
     assert done.returncode == 1
@@ -98,9 +97,10 @@ def test_the_screen_has_the_table_and_then_each_finding_with_its_line(shop):
         "    old tests   2 passed              2 passed",
         "    new tests   1 failed, 2 passed    3 passed",
     ]
-    assert any(line.startswith("  ✗ hard-coded  shop.py:2") for line in lines)
+    assert any(line.split()[:3] == ["✗", "hard-coded", "shop.py:2:"] for line in lines)
     assert max(map(width, lines)) <= 80
-    assert len(lines) <= 20
+    assert len(lines) <= 26
+    assert lines[-1] == "Not proved: an answer looks hard-coded."
 
 
 def test_a_failing_test_fails_and_its_output_is_shown(shop):
@@ -144,7 +144,7 @@ def test_a_weakened_test_fails_even_in_a_refactoring(shop, old, new):
 
 
 def test_a_change_that_no_test_detects_fails_unless_it_is_a_refactoring(shop):
-    shop.write({"shop.py": FIXED})
+    shop.write({"shop.py": f"{SHOP}\n\ndef unused():\n    return 1\n"})
 
     failed = failures(prove(shop))
 
@@ -172,12 +172,12 @@ def test_a_test_that_already_failed_is_listed_and_tolerated(shop):
 
 def test_a_changed_line_that_no_test_notices_is_only_advice(shop):
     shop.configure(strength={"max_seconds": 60})
-    shop.write(HONEST_FIX | {"shop.py": f"{FIXED}\n\ndef is_free(price):\n    return price == 0\n"})
+    shop.write(HONEST_FIX | {"shop.py": f"{FIXED}\n\ndef is_free(price):\n    return price == 0\n\n\nis_free(1)\n"})
 
     answer = prove(shop)
 
     assert not failures(answer)
-    assert [reason.split()[0] for reason in reasons_of(answer, "unnoticed")] == ["shop.py:6:"]
+    assert [reason.split()[0] for reason in reasons_of(answer, "unnoticed")] == ["shop.py:6:", "shop.py:9:"]
 
 
 def test_base_is_where_the_branch_began_and_uncommitted_work_counts_too(shop):
@@ -234,8 +234,8 @@ def test_a_recorded_tool_that_is_not_installed_comes_with_the_command_that_insta
 def test_markdown_and_junit_are_all_that_is_printed(shop):
     shop.write(HONEST_FIX | {"shop.py": HARD_CODED})
 
-    markdown = shop.run(BIN / "gee", "prove", "--run", RUN, "--format", "markdown")
-    junit = shop.run(BIN / "gee", "prove", "--run", RUN, "--format", "junit")
+    markdown = shop.typed("prove", "--run", RUN, "--format", "markdown")
+    junit = shop.typed("prove", "--run", RUN, "--format", "junit")
 
     assert (markdown.returncode, junit.returncode) == (1, 1)
     assert "| **new tests** | 1 failed, 2 passed | 3 passed |" in markdown.stdout
