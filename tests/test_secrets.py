@@ -134,3 +134,10 @@ def test_the_ends_of_a_shortened_secret_are_redacted():
 
 def test_a_token_as_the_user_of_a_url_is_redacted_in_output():
     assert Redactor({}).output(f"https://{RANDOM}{RANDOM}@host ssh://git@host") == f"https://{MARK}@host ssh://git@host"
+
+
+@pytest.mark.parametrize(("folder", "is_read"), [("apps/web", True), ("tests", False), ("node_modules/shop", False)])
+def test_the_dotenv_file_of_a_part_of_the_project_is_read(tmp_path, folder, is_read):
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / ".env").write_text(f"API_KEY={RANDOM}")
+    assert (Redactor.of(tmp_path).text(RANDOM) == MARK) == is_read

@@ -42,7 +42,7 @@ def _names_breadth_first(root: Path) -> Iterator[str]:
     yield root.name
     folders = deque([str(root)])
     while folders:
-        for entry in _list_folder(folders.popleft()):
+        for entry in list_folder(folders.popleft()):
             if entry.name.startswith(".") or entry.name in _GENERATED_FOLDERS:
                 continue
             yield entry.name
@@ -50,7 +50,13 @@ def _names_breadth_first(root: Path) -> Iterator[str]:
                 folders.append(entry.path)
 
 
-def _list_folder(folder: str) -> list[os.DirEntry[str]]:
+def is_own_folder(entry: os.DirEntry[str]) -> bool:
+    """Whether an entry is a folder that people write in, and not a tool."""
+    is_a_tools = entry.name.startswith(".") or entry.name in _GENERATED_FOLDERS
+    return not is_a_tools and entry.is_dir(follow_symlinks=False)
+
+
+def list_folder(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return list(entries)

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from geness.process import secret_values
-from geness.process.project_names import find_project_names
+from geness.process.project_names import find_project_names, is_own_folder, list_folder
 
 MARK = "(REDACTED)"  # It has no special meaning anywhere in YAML or Markdown.
 
 _EXAMPLE_SUFFIXES = (".example", ".sample", ".template")
+_MAX_SEARCHED_FOLDERS = 50
 _ELLIPSES = ("...", "…")
 # This much of a secret's end is redacted beside an ellipsis, and this much of a random secret's anywhere.
 _MIN_SHORTENED_END = 5
@@ -154,10 +155,26 @@ def _without_beginnings(text: str, secret: str, mark: str) -> str:
     return mark.join([*pieces, text[done:]])
 
 
+def _dotenv_files(root: Path) -> list[Path]:
+    """Looks two folders deep, as far as `apps/web/.env`."""
+    files = list(root.glob(".env*"))
+    for folder in _own_subfolders(root):
+        for inner in (folder, *_own_subfolders(folder)):
+            files.extend(inner.glob(".env*"))
+    return files
+
+
+def _own_subfolders(folder: Path) -> list[Path]:
+    subfolders = [Path(entry.path) for entry in list_folder(str(folder)) if is_own_folder(entry)]
+    # The values in a test's fixture are public, and the tests print them.
+    subfolders = [each for each in subfolders if not each.name.startswith(("test", "fixture", "example"))]
+    return sorted(subfolders)[:_MAX_SEARCHED_FOLDERS]
+
+
 def _read_dotenv_files(root: Path) -> dict[str, str]:
-    """Returns the variables of the `.env*` files. Each name starts with its file and line, so none is lost."""
+    """Returns the variables of the `.env*` files. Each name starts with a number, so none is lost."""
     variables: dict[str, str] = {}
-    for path in root.glob(".env*"):
+    for path in _dotenv_files(root):
         if path.suffix in _EXAMPLE_SUFFIXES or not path.is_file() or not os.access(path, os.R_OK):
             continue
         # The import is late to keep start-up quick. Unlike `dotenv_values`, the parser prints no warnings.
@@ -166,5 +183,5 @@ def _read_dotenv_files(root: Path) -> dict[str, str]:
         text = path.read_text("utf-8-sig", errors="replace")
         for binding in parse_stream(io.StringIO(text)):
             if binding.key and binding.value:
-                variables[f"{path.name}_{binding.original.line}_{binding.key}"] = binding.value
+                variables[f"{len(variables)}_{binding.key}"] = binding.value
     return variables

@@ -30,6 +30,7 @@ _BUILD_CACHES = frozenset({"target", ".tox", ".nox", ".gradle"})
 # In a larger tree, the largest folders with no varying file are overlaid and not copied.
 _MAX_COPIED_FILES = 5_000
 _MAX_OVERLAYS = 200
+_MAX_NEIGHBOURS = 2_000
 
 
 @dataclass(frozen=True)
@@ -79,20 +80,29 @@ class TreeAssembly:
 
     @property
     def copy_top(self) -> Path:
-        # Some tools take the project's name from its folder.
-        return self.scratch / "copy" / self.top.name
+        """It repeats the real path, for tools that take a name from it or find something by going up from it."""
+        return self.scratch / "copy" / self.top.relative_to("/")
 
     def build(self) -> None:
-        self.copy_top.parent.mkdir()
+        self.copy_top.parent.mkdir(parents=True)
         sizes = _folder_sizes([*self.files, *self.varying])
         overlaid = set(filter(self._can_overlay, _largest_folders(sizes, set(_folder_sizes(self.varying)))))
         if self.can_mount:
             self.mounts.append(Mount(self.copy_top, self.top, writable=True))
         else:
+            self._link_neighbours()
             self._clone_history()
         self._copy_folder("", sizes.keys(), overlaid)
         if self.can_mount:
             self._mount_read_only(".git")
+
+    def _link_neighbours(self) -> None:
+        """Makes `..` lead where it does from the real tree, as Yarn's Plug'n'Play and path dependencies need."""
+        for real, in_copy in zip(self.top.parents, self.copy_top.parents, strict=False):
+            with suppress(OSError):
+                for name in os.listdir(real)[:_MAX_NEIGHBOURS]:
+                    if name != ".git" and not os.path.lexists(in_copy / name):
+                        (in_copy / name).symlink_to(real / name)
 
     def _clone_history(self) -> None:
         """Gives the copy a repository of its own, so that a test that runs Git can't write to the real one."""
@@ -129,16 +139,11 @@ class TreeAssembly:
                 os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def _link_target(self, link: str) -> str:
-        """At another path, a link must neither lead into the real tree nor lose what it led to outside of it."""
+        """A link that names the real tree would lead out of a copy that lies at another path."""
         target = os.readlink(link)
-        if self.can_mount:
+        if self.can_mount or not Path(target).is_relative_to(self.top):
             return target
-        reached = Path(os.path.normpath(os.path.join(os.path.dirname(link), target)))
-        if not reached.is_relative_to(self.top):
-            return str(reached)
-        if os.path.isabs(target):
-            return str(self.copy_top / reached.relative_to(self.top))
-        return target
+        return str(self.copy_top / Path(target).relative_to(self.top))
 
     def _add_ignored_folder(self, path: str) -> None:
         folder = self.top / path

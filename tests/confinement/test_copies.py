@@ -71,3 +71,8 @@ def test_bytecode_serves_later_runs_and_never_stands_in_for_source(anywhere, all
     printed, compiled = zip(*asyncio.run(run()), strict=True)
     assert printed == ("2 source", "3 source", "1 source")
     assert len(set(compiled)) == 1
+
+
+def test_a_path_that_leads_up_from_the_copy_finds_the_real_neighbour(anywhere):
+    write(anywhere.folder, {"library/rates.txt": "30", "shop/app.py": ""})
+    assert anywhere.passes("cat ../library/rates.txt", "in a copy") == "30"

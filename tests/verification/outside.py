@@ -68,7 +68,7 @@ def lend_toolchains(world: World) -> World:
     return world
 
 
-def node_modules_with_runners(versions=NODE_RUNNERS) -> Path:
+def node_modules_with_runners(versions=NODE_RUNNERS, scripts=False) -> Path:
     """Returns a shared `node_modules` folder with these packages, which is installed the first time it is needed."""
     folder = _PACKAGE_CACHE / "-".join(f"{name}-{version}" for name, version in versions.items()).replace("/", "-")
     _PACKAGE_CACHE.mkdir(mode=0o700, exist_ok=True)
@@ -77,13 +77,31 @@ def node_modules_with_runners(versions=NODE_RUNNERS) -> Path:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "installed").exists():
             (folder / "package.json").write_text(json.dumps({"private": True, "dependencies": versions}))
-            command = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock", "--ignore-scripts"]
+            command = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock"]
+            if not scripts:
+                command.append("--ignore-scripts")
             done = subprocess.run(
                 command, cwd=folder, env=_REAL_ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True, text=True
             )
             assert done.returncode == 0, done.stderr
             (folder / "installed").touch()
     return folder / "node_modules"
+
+
+def python_tool(name, version) -> Path:
+    """Returns a Python package's program, which is installed in a shared environment the first time it is needed."""
+    folder = _PACKAGE_CACHE / f"{name}-{version}"
+    _PACKAGE_CACHE.mkdir(mode=0o700, exist_ok=True)
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "bin" / name).exists():
+            uv = Path(sys.executable).with_name("uv")
+            places = {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin"), "UV_PYTHON": sys.executable}
+            environment = _REAL_ENVIRONMENT | _uv_index_variables() | places
+            done = subprocess.run([uv, "tool", "install", f"{name}=={version}"], env=environment, capture_output=True)
+            assert done.returncode == 0, done.stderr
+    return folder / "bin" / name
 
 
 def lend_node_runners(root: Path, versions=NODE_RUNNERS) -> None:
