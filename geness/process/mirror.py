@@ -11,12 +11,27 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from geness.process import scratch
 
 _LARGEST_COPIED_FILE = 256 << 10
-_DEEPEST_COPIED_FILE = 3
-_MAX_COPIED_BYTES = 16 << 20
+_DEEPEST_COPIED_FILE = 4
+# Tools open these for writing even if they only look something up.
+_DATABASE_ENDINGS = (".bin", ".db", ".sqlite", ".lock")
+
+
+class Budget(NamedTuple):
+    """How much is mirrored. Folders down to `whole_depth` are, however many entries they have."""
+
+    entries: int
+    copied_bytes: int
+    whole_depth: int = 0
+
+
+SHALLOW = Budget(entries=300, copied_bytes=16 << 20)
+# For the cache of a tool that the project uses, which writes deep inside it.
+DEEP = Budget(entries=5_000, copied_bytes=256 << 20, whole_depth=2)
 
 
 @dataclass
@@ -29,10 +44,11 @@ class Mirror:
     real: Path
     folder: Path
     view: Path
-    entries_left: int
+    budget: Budget
     mount_points: Collection[Path] = ()
     hidden: Collection[Path] = ()
-    _bytes_left: int = _MAX_COPIED_BYTES
+    _entries_made: int = 0
+    _bytes_copied: int = 0
 
     def build(self) -> None:
         needed = {self.real}
@@ -41,7 +57,8 @@ class Mirror:
         pending = deque([self.real])
         while pending:
             folder = pending.popleft()
-            entries = self._entries_within_budget(folder, is_needed=folder in needed)
+            is_needed = folder in needed or self._depth_of(folder) <= self.budget.whole_depth
+            entries = self._entries_within_budget(folder, is_needed)
             if entries is None:
                 self._link(folder)
                 continue
@@ -59,7 +76,8 @@ class Mirror:
                         self._add_file(path, entry)
 
     def _entries_within_budget(self, folder: Path, is_needed: bool) -> list[os.DirEntry[str]] | None:
-        if self.entries_left <= 0 and not is_needed:
+        entries_left = self.budget.entries - self._entries_made
+        if entries_left <= 0 and not is_needed:
             return None
         try:
             with os.scandir(folder) as listing:
@@ -68,9 +86,9 @@ class Mirror:
             return [] if is_needed else None
         if is_needed:
             return entries
-        if len(entries) > self.entries_left:
+        if len(entries) > entries_left:
             return None
-        self.entries_left -= len(entries)
+        self._entries_made += len(entries)
         return entries
 
     def _add_file(self, path: Path, entry: os.DirEntry[str]) -> None:
@@ -78,12 +96,16 @@ class Mirror:
             self._place_of(path).symlink_to(path.readlink())
             return
         size = entry.stat().st_size
-        is_near_the_top = len(path.parts) - len(self.real.parts) <= _DEEPEST_COPIED_FILE
-        if entry.is_file() and is_near_the_top and size <= min(_LARGEST_COPIED_FILE, self._bytes_left):
-            self._bytes_left -= size
+        is_database = self.budget == DEEP and entry.name.endswith(_DATABASE_ENDINGS)
+        is_wanted = self._depth_of(path) <= _DEEPEST_COPIED_FILE and (is_database or size <= _LARGEST_COPIED_FILE)
+        if entry.is_file() and is_wanted and self._bytes_copied + size <= self.budget.copied_bytes:
+            self._bytes_copied += size
             shutil.copy2(path, self._place_of(path))
         else:
             self._link(path)
+
+    def _depth_of(self, path: Path) -> int:
+        return len(path.parts) - len(self.real.parts)
 
     def _link(self, path: Path) -> None:
         self._place_of(path).symlink_to(self.view / path.relative_to(self.real))

@@ -5,16 +5,14 @@ import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from geness.process import bubblewrap, tool_caches
-from geness.process.mirror import Mirror
+from geness.process.mirror import DEEP, SHALLOW, Mirror
 from geness.process.sandbox_policy import Mount, Overlay, SandboxPolicy, real_paths, temporary_folders
 from geness.process.scratch import temporary_folder
 
-# How many entries a mirror may have. A tool that the project uses writes deep inside its cache.
-_MIRRORED_ENTRIES = 300
-_MIRRORED_ENTRIES_OF_OWN_TOOLS = 5_000
 # Seatbelt can mount nothing, so the tools that can't work without writing are sent to a stand-in by these variables.
 _REDIRECTED = ("XDG_CACHE_HOME", "UV_CACHE_DIR", "npm_config_cache", "GRADLE_USER_HOME")
 
@@ -94,8 +92,12 @@ class StandIns:
             return Overlay((real, kept), real)
         return Overlay((real,), real, kept, self.cleanup.enter_context(temporary_folder(self.kept)))
 
+    @cached_property
+    def _own_caches(self) -> list[Path]:
+        return real_paths(tool_caches.caches_of(self.root))
+
     def _own_caches_in(self, folder: Path) -> list[Path]:
-        return [cache for cache in real_paths(tool_caches.caches_of(self.root)) if cache.is_relative_to(folder)]
+        return [cache for cache in self._own_caches if cache.is_relative_to(folder)]
 
     def _use_empty_temporary_folder(self) -> None:
         """pytest, Jest and others write deep inside folders that they left in the real one, and a mirror is shallow."""
@@ -118,10 +120,9 @@ class StandIns:
     def _mirror(
         self, real: Path, view: Path, mount_points: Collection[Path] = (), hidden: Collection[Path] = ()
     ) -> Path:
-        is_own = real in self._own_caches_in(real) or real.is_relative_to(self.kept.resolve())
-        entries = _MIRRORED_ENTRIES_OF_OWN_TOOLS if is_own else _MIRRORED_ENTRIES
+        is_own = real in self._own_caches or real.is_relative_to(self.kept.resolve())
         folder = Path(tempfile.mkdtemp(dir=self.scratch)) / "mirror"
-        Mirror(real, folder, view, entries, mount_points, hidden).build()
+        Mirror(real, folder, view, DEEP if is_own else SHALLOW, mount_points, hidden).build()
         return folder
 
 

@@ -79,12 +79,11 @@ def make_tool_caches(root: Path, in_home: bool = False) -> None:
 
 def _runners_of(root: Path) -> list[Runner]:
     """Looks for manifests at the root and one folder down, where `backend/` and the like are."""
-    folders = [root, *(entry for entry in root.iterdir() if os.path.isdir(entry))]
-    used = []
-    for runner in runners.RUNNERS:
-        if any(os.path.isfile(folder / manifest) for folder in folders for manifest in runner.manifests):
-            used.append(runner)
-    return used
+    names = set(os.listdir(root))
+    for name in list(names):
+        with suppress(OSError):
+            names.update(os.listdir(root / name))
+    return [runner for runner in runners.RUNNERS if names.intersection(runner.manifests)]
 
 
 def _variables() -> dict[str, str]:

@@ -84,7 +84,7 @@ class TreeAssembly:
         return self.scratch / "copy" / self.top.relative_to("/")
 
     def build(self) -> None:
-        self.copy_top.parent.mkdir(parents=True)
+        self.copy_top.mkdir(parents=True)
         sizes = _folder_sizes([*self.files, *self.varying])
         overlaid = set(filter(self._can_overlay, _largest_folders(sizes, set(_folder_sizes(self.varying)))))
         if self.can_mount:

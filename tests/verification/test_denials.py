@@ -118,6 +118,7 @@ def denials(home, output, kind="bubblewrap", network=False, has_service=False):
         ("touch: cannot touch '{}/code/beside': Read-only file system", None),
         ("touch: cannot touch '{}/.state/config.yaml': Read-only file system", None),
         ("touch: cannot touch '.git/hooks/pre-commit': Read-only file system", None),
+        ("touch: cannot touch '/dev/.real/0a/x': Read-only file system", None),
         ("touch: cannot touch '/x': Read-only file system", None),
         ("sqlite3.OperationalError: attempt to write a readonly database", None),
     ],

@@ -87,6 +87,8 @@ class DenialFinder:
         for lfs_folder in git.lfs_folders(self.root):
             if path.is_relative_to(lfs_folder):
                 return self._as_entry(lfs_folder)
+        if path.is_relative_to("/dev"):
+            return None  # Only the sandbox has this path, as its view of a mirrored folder.
         home = Path.home().resolve()
         folder = next(each for each in (path, *path.parents) if os.path.isdir(each))
         if not os.access(folder, os.W_OK):
