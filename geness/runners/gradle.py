@@ -1,5 +1,7 @@
 """Gradle."""
 
+import re
+
 from geness.runners.base import Runner, append_option
 from geness.runners.formats.report_folders import JVM_TEST_FILES, FolderReport
 
@@ -18,6 +20,12 @@ class GradleReport(FolderReport):
         # The build cache would restore an earlier report, and run no test.
         append_option(environment, "GRADLE_OPTS", "-Dorg.gradle.caching=false -Dorg.gradle.continue=true")
         super().ask(environment)
+
+    def may_have_stopped(self, output: str) -> bool:
+        """Gradle goes on with other modules, but not with a task that depends on the one that failed."""
+        scripts = self.project.named("build.gradle") + self.project.named("build.gradle.kts")
+        settings = "\n".join([self.command, *map(self.project.read, scripts)])
+        return re.search(r"fail-?fast|--no-continue|dependsOn\b.*test", settings, re.I) is not None
 
 
 RUNNER = Runner(

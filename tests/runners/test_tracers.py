@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from geness.proof.behavior import CallRecorder
 from geness.proof.tracing.go import GoTracer
 from geness.proof.tracing.javascript import JavaScriptTracer
 from tests.runners.projects import RUNNER_VERSIONS, Project, node_project
@@ -46,9 +47,12 @@ NODE_TEST = 'const { it } = require("node:test");'
 slow = pytest.mark.slow
 
 
-def traced(project, command, tracer_class, *paths):
-    tracer = tracer_class({path: (project.root / path).read_bytes() for path in paths})
-    outcome = project.run(command, instruments=[tracer])
+def traced(project, command, tracer_class, *paths, is_alone=False):
+    """The recorder of arguments is attached too, as it is in a proof, because it adds to the scripts that run."""
+    sources = {path: (project.root / path).read_bytes() for path in paths}
+    tracer = tracer_class(sources)
+    recorder = CallRecorder({path: (text.replace(b"* 30", b"* 20"), text) for path, text in sources.items()})
+    outcome = project.run(command, instruments=[tracer] if is_alone else [tracer, recorder])
     assert outcome.run.exit_code == 0, outcome.output
     return tracer.trace, outcome
 
@@ -148,7 +152,7 @@ def test_the_projects_own_coverage_is_unchanged(tmp_path, command):
     is_typed = "vitest" in command
     path, text, files = ("fees.ts", TYPED_FEES, typed_files) if is_typed else ("fees.js", FEES, plain_files)
     project = node_project(tmp_path / "shop", files(command), RUNNER_VERSIONS["current"])
-    trace, outcome = traced(project, command, JavaScriptTracer, path)
+    trace, outcome = traced(project, command, JavaScriptTracer, path, is_alone=True)
     assert_as_marked(trace, path, text, "{}.test" + path[-3:])
     row = re.compile(rf"{path} +\|.*")
     assert row.search(outcome.output)[0] == row.search(project.run(command).output)[0]

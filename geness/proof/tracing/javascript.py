@@ -54,7 +54,7 @@ class _Source:
     def offsets_if_unchanged(self, script: str) -> dict[int, int] | None:
         """Finds the lines in a script that holds the file as it is, or with its types blanked out by Node."""
         start = script.find(self.text)
-        if start < 0 and script[len(self.text) :].lstrip().startswith("//# sourceURL="):
+        if start < 0 and _is_blanked(self.text, script):
             start = 0
         if start < 0:
             return None
@@ -68,6 +68,12 @@ class _Source:
             if None not in tests:
                 trace.reached_by[line] = Selection(files=frozenset(filter(None, tests)))
         return trace
+
+
+def _is_blanked(text: str, script: str) -> bool:
+    """Node names the script whose types it has replaced with spaces, and leaves every line as long as it was."""
+    has_same_lines = list(map(len, text.split("\n"))) == list(map(len, script[: len(text)].split("\n")))
+    return has_same_lines and "//# sourceURL=" in script[len(text) :]
 
 
 class _Script:

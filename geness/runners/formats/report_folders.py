@@ -30,7 +30,7 @@ class FolderReport(Report):
 
     def may_have_stopped(self, output: str) -> bool:
         """Whether a failing test may have kept the build from running other tests."""
-        return True
+        raise NotImplementedError
 
     def read(self, output: str) -> list[Case] | None:
         cases = []
