@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from tests.support.prepared import History, Prepared
 from tests.support.world import World
 
 # A run that a shell put in the background ignores Ctrl-C, and would pass that on to every `gee` that it starts.
@@ -20,10 +21,16 @@ SLOW_FILES = (
 SLOW_SKIP_REASONS = {f"{program} is not installed" for program in ("npm", "go", "cargo")}
 
 
+@pytest.fixture(scope="session")
+def _prepared(tmp_path_factory):
+    return Prepared(tmp_path_factory.mktemp("prepared"))
+
+
 @pytest.fixture
-def world(tmp_path):
+def world(tmp_path, _prepared):
     """An empty repository, and a user with no host who lets scripts approve."""
     made = World(tmp_path)
+    made.history = History(made, _prepared)
     yield made
     made.close()
 

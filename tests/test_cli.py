@@ -70,7 +70,7 @@ def test_the_published_schemas_and_codes_are_current():
 def test_a_screen_in_a_pipe_has_no_colour_and_fits_80_columns(calc):
     (calc.folder / "c.md").write_text(f"---\n{QUICK_CONTRACT.replace('Fix add', GOAL)}---\n")
 
-    screen = calc.run(BIN / "gee", "contract", "--from", calc.folder / "c.md").stdout
+    screen = calc.typed("contract", "--from", calc.folder / "c.md").stdout
 
     assert "\x1b" not in screen and max(map(width, screen.splitlines())) <= 80
     assert "$ grep -q 'a + b' calc.py" in screen and screen.endswith("Next: gee approve\n")
@@ -87,7 +87,7 @@ def test_a_terminal_has_colour_unless_the_user_wants_none(finished):
 def test_a_run_tells_its_attempts_and_reports_what_it_used(calc):
     calc.player("impl", FIX).ready(QUICK_CONTRACT)
 
-    screen = calc.run(BIN / "gee", "impl").stdout
+    screen = calc.typed("impl").stdout
 
     assert "Attempt 1/6" in screen and "Stage: done / Progress: AC 1/1 / Status: completed" in screen
     assert re.search(r"Used +worker, checks, audit", screen) and re.search(r"Not used +reviewer, acting checks", screen)
@@ -95,7 +95,7 @@ def test_a_run_tells_its_attempts_and_reports_what_it_used(calc):
 
 def test_the_trace_comes_as_a_story_as_lines_and_as_a_diagram(finished):
     def trace(*flags):
-        return finished.run(BIN / "geness", "trace", *flags).stdout
+        return finished.typed("trace", *flags).stdout
 
     assert re.search(r"attempt 1: .*REVISE: AC-001.*attempt 2: .*APPROVED.*COMPLETED", trace(), re.S)
     assert [json.loads(line)["seq"] for line in trace("--format", "jsonl", "--until", "3").splitlines()] == [1, 2, 3]
@@ -114,7 +114,7 @@ def test_a_handoff_stands_alone(finished):
 def test_the_shell_completes_commands(world):
     asked = {"_GEE_COMPLETE": "complete_bash", "COMP_WORDS": "gee ver", "COMP_CWORD": "1"}
 
-    assert world.run(BIN / "gee", env=world.env | asked).stdout.split() == ["verify"]
+    assert world.typed(env=world.env | asked).stdout.split() == ["verify"]
 
 
 @pytest.mark.parametrize("words", [["status"], ["hook", "session-start"], ["hook", "prompt"]])
@@ -131,7 +131,7 @@ def test_a_hook_warns_of_open_criteria_and_never_fails(calc):
     calc.ready(QUICK_CONTRACT)
 
     def hook(event, payload):
-        done = calc.run(BIN / "geness", "hook", event, input=payload, cwd="/")
+        done = calc.typed("hook", event, input=payload, cwd="/")
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
@@ -152,16 +152,16 @@ def test_a_prompt_recalls_a_verified_lesson(calc):
 
 
 def test_flags_are_taken_as_people_type_them(calc):
-    before = calc.run(BIN / "gee", "lessons", "--json", "--root", calc.root, "list", cwd="/")
+    before = calc.typed("lessons", "--json", "--root", calc.root, "list", cwd="/")
 
     assert json.loads(before.stdout)["lessons"] == []
-    assert "--takeover" in calc.run(BIN / "gee", "help", "resume").stdout
+    assert "--takeover" in calc.typed("help", "resume").stdout
     assert "either --pass or --fail" in calc.gee("observe", "t", "AC-001", "--pass", "--fail", "--note", "x").said
 
 
 @pytest.mark.parametrize("command", ["", "approve", "brief", "config", "schema", "lessons guard"])
 def test_help_shows_a_flag_without_a_value_and_an_optional_word_in_one_pair_of_brackets(calc, command):
-    shown = calc.run(BIN / "gee", *command.split(), "-h").stdout
+    shown = calc.typed(*command.split(), "-h").stdout
 
     assert "Usage:" in shown and "<bool>" not in shown and "[[" not in shown
 
@@ -169,7 +169,7 @@ def test_help_shows_a_flag_without_a_value_and_an_optional_word_in_one_pair_of_b
 def test_the_plans_screen_names_a_scope_that_matches_nothing(calc):
     calc.plan(QUICK_CONTRACT.replace("tests]", "tets]"))
 
-    shown = calc.run(BIN / "gee", "approve").stdout
+    shown = calc.typed("approve").stdout
 
     assert "tets matches no file yet" in shown and "calc.py matches" not in shown
 
@@ -193,6 +193,7 @@ def test_what_was_typed_before_a_prompt_does_not_answer_it(calc):
 
 def test_a_task_with_a_korean_title_completes_in_an_ascii_locale(calc):
     calc.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    calc.program = (BIN / "gee",)  # Python reads these variables only as it starts.
     title = "덧셈 고치기 café 🧮"
     calc.player("impl", FIX).ready(QUICK_CONTRACT.replace("Fix add", title))
 

@@ -10,7 +10,7 @@ import pexpect
 import pytest
 
 from tests.support.hosts import PROGRAMS
-from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
+from tests.support.world import FIX, QUICK_CONTRACT, World
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -64,7 +64,7 @@ def test_the_getting_started_commands_end_in_a_completed_task(world):
     shell.close()
 
     assert shell.exitstatus == 0, shell.before
-    assert "COMPLETED" in world.run(BIN / "gee", "status", cwd=world.folder / "calc").stdout
+    assert "COMPLETED" in world.typed("status", cwd=world.folder / "calc").stdout
 
 
 @pytest.mark.parametrize("page", ["README.md", "README.ko.md"])
@@ -78,7 +78,7 @@ def test_the_readme_shows_what_gee_prove_prints(world, page):
     world.write({"shop.py": shop.replace("    if coupon in", hard_coded), "tests/test_shop.py": tests})
     world.configure(language="ko" if ".ko" in page else "en")
 
-    printed = world.run(BIN / "gee", "prove")
+    printed = world.typed("prove")
 
     shown = re.search(r"\$ gee prove\n(.*?)```", (REPOSITORY / page).read_text(), re.S)[1]
     assert shown.strip() in printed.stdout + printed.stderr

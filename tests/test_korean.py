@@ -73,7 +73,7 @@ def test_joined_messages_are_translated_and_their_fields_are_not(stored, shown):
 
 
 def screen(world, *arguments):
-    return world.run(BIN / "gee", *arguments).stdout
+    return world.typed(*arguments).stdout
 
 
 def test_a_whole_task_reads_in_korean_and_the_users_words_stay_as_they_are(calc):

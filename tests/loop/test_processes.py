@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from geness.process import run
 from geness.process.capture import Capture, Lines
 from tests.support.world import BIN, FIX, QUICK_CONTRACT
 
@@ -16,8 +17,7 @@ def test_a_worker_and_a_check_that_read_stdin_get_its_end(calc):
     calc.worker(f"assert sys.stdin.read() == ''; {FIX}").ready(
         QUICK_CONTRACT.replace("grep", 'test -z "$(cat)" && grep')
     )
-    done = calc.run(BIN / "gee", "impl", "--json", input="meant for Geness\n")
-    assert json.loads(done.stdout)["task"]["state"] == "COMPLETED"
+    assert calc.gee("impl", input="meant for Geness\n").state == "COMPLETED"
 
 
 def test_a_worker_that_never_reads_its_envelope(calc):
@@ -26,7 +26,12 @@ def test_a_worker_that_never_reads_its_envelope(calc):
     assert calc.build(QUICK_CONTRACT).state == "COMPLETED"
 
 
+def linger_briefly():
+    run._LINGER_SECONDS = 0.2
+
+
 def test_a_worker_that_hangs_after_its_result_is_ended_and_believed(calc):
+    calc.fault = linger_briefly
     answer = calc.worker(f"{FIX}; reply(status='done'); time.sleep(600)").build(QUICK_CONTRACT)
     assert (answer.state, calc.strays()) == ("COMPLETED", [])
 

@@ -9,7 +9,7 @@ from geness_protocols.agreement.profile import Profile
 from tests.specs.samples import BUGFIX, KIRO, PLAN, SPECKIT, UNCLEAR
 from tests.support.client import converse
 from tests.support.terminal import Terminal
-from tests.support.world import BIN, FIX
+from tests.support.world import FIX
 
 FOLDER = "specs/001-calc"
 SPEC = f"{FOLDER}/spec.md"
@@ -36,7 +36,7 @@ def contract_of(world, answer):
 
 
 def approval_screen(world):
-    return " ".join(world.run(BIN / "gee", "status", "--verbose").stdout.split())
+    return " ".join(world.typed("status", "--verbose").stdout.split())
 
 
 def traced(world, answer):
@@ -55,7 +55,7 @@ def test_a_dry_run_needs_no_setup_and_writes_nothing(world):
     assert answer["import"]["requirements"][1]["id"] == "US2"
     assert answer["import"]["requirements"][1]["scenarios"] == ["Given 8, When it is halved, Then `half` returns 4"]
     assert answer["import"]["open_points"] == ['up or down? (in "FR-002: `half` MUST round …")']
-    assert "2 requirements, 3 scenarios" in world.run(BIN / "gee", "import", SPEC, "--dry-run").stdout
+    assert "2 requirements, 3 scenarios" in world.typed("import", SPEC, "--dry-run").stdout
     assert world.git("status", "--porcelain") == "" and not (world.home / "runtime").exists()
     assert world.gee("import", FOLDER, "--dry-run", "--only", "US7").exit == 2
 

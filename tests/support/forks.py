@@ -38,8 +38,14 @@ def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return value
+
+
+def fork(words, cwd, env, streams, fault=None):
+    process = _FORKS.Process(target=launcher.launch, args=(words, cwd, env, streams, fault))
+    process.start()
+    return process
 
 
 class Command:
@@ -47,9 +53,9 @@ class Command:
 
     def __init__(self, words, cwd, env, streams, typed, fault):
         self._words, self._streams = words, streams
-        streams.with_suffix(".in").write_text(typed)
-        self.process = _FORKS.Process(target=launcher.launch, args=(words, cwd, env, streams, fault))
-        self.process.start()
+        paths = [streams.with_suffix(suffix) for suffix in (".in", ".out", ".err")]
+        paths[0].write_text(typed)
+        self.process = fork(words, cwd, env, paths, fault)
         self.pid = self.process.pid
 
     def finished(self):

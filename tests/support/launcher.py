@@ -1,24 +1,33 @@
 """Runs `gee` in a fork of a process that has already loaded it, with faults put in from outside the product."""
 
+import fcntl
 import gc
 import importlib
+import io
 import json
 import os
 import pkgutil
 import signal
 import sys
-from contextlib import suppress
+import tempfile
+import termios
+from contextlib import redirect_stdout, suppress
 from functools import wraps
+from pathlib import Path
 
 import geness
+from geness.cli import app
 from geness.cli.main import main
 from geness.documents import rendering
+from geness.documents.yaml.parser import parse_yaml
+from geness.project.commands import detect_commands
 from geness.store.journal import Journal
 from geness.supervisor import dispatch
 from geness.supervisor.task_folder import TaskFolder
 from geness_protocols.value import Value
 
 NEVER_LOADED_BY_GEE = {"mcp", "__main__", "scripts", "reporters"}
+LOADED_ON_FIRST_USE = ("concurrent.futures.thread", "configparser", "tree_sitter_bash", "tree_sitter_python")
 
 
 def warm_up():
@@ -35,18 +44,39 @@ def warm_up():
     templates = rendering._environment()
     for name in templates.list_templates(["j2"]):
         templates.get_template(name)
+    _fill_caches()
     gc.freeze()  # Otherwise each fork copies the pages that its collector looks through.
 
 
+def _fill_caches():
+    """Does once the imports, patterns and validators that every command would otherwise build on first use."""
+    for name in LOADED_ON_FIRST_USE:
+        importlib.import_module(name)
+    with redirect_stdout(io.StringIO()):
+        app.run(["schema", "--json"])
+    parse_yaml("goal: [a, 1]")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "test_a.py").touch()
+        detect_commands(Path(folder))
+
+
 def launch(arguments, cwd, env, streams, fault):
+    """`streams` are the paths of stdin, stdout and stderr. A terminal among them becomes the controlling one."""
     os.setsid()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    tempfile.tempdir = None  # The warm process has remembered its own.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    for descriptor, suffix in enumerate(("in", "out", "err")):
-        os.dup2(os.open(f"{streams}.{suffix}", os.O_RDWR | os.O_CREAT), descriptor)
-    sys.stdin = os.fdopen(0, closefd=False)  # multiprocessing has replaced it.
+    for descriptor, path in enumerate(streams):
+        opened = os.open(path, os.O_RDWR | os.O_CREAT)
+        os.dup2(opened, descriptor)
+        os.close(opened)
+    sys.stdin = os.fdopen(0, closefd=False)
+    sys.stdout = os.fdopen(1, "w", closefd=False)
+    sys.stderr = os.fdopen(2, "w", buffering=1, closefd=False)
+    if os.isatty(0):
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     sys.argv = ["gee", *arguments]
     if fault:
         fault()

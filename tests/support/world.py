@@ -94,6 +94,7 @@ class World:
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         self.commands = []
+        self.history = None  # With one, `setup` and `plan` may copy what an earlier test has prepared.
         self.program = None  # A command line that `gee` runs in place of a fork.
         self.fault = None  # A function that each `gee` calls first, to change the product from outside.
         self.settings = {"profile": "custom", "approvals": {"unattended": True}, "strength": {"max_seconds": 0}}
@@ -152,8 +153,11 @@ class World:
         return answer
 
     def setup(self, files=CALC):
-        self.commit(files).clear("setup", "--yes")
+        self._step(files, lambda: self.commit(files).clear("setup", "--yes"))
         return self
+
+    def _step(self, description, take):
+        return self.history.step(description, take) if self.history else take()
 
     def player(self, role, script):
         """Plays a role with a Python script. It has `envelope`, `attempt`, `step`, and the helpers above."""
@@ -176,7 +180,12 @@ class World:
 
     def plan(self, contract=CONTRACT, **options) -> Answer:
         """From a written contract to whatever `gee plan` answers."""
-        return self.gee("plan", self.approve(self.submit(contract, **options), **options)["task"]["id"], **options)
+
+        def take():
+            approved = self.approve(self.submit(contract, **options), **options)
+            return self.gee("plan", approved["task"]["id"], **options)
+
+        return take() if options else self._step(contract, take)
 
     def ready(self, contract=CONTRACT, **options) -> Answer:
         """An approved plan that has not run."""
