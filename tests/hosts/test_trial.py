@@ -10,8 +10,6 @@ FIX = Shell("sed -i 's/coupon in COUPONS/COUPONS.get(coupon, date.min) >= date.t
 
 def test_each_prompt_is_sent_once_and_its_cost_is_reported(hosted, model):
     hosted.configure(profile="cross-model")
-    hosted.env["TMPDIR"] = str(hosted.folder / "tmp")
-    (hosted.folder / "tmp").mkdir()
     model.on(DRAFT, Reply(DRAFTED))
     model.on(WORK, FIX, DONE)
     hosted.commit()

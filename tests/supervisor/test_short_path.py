@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.loop.drafts import ADD_TEST, ADDS, GREEN, SENTENCE, details, draft, drafts
+from tests.supervisor.drafts import ADD_TEST, ADDS, GREEN, SENTENCE, details, draft, drafts
 from tests.support.client import converse
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT

@@ -2,7 +2,7 @@ import pytest
 
 from geness.project.project_facts import facts
 from geness_protocols.agreement.literal_answers import command_in, globs_in
-from tests.loop.drafts import ADDS, details, draft
+from tests.supervisor.drafts import ADDS, details, draft
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT
 
@@ -162,7 +162,7 @@ def test_the_user_adopts_a_drafts_proposals_one_by_one(calc):
             reply(**DRAFTED)
         """,
     )
-    calc.env["PYTHONPATH"] = __file__.rsplit("/", 2)[0]
+    calc.env["PYTHONPATH"] = __file__.rsplit("/", 3)[0]
     calc.approve(interviewed(calc))
 
     assert calc.approve(calc.clear("contract"))["pending"]["subject"] == "P-002"

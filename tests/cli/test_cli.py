@@ -16,7 +16,7 @@ from geness_protocols.task.lifecycle import Code
 from tests.support.terminal import Terminal
 from tests.support.world import BIN, FIX, QUICK_CONTRACT, World
 
-REPOSITORY = Path(__file__).parents[1]
+REPOSITORY = Path(__file__).parents[2]
 GOAL = "장바구니의 합계가 맞게 나오도록 덧셈 함수를 고치고 그 밖의 동작은 오늘과 똑같이 남겨 둔다"
 COMMANDS = [
     "status",

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.loop.drafts import GREEN, SENTENCE, details, draft, drafts
+from tests.supervisor.drafts import GREEN, SENTENCE, details, draft, drafts
 from tests.support.client import converse
 from tests.support.terminal import Terminal
 from tests.support.world import CALC, FIX, QUICK_CONTRACT

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.loop.drafts import ADD_TEST, GREEN, draft, drafts
+from tests.supervisor.drafts import ADD_TEST, GREEN, draft, drafts
 from tests.support.world import FIX
 
 

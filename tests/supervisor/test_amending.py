@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.loop.drafts import ADD_TEST, ADDS, GREEN, SENTENCE, TRIPLES, criterion, details, draft, drafts, rows
+from tests.supervisor.drafts import ADD_TEST, ADDS, GREEN, SENTENCE, TRIPLES, criterion, details, draft, drafts, rows
 from tests.support.world import CALC, FIX, QUICK_CONTRACT
 
 
