@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,6 +72,7 @@ def load_in_python(script: Path, scratch: Path, environment: dict[str, str]) -> 
     shutil.copyfile(script, folder / f"geness_{script.name}")
     others = [entry for entry in environment.get("PYTHONPATH", "").split(os.pathsep) if entry not in ("", str(folder))]
     environment["PYTHONPATH"] = os.pathsep.join([str(folder), *others])
+    environment["GENESS_PYTHONPATH"] = str(folder)
 
 
 def copy_for_node(script: Path, scratch: Path) -> Path:
@@ -90,14 +92,19 @@ def load_in_node(script: Path, scratch: Path, environment: dict[str, str]) -> No
     """Has every Node that a command starts load a CommonJS script ahead of the program."""
     quoted_path = json.dumps(str(copy_for_node(script, scratch)), ensure_ascii=False)
     # Next.js reads these options again, and joins two values that each follow a space into one path.
-    append_option(environment, "NODE_OPTIONS", f"--require={quoted_path}")
+    add_node_option(f"--require={quoted_path}", environment)
 
 
-def wrap_program(name: str, scratch: Path, environment: dict[str, str]) -> None:
-    """Puts the script `reporters/NAME.sh` on the PATH, ahead of the program of that name."""
+def add_node_option(option: str, environment: dict[str, str]) -> None:
+    append_option(environment, "NODE_OPTIONS", option)
+    append_option(environment, "GENESS_NODE_OPTIONS", option)
+
+
+def wrap_program(name: str, scratch: Path, environment: dict[str, str], script: str | None = None) -> None:
+    """Puts a script from `reporters` on the PATH, ahead of the program of that name. By default it is `NAME.sh`."""
     folder = scratch / f"{name}-wrapper"
     folder.mkdir(exist_ok=True)
-    shutil.copyfile(REPORTERS / f"{name}.sh", folder / name)
+    shutil.copyfile(REPORTERS / (script or f"{name}.sh"), folder / name)
     (folder / name).chmod(0o700)
     others = [entry for entry in environment.get("PATH", os.defpath).split(os.pathsep) if entry != str(folder)]
     environment["PATH"] = os.pathsep.join([str(folder), *others])
@@ -117,6 +124,13 @@ class Report:
 
     def ask(self, environment: dict[str, str]) -> None:
         """Changes the command's environment so that the runner reports each test. It is called before every try."""
+
+    def restore_if_overwritten(self, variable: str, programs: Iterable[str], environment: dict[str, str]) -> None:
+        """If the command sets PYTHONPATH or NODE_OPTIONS, has these programs load Geness's scripts all the same."""
+        if re.search(rf"\b{variable} *:?=", self.command):
+            for program in programs:
+                if shutil.which(program, path=environment.get("PATH")):
+                    wrap_program(program, self.scratch, environment, "restore_variables.sh")
 
     def listening(self) -> AbstractContextManager[None]:
         """Returns a context that is entered on the event loop for as long as the command runs."""

@@ -2,7 +2,7 @@
 
 import re
 
-from geness.runners.base import NODE_SCRIPTS, REPORTERS, Invocation, Runner, append_option, copy_for_node, load_in_node
+from geness.runners.base import NODE_SCRIPTS, REPORTERS, Invocation, Runner, add_node_option, copy_for_node, load_in_node
 from geness.runners.cases import Case
 from geness.runners.formats.records import RecordedReport
 
@@ -42,7 +42,8 @@ class NodeReport(RecordedReport):
     def ask(self, environment: dict[str, str]) -> None:
         super().ask(environment)
         if self._options_to_try:
-            append_option(environment, "NODE_OPTIONS", self._options_to_try[0])
+            add_node_option(self._options_to_try[0], environment)
+        self.restore_if_overwritten("NODE_OPTIONS", ["node"], environment)
         if re.search(r"\bturbo\b", self.command):
             load_in_node(REPORTERS / "turbo_preload.cjs", self.scratch, environment)
         if re.search(r"\bpnpm\b", self.command):  # This is how pnpm 10 is told. npm warns of the name.

@@ -45,7 +45,8 @@ class PytestReport(Report):
         self._plugin_file.unlink(missing_ok=True)
         environment["GENESS_PYTEST_REPORT"] = str(self._plugin_file)
         load_in_python(REPORTERS / "pytest_plugin.py", self.scratch, environment)
-        # These hold even where the command's own PYTHONPATH keeps the plugin out.
+        self.restore_if_overwritten("PYTHONPATH", ["python", "python3", "pytest", "coverage"], environment)
+        # These hold even where the plugin is kept out, as by `python -I`.
         append_option(environment, "PYTEST_ADDOPTS", "--continue-on-collection-errors --maxfail=0")
         if self._asks:
             append_option(environment, "PYTEST_ADDOPTS", f"'--junitxml={self._pipe.path}'")

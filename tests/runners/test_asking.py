@@ -45,11 +45,11 @@ def test_a_unittest_run_that_a_test_starts_is_no_part_of_the_report(tmp_path):
     assert list(statuses(project.run("python -m unittest test_outer"))) == ["test_outer.py::Outer::test_starts"]
 
 
-def test_unittest_is_counted_rightly_when_the_command_replaces_the_search_path(tmp_path):
+def test_unittest_is_counted_rightly_when_python_ignores_the_search_path(tmp_path):
     project = Project(tmp_path / "calc", situations.PY_SOURCE | {"test_calc.py": situations.UNITTEST_MIXED})
-    before = project.run("PYTHONPATH=. python -m unittest")
+    before = project.run("python -E -m unittest")
     project.write(situations.PY_FIX)
-    fixed = project.run("PYTHONPATH=. python -m unittest")
+    fixed = project.run("python -E -m unittest")
     summary = project.compare(fixed, before)
     assert (str(summary), summary.missing, fixed.run.counted_by) == ("4 passed, 1 skipped", (), ("unittest",))
 
@@ -88,7 +88,7 @@ def test_source_that_exits_at_import_under_tox_leaves_no_report(tmp_path):
 
 def test_a_test_that_stops_the_run_hides_no_test_for_good(tmp_path):
     project = Project(tmp_path / "calc", PYTEST_FILES)
-    command = "PYTHONPATH=. python -m pytest -x"  # With its own search path, pytest can't be told to go on.
+    command = "python -E -m pytest -x"  # With this flag, pytest can't be told to go on.
     before = project.run(command)
     project.write({"test_a.py": "def test_new():\n    assert False\n"})
     stopped = project.run(command)
@@ -210,7 +210,7 @@ def test_go_keeps_the_flags_that_the_user_saved(tmp_path, monkeypatch):
 def test_a_counted_run_that_may_have_stopped_says_so(tmp_path):
     project = Project(tmp_path / "calc", situations.PY_SOURCE | {"test_calc.py": situations.UNITTEST_PLAIN})
     for options, has_stopped in (("-f", True), ("", False)):
-        cases = project.run(f"PYTHONPATH=. python -m unittest {options}").cases
+        cases = project.run(f"python -E -m unittest {options}").cases
         assert [case.stopped_run for case in cases if case.status == "failed"] == [has_stopped]
 
 
@@ -220,3 +220,17 @@ def test_a_failure_is_said_to_stop_a_chain_only_if_a_later_run_may_be_missing(tm
     chains = {"python -m unittest && node --test": True, "node --test && python -m unittest": False}
     for command, has_stopped in chains.items():
         assert any(case.stopped_run for case in project.run(command).cases) == has_stopped
+
+
+def test_a_script_that_overwrites_nodes_options_keeps_them_and_is_still_reported(tmp_path):
+    test = 'require("node:test")("sees", () => require("node:assert").match(process.env.NODE_OPTIONS, /no-warnings/));'
+    files = situations.package_with("NODE_OPTIONS=--no-warnings node --test") | {"a.test.js": test}
+    assert statuses(Project(tmp_path / "calc", files).run("npm test")) == {"a.test.js::sees": "passed"}
+
+
+def test_a_shim_that_searches_the_path_for_python_does_not_loop(tmp_path):
+    shim = '#!/bin/sh\nexec "$(PATH=$(echo "$PATH" | sed "s|${0%/*}:||") command -v python)" "$@"\n'
+    project = Project(tmp_path / "calc", UNITTEST_FILES | {"shims/python": shim})
+    (project.root / "shims/python").chmod(0o755)
+    project.checker.variables["PATH"] = f"{project.root}/shims:{project.checker.variables['PATH']}"
+    assert statuses(project.run("PYTHONPATH=. python -m unittest", timeout_seconds=30)) == UNITTEST_PASSED

@@ -55,9 +55,12 @@ def test_a_selection_that_matches_nothing_passes(tmp_path, command):
     assert (outcome.run.exit_code, outcome.cases, outcome.is_selected) == (0, [], True)
 
 
-def test_a_command_with_its_own_search_path_runs_whole(tmp_path):
-    outcome = Project(tmp_path / "calc", FILES).run("PYTHONPATH=. python -m pytest", Selection(frozenset({"gone.py"})))
-    assert (len(outcome.cases), outcome.is_selected) == (9, False)
+def test_a_command_with_its_own_search_path_is_selected_and_one_that_ignores_it_runs_whole(tmp_path):
+    project = Project(tmp_path / "calc", FILES | {"lib/fees.py": "", "test_d.py": "import fees\ndef test_d(): pass"})
+    selection = Selection(frozenset({"test_d.py"}))
+    assert statuses(project.run("PYTHONPATH=lib pytest", selection)) == {"test_d::test_d": "passed"}
+    whole = project.run("python -E -m pytest", selection)
+    assert (len(whole.cases), whole.is_selected) == (10, False)
 
 
 def test_a_case_whose_parameter_changes_is_still_run(tmp_path):
