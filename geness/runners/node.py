@@ -2,7 +2,15 @@
 
 import re
 
-from geness.runners.base import NODE_SCRIPTS, REPORTERS, Invocation, Runner, add_node_option, copy_for_node, load_in_node
+from geness.runners.base import (
+    NODE_SCRIPTS,
+    REPORTERS,
+    Invocation,
+    Runner,
+    add_node_option,
+    copy_for_node,
+    load_in_node,
+)
 from geness.runners.cases import Case
 from geness.runners.formats.records import RecordedReport
 
