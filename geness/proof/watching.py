@@ -6,14 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
+from geness.proof.behavior import CallRecorder, compare_behavior
+from geness.proof.changes.special_cases import is_in_contract
 from geness.proof.lab import Lab, Trial
+from geness.proof.tracing.go import GoTracer
+from geness.proof.tracing.javascript import JavaScriptTracer
 from geness.proof.tracing.python import PythonTracer
 from geness.proof.tracing.trace import Trace, Tracer
 from geness.runners.base import Instrument, Selection
 from geness.tree.diffs import added_lines
-from geness_protocols.proof.behavior import Behavior
+from geness_protocols.proof.behavior import Behavior, Pin
 from geness_protocols.proof.changes import Change
 from geness_protocols.proof.check import Check
+
+_MOST_SECONDS_FOR_CALLS = 30
 
 
 @dataclass
@@ -22,6 +28,7 @@ class Watch:
 
     changes: Sequence[Change]
     sources: dict[str, tuple[bytes, bytes]]
+    _calls: CallRecorder | None = None
     _tracers: dict[str, list[Tracer]] = field(default_factory=dict)
 
     @classmethod
@@ -29,14 +36,17 @@ class Watch:
         changes = await lab.changes()
         if lab.session.policy.writing_tests:
             return cls(changes, {})
-        return cls(changes, await asyncio.to_thread(_sources, lab, changes))
+        sources = await asyncio.to_thread(_sources, lab, changes)
+        supporting = {change.path for change in changes if change.supporting}
+        product = {path: versions for path, versions in sources.items() if path not in supporting}
+        return cls(changes, sources, await asyncio.to_thread(CallRecorder, product) if product else None)
 
     def instruments(self, check: Check) -> list[Instrument]:
         if not self.sources or check.layer not in ("mechanical", "acting"):
             return []
         present = {path: new for path, (_, new) in self.sources.items() if new}
-        self._tracers[check.key] = [PythonTracer(present)]
-        return [*self._tracers[check.key]]
+        self._tracers[check.key] = [PythonTracer(present), JavaScriptTracer(present), GoTracer(present)]
+        return [*self._tracers[check.key], *filter(None, [self._calls])]
 
     def trace(self, check: Check) -> Trace:
         joined = Trace()
@@ -79,7 +89,23 @@ class Watch:
             yield file.reached_by.get(line)
 
     async def compare_behavior(self, lab: Lab, results: Sequence[Trial]) -> tuple[Behavior, ...]:
-        return ()
+        """Calls the old and the new code on the arguments that were recorded, and on others nearby."""
+        if self._calls is None or any(result.run.regression for result in results):
+            return ()
+        run = lab.run if await lab.has_sandbox() else None
+        session = lab.session
+        compared = []
+        for function in await compare_behavior(self._calls, run, _MOST_SECONDS_FOR_CALLS):
+            # An answer that the contract itself asks for is no accident of a test.
+            pins = [pin for pin in function.pins if not _is_named_in(session.contract_text, pin)]
+            # The values come from the process of the tests, and may hold its secrets.
+            data = session.checker.redactor.data(function.replace(pins=tuple(pins)).model_dump(mode="json"))
+            compared.append(Behavior.model_validate(data | {"path": function.path}))
+        return tuple(compared)
+
+
+def _is_named_in(contract_text: str, pin: Pin) -> bool:
+    return all(is_in_contract(value.strip('"'), contract_text) for value in pin.values)
 
 
 def _sources(lab: Lab, changes: Sequence[Change]) -> dict[str, tuple[bytes, bytes]]:

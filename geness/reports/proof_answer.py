@@ -41,6 +41,8 @@ def sections_of(proved: Proved) -> Sections:
     seen = proved.seen
     behavior = []
     for function in seen.behavior:
+        if not function.compared:
+            continue  # A row says why.
         examples = [ExampleData(call=each.call, old=each.old, new=each.new) for each in function.examples]
         behavior.append(
             BehaviorData(

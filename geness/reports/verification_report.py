@@ -68,6 +68,6 @@ def _not_checked(task: Task, verdict: Verdict, review: Review | None) -> Iterato
     strength = task.run.strength
     if strength and strength.left_out:
         yield strength.left_out
-    for note in verdict.notes_of("not_checked", "unused", "not_run", "flaky"):
+    for note in verdict.notes_of("not_checked", "unused", "not_run", "flaky", "not_compared"):
         yield str(note)
     yield _ALWAYS_UNCHECKED

@@ -227,4 +227,4 @@ def test_with_no_sandbox_nothing_is_called():
     (behavior,) = asyncio.run(compare_behavior(recorder, None, 5))
 
     assert behavior.obstacle == "no_sandbox"
-    assert behavior.published() == {"path": "late.py", "function": "f", "compared": 0, "changed": 0, "examples": []}
+    assert (behavior.path, behavior.function, behavior.compared, behavior.examples) == ("late.py", "f", 0, ())

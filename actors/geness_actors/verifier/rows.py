@@ -30,6 +30,7 @@ _SUBJECT_OF_RULE = {
     "review": "review",
 }
 _SUBJECT_OF_NOTE: dict[NoteKind, str] = {
+    "new_exception": "now raises",
     "behavior": "behavior",
     "not_run": "not run",
     "known_failure": "known failure",
@@ -39,6 +40,7 @@ _SUBJECT_OF_NOTE: dict[NoteKind, str] = {
     "test_setup": "worth a look",
     "unused": "not checked",
     "not_checked": "not checked",
+    "not_compared": "not checked",
 }
 _WHY_NOT_PROVED = {
     "checks": "a check fails",

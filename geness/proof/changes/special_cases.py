@@ -178,15 +178,11 @@ class SpecialCaseFinder:
                     text=clipped(json.dumps(literal, ensure_ascii=False), 60),
                     trivial=trivial,
                     in_old_source=not trivial and self._is_in_old_source(literal),
-                    in_contract=self._is_in_contract(literal),
+                    in_contract=is_in_contract(literal, self.contract_text),
                     compound=_is_compound(literal),
                 )
             )
         return tuple(described)
-
-    def _is_in_contract(self, literal: Constant) -> bool:
-        spelling = re.escape(str(literal))
-        return re.search(rf"(?<![\w.]){spelling}(?!\w|\.\d)", self.contract_text, re.I) is not None
 
     def _is_in_old_source(self, literal: Constant) -> bool:
         """Almost any small number stands somewhere in a project, so a number counts only in the files that changed."""
@@ -208,6 +204,11 @@ class SpecialCaseFinder:
         left_out = {*filtered(code, (*runners.TESTS, *runners.FIXTURES)), *self.kinds.harness}
         sources = [path for path in code if path not in left_out and not registry.keeps_tests_in_source(path)]
         return "\0".join(as_text(self.kinds.snapshots.read_current(path)) for path in sources)
+
+
+def is_in_contract(literal: Constant, contract_text: str) -> bool:
+    spelling = re.escape(str(literal))
+    return re.search(rf"(?<![\w.]){spelling}(?!\w|\.\d)", contract_text, re.I) is not None
 
 
 def _literals_of(test: TestFunction) -> TestLiterals:

@@ -33,6 +33,7 @@ from geness.tree import git
 from geness.tree.hashing import hash_in
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import as_text
+from geness_actors.verifier import judge
 from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import LessonText, WorkerReply
 from geness_protocols.task import effects, messages
@@ -97,6 +98,7 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
         "prompts/work",
         contract=contract,
         has_probes=has_probes,
+        observations=_observations(context),
         lockfile_is_fixed=insists_on_lockfile(contract.execution.prepare or ""),
         conventions=_conventions(context),
         **shared,
@@ -123,6 +125,15 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
         hidden=context.withheld_paths,
         network=task.execution.network,
     )
+
+
+def _observations(context: TaskContext) -> list[str]:
+    """A comparison shows what changed and not what should have, so it goes to the worker, who knows the intent."""
+    seen = context.task.run.observation
+    if seen is None or not context.task.run.feedback:
+        return []
+    judgment = judge.judge_change(context.session.policy, seen, context.session.history)
+    return [str(note) for note in judgment.notes_of("new_exception", "behavior", "not_run")[:_MAX_FEEDBACK]]
 
 
 def _feedback(context: TaskContext, item: Feedback, scratch: Path) -> dict[str, Any]:

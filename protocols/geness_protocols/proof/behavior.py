@@ -1,6 +1,6 @@
 """What the old and the new version of a changed function did when both were called with the same inputs."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from geness_protocols.value import Value
 
@@ -79,7 +79,3 @@ class Behavior(Value):
     shares_tested_change: bool = False
     # Whether only its own file is meant to call it, so that a generated input may be one that it can never get.
     is_private: bool = False
-
-    def published(self) -> dict[str, Any]:
-        """Returns its entry under `behavior` in the JSON of `gee prove`."""
-        return self.model_dump(mode="json", include={"path", "function", "compared", "changed", "examples"})

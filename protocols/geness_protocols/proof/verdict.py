@@ -38,7 +38,8 @@ NoteKind = Literal[
     "waived",
     "not_run",  # No test ran these changed lines.
     "behavior",  # Examples of what a function now does differently.
-    "same_behavior",
+    "new_exception",  # The same, where the new code raises an exception and the old code returned.
+    "not_compared",
     "not_checked",
 ]
 
