@@ -31,7 +31,7 @@ class ToolchainModule(Protocol):
 
 _LOCKFILE_FLAGS = frozenset({"--frozen-lockfile", "--frozen", "--locked", "--immutable", "--deploy"})
 # A Makefile comes first, because it is how a project says which of its tools to use.
-_MODULES: tuple[ToolchainModule, ...] = (make, python, node, compiled)
+_MODULES: dict[str, ToolchainModule] = {"make": make, "python": python, "node": node, "compiled": compiled}
 
 
 def detect_toolchains(root: Path) -> list[Toolchain]:
@@ -54,6 +54,16 @@ def local_test(root: Path) -> str | None:
     command = _first(module.local_test(root, toolchain) for module, toolchain in with_tests)
     # If nothing is installed, the usual command at least fails with the name of what is missing.
     return command or _first(toolchain.test for _, toolchain in with_tests)
+
+
+def local_tests(root: Path) -> dict[str, str]:
+    """Returns such a command for each kind of toolchain that has tests here, however few, by its module's name."""
+    commands = {}
+    for kind, module in _MODULES.items():
+        toolchain = module.detect(root)
+        if toolchain and toolchain.test:
+            commands[kind] = module.local_test(root, toolchain) or toolchain.test
+    return commands
 
 
 def without_prepare(root: Path, commands: Iterable[str]) -> list[str]:
@@ -79,7 +89,7 @@ def insists_on_lockfile(prepare: str) -> bool:
 def _detect(root: Path) -> list[tuple[ToolchainModule, Toolchain]]:
     declared = []
     guessed = []
-    for module in _MODULES:
+    for module in _MODULES.values():
         toolchain = module.detect(root)
         if toolchain is None:
             continue

@@ -30,12 +30,15 @@ _MANAGERS = (
     _NPM,
 )
 _RUNNER_COMMANDS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
+_MAX_SAMPLED_TESTS = 20
 _PLAIN_JS = (".js", ".mjs", ".cjs")
 
 
 def detect(root: Path) -> Toolchain | None:
     package = _read_package(root)
     if package is None:
+        if _has_tests_for_bun(root):
+            return Toolchain("bunfig.toml", test="bun test", declared=False)
         if test_files := find_test_files(root, _PLAIN_JS):
             return Toolchain(test_files[0], test="node --test", declared=False)
         return None
@@ -112,9 +115,16 @@ def _test(root: Path, package: Mapping[str, object], manager: _Manager) -> str |
     for runner, command in _RUNNER_COMMANDS.items():
         if runner in _dependencies(package):
             return f"{manager.execute} {command}"
+    if _has_tests_for_bun(root):
+        return "bun test"
     if find_test_files(root, _PLAIN_JS):
         return "node --test"
     return None
+
+
+def _has_tests_for_bun(root: Path) -> bool:
+    test_files = find_test_files(root, (*_PLAIN_JS, ".ts", ".tsx", ".jsx"))
+    return any("bun:test" in read_text(root, path) for path in test_files[:_MAX_SAMPLED_TESTS])
 
 
 def _script(package: Mapping[str, object], manager: _Manager, *names: str) -> str | None:

@@ -20,8 +20,9 @@ from geness.project.toolchains.base import (
     table,
 )
 from geness.runners.formats.ini import parse_ini
+from geness.tree.repository import git_top
 
-_MANIFESTS = ("pyproject.toml", "pytest.ini", "requirements.txt", "setup.py", "setup.cfg", "Pipfile", "tox.ini")
+_MANIFESTS = ("pyproject.toml", "pytest.ini", "requirements.txt", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "manage.py")
 _REQUIREMENTS_FILES = (
     "requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt",
     "requirements-test.txt", "test-requirements.txt", "requirements/dev.txt", "requirements/test.txt",
@@ -29,6 +30,7 @@ _REQUIREMENTS_FILES = (
 )  # fmt: skip
 _PACKAGE_NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 _PYTEST = "pytest -q"
+_DJANGO = "manage.py test --noinput"
 _MAX_SAMPLED_TESTS = 20
 _VENV_PYTHON = ".venv/bin/python"
 # Finding a module such as pytest takes a tenth of the time that importing it does.
@@ -122,14 +124,32 @@ class _Project:
             return True
         return self._has_ini_section("setup.cfg", "tool:pytest") or self._has_ini_section("tox.ini", "pytest")
 
+    @cached_property
+    def is_django(self) -> bool:
+        """Whether Django's own runner has to set up the tests. pytest can do that only with a plugin."""
+        settings = [read_text(self.root, name) for name in ("pytest.ini", "setup.cfg", "tox.ini", "conftest.py")]
+        has_plugin = "DJANGO_SETTINGS_MODULE" in f"{settings} {table(self.pyproject, 'tool', 'pytest')}"
+        return "django" in read_text(self.root, "manage.py") and not (has_plugin or self.source_of("pytest-django"))
+
+    @cached_property
+    def is_package(self) -> bool:
+        """An application may describe itself in `pyproject.toml` although there is nothing that pip could install."""
+        if (self.root / "setup.py").is_file():
+            return True
+        name = str(table(self.pyproject, "project").get("name", "")).lower().replace("-", "_")
+        has_its_module = any((self.root / path).exists() for path in (f"{name}/__init__.py", f"{name}.py", "src"))
+        return bool(name) and ("build-system" in self.pyproject or has_its_module)
+
     def _has_ini_section(self, path: str, section: str) -> bool:
         return section in parse_ini(read_text(self.root, path))
 
     @cached_property
     def test_module(self) -> str | None:
         """What to give to `python -m` in order to run the tests."""
-        if self.declares_pytest:
+        if self.declares_pytest and not self.is_django:
             return _PYTEST
+        if self.is_django:
+            return _DJANGO
         if not self.test_files:
             return None
         for path in self.test_files[:_MAX_SAMPLED_TESTS]:
@@ -154,13 +174,13 @@ def detect(root: Path) -> Toolchain | None:
     if manifest is None and not project.test_files:
         return None
     modules = {"test": project.test_module, "lint": _lint_module(project), "type_check": _type_check_module(project)}
-    tools = [module.split()[0] for module in modules.values() if module and not module.startswith("unittest")]
+    tools = [module.split()[0] for module in modules.values() if module and not module.startswith(("unittest", _DJANGO))]
     # A project with no manifest names no packages, so it is run with whatever the machine's Python has.
     prepare = None
     python = _system_python()
     if manifest is not None:
         prepare, python = _environment(project, tools)
-    commands = {purpose: f"{python} -m {module}" for purpose, module in modules.items() if module}
+    commands = {purpose: _command(python, module) for purpose, module in modules.items() if module}
     return Toolchain(
         manifest=manifest or project.test_files[0],
         language="Python",
@@ -178,6 +198,10 @@ def local_test(root: Path, toolchain: Toolchain) -> str | None:
     if project.test_module is None:
         return None
     pythons = _project_pythons(root)
+    if project.is_django and (pythons or project.manager == "pip"):
+        return _command([*pythons, _system_python()][0], _DJANGO)
+    if project.is_django:
+        return toolchain.test
     for python in pythons:
         if _environment_has(root / python, "pytest"):
             return f"{python} -m {_PYTEST}"
@@ -210,8 +234,15 @@ def local_tool(root: Path, command: str) -> str | None:
     return None
 
 
+def _command(python: str, module: str) -> str:
+    return f"{python} {module}" if module == _DJANGO else f"{python} -m {module}"
+
+
 def _project_pythons(root: Path) -> list[str]:
-    return [path for path in (_VENV_PYTHON, "venv/bin/python") if (root / path).exists()]
+    """A project in a subfolder may share the environment at the top of its repository."""
+    way_up = "../" * len(root.relative_to(git_top(root) or root).parts)
+    paths = [folder + python for folder in dict.fromkeys(("", way_up)) for python in (_VENV_PYTHON, "venv/bin/python")]
+    return [path for path in paths if (root / path).exists()]
 
 
 def _environment_has(python: Path, package: str) -> bool:
@@ -286,7 +317,7 @@ def _test_without_prepare(project: _Project) -> str | None:
     """Uses the project's virtual environment where there is one, without depending on it."""
     if project.manager != "pip" or project.test_module is None:
         return None
-    command = f"{_system_python()} -m {project.test_module}"
+    command = _command(_system_python(), project.test_module)
     if (project.root / ".venv/bin").is_dir():
         return f'PATH="$PWD/.venv/bin:$PATH" {command}'
     return command
@@ -332,9 +363,10 @@ def _pip_environment(
     project: _Project, tools: list[str], extras: list[str], groups: list[str]
 ) -> tuple[str | None, str]:
     arguments = _repeated("-r", project.requirements_files)
-    is_package = "name" in table(project.pyproject, "project") or (project.root / "setup.py").is_file()
-    if is_package:
+    if project.is_package:
         arguments += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    else:
+        arguments += _requirements_of_an_application(project, extras)
     # Only a recent pip can install a dependency group, so its packages are named one by one.
     for dependencies in project.dependencies:
         if dependencies.kind == "group" and dependencies.name in groups:
@@ -344,6 +376,13 @@ def _pip_environment(
         return None, _system_python()
     install = shlex.join([_VENV_PYTHON, "-m", "pip", "install", *arguments])
     return f"python3 -m venv .venv && {install}", _VENV_PYTHON
+
+
+def _requirements_of_an_application(project: _Project, extras: list[str]) -> list[str]:
+    described = table(project.pyproject, "project")
+    lists = [described.get("dependencies"), *(table(described, "optional-dependencies").get(name) for name in extras)]
+    requirements = [str(each) for listed in lists if isinstance(listed, list) for each in listed]
+    return [requirement for requirement in requirements if _PACKAGE_NAME.match(requirement)]
 
 
 def _repeated(option: str, values: Iterable[str]) -> list[str]:
