@@ -22,7 +22,16 @@ class _Ecosystem:
 _ECOSYSTEMS = {
     "python": _Ecosystem(
         (".py", ".pyx"),
-        ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt", "Pipfile", "tox.ini", "manage.py"),
+        (
+            "pyproject.toml",
+            "setup.py",
+            "setup.cfg",
+            "pytest.ini",
+            "requirements.txt",
+            "Pipfile",
+            "tox.ini",
+            "manage.py",
+        ),
         ("pytest", "unittest", "tox"),
     ),
     "node": _Ecosystem(
@@ -39,7 +48,12 @@ _ECOSYSTEMS = {
 # One of these words in a file shows that the tests of its folder take in the projects below it.
 _WORKSPACE_SIGNS = {
     "node": {"package.json": '"workspaces"', "pnpm-workspace.yaml": "packages", "lerna.json": "{", "nx.json": "{"},
-    "compiled": {"Cargo.toml": "[workspace", "pom.xml": "<modules>", "settings.gradle": "include", "settings.gradle.kts": "include"},
+    "compiled": {
+        "Cargo.toml": "[workspace",
+        "pom.xml": "<modules>",
+        "settings.gradle": "include",
+        "settings.gradle.kts": "include",
+    },
 }
 
 
@@ -140,7 +154,9 @@ class _SuiteFinder:
 
     def _is_tested_workspace(self, folder: PurePosixPath, kind: str) -> bool:
         signs = _WORKSPACE_SIGNS.get(kind, {})
-        return kind in self._commands(folder) and any(word in read_text(self._root / folder, name) for name, word in signs.items())
+        return kind in self._commands(folder) and any(
+            word in read_text(self._root / folder, name) for name, word in signs.items()
+        )
 
 
 def decides_the_suite(path: str) -> bool:

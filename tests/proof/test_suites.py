@@ -26,7 +26,11 @@ def under(folder, files):
         (PYTHON | under("examples/web", NODE), {"examples/web/cart.js": "1"}, [PYTEST]),
         (under("backend", PYTHON), {"backend/late.py": "1"}, [f"cd backend && {PYTEST}"]),
         ({"package.json": WORKSPACE} | under("packages/a", NODE), {"packages/a/cart.js": "1"}, ["npm test"]),
-        ({"go.mod": "module a"} | under("b", {"go.mod": "module b"}), {"b/b.go": ""}, ["go test ./...", "cd b && go test ./..."]),
+        (
+            {"go.mod": "module a"} | under("b", {"go.mod": "module b"}),
+            {"b/b.go": ""},
+            ["go test ./...", "cd b && go test ./..."],
+        ),
         (PYTHON | NODE | {"Makefile": "test:\n\tpytest\n\tnpm test\n"}, {"cart.js": "1"}, ["make test"]),
         (PYTHON | NODE | {".geness/config.yaml": "checks: [pytest]"}, {"cart.js": "1"}, ["pytest", "npm test"]),
         (PYTHON, {"Makefile": "test:\n\ttrue\n"}, [PYTEST, "make test"]),

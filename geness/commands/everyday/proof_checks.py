@@ -45,7 +45,7 @@ def checks_for(trees: TreePair, commit: str | None) -> list[str]:
 
 
 def with_suites(root: Path, recorded: list[str], paths: list[str]) -> list[str]:
-    """Returns the recorded checks or the root's own test command, with the suites of these files that they leave out."""
+    """Returns the recorded checks or the test command of the root, and the suites of some files that they miss."""
     suites = suites_of(root, paths)
     commands = list(recorded)
     own = None if recorded else local_test(root)

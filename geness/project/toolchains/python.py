@@ -22,7 +22,16 @@ from geness.project.toolchains.base import (
 from geness.runners.formats.ini import parse_ini
 from geness.tree.repository import git_top
 
-_MANIFESTS = ("pyproject.toml", "pytest.ini", "requirements.txt", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "manage.py")
+_MANIFESTS = (
+    "pyproject.toml",
+    "pytest.ini",
+    "requirements.txt",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "tox.ini",
+    "manage.py",
+)
 _REQUIREMENTS_FILES = (
     "requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt",
     "requirements-test.txt", "test-requirements.txt", "requirements/dev.txt", "requirements/test.txt",
@@ -174,7 +183,9 @@ def detect(root: Path) -> Toolchain | None:
     if manifest is None and not project.test_files:
         return None
     modules = {"test": project.test_module, "lint": _lint_module(project), "type_check": _type_check_module(project)}
-    tools = [module.split()[0] for module in modules.values() if module and not module.startswith(("unittest", _DJANGO))]
+    tools = [
+        module.split()[0] for module in modules.values() if module and not module.startswith(("unittest", _DJANGO))
+    ]
     # A project with no manifest names no packages, so it is run with whatever the machine's Python has.
     prepare = None
     python = _system_python()
