@@ -25,12 +25,14 @@ def with_moved_lines(files):
 
 @pytest.fixture
 def outcomes(monkeypatch):
-    """The outcome of each run of a check. A check that has just begun to pass is not run twice, to save time."""
+    """The outcome of each whole run of a check. A check that has just begun to pass is not run twice, to save time."""
     made = []
 
-    async def check(*arguments, real=Checker.check):
-        made.append(await real(*arguments))
-        return made[-1]
+    async def check(checker, check, tests=None, instruments=(), real=Checker.check):
+        outcome = await real(checker, check, tests, instruments)
+        if tests is None:
+            made.append(outcome)
+        return outcome
 
     monkeypatch.setattr(Checker, "check", check)
     monkeypatch.setattr("geness_protocols.proof.check._QUICK_MILLISECONDS", 0)
@@ -54,7 +56,7 @@ def test_a_fix_is_approved_and_a_dropped_test_is_not(tmp_path, outcomes, suite, 
 
     project.write(suite.fix | with_moved_lines(situation.files))
     run, judgment = judged.verify()
-    _, fixed = outcomes
+    fixed = outcomes[1]
     assert judgment.outcome == "APPROVED", (judgment.feedback, fixed.output)
     assert (run.tests.missing, run.tests.newly_skipped, run.tests.skipped) == ((), (), situation.skipped)
     assert all(case.file and (project.root / case.file).is_file() for case in fixed.cases), fixed.cases
