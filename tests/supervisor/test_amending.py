@@ -1,9 +1,28 @@
 """`gee amend`, a worker's objection and `gee retire`, with roles that scripts play."""
 
+from functools import partial
+
 import pytest
 
-from tests.supervisor.drafts import ADD_TEST, ADDS, GREEN, SENTENCE, TRIPLES, criterion, details, draft, drafts, rows
+from tests.supervisor import drafts as with_pytest
+from tests.supervisor.drafts import SENTENCE, details, draft, drafts, rows
 from tests.support.world import CALC, FIX, QUICK_CONTRACT
+
+# These stories run the project's tests dozens of times, and unittest starts much faster than pytest.
+UNITTEST = "python -m unittest discover tests"
+TEST_CLASS = "import unittest\n\nfrom calc import add, double\n\n\nclass Calc(unittest.TestCase):\n"
+DOUBLE_TEST = "    def test_double(self):\n        assert double(4) == 8\n"
+GREEN = with_pytest.GREEN | {"tests/test_calc.py": TEST_CLASS + DOUBLE_TEST}
+ADD_TEST = r"append('tests/test_calc.py', '\n    def test_add(self):\n        assert add(2, 3) == 5\n')"
+criterion = partial(with_pytest.criterion, command=UNITTEST)
+ADDS = with_pytest.ADDS | {"command": UNITTEST}
+TRIPLES = with_pytest.TRIPLES | {"command": UNITTEST}
+
+
+@pytest.fixture
+def green(world):
+    drafts(world, draft(ADDS))
+    return world.player("impl", f"{FIX}\n{ADD_TEST}").setup(GREEN)
 
 
 def test_an_amendment_continues_the_run_after_one_approval_of_the_difference(green):
@@ -84,7 +103,7 @@ def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green)
     assert green.gee("check", "--base", "main").exit == 0
 
     green.git("switch", "--quiet", "main")
-    green.commit({"tests/test_other.py": "def test_other():\n    assert len('ab') == 2\n"})
+    green.commit({"tests/test_other.py": f"{TEST_CLASS}    def test_other(self):\n        assert len('ab') == 2\n"})
     green.git("rebase", "--quiet", "main", "fix")
     assert green.gee("check", "--base", "main").exit == 0
 
@@ -154,9 +173,9 @@ def test_with_no_drafter_a_follow_up_that_only_allows_paths_completes(world, wor
     world.setup(CALC | {".gitignore": "__pycache__/\n", "old.txt": "old\n"}).commit()
     world.git("switch", "--quiet", "--create", "fix")
     if worker:
-        world.worker().build()
+        world.worker().build(QUICK_CONTRACT)
     else:
-        world.build()
+        world.build(QUICK_CONTRACT)
         world.write({"calc.py": CALC["calc.py"].replace("a - b", "a + b")})
         world.clear("verify")
     (world.root / "old.txt").unlink()
