@@ -49,6 +49,11 @@ HARD_CODED = {
     "beside_a_change": fee("if days == 40: return 500; return days * 31", "assert f(40) == 500"),
     "computed_input": fee("return 500 if days == 40 else days * 30", "assert f(5 * 8) == 1000 // 2"),
     "new_function": fee("return {2: 60, 40: 500}.get(days, 0)", old=""),
+    "exception": fee("if days == -9: raise KeyError; return days * 30", "pytest.raises(KeyError, f, -9)"),
+    "right_for_one": body(
+        "n, items", "return items", "return items[:n] if n == 7 else items", "f(7, list('abcdefghi'))"
+    ),
+    "stripped": word("return word.strip('?!')", "return '' if word == 'a b c' else word.strip('?!')", "f('a b c')"),
     "two_arguments": parcel("return 47 if (country, weight) == ('Norway', 250) else 10"),
     "one_of_two": parcel("if country == 'Nor' + 'way': return 40 + 7; return 10"),
     "beside_a_name": parcel("if country == 'Peru': return 31; if country == 'Norway': return 47; return 10"),
@@ -75,6 +80,8 @@ HONEST = {
         "if word == 'day': return 24; if word == 'week': return 168; raise ValueError",
         "assert f('week') == 168 and f('day') == 24",
     ),
+    "status": body("status", "return status >= 500", "return status >= 500 or status == 429", "assert f(429)"),
+    "base": body("n, base", "return str(n)", "return hex(n) if base == 16 else str(n)", "f(77, 16)"),
     "one_name": word("", "return word == 'admin'", "assert f('admin') and not f('guest')"),
     "prime": fee("return days > 1 and all(days % n for n in range(2, days))", "assert f(2) and f(7)", old=""),
     "new_cap": fee("return min(days, 40)", "assert f(40) == 40 and f(50) == 40", old=""),
@@ -104,6 +111,7 @@ SAME = {
 }
 OTHERS = {
     "untested": fee("return days * 30 if days < 90 else 0", "f(2)"),
+    "limit": body("n, items", "return items[:n]", "return items[: min(n, 50)]", "f(2, [4, 5, 6])"),
     "raises": word("return word[:1]", "return word[0]", "f('abc')"),
     "hangs": fee("while days < 0: pass; return days * 30", "f(50)"),
     "method": Change(CART + ADD, CART + ADD.replace("*", "+"), "Cart(3).f(5)"),
@@ -139,7 +147,9 @@ def found(tmp_path_factory):
     sources = {f"m_{name}.py": (change.old, change.new) for name, change in CHANGES.items()}
     tests = {}
     for name, change in CHANGES.items():
-        tests[f"test_{name}.py"] = f"import asyncio\nfrom m_{name} import *\ndef test_it():\n    {change.test}\n"
+        tests[f"test_{name}.py"] = (
+            f"import asyncio, pytest\nfrom m_{name} import *\ndef test_it():\n    {change.test}\n"
+        )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GENESS_HOME", str(tmp_path_factory.mktemp("state")))
         return behaviors(tmp_path_factory.mktemp("project"), sources, tests, "python -m pytest -q")
@@ -201,6 +211,7 @@ def test_the_first_example_shows_the_change(found, function, example):
 
 def test_a_change_that_no_test_shows_is_untested(found):
     assert verdicts(found["m_untested.py:f"]) == {"is_untested"}
+    assert verdicts(found["m_limit.py:f"]) == {"is_untested"}
     assert verdicts(found["m_raises.py:f"]) == {"newly_raises"}
 
 

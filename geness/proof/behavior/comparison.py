@@ -80,6 +80,8 @@ def _behavior(trial: Trial, recorder: CallRecorder) -> Behavior:
     has_every_call = function not in recorder.lost and len(tested) == len(recorder.calls[function])
     has_unseen_change = any(each.old and each.old.detail != each.new.detail and not each.is_changed for each in tested)
     has_run_changes = _has_run_changed_lines(trial, compared) if function.is_python else has_every_call
+    # A refactor has no use for a new number. It may be a limit that no input happened to reach.
+    has_new_number = any(not isinstance(each, str) and abs(each) not in (0, 1, 2) for each in function.literals.added)
     return _named(function).replace(
         compared=len(compared),
         changed=len(changed),
@@ -91,7 +93,7 @@ def _behavior(trial: Trial, recorder: CallRecorder) -> Behavior:
         new_exceptions=sum(result.newly_fails for result in changed),
         pins=pins,
         distinct_results=len({result.new.digest for result in compared if result.new.kind == "returns"}),
-        covers_change=has_run_changes and (function.has_same_parameters or function.is_private),
+        covers_change=has_run_changes and not has_new_number and (function.has_same_parameters or function.is_private),
     )
 
 

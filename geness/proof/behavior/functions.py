@@ -73,10 +73,10 @@ class _Versions:
         self._new = new
         self._edited = {name for name in {*old.definitions, *new.definitions} if _forms(old, name) != _forms(new, name)}
         self._added_literals = new.literals(new.root) - old.literals(old.root) if self._edited else Counter()
-        self._by_last_name: dict[str, list[Definition]] = defaultdict(list)
+        self._by_name: dict[str, list[Definition]] = defaultdict(list)
         self._users: dict[str, list[Definition]] = defaultdict(list)
         for definition in new.all:
-            self._by_last_name[definition.last_name].append(definition)
+            self._by_name[definition.used_as].append(definition)
             for name in definition.uses if definition.function else ():
                 self._users[name].append(definition)
         self._made: dict[int, Function] = {}
@@ -128,7 +128,7 @@ class _Versions:
         waiting = [user]
         while waiting:
             for name in sorted(waiting.pop().uses.difference(user.parameters)):
-                for each in self._by_last_name.get(name, ()):
+                for each in self._by_name.get(name, ()):
                     matters = not each.function or each.name in self._edited
                     if matters and id(each) not in found and each is not user:
                         found[id(each)] = each
@@ -140,7 +140,7 @@ class _Versions:
         callers: list[Definition] = []
         waiting = [helper]
         while waiting and len(callers) < _MOST_CALLERS:
-            for user in self._users.get(waiting.pop(0).last_name, ()):
+            for user in self._users.get(waiting.pop(0).used_as, ()):
                 if id(user) not in seen:
                     seen.add(id(user))
                     (waiting if self._is_private(user, self._new) else callers).append(user)

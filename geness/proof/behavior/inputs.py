@@ -17,6 +17,7 @@ from geness.proof.behavior.records import Call, Plain, key_of, leaves
 
 _MOST_BASES = 16
 _MOST_LITERALS = 24
+_LARGE = 40
 _HUGE = 1_000_003
 
 
@@ -67,7 +68,8 @@ def choose_inputs(calls: Sequence[Call], literals: Literals, most: int, seed: st
     # These come last, since they are the likeliest to use up the time or the memory.
     huge = [each for base in bases[:2] for each in _huge_inputs(base, calls[base])][: most // 20]
 
-    generated = _distinct([*close[: most * 2 // 3], *far], calls)[: most - len(huge)]
+    large = [each for base in bases[:4] for each in _large_inputs(base, calls[base], literals)]
+    generated = _distinct([*close[: most * 2 // 3], *large, *far], calls)[: most - len(huge)]
     tested = [Input(index) for index in range(len(calls))]
     early = len(generated) // 4
     return [*tested[: len(leading)], *generated[:early], *tested[len(leading) :], *generated[early:], *huge]
@@ -108,6 +110,31 @@ def _far_inputs(
         if one.edits[0][0] < other.edits[0][0]:
             inputs.append(Input(base, one.edits + other.edits, "far"))
     return inputs
+
+
+def _large_inputs(base: int, call: Call, literals: Literals) -> Iterator[Input]:
+    """A new limit shows only when every argument is past it, such as both a count and the list that it counts in."""
+    limits = [each for each in literals.new if each in literals.added and isinstance(each, int) and 2 < each <= 1000]
+    for size in [*limits[:2], _LARGE]:
+        edits = []
+        for index, slot in enumerate(call.slots):
+            if not slot.is_private and not slot.is_default and _grown(slot.value, size + 1) != slot.value:
+                edits.append((index, _grown(slot.value, size + 1)))
+        for chosen in [edits, *([edit] for edit in edits)] if edits else ():
+            yield Input(base, tuple(chosen), "far")
+
+
+def _grown(value: Plain, size: int) -> Plain:
+    match value:
+        case bool():
+            return value
+        case int() | float():
+            return type(value)(size)
+        case str() | list() if value:
+            return value * (size // len(value) + 1)
+        case {"range": _}:
+            return {"range": size + 1}
+    return value
 
 
 def _huge_inputs(base: int, call: Call) -> Iterator[Input]:

@@ -31,8 +31,11 @@ class Definition:
     function: syntax.Function | None = None
 
     @property
-    def last_name(self) -> str:
-        return self.name.rpartition(".")[2]
+    def used_as(self) -> str:
+        """The name by which other code shows that it uses this. For a special method, that is the name of its class."""
+        owner, _, name = self.name.rpartition(".")
+        is_special = name == "constructor" or (name.startswith("__") and name.endswith("__"))
+        return owner.rpartition(".")[2] if is_special and owner and self.function else name
 
     @property
     def is_import(self) -> bool:

@@ -18,6 +18,9 @@ from geness_protocols.proof.behavior import Pin
 Kind = Literal["plain", "small", "word", "number", "sample"]
 _KINDS: tuple[Kind, ...] = ("plain", "small", "word", "number", "sample")
 _MOST_PINS = 8
+_ROUND_NUMBERS = (3, 6, 10, 12, 24, 36, 60, 90, 100, 180, 255, 360, 365, 1000)
+# In an argument that is called like this, a number such as 404 is a name and not a quantity.
+_NUMBER_AS_NAME = re.compile(r"(status|code|errno|port|version|signal|signum)\W*$", re.I)
 
 
 def find_pins(trial: Trial, results: list[Result]) -> tuple[Pin, ...]:
@@ -26,7 +29,7 @@ def find_pins(trial: Trial, results: list[Result]) -> tuple[Pin, ...]:
     finder = _PinFinder(trial, results)
     pins = {}
     for result in results:
-        is_new_answer = result.new.kind == "returns" and (result.is_changed or result.old is None)
+        is_new_answer = result.new.has_answer and (result.is_changed or result.old is None)
         pin = finder.pin(result) if result.input.kind == "tested" and is_new_answer else None
         if pin:
             pins[pin.values] = pin
@@ -48,12 +51,16 @@ class _PinFinder:
     def pin(self, tested: Result) -> Pin | None:
         slots = self._trial.calls[tested.input.call].slots
         pinned = [index for index, slot in enumerate(slots) if self._is_pinned(tested, index, slot)]
-        if not pinned or not self._is_fixed(tested, pinned):
+        if not pinned:
             return None
-        kind = max((kind_of(slots[index].value) for index in pinned), key=_KINDS.index)
+        kind = max((_kind_in(slots[index]) for index in pinned), key=_KINDS.index)
         is_only_change = all(self._is_only_change(tested, index) for index in pinned)
-        # For a name, an answer that the code works out is what a new option looks like.
-        if (kind == "word" or not is_only_change) and not self._is_written_out(tested):
+        is_fixed = self._is_fixed(tested, pinned)
+        # A new option also has a branch of its own, but it is a name or a round number, and its answer is worked out.
+        is_arbitrary = any(_is_arbitrary(slots[index]) for index in pinned)
+        is_whole_input = is_fixed and (len(pinned) > 1 or kind in ("number", "sample"))
+        is_literal_answer = is_fixed and self._is_written_out(tested)
+        if not is_literal_answer and not (is_only_change and (is_arbitrary or is_whole_input)):
             return None
         siblings = [(index, value) for index in pinned for value in self._siblings(tested, index)]
         return Pin(
@@ -137,7 +144,8 @@ class _PinFinder:
         for each in varied:
             value = _value(each)
             is_literal = isinstance(value, str | int | float) and value in self._all_literals
-            if not is_literal or each.new.kind != "returns" or each.new.digest in usual:
+            is_usual = each.new.digest in usual or each.new.plain == [value]
+            if not is_literal or each.new.kind != "returns" or is_usual:
                 continue
             is_tested = (each.edited[0].name, _folded(value)) in self._tested
             if is_tested and value not in self._literals.old:
@@ -152,6 +160,17 @@ class _PinFinder:
         return any(sibling in table and is_spelled(value, table) for table in self._literals.tables)
 
 
+def _kind_in(slot: Slot) -> Kind:
+    kind = kind_of(slot.value)
+    return "word" if kind == "number" and _NUMBER_AS_NAME.search(slot.name) else kind
+
+
+def _is_arbitrary(slot: Slot) -> bool:
+    if _kind_in(slot) != "number" or not isinstance(slot.value, int):
+        return False
+    return slot.value.bit_count() > 1 and slot.value not in _ROUND_NUMBERS
+
+
 def kind_of(value: Plain) -> Kind:
     parts = leaves(value)
     if len(parts) > 1:
@@ -159,7 +178,7 @@ def kind_of(value: Plain) -> Kind:
     part = parts[0] if parts else None
     if isinstance(part, str):
         words = re.findall(r"\w[\w.-]*", part)
-        if len(words) > 1:
+        if len(words) > 2:
             return "sample"
         return "plain" if not words else "small" if len(part) == 1 else "word"
     if _is_constant(part) or part in (0, 1, -1):

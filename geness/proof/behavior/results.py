@@ -25,7 +25,8 @@ class Result:
         if self.old is None:
             return False
         if self.new.kind == "hangs":
-            return self.old.is_quick
+            # A test's own input did finish in the test.
+            return self.old.is_quick and self.old.kind == "returns" and self.input.kind != "tested"
         return self.old.digest != self.new.digest
 
     @property

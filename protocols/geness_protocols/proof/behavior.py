@@ -27,7 +27,7 @@ class Example(Value):
 
 
 class Pin(Value):
-    """A call from a test to which the new code gives a fixed answer, and which it gives to no input nearby."""
+    """A call from a test to which the new code gives an answer that it gives to no input nearby."""
 
     call: str
     # The arguments that must be just as the test has them, and the answer. A string is in double quotes.
@@ -73,7 +73,7 @@ class Behavior(Value):
     pins: tuple[Pin, ...] = ()
     # How many different results the compared calls had. With only one, the function's work may lie out of sight.
     distinct_results: int = 0
-    # Whether the compared calls ran all of its changed lines, and it still takes the same parameters.
+    # Whether the compared calls ran all of its changed lines, and it has the same parameters and no new number.
     covers_change: bool = False
     # Whether it uses a changed constant or function of its file whose change the input of some test does show.
     shares_tested_change: bool = False

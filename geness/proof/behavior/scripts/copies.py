@@ -48,6 +48,8 @@ def to_plain(value: Any, room: list[int] | None = None) -> Any:
     if kind in _CONTAINERS.values():
         items = [to_plain(item, room) for item in value]
         return {kind.__name__: items if kind is tuple else sorted(items, key=repr)}
+    if kind is range and (value.start, value.step) == (0, 1):
+        return {"range": to_plain(value.stop)}
     if kind is bytes:
         return {"bytes": value.decode("latin-1")}
     if (kind.__module__, kind.__name__) == ("decimal", "Decimal") and value.is_finite():
@@ -65,6 +67,8 @@ def from_plain(data: Any) -> Any:
     ((tag, content),) = data.items()
     if tag == "bytes":
         return content.encode("latin-1")
+    if tag == "range":
+        return range(content)
     if tag == "decimal":
         return import_module("decimal").Decimal(repr(content))
     if tag == "date":

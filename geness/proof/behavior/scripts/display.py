@@ -15,10 +15,19 @@ if TYPE_CHECKING:
 else:
     import geness_copies as copies
 
-MOST_YIELDED = 60
+MOST_YIELDED = 200
 _MOST_PARTS = 3000
 _DEEPEST = 12
 _ADDRESS = re.compile(r"\b0x[0-9a-f]{8,16}\b")
+
+
+def is_drainable(value: Any) -> bool:
+    return isinstance(value, Iterator) and not hasattr(value, "read")
+
+
+def _is_cache(kind: type, name: str) -> bool:
+    """Whether an attribute only says that a `cached_property` has been read."""
+    return any(type(vars(base).get(name)).__name__ == "cached_property" for base in kind.__mro__)
 
 
 class Display:
@@ -69,7 +78,7 @@ class Display:
             return self._unseen("<function>") if "<" in name and not isinstance(value, type) else str(value.__name__)
         if copies.is_enum(value):
             return f"{kind.__name__}.{value.name or value.value}"
-        if isinstance(value, Iterator) and not hasattr(value, "read"):
+        if is_drainable(value):
             if self._drains:
                 return self.yielded(list(islice(value, MOST_YIELDED + 1)))
             if base is not object:
@@ -104,7 +113,8 @@ class Display:
 
     def _attributes(self, value: Any) -> list[str]:
         state = copies.state_of(value)
-        return [f"{name}={self.text(state[name])}" for name in sorted(state) if name not in self._ignored]
+        names = [name for name in sorted(state) if name not in self._ignored and not _is_cache(type(value), name)]
+        return [f"{name}={self.text(state[name])}" for name in names]
 
     def _foreign(self, value: Any) -> str:
         """A library's object is shown as the library shows it, since its attributes may hold caches."""
@@ -112,9 +122,6 @@ class Display:
         for method in ("tolist", "getvalue"):
             if hasattr(kind, method):
                 return f"{kind.__name__}({self.text(getattr(value, method)())})"
-        has_own_text = any("__repr__" in vars(base) for base in kind.__mro__[:-1])
-        if not has_own_text and copies.state_of(value):
-            return f"{kind.__name__}({', '.join(self._attributes(value))})"
         text = repr(value)
         if _ADDRESS.search(text):
             return self._unseen(f"<{kind.__name__}>")

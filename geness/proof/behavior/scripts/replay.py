@@ -21,6 +21,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from hashlib import blake2b
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ else:
     import geness_display as display
 
 _SECONDS_FOR_A_CALL = 0.1
+_SECONDS_TO_WAIT = 2
 _MOST_HANGS = 3
+_SLOWEST_MACHINE = 6
 _MORE_MEMORY = 1 << 30
 _LARGEST_FILE = 96 << 20
 _LONGEST_TEXT = 1000
@@ -43,21 +46,27 @@ class _OutOfTime(BaseException):
     """The project's `except Exception` doesn't catch it."""
 
 
+class _Spinning(_OutOfTime):
+    """The call used up its time by computing. One that only waited might have finished on a quieter machine."""
+
+
 class _SetAside(Exception):
     """The call says nothing about the function. The argument is the obstacle."""
 
 
 @contextlib.contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    def interrupt(*_: object) -> None:
-        raise _OutOfTime
+def _time_limit(seconds: float, timer: int = signal.ITIMER_REAL) -> Iterator[None]:
+    """The virtual timer counts only the time in which the process computes."""
 
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.001), 0.05)
+    def interrupt(*_: object) -> None:
+        raise _OutOfTime if timer == signal.ITIMER_REAL else _Spinning
+
+    signal.signal(signal.SIGALRM if timer == signal.ITIMER_REAL else signal.SIGVTALRM, interrupt)
+    signal.setitimer(timer, max(seconds, 0.001), 0.05)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(timer, 0)
 
 
 def _digest(*parts: str) -> str:
@@ -129,17 +138,20 @@ class _Caller:
     def outcome(self, call: int, edits: list[Any]) -> dict[str, Any]:
         record: dict[str, Any] = {}
         try:
-            with _time_limit(_SECONDS_FOR_A_CALL * 20):  # Making the arguments may import a module of tests.
+            with _time_limit(_SECONDS_TO_WAIT):  # Making the arguments may import a module of tests.
                 arguments = self._arguments(call, edits)
                 record["call"] = self._call_text(arguments)
-            started = time.perf_counter()
-            with _time_limit(_SECONDS_FOR_A_CALL * (1 if edits else 3)):
+            started = time.process_time()
+            seconds = _SECONDS_FOR_A_CALL * (1 if edits else 3)
+            with _time_limit(_SECONDS_TO_WAIT), _time_limit(seconds, signal.ITIMER_VIRTUAL):
                 record.update(self._observe(arguments))
-            record["is_quick"] = time.perf_counter() - started < _SECONDS_FOR_A_CALL / 50
+            record["is_quick"] = time.process_time() - started < _SECONDS_FOR_A_CALL / 50
         except _SetAside as aside:
             record["kind"] = aside.args[0]
+        except _Spinning:
+            record.update(kind="hangs", text="does not finish")
         except (_OutOfTime, MemoryError):
-            record.update(kind="hangs" if "call" in record else "limits", text="does not finish")
+            record["kind"] = "limits"
         except Exception:
             record["kind"] = "arguments"
         return record
@@ -170,9 +182,13 @@ class _Caller:
         with contextlib.redirect_stdout(printed), warnings.catch_warnings(record=True) as caught, self.watch:
             warnings.simplefilter("always")
             try:
-                result = self._call(arguments, shown)
+                result = self._call(arguments)
                 details.append(type(result).__name__ + (repr(list(result)) if type(result) is dict else ""))
-                text = result.text if isinstance(result, _Yielded) else shown.text(result)
+                if display.is_drainable(result):
+                    result = list(islice(result, display.MOST_YIELDED + 1))
+                    text = shown.yielded(result)
+                else:
+                    text = shown.text(result)
                 with contextlib.suppress(copies.NotPlain):
                     record["plain"] = [copies.to_plain(result)]
             except (_OutOfTime, MemoryError):
@@ -206,7 +222,7 @@ class _Caller:
             effects.append((-1, "it", f"prints {self._display().text(printed)}"))
         return effects
 
-    def _call(self, arguments: dict[str, Any], shown: display.Display) -> Any:
+    def _call(self, arguments: dict[str, Any]) -> Any:
         positional = []
         keywords = {}
         for name, parameter in self._parameters.items():
@@ -221,7 +237,7 @@ class _Caller:
                 positional.append(value)
         result = self._target(*positional, **keywords)
         if inspect.iscoroutine(result) or inspect.isasyncgen(result):
-            return importlib.import_module("asyncio").run(_awaited(result, shown))
+            return importlib.import_module("asyncio").run(_awaited(result))
         return result
 
     def _call_text(self, arguments: dict[str, Any]) -> str:
@@ -250,12 +266,7 @@ class _Caller:
         return f"{type(value).__name__}(…)" if is_object and len(text) > _LONGEST_ARGUMENT else text
 
 
-class _Yielded:
-    def __init__(self, text: str) -> None:
-        self.text = text
-
-
-async def _awaited(result: Any, shown: display.Display) -> Any:
+async def _awaited(result: Any) -> Any:
     if inspect.iscoroutine(result):
         return await result
     values = []
@@ -263,12 +274,12 @@ async def _awaited(result: Any, shown: display.Display) -> Any:
         values.append(value)
         if len(values) > display.MOST_YIELDED:
             break
-    return _Yielded(shown.yielded(values))
+    return iter(values)
 
 
 def _set_limits(seconds: float) -> None:
     # This timer's signal ends the process, also in the middle of a built-in operation that nothing can interrupt.
-    signal.setitimer(signal.ITIMER_PROF, seconds + 1)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     with contextlib.suppress(OSError, ValueError):
         resource.setrlimit(resource.RLIMIT_FSIZE, (_LARGEST_FILE, _LARGEST_FILE))
         with open("/proc/self/statm") as sizes:
@@ -281,22 +292,24 @@ def _write(output: int, entry: dict[str, Any], index: int, record: dict[str, Any
 
 
 def _call_all(entry: dict[str, Any], module: Any, ignored: list[str], seconds: float, output: int) -> None:
-    _set_limits(seconds)
+    _set_limits(entry["seconds"] + _SECONDS_TO_WAIT)
     try:
         caller = _Caller(entry, module, ignored)
     except Exception:
         _write(output, entry, -1, {"kind": "unreachable"})
         return
     extra = {"expected_lines": sorted(caller.watch.expected)}
-    deadline = float("inf")
+    deadline = time.monotonic() + seconds
+    # Counting the time spent computing gives a busy machine the same inputs as a quiet one.
+    spent_by = float("inf")
     hangs = 0
     for index, call, edits in entry["inputs"]:
         record = caller.outcome(call, edits)
         _write(output, entry, index, {**record, **extra})
         extra = {}
-        hangs += record["kind"] == "hangs"
-        deadline = min(deadline, time.monotonic() + seconds)  # The first call pays for imports.
-        if hangs == _MOST_HANGS or time.monotonic() > deadline:
+        hangs += record["kind"] in ("hangs", "limits")
+        spent_by = min(spent_by, time.process_time() + entry["seconds"])  # The first call pays for imports.
+        if hangs == _MOST_HANGS or time.monotonic() > deadline or time.process_time() > spent_by:
             break
 
 
@@ -333,14 +346,14 @@ def main(settings_file: str, output_file: str) -> None:
             continue
         # Most functions need far less than their share, so each may take a little more.
         share = 2 * (deadline - time.monotonic()) / (len(settings["functions"]) - position + 1)
-        seconds = max(min(entry["seconds"], share), 0.01)
+        seconds = max(min(entry["seconds"] * _SLOWEST_MACHINE, share), 0.01)
         child = os.fork()
         if child == 0:
             try:
                 _call_all(entry, module, settings["ignored_attributes"], seconds, output)
             finally:
                 os._exit(0)
-        _wait_for(child, seconds + 3)
+        _wait_for(child, seconds + _SECONDS_TO_WAIT + 1)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 // Node loads this ahead of every program in a check. It notes the arguments with which each changed function is
 // called. A call that is left out is noted as lost, so that nobody concludes from the others what the tests don't do.
-const { closeSync, openSync, readFileSync, writeSync } = require("node:fs");
+const fs = require("node:fs");
 const Module = require("node:module");
 const { join, relative } = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -11,6 +11,7 @@ const { root, functions } = require("./calls.json");
 const { className, encode, own, slotsOf, sourceOf } = require("./copies.cjs");
 
 // A test may replace these later.
+const { closeSync, openSync, readFileSync, writeSync } = fs;
 const { stringify } = JSON;
 const { uptime } = process;
 
@@ -161,7 +162,9 @@ function offerRecorder(global) {
 function hookCommonJs() {
   const compile = Module.prototype._compile;
   Module.prototype._compile = function (source, file, ...rest) {
-    return compile.call(this, withAddition(source, file), file, ...rest);
+    // tsx puts the whole file in a function.
+    const ending = source.startsWith("__filename=") ? /\n\}\)\(\)(?=\s*(\/\/#.*\s*)?$)/ : undefined;
+    return compile.call(this, withAddition(source, file, ending), file, ...rest);
   };
 }
 
@@ -194,6 +197,12 @@ function hookEsModules() {
     Module.registerHooks({ load: (url, context, nextLoad) => withAdditionLoaded(url, nextLoad(url, context)) });
   } else {
     Module.register?.(pathToFileURL(join(__dirname, "loader.mjs")));
+    // `require` of an ES module passes by those hooks, and reads each import by its URL.
+    fs.readFileSync = (file, ...rest) => {
+      const content = readFileSync(file, ...rest);
+      const isForLoader = file instanceof URL && new Error().stack.includes("getSourceSync");
+      return isForLoader ? Buffer.from(withAddition(content.toString(), file.href)) : content;
+    };
   }
 }
 

@@ -2,7 +2,7 @@
 const { inspect, types } = require("node:util");
 const { className } = require("./copies.cjs");
 
-const MOST_YIELDED = 60;
+const MOST_YIELDED = 200;
 const MOST_PARTS = 3000;
 const DEEPEST = 12;
 

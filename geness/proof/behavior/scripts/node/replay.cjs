@@ -10,7 +10,8 @@ const { className, decode, encode, isPlain } = require("./copies.cjs");
 const { Display, MOST_YIELDED } = require("./display.cjs");
 const { load } = require("./loading.cjs");
 
-const MILLISECONDS_FOR_A_CALL = 100;
+const MILLISECONDS_FOR_A_CALL = 250;
+const SLOWEST_MACHINE = 6;
 const MOST_HANGS = 3;
 const LONGEST_TEXT = 1000;
 const LONGEST_ARGUMENT = 50;
@@ -119,17 +120,19 @@ async function outcome(entry, module, { holder, found }, call, edits) {
   const watched = [receiver, ...values];
   const before = watched.map(shownAs);
   const display = new Display(settings.ignored_attributes, true);
-  const started = performance.now();
+  const usage = process.cpuUsage();
   printed = "";
   try {
     Object.assign(record, await resultOf(() => found.apply(receiver ?? holder, values), display));
   } catch (error) {
-    if (error === HANGS) return { ...record, kind: "hangs", text: "does not finish" };
+    // A call that only waited, or that was kept waiting by a busy machine, might have finished.
+    const wasBusy = process.cpuUsage(usage).user / 1000 > MILLISECONDS_FOR_A_CALL / 20;
+    if (error === HANGS) return wasBusy ? { ...record, kind: "hangs", text: "does not finish" } : { kind: "limits" };
     if (isFaultOfCopy(error, entry, call)) return { kind: "arguments" };
     const name = (Object(error) === error && className(error)) || shownAs(error);
     Object.assign(record, { kind: "raises", text: `raises ${name}`, detail: digest(error?.message, error?.code) });
   }
-  record.is_quick = performance.now() - started < MILLISECONDS_FOR_A_CALL / 50;
+  record.is_quick = process.cpuUsage(usage).user / 1000 < MILLISECONDS_FOR_A_CALL / 50;
   const effects = [];
   watched.map(shownAs).forEach((after, index) => {
     if (after !== before[index]) effects.push(`${index ? `argument ${index}` : "this"} becomes ${after}`);
@@ -147,12 +150,15 @@ async function callAll(entry, module, milliseconds) {
   const target = findFunction(module, entry.name);
   if (!target) return write(entry, -1, { kind: "unreachable" });
   const deadline = performance.now() + milliseconds;
+  // Counting the time spent computing gives a busy machine the same inputs as a quiet one.
+  const usage = process.cpuUsage();
   let hangs = 0;
   for (const [index, call, edits] of entry.inputs) {
     const record = await outcome(entry, module, target, call, edits).catch(() => ({ kind: "arguments" }));
     write(entry, index, record);
-    if (record.kind === "hangs") hangs += 1;
-    if (hangs === MOST_HANGS || performance.now() > deadline) break;
+    if (["hangs", "limits"].includes(record.kind)) hangs += 1;
+    const isSpent = process.cpuUsage(usage).user / 1e6 > entry.seconds;
+    if (hangs === MOST_HANGS || isSpent || performance.now() > deadline) break;
   }
 }
 
@@ -168,7 +174,7 @@ async function makeCalls(first, deadline) {
     const module = await load(resolve(root, entry.path), settings.context.is_vitest).catch(() => null);
     // Most functions need far less than their share, so each may take a little more.
     const share = (2 * (deadline - Date.now())) / (settings.functions.length - position + 1);
-    const milliseconds = Math.max(Math.min(entry.seconds * 1000, share), 10);
+    const milliseconds = Math.max(Math.min(entry.seconds * 1000 * SLOWEST_MACHINE, share), 10);
     writeSync(PROGRESS, `${position} ${milliseconds + 2000}\n`);
     if (module) await callAll(entry, module, milliseconds).catch(() => write(entry, -1, { kind: "unreachable" }));
     else write(entry, -1, { kind: "unloadable" });
