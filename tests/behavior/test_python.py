@@ -107,6 +107,13 @@ SAME = {
         "NO = object()\ndef f(a, b=NO):\n    return b if b is not NO else a\n",
         "f(3), f(4, 5)",
     ),
+    "locked": body(
+        "parts, n",
+        "with parts[0]: return n * 2",
+        "with parts[0]: return n + n",
+        "f([threading.Lock(), logging.getLogger('a')], 4)",
+        above="import logging, threading",
+    ),
     "callback": body("key, n", "return key(n) + 1", "return 1 + key(n)", "step = 2; f(lambda n: n * step, 4)"),
 }
 OTHERS = {

@@ -40,7 +40,7 @@ async def compare_behavior(recorder: CallRecorder, run: Run | None, seconds: int
 
 
 def _trials(recorder: CallRecorder) -> list[Trial]:
-    called = [function for function in recorder.functions if function in recorder.calls.keys() & recorder.interpreters]
+    called = [each for each in recorder.functions if each in recorder.calls and each in recorder.interpreters]
     most = max(_FEWEST_INPUTS, min(_MOST_INPUTS, _INPUTS_FOR_ALL // max(len(called), 1)))
     trials = []
     for function in called:

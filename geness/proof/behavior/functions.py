@@ -4,12 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import cache
+
+from loguru import logger
 
 from geness.languages import syntax
 from geness.languages.facts import Constant
 from geness.proof.behavior.outline import Definition, Outline
 
 _MOST_CALLERS = 3
+_MOST_USED = 100
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,8 @@ def read_change(path: str, old_content: bytes, new_content: bytes) -> FileChange
         new = Outline.of(path, new_content)
         if old and new:
             return _Versions(path, old, new).change()
-    except (RecursionError, LookupError):  # A grammar accepts some code that lacks a part which is always expected.
-        pass
+    except Exception:  # A grammar also accepts code that no compiler does, and that must not end the proof.
+        logger.exception("The functions of {} could not be read.", path)
     return FileChange([], has_other_changes=True)
 
 
@@ -79,7 +83,8 @@ class _Versions:
             self._by_name[definition.used_as].append(definition)
             for name in definition.uses if definition.function else ():
                 self._users[name].append(definition)
-        self._made: dict[int, Function] = {}
+        self._made: dict[Definition, Function] = {}
+        self._changed_lines = cache(self._find_changed_lines)
 
     def change(self) -> FileChange:
         used = set()
@@ -124,25 +129,25 @@ class _Versions:
 
     def _used_by(self, user: Definition) -> list[Definition]:
         """Returns the constants and edited functions that a function uses, and those that they use in turn."""
-        found: dict[int, Definition] = {}
+        found: list[Definition] = []
         waiting = [user]
-        while waiting:
+        while waiting and len(found) < _MOST_USED:
             for name in sorted(waiting.pop().uses.difference(user.parameters)):
                 for each in self._by_name.get(name, ()):
                     matters = not each.function or each.name in self._edited
-                    if matters and id(each) not in found and each is not user:
-                        found[id(each)] = each
+                    if matters and each not in found and each is not user:
+                        found.append(each)
                         waiting.append(each)
-        return list(found.values())
+        return found
 
     def _public_callers(self, helper: Definition) -> list[Definition]:
-        seen = {id(helper)}
+        seen = {helper}
         callers: list[Definition] = []
         waiting = [helper]
         while waiting and len(callers) < _MOST_CALLERS:
             for user in self._users.get(waiting.pop(0).used_as, ()):
-                if id(user) not in seen:
-                    seen.add(id(user))
+                if user not in seen:
+                    seen.add(user)
                     (waiting if self._is_private(user, self._new) else callers).append(user)
         return callers[:_MOST_CALLERS]
 
@@ -153,11 +158,11 @@ class _Versions:
         return not self._path.endswith(".py") and parts[0] not in outline.exported
 
     def _function(self, definition: Definition) -> Function:
-        if id(definition) in self._made:
-            return self._made[id(definition)]
+        if definition in self._made:
+            return self._made[definition]
         old = self._counterpart(definition)
         parts = [definition, *self._used_by(definition)]
-        function = self._made[id(definition)] = Function(
+        function = self._made[definition] = Function(
             path=self._path,
             name=definition.name,
             line=definition.node.line,
@@ -180,7 +185,7 @@ class _Versions:
         tables = [table for part in parts for table in self._new.tables(part.node)]
         return Literals(tuple(sorted(new, key=lambda value: value not in added)), frozenset(old), added, tuple(tables))
 
-    def _changed_lines(self, definition: Definition) -> list[int]:
+    def _find_changed_lines(self, definition: Definition) -> list[int]:
         """Where lines were only removed, the line that follows them counts as changed."""
         old = self._counterpart(definition)
         old_lines = [line.strip() for line in old.node.text.split("\n")] if old else []

@@ -8,6 +8,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, zip_longest
 from typing import Any, Literal
 
@@ -31,13 +32,19 @@ class Input:
     kind: Literal["tested", "near", "literal", "far"] = "tested"
 
 
+@lru_cache(maxsize=64)
+def _folded(literals: frozenset[Constant]) -> tuple[set[str], str]:
+    words = {literal.strip().casefold() for literal in literals if isinstance(literal, str)}
+    return words, "\0".join(words)
+
+
 def is_spelled(value: Plain, literals: frozenset[Constant]) -> bool:
     """Whether some literal spells out a value or a part of it, in any case."""
     for leaf in leaves(value):
         if isinstance(leaf, str):
             word = leaf.strip().casefold()
-            texts = [literal.casefold() for literal in literals if isinstance(literal, str)]
-            if any(word == text.strip() or (len(word) > 2 and word in text) for text in texts):
+            words, text = _folded(literals)
+            if word in words or (len(word) > 2 and word in text):
                 return True
         elif not isinstance(leaf, bool) and leaf is not None and (leaf in literals or str(leaf) in literals):
             return True

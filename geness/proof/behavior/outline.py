@@ -3,7 +3,7 @@
 import posixpath
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from geness.languages import syntax
 from geness.languages.base import Language
@@ -21,7 +21,7 @@ _IMPORTS = ("import_statement", "import_from_statement")
 _OFFERING_NAMES = ("module", "exports", "prototype")
 
 
-@dataclass
+@dataclass(eq=False)
 class Definition:
     """A function, or a name that an assignment or an import gives a value. `node` includes any decorators."""
 
@@ -69,6 +69,11 @@ class Outline:
     definitions: dict[str, list[Definition]] = field(default_factory=lambda: defaultdict(list))
     _accounted_for: set[Node] = field(default_factory=set)
 
+    def __post_init__(self) -> None:
+        # Many functions may use the same definition.
+        self.literals = cache(self._literals)
+        self.tables = cache(self._tables)
+
     @classmethod
     def of(cls, path: str, content: bytes) -> "Outline | None":
         """Returns None for a file of another language, and for one that can't be read."""
@@ -114,7 +119,7 @@ class Outline:
     def _values(self) -> Values:
         return Values(self.root)
 
-    def literals(self, node: Node) -> Counter[Constant]:
+    def _literals(self, node: Node) -> Counter[Constant]:
         found: Counter[Constant] = Counter()
         inert_until = -1
         for part in node.walk():
@@ -132,7 +137,7 @@ class Outline:
                 found[value] += 1
         return found
 
-    def tables(self, node: Node) -> list[frozenset[Constant]]:
+    def _tables(self, node: Node) -> list[frozenset[Constant]]:
         """Returns the literals of each outermost collection, and of each switch, in a node."""
         tables = []
         taken_until = -1
@@ -173,9 +178,9 @@ class Outline:
         """The value may hold functions of its own, as `module.exports = { fee() {} }` does."""
         self._read(value, (*owners, *syntax.dotted_path(target)))
         inner_functions = self._accounted_for.intersection(node.walk())
-        holder = value if node.shape and getattr(node.shape, "declares", False) and target.is_token else node
-        if target.type == "object_pattern":  # `const { a, b } = require(...)` gives `a` the same with or without `b`.
-            holder = value
+        # An annotation makes no difference to a name, and neither does `b` to `a` in `const { a, b } = x`.
+        is_declaration = isinstance(node.shape, syntax.Assignment) and node.shape.declares
+        holder = value if is_declaration and (target.is_token or target.type == "object_pattern") else node
         form = form_without(self.language, [holder], inner_functions)
         for name in syntax.names_in(target).difference(_OFFERING_NAMES) or {"exports"}:
             self._add(Definition(".".join((*owners, name)), node, form))

@@ -11,7 +11,7 @@ from geness.proof.behavior.functions import FileChange, Function, read_change
 from geness.proof.behavior.outline import is_comparable
 from geness.proof.behavior.records import Call, Interpreter, read_records
 from geness.proof.tracing.python import load_with_probes
-from geness.runners.base import Invocation, append_option, load_in_python
+from geness.runners.base import Invocation, load_in_python
 
 SCRIPTS = Path(__file__).with_name("scripts")
 _MOST_WANTED_LITERALS = 200

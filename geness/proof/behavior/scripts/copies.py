@@ -248,6 +248,10 @@ class _Copier(Pickler):
             raise TypeError("Copying it would raise a warning, which a project may count as an error.")
         if kind.__module__.startswith("pathlib"):
             return kind, (str(value),)
+        if (kind.__module__, kind.__name__) in (("logging", "Logger"), ("logging", "RootLogger")):
+            return _made, ("logging", "getLogger", state_of(value)["name"])
+        if kind.__module__ == "_thread" and kind.__name__ in ("lock", "RLock"):
+            return _made, ("threading", "Lock" if kind.__name__ == "lock" else "RLock")
         if base is kind:
             return NotImplemented
         if base in (list, dict, set):
@@ -297,6 +301,10 @@ def _reduce_class(kind: type) -> Any:
 
 def _global(module: str, name: str) -> Any:
     return getattr(import_module(module), name)
+
+
+def _made(module: str, maker: str, *arguments: Any) -> Any:
+    return _global(module, maker)(*arguments)
 
 
 def _bind(function: Any, receiver: Any) -> Any:
