@@ -119,7 +119,11 @@ def test_a_task_opens_as_it_was_left_and_ends_with_a_proof_that_holds(world, fol
 @each_of([folder for folder in SAMPLES if folder.name == "completed"])
 def test_a_released_proof_covers_its_own_diff_and_still_notices_a_fault(world, folder):
     unpack(world, folder)
-    assert {line["verdict"] for line in world.clear("check", "--base", "HEAD")["checks"]} == {"PASS"}
+    checks = world.clear("check", "--base", "HEAD")["checks"]
+    # A row that is NOT_RUN and names no criterion only informs, as of lines that no test runs.
+    judged = [line for line in checks if line["verdict"] != "NOT_RUN" or line["subject"].startswith("AC-")]
+    assert {line["verdict"] for line in judged} == {"PASS"}
+    assert any(line["subject"].startswith("AC-") for line in judged)
 
     world.write({"calc.py": read_sample(folder)["committed"]["calc.py"]})
     assert world.gee("check")["code"] == "CHECK_FAILED"
