@@ -11,7 +11,7 @@ from geness.proof.behavior.functions import FileChange, Function, read_change
 from geness.proof.behavior.outline import is_comparable
 from geness.proof.behavior.records import Call, Interpreter, read_records
 from geness.proof.tracing.python import load_with_probes
-from geness.runners.base import Invocation, load_in_python
+from geness.runners.base import Invocation, add_node_option, load_in_python
 
 SCRIPTS = Path(__file__).with_name("scripts")
 _MOST_WANTED_LITERALS = 200
@@ -84,7 +84,6 @@ def _load_in_node(settings: object, invocation: Invocation, environment: dict[st
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(SCRIPTS / "node", scripts)
     (scripts / "calls.json").write_text(json.dumps(settings))
-    append_option(
-        environment, "NODE_OPTIONS", f"--require={json.dumps(str(scripts / 'calls.cjs'), ensure_ascii=False)}"
-    )
+    quoted_path = json.dumps(str(scripts / "calls.cjs"), ensure_ascii=False)
+    add_node_option(f"--require={quoted_path}", environment)
     return scripts / "calls.records"
