@@ -85,7 +85,7 @@ def test_later():
 PYTEST_FAILING = ["test_set_up", "test_torn_down", "test_subtests", "test_cases[1]"]
 PYTEST_PLAIN = f"from calc import add\n\ndef test_adds():\n    assert add(2, 3) == 5\n\n{PY_LAST}"
 PYTEST_FIRST = "def test_adds():\n    assert add(2, 3) == 5\n"
-PYTEST_NEG = "from calc import neg\n\ndef test_neg():\n    assert neg(1) == -1\n"
+PYTEST_NEG = "from calc import add, neg\n\ndef test_neg():\n    assert neg(add(2, 3)) == -5\n"
 
 MIXED = "hooks, subtests, parameters and a skip"
 STOPPING = "stopping at the first failure"
@@ -182,7 +182,7 @@ test.skip("later", () => {{}});
     dropped = {path: mixed.replace(JS_HOOKED, "")}
     situations = [
         Situation(MIXED, {path: mixed, after_path: torn_down}, failing, dropped, "set up", skipped=1),
-        unloadable(f"neg.test.{ending}", f"{imports}calc.neg(1);\n{JS_LAST}", {path: imports + JS_LAST}),
+        unloadable(f"neg.test.{ending}", f"{imports}calc.neg(1);\n{JS_FIRST}", {path: imports + JS_LAST}),
     ]
     if bail:
         plain = imports + JS_FIRST + JS_LAST
