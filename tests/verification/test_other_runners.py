@@ -48,7 +48,7 @@ def test_a_fix_with_its_test_completes_with_no_question(world, runner):
     ("source", "tests", "subject"),
     [
         (FIXED.replace("+", "*"), ADDS.replace("5", "6"), "old tests"),
-        (FIXED, ADDS + ADDS.replace("adds", "again"), "detection"),
+        (FIXED, ADDS + ADDS.replace("adds", "again"), "untested"),
         (BUGGY.replace("=>", "=> a === -4 ? 5 :"), ADDS + NEGATIVE, "hard-coded"),
         (BUGGY + "process.exit(0);\n", ADDS + NEGATIVE, "test run"),
     ],
@@ -113,7 +113,7 @@ def test_old_tests_are_not_blamed_for_a_coverage_threshold_and_it_hides_no_bent_
     assert "old tests" in failures(world.gee("prove"))
 
 
-@pytest.mark.parametrize(("options", "summary"), [("", "fail to load"), ("--parallel", None)])
+@pytest.mark.parametrize(("options", "summary"), [("", "fail to load (selected)"), ("--parallel", None)])
 def test_mocha_reports_a_test_file_that_needs_new_code(world, options, summary):
     project(world, f"mocha {options}", {"test/a.js": HEADS["mocha"] + ADDS})
     world.write({"neg.js": NEW_FUNCTION, "test/b.js": HEADS["mocha"].replace("../calc", "../neg") + NEGATES})
