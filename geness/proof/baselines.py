@@ -36,9 +36,10 @@ async def take_baseline(lab: Lab, result: Trial, files: TreeVersion, selection: 
     baseline = trial.run
     if baseline.selected and selection is not None:
         cases = _completed(as_stored(trial.cases), selection, as_stored(result.cases))
-        baseline = baseline.replace(report=lab.session.recorder.store_report(cases))
+        baseline = baseline.replace(report=await asyncio.to_thread(lab.session.recorder.store_report, cases))
         lab.session.add_baseline(baseline)
-    await asyncio.to_thread(kept.keep, baseline.tree, baseline, lab.session.recorder.cases_of(baseline) or [])
+    whole_report = await asyncio.to_thread(lab.session.recorder.cases_of, baseline)
+    await asyncio.to_thread(kept.keep, baseline.tree, baseline, whole_report or [])
     return await _compared_again(lab, result)
 
 

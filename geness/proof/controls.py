@@ -1,5 +1,7 @@
 """Runs that check the mixed runs themselves: what they covered, and whether a changed set-up can still fail."""
 
+import asyncio
+
 from geness import runners
 from geness.proof.lab import Lab, Trial
 from geness.proof.running.report_diff import dropped_from
@@ -65,7 +67,7 @@ def _was_run(change: Change, cases: list[Case]) -> bool:
 
 
 async def with_controls(lab: Lab, subject: Subject, result: Trial, comparison: Comparison) -> Comparison:
-    old_setup = subject.versions.old_setup()
+    old_setup = await asyncio.to_thread(subject.versions.old_setup)
     if old_setup and result.run.regression is None:
         comparison = comparison.replace(
             dropped=await _dropped_new_tests(lab, subject, result, old_setup),
@@ -108,7 +110,7 @@ async def _can_no_longer_fail(
         return False
     code = [change.path for change in subject.changes if change.edits_code and change.how != "deleted"]
     tests = {case.file for case in result.cases if case.file}
-    for faulty in (subject.versions.old_code(), broken(code or tests)):
+    for faulty in (await asyncio.to_thread(subject.versions.old_code), broken(code or tests)):
         if not faulty:
             continue
         with_new_setup = (await lab.run(result.check, Scenario("broken", faulty))).run

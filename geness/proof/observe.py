@@ -44,10 +44,12 @@ async def observe_change(lab: Lab, checks: Iterable[Check]) -> Observation:
     for check in distinct(checks) if prepare_failure is None else ():
         result = await lab.run(check, Scenario("result", instruments=watch.instruments(check)))
         subject = await Subject.of(lab, [result])
-        selector = Selector(result, subject.changes, subject.kinds, watch.reach(check))
         if session.takes_baselines:
-            result = await baselines.take_baseline(lab, result, subject.versions.baseline(), selector.for_baseline())
-        if session.policy.is_guard(check):
+            selector = await watch.selector(result, subject)
+            tests = await asyncio.to_thread(selector.for_baseline)
+            result = await baselines.take_baseline(lab, result, subject.versions.baseline(), tests)
+        if session.policy.is_guard(check) and result.run.failing_tests:
+            selector = await watch.selector(result, subject)
             result = await repeater.without_flaky_failures(result, subject.versions.baseline(), selector.reach)
         trials += await repeater.often_enough(result)
 
@@ -58,7 +60,7 @@ async def observe_change(lab: Lab, checks: Iterable[Check]) -> Observation:
     if session.snapshot and has_sound_runs and not session.policy.writing_tests:
         results = list({trial.check.key: trial for trial in trials}.values())
         mixer = _MixedRuns(lab, subject, watch, repeater)
-        comparisons = [await mixer.compare(result) for result in subject.worth_comparing(results)]
+        comparisons = [await mixer.compare(each) for each in await asyncio.to_thread(subject.worth_comparing, results)]
         seen = seen.replace(comparisons=tuple(comparisons), edited_by_checks=tuple(sorted(mixer.rewritten)))
         seen = await usage.with_usage(lab, seen, subject, results, watch)
         seen = seen.replace(behavior=await watch.compare_behavior(lab, results))
@@ -92,7 +94,7 @@ class _MixedRuns:
     rewritten: set[str] = field(default_factory=set)
 
     async def compare(self, result: Trial) -> Comparison:
-        selector = Selector(result, self.subject.changes, self.subject.kinds, self.watch.reach(result.check))
+        selector = await self.watch.selector(result, self.subject)
         comparison = Comparison(check=result.check)
         try:
             old_tests = await self._old_tests_on_new_code(result, selector)
@@ -110,10 +112,10 @@ class _MixedRuns:
 
     async def _old_tests_on_new_code(self, result: Trial, selector: Selector) -> Trial | None:
         """Do the tests still hold as they were, with the config and the scripts that they had?"""
-        files = self.subject.versions.old_tests()
+        files = await asyncio.to_thread(self.subject.versions.old_tests)
         if not files:
             return None
-        tests = None if result.written else selector.for_old_tests()
+        tests = None if result.written else await asyncio.to_thread(selector.for_old_tests)
         scenario = Scenario("old tests", files, tests)
         if tests is not None and not tests and self.lab.selects:
             return await self.lab.part_of(result, scenario)  # Files were only added, so the old tests have just run.
@@ -121,14 +123,14 @@ class _MixedRuns:
 
     async def _new_tests_on_old_code(self, result: Trial, selector: Selector, old_tests: Trial | None) -> CheckRun:
         """Does a test detect the change? The new tests are asked first, and then the old ones that reach it."""
-        files = self.subject.versions.old_code()
+        files = await asyncio.to_thread(self.subject.versions.old_code)
         if not files:
             return result.run  # Only tests changed, so this is the run that was already made.
         # The run of the old tests was made in the copy, so its time includes whatever the copy had to compile.
         milliseconds = result.run.milliseconds + (old_tests.run.milliseconds if old_tests else 0)
         seconds = round(_SPARE_SECONDS + _SLOWDOWN * milliseconds / 1000)
         run = result.run
-        for tests in selector.for_detection(self.lab.session):
+        for tests in await asyncio.to_thread(selector.for_detection, self.lab.session):
             trial = await self.lab.run(result.check, Scenario("old code", files, tests, seconds=seconds))
             run = await self.repeater.confirmed(trial, result)
             if run.has_failure_beyond(result.run) or not run.selected:

@@ -99,7 +99,9 @@ class Prover:
             if not self.in_place and seen.runs:
                 seen = seen.replace(changed_since=await asyncio.to_thread(_changed_since, trees, seen))
             result = judge_proof(self.policy, seen, session.history, measured)
-            return Proved(seen, session.history, result, _failure_output(session, seen, result))
+            return Proved(
+                seen, session.history, result, await asyncio.to_thread(_failure_output, session, seen, result)
+            )
 
     def _session(self, trees: TreePair, folder: Path) -> CheckSession:
         root = trees.scanner.root

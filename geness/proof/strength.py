@@ -53,7 +53,7 @@ async def measure(lab: Lab, seen: Observation, settings: Strength) -> TestStreng
     if "max_seconds" not in settings.model_fields_set:
         suite_seconds = sum(run.milliseconds for run in runs) / 1000
         seconds = min(seconds, max(_FEWEST_SECONDS, round(_SHARE_OF_THE_SUITE * suite_seconds)))
-    record = lab.session.recorder.evidence.get(seen.reach) or {"reach": {}}
+    record = await asyncio.to_thread(lab.session.recorder.evidence.get, seen.reach) or {"reach": {}}
     meter = _Meter(lab, runs, record["reach"], seconds, deadline=time.monotonic() + seconds)
     return await meter.measure(seen.tree, candidates)
 

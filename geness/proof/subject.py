@@ -28,12 +28,16 @@ class Subject:
     @classmethod
     async def of(cls, lab: Lab, results: Sequence[Trial]) -> "Subject":
         """The `results` show which files hold doctests that a check runs."""
+        return await asyncio.to_thread(cls._of, lab, await lab.changes(), results)
+
+    @classmethod
+    def _of(cls, lab: Lab, changes: Sequence[Change], results: Sequence[Trial]) -> "Subject":
         session = lab.session
         classifier = session.classifier(lab.now, lab.byproducts)
         reported = {case.file for result in results for case in result.cases}
         for baseline in session.history.baselines.values():
             reported.update(case.file for case in session.recorder.cases_of(baseline) or ())
-        changes = await asyncio.to_thread(_with_doctests, await lab.changes(), classifier, reported)
+        changes = _with_doctests(changes, classifier, reported)
         snapshot = (session.snapshot or lab.now).without([*session.byproducts, *lab.byproducts])
         versions = Versions(session.snapshots, snapshot, classifier.kinds.frozen, lab.now, changes)
         return cls(changes, classifier.kinds, versions, session.takes_baselines)

@@ -51,10 +51,12 @@ async def with_usage(
     except VersionUnavailable:
         read, needed, stand_ins = set(), [], []
     used = (used - suspects) | read
+    not_run = await asyncio.to_thread(lambda: tuple(_lines_not_run(watch, traces, used)))
+    reach = await asyncio.to_thread(_reach_record, watch, results)
     return seen.replace(
         used=tuple(sorted(used)),
-        not_run=tuple(_lines_not_run(watch, traces, used))[:_MOST_LINES],
-        reach=lab.session.recorder.evidence.put({"reach": _reach_record(watch, results)}) if used else None,
+        not_run=not_run[:_MOST_LINES],
+        reach=await asyncio.to_thread(lab.session.recorder.evidence.put, {"reach": reach}) if reach else None,
         stand_ins=tuple(each for each in stand_ins if passing and each.path not in read),
         needed_ignored_files=tuple(needed),
     )

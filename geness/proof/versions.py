@@ -31,9 +31,7 @@ class Versions:
     changes: Sequence[Change]
 
     def baseline(self) -> TreeVersion:
-        paths = self.snapshot.differences(self.now)
-        self.snapshots.fetch(self.snapshot, paths)
-        return as_in(self.snapshot, paths)
+        return as_in(self.snapshot, self.snapshot.differences(self.now))
 
     def old_tests(self) -> TreeVersion:
         """The tests, their data, the runner's config and the check's scripts as they were."""

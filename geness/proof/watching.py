@@ -9,6 +9,8 @@ from difflib import SequenceMatcher
 from geness.proof.behavior import CallRecorder, compare_behavior
 from geness.proof.changes.special_cases import is_in_contract
 from geness.proof.lab import Lab, Trial
+from geness.proof.selecting import Selector
+from geness.proof.subject import Subject
 from geness.proof.tracing.go import GoTracer
 from geness.proof.tracing.javascript import JavaScriptTracer
 from geness.proof.tracing.python import PythonTracer
@@ -59,7 +61,10 @@ class Watch:
     def changed_lines(self, path: str) -> list[int]:
         return added_lines(*self.sources[path])
 
-    def reach(self, check: Check) -> Selection | None:
+    async def selector(self, result: Trial, subject: Subject) -> Selector:
+        return Selector(result, subject.changes, subject.kinds, await asyncio.to_thread(self._reach, result.check))
+
+    def _reach(self, check: Check) -> Selection | None:
         """Returns the tests that the change could affect, or None if any test might be among them."""
         trace = self.trace(check)
         reach = Selection()

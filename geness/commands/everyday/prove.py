@@ -77,7 +77,9 @@ async def prove_async(given_root: Root, options: ProofOptions, form: CheckFormat
 async def prove_since_commit(root: Path, options: ProofOptions) -> Proved | None:
     """Returns None if nothing differs from the base."""
     _refuse_bad_options(options)
-    commit = await asyncio.to_thread(git.merge_base, root, options.base) if options.base else git.head(root)
+    commit = await asyncio.to_thread(git.head, root)
+    if options.base:
+        commit = await asyncio.to_thread(git.merge_base, root, options.base)
     async with temporary_folder_async() as folder:
         trees = await asyncio.to_thread(TreePair.of_commit, root, folder, commit, from_nothing=True)
         if not trees.changed_paths:
