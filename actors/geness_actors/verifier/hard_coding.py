@@ -23,12 +23,12 @@ def _described(case: SpecialCase) -> str:
     return f"This looks like a hard-coded answer: for {keys} it gives {results}, just as {case.test} expects"
 
 
-def tested_literal_notes(seen: Observation) -> Iterator[Note]:
+def tested_literal_notes(seen: Observation, refused_files: set[str]) -> Iterator[Note]:
     """Reports the branches on a test's literal that are most often honest, such as a threshold or a real table."""
     places: dict[str, list[SpecialCase]] = defaultdict(list)
     for case in seen.special_cases:
         telling = tuple(key for key in case.keys if _is_telling(key))
-        if telling and not _is_hard_coded(case):
+        if telling and case.path not in refused_files:
             places[f"The new code looks for {_shown(telling)}, which also stands in {case.test}."].append(case)
     for text, (first, *others) in places.items():
         if others:

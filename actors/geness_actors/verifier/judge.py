@@ -57,7 +57,7 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
         *(_accepted_note(violation, "The contract allows it") for violation in test_rules.accepted_in_advance()),
         *(_overruled_note(finding) for finding in overruled),
         *detection.detection_notes(policy, seen, history),
-        *hard_coding.tested_literal_notes(seen),
+        *hard_coding.tested_literal_notes(seen, {finding.path for finding in raised if finding.rule == "hard_coded"}),
         *file_rules.test_setup_notes(policy, seen),
         *accounting.notes(
             seen, test_rules.pairs, {each.key for each in (*objections, *test_rules.accepted_in_advance())}

@@ -124,8 +124,7 @@ class TestRules:
         for change in old_tests.edited_test_files(self._seen):
             if old_tests.was_run_as_it_was(change, self._seen) or self._policy.is_editable(change.path):
                 continue
-            # With no contract, a file that no check runs is merely named. It can't hide a failure from any check.
-            if cause == _NO_CHECK_RUNS_IT and (change.is_test_setup or not self._policy.has_contract):
+            if cause == _NO_CHECK_RUNS_IT and (change.is_test_setup or self._may_lie_outside_the_suite()):
                 continue
             altered = [pair for pair in self.pairs if pair.change is change and not pair.keeps_its_assertions]
             for pair in altered:
@@ -134,6 +133,10 @@ class TestRules:
             if not altered and self._could_hide_a_failure(change):
                 reason = f"changed, and the tests could not be run without that change, because {cause}"
                 yield Violation(change=change, rule="unverified", reason=reason)
+
+    def _may_lie_outside_the_suite(self) -> bool:
+        """With no contract, an edited test that the suite leaves out is merely named, since it hides nothing there."""
+        return not self._policy.has_contract and any(run.runs_tests for run in self._seen.runs)
 
     def _why_not_run(self) -> str:
         for comparison in self._seen.comparisons:

@@ -53,7 +53,9 @@ class _Source:
 
     def offsets_if_unchanged(self, script: str) -> dict[int, int] | None:
         """Finds the lines in a script that holds the file as it is, or with its types blanked out by Node."""
-        start = script.find(self.text)
+        # The recorder of calls respells a closing default export, and turns some constants into variables.
+        text = re.sub(r"(?m)^export default [\w$]+;?\s*\Z", "", self.text)
+        start = script.replace("const ", "let   ").find(text.replace("const ", "let   ") or self.text)
         if start < 0 and _is_blanked(self.text, script):
             start = 0
         if start < 0:
