@@ -1,25 +1,27 @@
 """What each tool does, in terms of the service. The server loads this module on the first call."""
 
+import asyncio
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec
 
+from mcp.types import CallToolResult, TextContent
+
 from geness.commands.agree import approvals, importing, interviews, stages
 from geness.commands.build import run_control
-from geness.commands.everyday import prove as prove_service
 from geness.commands.everyday import short_path
+from geness.commands.everyday.prove import ProofOptions
 from geness.commands.faults import call_safely
 from geness.commands.inspect import handoff, task_queries
 from geness.commands.inspect import status as status_service
 from geness.commands.maintain import lessons as lesson_service
 from geness.commands.session import Caller
 from geness.commands.start import setup as setup_service
-from geness.mcp import slow_calls
+from geness.mcp import proofs
 from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, Topic
 from geness.mcp.forms import Question
 from geness.mcp.hints import hint_for
@@ -49,21 +51,48 @@ _LONGEST_SPEC_TEXT = 60
 _MAX_ATTEMPTS = 100
 
 
-def _call(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> Answer:
+def _require_absolute(root: str) -> None:
     if not os.path.isabs(root):
-        return bad_input("`root` must be the absolute path of the project's folder.").answer()
-    caller = Caller(root, background_wait=_STAGE_WAIT, is_model=True)
-    return call_safely(tool, caller, *args, **kwargs)
+        raise bad_input("`root` must be the absolute path of the project's folder.")
 
 
-def serve(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> str:
-    """Calls one of this module's tools, and returns its answer as compact JSON."""
+def _call(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> Answer:
+    def use_case() -> Answer:
+        _require_absolute(root)
+        return tool(Caller(root, background_wait=_STAGE_WAIT, is_model=True), *args, **kwargs)
+
+    return call_safely(use_case)
+
+
+def serve(
+    tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs
+) -> CallToolResult:
+    """Calls one of this module's tools, and returns its answer."""
     result = _call(tool, root, *args, **kwargs)
     _add_screen(result, root)
+    return _reply(result)
+
+
+async def serve_proof(root: str, base: str | None, refactor: bool) -> CallToolResult:
+    """A model can't name the commands, because they would run outside its host's permissions."""
+
+    async def prove() -> Answer:
+        _require_absolute(root)
+        return await proofs.run_or_rejoin(root, ProofOptions(base, refactor=refactor), _LONGEST_WAIT)
+
+    call = asyncio.create_task(prove())
+    with suppress(Exception):  # `call_safely` turns it into an answer.
+        await call
+    return _reply(call_safely(call.result))
+
+
+def _reply(result: Answer) -> CallToolResult:
+    """Bad input and faults are marked as errors. Any other HOLD is a result."""
     result["hint"] = hint_for(result)
     compact = {key: value for key, value in result.items() if value is not None or key in ("code", "next")}
     text = json.dumps(compact, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="replace").decode()
+    content = TextContent(type="text", text=text.encode(errors="replace").decode())
+    return CallToolResult(content=[content], is_error=is_error(result))
 
 
 def _add_screen(result: Answer, root: str) -> None:
@@ -218,12 +247,6 @@ def _is_already_running(problem: Problem) -> bool:
     if problem.code != Code.WRITER_ACTIVE or not task or not task["running"]:
         return False
     return command_of(problem.next) is TaskCommand.STATUS
-
-
-def prove(caller: Caller, base: str | None, refactor: bool) -> Answer:
-    """A model can't name the commands, because they would run outside its host's permissions."""
-    work = partial(call_safely, prove_service.prove, caller.root, prove_service.ProofOptions(base, refactor=refactor))
-    return slow_calls.run_or_rejoin((caller.root, base, refactor), work, _LONGEST_WAIT)
 
 
 def run(caller: Caller, task: str | None, action: Literal["impl", "verify", "done"], takeover: bool) -> Answer:

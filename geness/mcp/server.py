@@ -4,6 +4,7 @@ A tool's docstring is what the model reads. Each tool imports `calls` in its bod
 have to load the service.
 """
 
+import asyncio
 from contextvars import ContextVar
 from typing import Annotated, Any
 
@@ -88,7 +89,7 @@ def _agreed_or_not_asked(result: ElicitationResult[Any]) -> bool:
 
 
 @server.tool(annotations=_READS, structured_output=False)
-def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -> str:
+def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -> CallToolResult:
     """Where a task stands. wait_seconds (up to 45) waits for news of a run.
     show: tasks, details, handoff, or an evidence id."""
     from geness.mcp import calls
@@ -97,7 +98,7 @@ def status(root: str, task: Text = "", wait_seconds: int = 0, show: Text = "") -
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
-def setup(root: str, profile: Text = "", create: bool = False, checks: bool = False) -> str:
+def setup(root: str, profile: Text = "", create: bool = False, checks: bool = False) -> CallToolResult:
     """Make the project ready. Set create once the user agrees to a new .geness/ folder,
     and checks once they agree that every task runs the detected tests and linters."""
     from geness.mcp import calls
@@ -108,7 +109,7 @@ def setup(root: str, profile: Text = "", create: bool = False, checks: bool = Fa
 @server.tool(annotations=_WRITES, structured_output=False)
 def brief(
     root: str, task: Text = "", topic: Text = "", question: Text = "", kind: Topic = "outputs", recommended: Text = ""
-) -> str:
+) -> CallToolResult:
     """Start an interview on a topic, or go on with one. Or add a question of your own, with its kind."""
     from geness.mcp import calls
 
@@ -126,7 +127,7 @@ def answer(
     decision: Text = "",
     reason: Text = "",
     constraints: Texts = [],  # noqa: B006
-) -> str:
+) -> CallToolResult:
     """Record the user's own answers to questions or findings. A fact needs a source: `path: literal` for from-code.
     decision, reason, constraints: your refined wording of one answer."""
     from geness.mcp import calls
@@ -148,7 +149,7 @@ def contract(
     spec: Text = "",
     only: Texts = [],  # noqa: B006
     dry_run: bool = False,
-) -> str:
+) -> CallToolResult:
     """Draft or recheck the contract. request: the user's sentence. text: your own contract, as YAML.
     build: with either, the user's one approval also plans and builds. Use it for a clear job.
     amend: the user's change of mind, during the task or after it. adopt: a proposal's id.
@@ -163,7 +164,7 @@ def contract(
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
-def plan(root: str, task: Text = "") -> str:
+def plan(root: str, task: Text = "") -> CallToolResult:
     """Run the contract's checks on the untouched tree, and plan."""
     from geness.mcp import calls
 
@@ -186,7 +187,7 @@ def approve(
     question: Annotated[Any, Resolve(_pending_question)],
     form: Annotated[ElicitationResult[Any], Resolve(_decision_form)],
     task: Text = "",
-) -> str:
+) -> CallToolResult:
     """Have Geness ask the user to decide what is pending. An approved plan then runs."""
     from geness.mcp import calls
 
@@ -194,21 +195,21 @@ def approve(
 
 
 @server.tool(annotations=_WRITES, structured_output=False)
-def run(
+async def run(
     root: str,
     task: Text = "",
     action: RunAction = "impl",
     takeover: bool = False,
     base: Text = "",
     refactor: bool = False,
-) -> str:
+) -> CallToolResult:
     """Start or resume the loop, or verify the work as it is. It outlives this call: follow it with status.
     prove needs no task: it judges what differs from HEAD, or from the Git ref in base."""
     from geness.mcp import calls
 
     if action == "prove":
-        return calls.serve(calls.prove, root, base or None, refactor)
-    return calls.serve(calls.run, root, task or None, action, takeover)
+        return await calls.serve_proof(root, base or None, refactor)
+    return await asyncio.to_thread(calls.serve, calls.run, root, task or None, action, takeover)
 
 
 def _cancel_form(context: Context, root: str, action: ControlAction, task: Text = "") -> Elicit[Any] | None:
@@ -226,7 +227,7 @@ def control(
     form: Annotated[ElicitationResult[Any], Resolve(_cancel_form)],
     task: Text = "",
     value: Text = "",
-) -> str:
+) -> CallToolResult:
     """Only at the user's request.
     value: the note for reject, the stage for reopen, the profile, or the number of attempts."""
     from geness.mcp import calls
@@ -251,7 +252,7 @@ def lessons(
     action: LessonAction = "search",
     id: Text = "",
     text: Text = "",
-) -> str:
+) -> CallToolResult:
     """What earlier failures taught. text: the query, the new rule, or the superseding id. A change asks the user."""
     from geness.mcp import calls
 

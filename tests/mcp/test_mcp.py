@@ -18,7 +18,9 @@ def test_the_tool_list_is_small_flat_and_has_no_way_to_approve(world):
     async def talk(call):
         return (await call.client.list_tools()).tools
 
-    tools = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in converse(world, talk)]
+    tools = [
+        tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in converse(world, talk, installed=True)
+    ]
 
     by_name = {tool["name"]: tool for tool in tools}
     assert len(tools) <= 10 and len(json.dumps(tools)) <= 8000 and by_name.keys() >= {"status", "approve", "run"}
@@ -27,24 +29,39 @@ def test_the_tool_list_is_small_flat_and_has_no_way_to_approve(world):
     assert by_name["approve"]["_meta"] == {"anthropic/requiresUserInteraction": True}
 
 
-@PROTOCOLS
-def test_a_task_goes_the_same_way_through_mcp_as_through_the_cli(calc, tmp_path, mode):
+def test_a_task_goes_the_same_way_through_mcp_as_through_the_cli(calc, tmp_path):
     worker = "edit('calc.py', 'a - b', 'a * b') if attempt == 1 else edit('calc.py', 'a * b', 'a + b')"
     calc.player("impl", f"sys.stdin.read()\nprint('noise')\n{worker}")
-    by_cli = World(tmp_path / "other").setup().player("impl", worker).build()
+    by_cli = World(tmp_path / "other").setup().player("impl", worker).build(QUICK_CONTRACT)
 
     async def talk(call):
-        await call.ready(CONTRACT)
+        await call.finish(await call("contract", text=QUICK_CONTRACT))
+        assert (await call("approve"))["report"]["stage"] == "contract"
+        await call.finish(await call("plan"))
         return await call.finish(await call("approve")), call
 
-    answer, call = converse(calc, talk, mode)
+    answer, call = converse(calc, talk)
 
     same = ("state", "contract_digest", "plan_digest", "attempts", "verdict")
     assert [answer["task"][key] for key in same] == [by_cli["task"][key] for key in same]
     assert answer["task"]["state"] == "COMPLETED" and answer_model().model_validate(answer) and max(call.sizes) < 2000
-    assert "python -m pytest -q" in call.shown[0].message and answer["task"]["contract_digest"] in call.shown[0].message
-    assert call.shown[0].requested_schema["required"] == ["decision"]
+    assert (answer["report"]["stage"], answer["report"]["items"][0]["result"]) == ("done", "PASS")
     assert "user (elicitation)" in calc.document(answer, "run.md").read_text()
+
+
+@PROTOCOLS
+def test_the_form_shows_the_command_and_the_digest_that_the_user_approves(calc, mode):
+    digest = calc.submit()["task"]["contract_digest"]
+
+    async def talk(call):
+        return await call("approve"), call.shown[0]
+
+    answer, shown = converse(calc, talk, mode)
+
+    assert "python -m pytest -q" in shown.message and digest in shown.message
+    assert shown.requested_schema["required"] == ["decision"]
+    assert answer["task"]["state"] == "SPEC_APPROVED"
+    assert [event["receipt"]["channel"] for event in calc.events("ContractApproved")] == ["elicitation"]
 
 
 @PROTOCOLS
@@ -142,6 +159,23 @@ def test_the_server_never_guesses_the_root(calc):
     assert (relative["code"], elsewhere["code"], right["decision"]) == ("BAD_INPUT", "SETUP_REQUIRED", "CLEAR")
 
 
+def test_bad_input_is_marked_as_an_error_and_a_hold_is_not(calc):
+    calc.submit()
+
+    async def talk(call):
+        return [
+            await call.raw("status", task="no such task"),
+            await call.raw("contract", text="gaol: 1"),
+            await call.raw("run", action="prove", root="repo"),
+            await call.raw("run", action="prove", base="no-such-branch"),
+            await call.raw("plan"),
+        ]
+
+    replies = [(result.is_error, json.loads(result.content[0].text)["code"]) for result in converse(calc, talk)]
+
+    assert replies == [(True, "BAD_INPUT")] * 4 + [(False, "USER_APPROVAL_REQUIRED")]
+
+
 def test_a_run_outlives_its_server_and_a_repeated_call_starts_nothing(calc):
     calc.player("impl", WAITING_WORKER).ready(QUICK_CONTRACT)
 
@@ -154,7 +188,7 @@ def test_a_run_outlives_its_server_and_a_repeated_call_starts_nothing(calc):
             process.kill()
         return first, again
 
-    first, again = converse(calc, talk)
+    first, again = converse(calc, talk, installed=True)
     assert first["task"]["running"] and again["task"]["running"] and again["decision"] == "CLEAR"
 
     (calc.folder / "go").touch()
@@ -277,7 +311,7 @@ def test_a_models_loose_calls_land_on_the_task_that_it_means(calc):
 def test_the_server_works_in_an_ascii_locale(calc):
     calc.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
-    answer = converse(calc, lambda call: call("brief", topic="덧셈을 고친다"))
+    answer = converse(calc, lambda call: call("brief", topic="덧셈을 고친다"), installed=True)
 
     assert calc.document(answer, "interview.md").is_file()
     assert "덧셈을-고친다" in answer["task"]["dir"]

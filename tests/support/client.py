@@ -1,11 +1,17 @@
-"""A plain MCP client of the installed `geness-controller`."""
+"""A plain MCP client of `geness-controller`."""
 
 import asyncio
 import json
+import os
+import tempfile
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult, Implementation
 
+from tests.support.forks import fork
+from tests.support.launcher import serve_mcp
 from tests.support.world import BIN
 
 
@@ -32,27 +38,39 @@ class Session:
 
     async def __call__(self, tool, **arguments):
         result = await self.raw(tool, **arguments)
-        assert not result.is_error, result
         self.sizes.append(len(result.content[0].text.encode()))
-        return json.loads(result.content[0].text)
+        answer = json.loads(result.content[0].text)
+        assert result.is_error == (answer["code"] in ("BAD_INPUT", "SYSTEM_FAULT")), result
+        return answer
 
     async def finish(self, answer):
         while answer["task"]["running"]:
             answer = await self("status", wait_seconds=30)
         return answer
 
-    async def ready(self, contract):
-        await self.finish(await self("contract", text=contract))
-        await self("approve")
-        return await self.finish(await self("plan"))
+
+@contextmanager
+def _forked_server(world):
+    """Gives a command that relays its streams to a server which is forked, like `gee`."""
+    folder = Path(tempfile.mkdtemp(dir=world.folder / "said"))
+    requests, replies, errors = folder / "in", folder / "out", folder / "err"
+    os.mkfifo(requests)
+    os.mkfifo(replies)
+    server = fork([], "/", world.env, [requests, replies, errors], world.fault, serve_mcp)
+    try:
+        yield ["sh", "-c", 'cat "$1" & cat >"$0"; kill $!', str(requests), str(replies)]
+    finally:
+        server.kill()
+        server.join()
+    assert "Traceback" not in errors.read_text(), errors.read_text()
 
 
-def converse(world, talk, mode="auto", asks=True, name="tests"):
-    """Runs `talk` against a server that starts in `/`, far from the project."""
+def converse(world, talk, mode="auto", asks=True, name="tests", installed=False):
+    """Runs `talk` against a server that starts in `/`, far from the project. It is a fork, unless `installed`."""
 
-    async def connect_and_talk():
+    async def connect_and_talk(command):
         session = Session(world)
-        server = StdioServerParameters(command=str(BIN / "geness-controller"), env=world.env, cwd="/")
+        server = StdioServerParameters(command=command[0], args=command[1:], env=world.env, cwd="/")
         async with Client(
             server,
             mode=mode,
@@ -61,4 +79,5 @@ def converse(world, talk, mode="auto", asks=True, name="tests"):
         ) as session.client:
             return await talk(session)
 
-    return asyncio.run(connect_and_talk())
+    with nullcontext([str(BIN / "geness-controller")]) if installed else _forked_server(world) as command:
+        return asyncio.run(connect_and_talk(command))
