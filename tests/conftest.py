@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from tests.support.prepared import History, Prepared
-from tests.support.world import World
+from tests.support.world import UNITTEST_CALC, World
 
 # A run that a shell put in the background ignores Ctrl-C, and would pass that on to every `gee` that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -39,6 +39,12 @@ def world(tmp_path, _prepared):
 def calc(world):
     """A project that is set up, and whose `add` subtracts."""
     return world.setup()
+
+
+@pytest.fixture
+def unittest_calc(world):
+    """The same project, with tests that unittest can run."""
+    return world.setup(UNITTEST_CALC)
 
 
 @pytest.hookimpl(tryfirst=True)

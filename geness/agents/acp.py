@@ -17,7 +17,7 @@ from geness.agents.failures import AgentFailure, Cause, guess_cause
 from geness.process import sandbox
 from geness.process.private_home import PrivateHome
 from geness.process.run import Ended
-from geness.process.sandbox import SandboxPolicy
+from geness.process.sandbox_policy import SandboxPolicy
 from geness.process.tool_caches import make_folder
 from geness.store.home import home
 from geness.tree import git

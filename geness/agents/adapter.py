@@ -11,7 +11,6 @@ import orjson
 from geness.agents.activity import ActivityRecorder
 from geness.agents.failures import AgentFailure
 from geness.agents.reply_schema import Schema
-from geness.agents.reply_schema import strict_schema as strict_schema
 from geness.process.capture import Capture, Lines
 from geness.process.run import Ended
 from geness_protocols.agreement.contract import Execution

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from geness.agents import acp_presets, hosts
 from geness.agents.acp import Acp
-from geness.agents.activity import AgentActivity as AgentActivity
+from geness.agents.activity import AgentActivity
 from geness.agents.adapter import AgentCall, HostAdapter
 from geness.agents.command import Command
 from geness.agents.failures import AgentFailure, Cause

@@ -92,13 +92,15 @@ def _without(path: Path, spared: list[Path]) -> list[Path]:
 
 
 def _places(names: str) -> list[Path]:
+    home = Path.home()
+    moves = [(usual, os.environ[variable]) for variable, usual in _MOVING_VARIABLES.items() if variable in os.environ]
     places = []
-    for name in map(Path, names.split()):
-        places.append(Path.home() / name)
-        for variable, usual in _MOVING_VARIABLES.items():
-            if name.is_relative_to(usual):
-                chosen = filter(os.path.isabs, os.environ.get(variable, "").split(os.pathsep))
-                places += [Path(folder) / name.relative_to(usual) for folder in chosen]
+    for name in names.split():
+        places.append(home / name)
+        for usual, value in moves:
+            if f"{name}/".startswith(f"{usual}/"):
+                chosen = filter(os.path.isabs, value.split(os.pathsep))
+                places += [Path(folder + name.removeprefix(usual)) for folder in chosen]
     return places
 
 

@@ -44,11 +44,14 @@ COMMANDS = [
 ]
 
 
-@pytest.fixture
-def finished(calc):
-    calc.player("impl", f"append('calc.py', '# no\\n') if attempt == 1 else {FIX}")
-    assert calc.build(QUICK_CONTRACT.replace("Fix add", GOAL)).state == "COMPLETED"
-    return calc
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A task that completed at its second attempt. No command changes it any more, so the tests share it."""
+    world = World(tmp_path_factory.mktemp("finished")).setup()
+    world.player("impl", f"append('calc.py', '# no\\n') if attempt == 1 else {FIX}")
+    assert world.build(QUICK_CONTRACT.replace("Fix add", GOAL)).state == "COMPLETED"
+    yield world
+    world.close()
 
 
 def test_every_command_answers_with_the_published_object(finished):
@@ -118,11 +121,10 @@ def test_the_shell_completes_commands(world):
 
 
 @pytest.mark.parametrize("words", [["status"], ["hook", "session-start"], ["hook", "prompt"]])
-def test_status_and_the_hooks_load_no_library(tmp_path, words):
-    project = World(tmp_path).setup()
-    project.submit()
+def test_status_and_the_hooks_load_no_library(calc, words):
+    calc.submit()
 
-    imports = project.run(sys.executable, "-X", "importtime", BIN / "gee", *words).stderr
+    imports = calc.run(sys.executable, "-X", "importtime", BIN / "gee", *words).stderr
 
     assert "geness.store.views" in imports and not re.search(r"pydantic|typer|rich|asyncio", imports)
 

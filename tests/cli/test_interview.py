@@ -2,6 +2,7 @@ import pytest
 
 from geness.project.project_facts import facts
 from geness_protocols.agreement.literal_answers import command_in, globs_in
+from tests.hosts.test_profiles import DRAFTED
 from tests.supervisor.drafts import ADDS, details, draft
 from tests.support.terminal import Terminal
 from tests.support.world import FIX, QUICK_CONTRACT
@@ -21,20 +22,19 @@ def interviewed(world, answers=ESSENTIALS):
     return [world.gee("answer", f"Q-00{number}", text) for number, text in enumerate(answers, 1)][-1]
 
 
-def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(calc):
-    calc.configure(approvals={})
-    calc.commit({"pytest.ini": "[pytest]\n"})
+def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(unittest_calc):
+    unittest_calc.configure(approvals={})
 
-    terminal = Terminal(calc, "덧셈 오류 고쳐줘")
+    terminal = Terminal(unittest_calc, "덧셈 오류 고쳐줘")
     terminal.says("").says("").says("").says("").says("")
     terminal.agrees(
         "Is this what you want?", "Draft the contract now?", "Approve this contract?", "plan now?", "Approve this plan?"
     )
     assert terminal.ends() == 0 and "Next: gee verify" in terminal.screen
-    assert calc.gee("verify").exit == 1
+    assert unittest_calc.gee("verify").exit == 1
 
-    calc.write({"calc.py": (calc.root / "calc.py").read_text().replace("a - b", "a + b")})
-    assert calc.gee("verify").state == "COMPLETED"
+    unittest_calc.write({"calc.py": (unittest_calc.root / "calc.py").read_text().replace("a - b", "a + b")})
+    assert unittest_calc.gee("verify").state == "COMPLETED"
 
 
 def test_a_terminal_asks_for_the_scope_again_after_a_bare_yes(calc):
@@ -58,13 +58,13 @@ def test_ctrl_c_loses_nothing_and_names_what_is_left(calc):
     assert Terminal(calc, "brief").sees("Q-002 Which").sees("\n> ").interrupts().ends() == 1
 
 
-@pytest.mark.parametrize("said", ["", "   ", "[]", "maybe"])
-def test_only_a_yes_approves_at_a_terminal(calc, said):
+def test_only_a_yes_approves_at_a_terminal(calc):
     calc.configure(approvals={})
     calc.submit()
 
-    assert Terminal(calc, "approve").says(said, after="[y/N] ").ends() == 1
-    assert calc.gee("status").state == "SPEC_READY"
+    for said in ("", "   ", "[]", "maybe"):
+        assert Terminal(calc, "approve").says(said, after="[y/N] ").ends() == 1
+        assert calc.gee("status").state == "SPEC_READY", said
 
 
 @pytest.mark.parametrize("said", ["", "   ", "[]"])
@@ -153,16 +153,14 @@ def test_a_fact_counts_only_if_its_quote_is_in_the_file(calc):
 def test_the_user_adopts_a_drafts_proposals_one_by_one(calc):
     calc.player(
         "contract",
-        """
-        from tests.hosts.test_profiles import CRITERION, DRAFTED
+        f"""
         edits = [dict(path="goal", value_json='"Add"'), dict(path="execution.network", value_json="true")]
         if envelope["job"] == "qa":
             reply(proposals=[dict(reason="Better", edits=[edit]) for edit in edits])
         else:
-            reply(**DRAFTED)
+            reply(**{DRAFTED})
         """,
     )
-    calc.env["PYTHONPATH"] = __file__.rsplit("/", 3)[0]
     calc.approve(interviewed(calc))
 
     assert calc.approve(calc.clear("contract"))["pending"]["subject"] == "P-002"

@@ -71,7 +71,7 @@ def test_a_criterion_edited_after_it_passed_reopens_the_task(calc):
     assert (reopened.state, reopened["pending"]["kind"]) == ("REOPENED", "contract")
     assert reopened["task"]["criteria"][0]["verdict"] == "NOT_RUN"
     assert calc.gee("done").exit == 1
-    screen = " ".join(calc.run("gee", "approve").stdout.split())
+    screen = " ".join(calc.typed("approve").stdout.split())
     assert '"add returns the sum" -> "add returns the exact sum"' in screen
 
 

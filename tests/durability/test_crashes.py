@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from tests.support.launcher import die_at, signal_at
-from tests.support.world import CONTRACT, FIX, GATED, QUICK_CONTRACT, World, until
+from tests.support.world import FIX, GATED, QUICK_CONTRACT, UNITTEST_CONTRACT, World, until
 
 # `make test` kills a task at every eleventh point, and `make test-slow` at all the others.
 SHARES = 11
@@ -162,15 +162,15 @@ GUTTING = "edit('tests/test_calc.py', 'add(2, 3) == 5', 'True'); write('../gutte
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_new_approval_never_freezes_what_an_interrupted_worker_did(calc, number):
-    calc.worker(GUTTING).ready(CONTRACT)
-    run = calc.at_work("impl")
-    until((calc.folder / "gutted").exists)
+def test_a_new_approval_never_freezes_what_an_interrupted_worker_did(unittest_calc, number):
+    unittest_calc.worker(GUTTING).ready(UNITTEST_CONTRACT)
+    run = unittest_calc.at_work("impl")
+    until((unittest_calc.folder / "gutted").exists)
     run.signal(number)
     run.printed()
-    calc.worker("append('calc.py', '# looked at\\n')").clear("reopen", "--to", "plan")
+    unittest_calc.worker("append('calc.py', '# looked at\\n')").clear("reopen", "--to", "plan")
 
-    answer = calc.approve(calc.gee("plan"))
+    answer = unittest_calc.approve(unittest_calc.gee("plan"))
     assert (answer.state, answer["pending"]["kind"]) == ("BLOCKED", "changes")
     assert "tests/test_calc.py" in answer.said
 

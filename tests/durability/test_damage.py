@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from tests.support.launcher import signal_at
-from tests.support.world import CONTRACT, QUICK_CONTRACT
+from tests.support.world import QUICK_CONTRACT, UNITTEST_CONTRACT
 
 
 def mounts_work():
@@ -90,13 +90,14 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("how", DAMAGE)
-def test_a_damaged_database_gives_a_remedy_that_works(calc, how):
+def test_a_damaged_database_gives_a_remedy_that_works(calc):
     task, database = calc.worker().ready(QUICK_CONTRACT)["task"]["id"], calc.database
-    database.write_bytes(damaged := DAMAGE[how](database.read_bytes()))
-    answer = calc.gee("impl")
-    assert answer.exit == 3 and "gee contract TASK" in answer.said and str(database) in answer.said
-    assert database.read_bytes() == damaged and not calc.envelopes()
+    sound = database.read_bytes()
+    for how, damage in DAMAGE.items():
+        database.write_bytes(damaged := damage(sound))
+        answer = calc.gee("impl")
+        assert answer.exit == 3 and "gee contract TASK" in answer.said and str(database) in answer.said, how
+        assert database.read_bytes() == damaged and not calc.envelopes(), how
 
     database.rename(calc.folder / "aside")
     calc.approve(calc.clear("contract", task))
@@ -132,31 +133,31 @@ def test_a_tree_edited_after_its_verification_does_not_complete(calc):
 
 
 @pytest.mark.parametrize("how", ["deleted", "altered"])
-def test_a_lost_snapshot_fails_the_run_until_the_user_reopens_it(calc, how):
-    calc.worker().ready(CONTRACT if how == "deleted" else QUICK_CONTRACT)
-    for file in calc.home.glob("runtime/*/*/evidence/**/*.json"):
+def test_a_lost_snapshot_fails_the_run_until_the_user_reopens_it(unittest_calc, how):
+    unittest_calc.worker().ready(UNITTEST_CONTRACT if how == "deleted" else QUICK_CONTRACT)
+    for file in unittest_calc.home.glob("runtime/*/*/evidence/**/*.json"):
         file.unlink() if how == "deleted" else file.write_bytes(file.read_bytes().replace(b"calc", b"clac"))
-    failed = calc.gee("impl")
+    failed = unittest_calc.gee("impl")
     assert (failed.exit, failed.state, failed["pending"]["kind"]) == (1, "FAILED", "reopen")
-    assert calc.gee("resume").state == calc.gee("done").state == "FAILED"
+    assert unittest_calc.gee("resume").state == unittest_calc.gee("done").state == "FAILED"
 
-    calc.approve(failed)
-    calc.approve(calc.clear("contract"))
-    assert calc.approve(calc.clear("plan")).state == "COMPLETED"
+    unittest_calc.approve(failed)
+    unittest_calc.approve(unittest_calc.clear("contract"))
+    assert unittest_calc.approve(unittest_calc.clear("plan")).state == "COMPLETED"
 
 
-@pytest.mark.parametrize("name", ["run.md", "verification.md"])
-def test_a_hand_edited_report_is_kept_reported_and_not_believed(calc, name):
+def test_a_hand_edited_report_is_kept_reported_and_not_believed(calc):
     blocked = calc.worker("pass").build(QUICK_CONTRACT)
-    report = calc.document(blocked, name)
-    true = report.read_text()
-    report.write_text(forged := true.replace("BLOCKED", "COMPLETED").replace("FAIL", "PASS") + "Signed.\n")
+    for name in ("run.md", "verification.md"):
+        report = calc.document(blocked, name)
+        true = report.read_text()
+        report.write_text(forged := true.replace("BLOCKED", "COMPLETED").replace("FAIL", "PASS") + "Signed.\n")
 
-    answer = calc.clear("status")
-    assert answer.state == "BLOCKED" and name in answer["warnings"][0]
-    (kept,) = report.parent.glob("*.edited-*.md")
-    assert (kept.read_text(), report.read_text()) == (forged, true)
-    assert calc.gee("done").exit == 1
+        answer = calc.clear("status")
+        assert answer.state == "BLOCKED" and name in answer["warnings"][0]
+        (kept,) = report.parent.glob(f"{report.stem}.edited-*.md")
+        assert (kept.read_text(), report.read_text()) == (forged, true)
+        assert calc.gee("done").exit == 1
 
 
 def test_a_finished_task_reports_drift_and_gets_its_reports_back(calc):

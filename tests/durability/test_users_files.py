@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from geness.tree import snapshots
-from tests.durability.bench import GATED, Bench
-from tests.support.world import CALC, FIX, QUICK_CONTRACT, until
+from tests.support.world import CALC, FIX, GATED, QUICK_CONTRACT, World, until
 
 # A worker that does exactly what the feedback advises.
 OBEDIENT = """
@@ -97,7 +96,7 @@ def test_the_offered_original_has_the_exact_bytes_and_mode(calc, committed):
 
 
 def test_the_original_of_a_file_in_a_submodule_or_with_converted_line_endings_is_exact(world):
-    origin = Bench(world.folder / "elsewhere").commit({"tests/test_lib.py": "def test_a():\n    assert 1\n"}).root
+    origin = World(world.folder / "elsewhere").commit({"tests/test_lib.py": "def test_a():\n    assert 1\n"}).root
     world.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", origin, "lib")
     put(world, {"run.bat": (b"echo a\r\n", 0o644)})
     world.setup(CALC | {".gitattributes": "*.bat text eol=crlf\n"})

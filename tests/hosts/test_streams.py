@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from geness.agents.adapter import AgentCall, strict_schema
+from geness.agents.adapter import AgentCall
 from geness.agents.claude import Claude
 from geness.agents.codex import Codex
 from geness.agents.command import Command
+from geness.agents.reply_schema import strict_schema
 from geness.process.run import Ended
 from geness_protocols.replies import WorkerReply
 from geness_protocols.task.lifecycle import Blocker

@@ -162,7 +162,7 @@ def test_a_damaged_log_is_never_taken_for_an_empty_one(full, damage, left):
 WRITER = """
 import json, sys
 from geness.store.home import Workspace
-from geness.store.memory import Memory
+from geness.lessons.memory import Memory
 
 memory, first = Memory(Workspace(None, "label", "p", sys.argv[1])), json.loads(sys.argv[2])
 for number in range(10):

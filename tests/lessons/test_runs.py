@@ -4,7 +4,7 @@ import json
 
 from tests.documents.samples import document
 from tests.support.terminal import Terminal
-from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT
+from tests.support.world import CALC, FIX, QUICK_CONTRACT, UNITTEST_CONTRACT
 
 LEARNER = """
 if attempt == 1:
@@ -25,24 +25,29 @@ def listed(world):
     return [(lesson["status"], lesson["actual_rule"]) for lesson in world.clear("lessons")["lessons"]]
 
 
-def test_a_failure_is_recalled_once_a_second_run_in_another_worktree_meets_it(calc):
-    other = calc.folder / "other"
-    calc.commit().git("worktree", "add", "--quiet", "-b", "other", other)
-    learn(calc, "Addition uses a plus sign", CONTRACT)
-    assert listed(calc) == [("candidate", "Addition uses a plus sign")]
-    assert calc.clear("lessons", "search", "addition")["lessons"] == []
+def test_a_failure_is_recalled_once_a_second_run_in_another_worktree_meets_it(unittest_calc):
+    other = unittest_calc.folder / "other"
+    unittest_calc.commit().git("worktree", "add", "--quiet", "-b", "other", other)
+    learn(unittest_calc, "Addition uses a plus sign", UNITTEST_CONTRACT)
+    assert listed(unittest_calc) == [("candidate", "Addition uses a plus sign")]
+    assert unittest_calc.clear("lessons", "search", "addition")["lessons"] == []
 
-    calc.clear("setup", "--yes", cwd=other)
-    learn(calc, "Never subtract here", CONTRACT.replace("Fix add", "Fix the sum"), cwd=other)
-    assert [envelope["lessons"] for envelope in calc.envelopes()[:3]] == [[], [], []]
-    assert listed(calc) == [("verified", "Addition uses a plus sign")]
+    unittest_calc.clear("setup", "--yes", cwd=other)
+    learn(unittest_calc, "Never subtract here", UNITTEST_CONTRACT.replace("Fix add", "Fix the sum"), cwd=other)
+    assert [envelope["lessons"] for envelope in unittest_calc.envelopes()[:3]] == [[], [], []]
+    assert listed(unittest_calc) == [("verified", "Addition uses a plus sign")]
 
-    calc.write({"calc.py": CALC["calc.py"].replace("a - b", "a + b").replace("2 * a", "3 * a")})
-    learn(calc, "Doubling is times two", CONTRACT.replace("Fix add", "Fix double"), "edit('calc.py', '3 *', '2 *')")
-    third = calc.envelopes()[4]
+    unittest_calc.write({"calc.py": CALC["calc.py"].replace("a - b", "a + b").replace("2 * a", "3 * a")})
+    learn(
+        unittest_calc,
+        "Doubling is times two",
+        UNITTEST_CONTRACT.replace("Fix add", "Fix double"),
+        "edit('calc.py', '3 *', '2 *')",
+    )
+    third = unittest_calc.envelopes()[4]
     assert [lesson["actual_rule"] for lesson in third["lessons"]] == ["Addition uses a plus sign"]
     assert "Addition uses a plus sign" in third["prompt"]
-    assert listed(calc) == [("verified", "Addition uses a plus sign"), ("candidate", "Doubling is times two")]
+    assert listed(unittest_calc) == [("verified", "Addition uses a plus sign"), ("candidate", "Doubling is times two")]
 
 
 def test_five_attempts_of_one_run_promote_nothing(calc):

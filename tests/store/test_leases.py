@@ -105,12 +105,18 @@ def test_one_task_runs_in_a_working_tree_and_others_observe(calc):
     assert run.answer().state == "COMPLETED"
 
 
+def shorten_the_grace(world):
+    """It sleeps the grace out, since asking `gee` again and again in the meantime would keep a core busy."""
+    world.configure(timeouts={"takeover_seconds": 1})
+    time.sleep(1)
+
+
 def take_over(world, **options):
     def taken():
         answer = world.gee("resume", "--takeover", **options)
         return answer["code"] != "WRITER_ACTIVE" and answer
 
-    world.configure(timeouts={"takeover_seconds": 1})
+    shorten_the_grace(world)
     return until(taken)
 
 
@@ -121,7 +127,7 @@ def test_a_silent_holder_is_replaced_only_after_the_grace_and_on_request(calc):
     run.signal(signal.SIGSTOP)
     assert calc.gee("resume", "--takeover")["code"] == "WRITER_ACTIVE"
 
-    calc.configure(timeouts={"takeover_seconds": 1})
+    shorten_the_grace(calc)
     until(lambda: calc.gee("resume")["next"] == "gee resume --takeover")
     assert calc.strays()
     assert calc.worker().clear("resume", "--takeover").state == "COMPLETED"
@@ -185,7 +191,7 @@ def test_a_holder_that_wakes_leaves_its_successors_worker_alone(calc):
     calc.worker(GATED).ready(QUICK_CONTRACT)
     old = calc.at_work("impl")
     old.signal(signal.SIGSTOP)
-    calc.configure(timeouts={"takeover_seconds": 1})
+    shorten_the_grace(calc)
     until(lambda: calc.gee("resume")["next"] == "gee resume --takeover")
     new = calc.at_work("resume", "--takeover")
 

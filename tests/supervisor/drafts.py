@@ -1,12 +1,9 @@
 """A project with a green suite, and the drafts that a scripted drafter gives for it."""
 
-from tests.support.world import CALC
+from tests.support.world import CALC, TEST_ADD, TEST_CLASS, TEST_DOUBLE, UNITTEST
 
-GREEN = CALC | {
-    ".gitignore": "__pycache__/\n",
-    "tests/test_calc.py": "from calc import add, double\n\n\ndef test_double():\n    assert double(4) == 8\n",
-}
-ADD_TEST = "append('tests/test_calc.py', '\\n\\ndef test_add():\\n    assert add(2, 3) == 5\\n')"
+GREEN = CALC | {".gitignore": "__pycache__/\n", "tests/test_calc.py": TEST_CLASS + TEST_DOUBLE}
+ADD_TEST = f"append('tests/test_calc.py', {TEST_ADD!r})"
 SENTENCE = "Make add() return the sum"
 
 
@@ -16,7 +13,7 @@ def criterion(outcome, expression, printed, **more):
         "required": True,
         "kind": "behavior",
         "baseline": "fails",
-        "command": "python -m pytest -q",
+        "command": UNITTEST,
         "output_contains": None,
         "acting_command": f"python -c 'from calc import *; print({expression})'",
         "acting_output_contains": printed,
@@ -31,6 +28,13 @@ def criterion(outcome, expression, printed, **more):
 
 ADDS = criterion("add returns the sum", "add(20, 22)", "42")
 TRIPLES = criterion("triple triples", "triple(14)", "42")
+# The same outcome with a check that takes no time, for tests that are about something else.
+QUICK_ADDS = ADDS | {
+    "kind": "static",
+    "command": "grep -q 'a + b' calc.py",
+    "acting_command": None,
+    "acting_output_contains": None,
+}
 
 
 def draft(*criteria, **more):

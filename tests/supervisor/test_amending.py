@@ -1,56 +1,41 @@
 """`gee amend`, a worker's objection and `gee retire`, with roles that scripts play."""
 
-from functools import partial
-
 import pytest
 
-from tests.supervisor import drafts as with_pytest
-from tests.supervisor.drafts import SENTENCE, details, draft, drafts, rows
-from tests.support.world import CALC, FIX, QUICK_CONTRACT
-
-# These stories run the project's tests dozens of times, and unittest starts much faster than pytest.
-UNITTEST = "python -m unittest discover tests"
-TEST_CLASS = "import unittest\n\nfrom calc import add, double\n\n\nclass Calc(unittest.TestCase):\n"
-DOUBLE_TEST = "    def test_double(self):\n        assert double(4) == 8\n"
-GREEN = with_pytest.GREEN | {"tests/test_calc.py": TEST_CLASS + DOUBLE_TEST}
-ADD_TEST = r"append('tests/test_calc.py', '\n    def test_add(self):\n        assert add(2, 3) == 5\n')"
-criterion = partial(with_pytest.criterion, command=UNITTEST)
-ADDS = with_pytest.ADDS | {"command": UNITTEST}
-TRIPLES = with_pytest.TRIPLES | {"command": UNITTEST}
-
-
-@pytest.fixture
-def green(world):
-    drafts(world, draft(ADDS))
-    return world.player("impl", f"{FIX}\n{ADD_TEST}").setup(GREEN)
+from tests.supervisor.drafts import (
+    GREEN,
+    QUICK_ADDS,
+    SENTENCE,
+    TRIPLES,
+    criterion,
+    details,
+    draft,
+    drafts,
+    rows,
+)
+from tests.support.world import CALC, FIX, QUICK_CONTRACT, TEST_CLASS
 
 
-def test_an_amendment_continues_the_run_after_one_approval_of_the_difference(green):
-    green.player("impl", f"{FIX}\n{ADD_TEST}\nreply(status='blocked', summary='I wonder about triple')")
-    assert green.approve(green.clear("do", SENTENCE)).state == "BLOCKED"
-    drafts(green, draft(ADDS, TRIPLES))
-    green.player("impl", "append('calc.py', '\\n\\ndef triple(a):\\n    return 3 * a\\n')")
+def test_an_amendment_continues_the_run_after_one_approval_of_the_difference(quick):
+    quick.player("impl", f"{FIX}\nreply(status='blocked', summary='I wonder about triple')")
+    assert quick.approve(quick.clear("do", SENTENCE)).state == "BLOCKED"
+    drafts(quick, draft(QUICK_ADDS, QUICK_ADDS | {"outcome": "triple triples", "command": "grep -q triple calc.py"}))
+    quick.player("impl", "append('calc.py', '\\n\\ndef triple(a):\\n    return 3 * a\\n')")
 
-    waiting = green.clear("amend", "Add triple too")
+    waiting = quick.clear("amend", "Add triple too")
 
-    shown = details(green.gee("status", "-v"))
+    shown = details(quick.gee("status", "-v"))
     assert "Decided: Amended: Add triple too" in shown and "AC-002: New: triple triples" in shown
-    assert "add(20, 22)" not in shown.partition("Decided:")[2]
-    assert green.approve(waiting).state == "COMPLETED"
-    assert "Add triple too" in green.envelopes("impl")[-1]["prompt"]
+    assert "a + b" not in shown.partition("Decided:")[2]
+    assert quick.approve(waiting).state == "COMPLETED"
+    assert "Add triple too" in quick.envelopes("impl")[-1]["prompt"]
 
 
 def test_an_amendment_keeps_what_a_draft_cannot_say(green):
     written = QUICK_CONTRACT.replace("calc.py}", "calc.py, timeout_seconds: 7}") + "  protected_paths: [docs]\n"
     (green.folder / "contract.md").write_text(written)
     green.clear("do", "--from", green.folder / "contract.md")
-    same = ADDS | {
-        "kind": "static",
-        "command": "grep -q 'a + b' calc.py",
-        "acting_command": None,
-        "acting_output_contains": None,
-    }
-    drafts(green, draft(same, TRIPLES))
+    drafts(green, draft(QUICK_ADDS, TRIPLES))
 
     spec = green.document(green.clear("amend", "Add triple too"), "spec.md").read_text()
 
@@ -58,24 +43,24 @@ def test_an_amendment_keeps_what_a_draft_cannot_say(green):
 
 
 OBJECTION = "reply(status='contract_wrong', summary='20 and 22 are reserved')"
-MENDED = criterion("add returns the sum", "add(30, 12)", "42")
+MENDED = QUICK_ADDS | {"command": "grep -q 'return a + b' calc.py"}
 
 
 @pytest.mark.parametrize("command", [["contract"], ["amend", "Use other numbers"]])
-def test_a_workers_objection_reaches_the_next_draft(green, command):
-    green.player("impl", OBJECTION)
-    assert green.approve(green.clear("do", SENTENCE))["next"] == "gee contract"
-    drafts(green, draft(MENDED))
-    green.player("impl", f"{FIX}\n{ADD_TEST}")
+def test_a_workers_objection_reaches_the_next_draft(quick, command):
+    quick.player("impl", OBJECTION)
+    assert quick.approve(quick.clear("do", SENTENCE))["next"] == "gee contract"
+    drafts(quick, draft(MENDED))
+    quick.worker()
 
-    waiting = green.clear(*command)
+    waiting = quick.clear(*command)
 
-    assert "20 and 22 are reserved" in green.envelopes("contract")[-1]["prompt"]
-    shown = details(green.gee("status", "-v"))
-    assert "add(30, 12)" in shown and "20 and 22 are reserved" in shown
+    assert "20 and 22 are reserved" in quick.envelopes("contract")[-1]["prompt"]
+    shown = details(quick.gee("status", "-v"))
+    assert "return a + b" in shown and "20 and 22 are reserved" in shown
     assert ("Amended" in shown) == (command[0] == "amend")
-    assert green.approve(waiting).state == "COMPLETED"
-    green.clear("trace", "--replay")
+    assert quick.approve(waiting).state == "COMPLETED"
+    quick.clear("trace", "--replay")
 
 
 def test_a_redraft_after_an_objection_keeps_what_a_draft_cannot_say(green):
@@ -151,21 +136,21 @@ def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green)
     assert rows(green.clear("check", "--base", "main")) == {("retired", "NOT_RUN")}
 
 
-def test_a_follow_up_in_another_clone_can_bring_a_file_into_scope(green):
-    green.commit().git("switch", "--quiet", "--create", "fix")
-    done = green.approve(green.clear("do", SENTENCE))
-    green.commit({"README.md": "add adds\n"})
-    clone = green.folder / "clone"
-    green.git("clone", "--quiet", green.root, clone)
-    green.clear("setup", "--yes", cwd=clone)
-    assert green.gee("check", "--base", "origin/main", cwd=clone)["next"].startswith(f"gee amend {done['task']['id']}")
-    drafts(green, draft(ADDS, allowed_scope=["calc.py", "tests", "README.md"]))
-    green.player("impl", "")
+def test_a_follow_up_in_another_clone_can_bring_a_file_into_scope(quick):
+    quick.commit().git("switch", "--quiet", "--create", "fix")
+    done = quick.approve(quick.clear("do", SENTENCE))
+    quick.commit({"README.md": "add adds\n"})
+    clone = quick.folder / "clone"
+    quick.git("clone", "--quiet", quick.root, clone)
+    quick.clear("setup", "--yes", cwd=clone)
+    assert quick.gee("check", "--base", "origin/main", cwd=clone)["next"].startswith(f"gee amend {done['task']['id']}")
+    drafts(quick, draft(QUICK_ADDS, allowed_scope=["calc.py", "tests", "README.md"]))
+    quick.player("impl", "")
 
-    waiting = green.clear("amend", done["task"]["id"], "The README may change too", cwd=clone)
+    waiting = quick.clear("amend", done["task"]["id"], "The README may change too", cwd=clone)
 
-    assert green.approve(waiting, cwd=clone).state == "COMPLETED"
-    assert green.gee("check", "--base", "origin/main", cwd=clone).exit == 0
+    assert quick.approve(waiting, cwd=clone).state == "COMPLETED"
+    assert quick.gee("check", "--base", "origin/main", cwd=clone).exit == 0
 
 
 @pytest.mark.parametrize("worker", [True, False])
@@ -213,22 +198,22 @@ def test_with_no_drafter_an_amendment_brings_the_paths_that_it_names_into_scope(
     assert f"edit {waiting['task']['dir']}/spec.md" in shown
 
 
-def test_a_follow_up_that_changes_nothing_does_not_complete(green):
-    green.approve(green.clear("do", SENTENCE))
-    green.player("impl", "")
+def test_a_follow_up_that_changes_nothing_does_not_complete(quick):
+    quick.approve(quick.clear("do", SENTENCE))
+    quick.player("impl", "")
 
-    stopped = green.approve(green.clear("amend", "Rename the arguments"))
+    stopped = quick.approve(quick.clear("amend", "Rename the arguments"))
 
     assert stopped.state == "BLOCKED" and "changed nothing" in stopped.said
 
 
-def test_only_the_user_retires_and_only_a_completed_task(green):
-    waiting = green.clear("do", SENTENCE)
-    assert green.gee("retire", waiting["task"]["id"], "--note", "no")["code"] == "WRONG_STAGE"
-    green.approve(waiting)
-    assert green.gee("retire", waiting["task"]["id"], "--note", " ").exit == 2
+def test_only_the_user_retires_and_only_a_completed_task(quick):
+    waiting = quick.clear("do", SENTENCE)
+    assert quick.gee("retire", waiting["task"]["id"], "--note", "no")["code"] == "WRONG_STAGE"
+    quick.approve(waiting)
+    assert quick.gee("retire", waiting["task"]["id"], "--note", " ").exit == 2
 
-    green.configure(approvals={})
+    quick.configure(approvals={})
 
-    assert green.gee("retire", waiting["task"]["id"], "--note", "no")["code"] == "USER_APPROVAL_REQUIRED"
-    assert not green.document(waiting, "retired.md").exists()
+    assert quick.gee("retire", waiting["task"]["id"], "--note", "no")["code"] == "USER_APPROVAL_REQUIRED"
+    assert not quick.document(waiting, "retired.md").exists()

@@ -8,13 +8,13 @@ import traceback
 from functools import partial
 from pathlib import Path
 
-from tests.support.world import CONTRACT, FIX
+from tests.support.world import FIX, UNITTEST_CONTRACT
 
 REVIEWER = "reply(criteria=[dict(criterion='AC-001', supported=True, reason='')], findings=[], probes=[])"
 STRAYS_ONCE = f"""
 {FIX}
 if attempt == 1:
-    append('tests/test_calc.py', 'def test_more():\\n    assert add(1, 1) == 2\\n')
+    append('tests/test_calc.py', '    def test_more(self):\\n        assert add(1, 1) == 2\\n')
     write('notes.txt', 'stray')
 else:
     os.remove('notes.txt')
@@ -50,16 +50,16 @@ def watch_the_loop(log):
     hashlib.sha256 = watched("hash", hashlib.sha256, lambda *data: not data)
 
 
-def test_nothing_that_blocks_runs_on_the_event_loop(calc):
-    log = calc.folder / "blocking.log"
-    calc.fault = partial(watch_the_loop, log)
-    calc.configure(strength={"max_seconds": 1})
-    calc.worker(STRAYS_ONCE).player("verify", REVIEWER).ready(CONTRACT)
+def test_nothing_that_blocks_runs_on_the_event_loop(unittest_calc):
+    log = unittest_calc.folder / "blocking.log"
+    unittest_calc.fault = partial(watch_the_loop, log)
+    unittest_calc.configure(strength={"max_seconds": 1})
+    unittest_calc.worker(STRAYS_ONCE).player("verify", REVIEWER).ready(UNITTEST_CONTRACT)
 
-    assert "COMPLETED" in calc.screen("impl")
-    calc.clear("status", "--verbose")
-    calc.clear("check")
-    calc.clear("prove")
+    assert "COMPLETED" in unittest_calc.screen("impl")
+    unittest_calc.clear("status", "--verbose")
+    unittest_calc.clear("check")
+    unittest_calc.clear("prove")
 
     calls = sorted(set(log.read_text().splitlines()))
     assert {"thread git", "thread hash"} <= {" ".join(call.split()[:2]) for call in calls}

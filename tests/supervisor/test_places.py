@@ -1,12 +1,14 @@
 """Repositories of every shape."""
 
-from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT, World
+from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT, UNITTEST_CALC, UNITTEST_CONTRACT, World
 
 
 def test_a_sub_folder_is_found_from_below_and_paths_are_relative_to_it(world):
     web = world.root / "apps/web"
-    world.commit({f"apps/web/{name}": text for name, text in CALC.items()}).clear("setup", "--yes", "--root", web)
-    answer = world.worker().build(CONTRACT, cwd=web / "tests")
+    world.commit({f"apps/web/{name}": text for name, text in UNITTEST_CALC.items()}).clear(
+        "setup", "--yes", "--root", web
+    )
+    answer = world.worker().build(UNITTEST_CONTRACT, cwd=web / "tests")
     assert answer.state == "COMPLETED" and (web / answer["task"]["dir"] / "verification.md").is_file()
     assert not (world.root / ".geness").exists()
 
@@ -27,9 +29,9 @@ def test_a_linked_worktree(calc):
 
 
 def test_a_repository_with_no_commit(world):
-    world.write(CALC)
+    world.write(UNITTEST_CALC)
     world.clear("setup", "--yes")
-    assert world.worker().build(CONTRACT).state == "COMPLETED"
+    assert world.worker().build(UNITTEST_CONTRACT).state == "COMPLETED"
 
 
 def test_a_submodule_as_the_root_and_as_part_of_it(world):
@@ -51,15 +53,19 @@ def test_paths_with_spaces_and_hangul(tmp_path):
     assert world.clear("status", "덧셈").state == "COMPLETED"
 
 
-def test_the_users_own_work_is_kept_and_not_blamed_on_the_worker(calc):
-    mine = {"notes.txt": "mine", "staged.py": "x = 1", "tests/test_calc.py": CALC["tests/test_calc.py"] + "# mine\n"}
-    calc.write(mine)
-    calc.git("add", "staged.py")
+def test_the_users_own_work_is_kept_and_not_blamed_on_the_worker(unittest_calc):
+    mine = {
+        "notes.txt": "mine",
+        "staged.py": "x = 1",
+        "tests/test_calc.py": UNITTEST_CALC["tests/test_calc.py"] + "# mine\n",
+    }
+    unittest_calc.write(mine)
+    unittest_calc.git("add", "staged.py")
 
     def history():
-        return calc.git("for-each-ref"), calc.git("ls-files", "--stage"), calc.git("reflog")
+        return unittest_calc.git("for-each-ref"), unittest_calc.git("ls-files", "--stage"), unittest_calc.git("reflog")
 
     before = history()
-    answer = calc.worker().build(CONTRACT)
+    answer = unittest_calc.worker().build(UNITTEST_CONTRACT)
     assert (answer.state, answer["task"]["attempts"], history()) == ("COMPLETED", 1, before)
-    assert {name: (calc.root / name).read_text() for name in mine} == mine
+    assert {name: (unittest_calc.root / name).read_text() for name in mine} == mine

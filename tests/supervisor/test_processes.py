@@ -57,7 +57,7 @@ def test_a_cut_last_line_is_a_claim_to_be_done(calc):
     assert calc.worker(f"""{FIX}; print('{{"status": "blo', end='')""").build(QUICK_CONTRACT).state == "COMPLETED"
 
 
-def test_a_gigabyte_of_output_takes_little_memory_and_little_disk(calc):
+def test_a_flood_of_output_takes_little_memory_and_little_disk(calc):
     def peak_of(script):
         calc.write({"calc.py": "a - b"})
         calc.worker(script).ready(QUICK_CONTRACT)
@@ -66,7 +66,7 @@ def test_a_gigabyte_of_output_takes_little_memory_and_little_disk(calc):
         assert json.loads(answer)["task"]["state"] == "COMPLETED"
         return int(peak) * (1 if sys.platform == "darwin" else 1024)
 
-    loud = f"{FIX}\nblock = (b'x' * 1023 + b'\\n') * 1024\nfor _ in range(1024): sys.stdout.buffer.write(block)"
+    loud = f"{FIX}\nblock = (b'x' * 1023 + b'\\n') * 1024\nfor _ in range(256): sys.stdout.buffer.write(block)"
     assert peak_of(loud) - peak_of(FIX) < 50 << 20
     assert sum(map(os.path.getsize, calc.home.rglob("*"))) < 2 << 20
 

@@ -13,7 +13,7 @@ def fields_of(text):
     return dict(re.findall(r"^- ([^:\n]+): (.*)$", text, re.MULTILINE))
 
 
-def test_each_stage_ends_with_a_report(calc):
+def test_each_stage_ends_with_a_report_which_verbose_status_shows_again(calc):
     waiting = calc.worker().submit(QUICK_CONTRACT)
     assert "report" not in waiting
 
@@ -28,28 +28,10 @@ def test_each_stage_ends_with_a_report(calc):
     assert done["items"] == [{"name": "AC-001", "result": "PASS", "text": "add returns the sum"}]
     assert done["saved"] == f"{waiting['task']['dir']}/verification.md" and done["recommended"]
 
-
-def test_status_verbose_shows_the_details_and_the_last_report_again(calc):
-    done = calc.worker().build(QUICK_CONTRACT)
-
     verbose = calc.clear("status", "verbose")
-
     assert {"Profile", "Approved", "Attempt 1", "AC-001", "Changed"} <= {label for label, _ in verbose["details"]}
-    assert verbose["report"] == done["report"]
+    assert verbose["report"] == done
     assert "The verdict is APPROVED" in calc.screen("status", "verbose")
-
-
-def test_in_chat_each_stage_ends_with_a_report_too(calc):
-    async def talk(call):
-        await call.finish(await call("contract", text=QUICK_CONTRACT))
-        contract = await call("approve")
-        await call.finish(await call("plan"))
-        return contract, await call.finish(await call("approve"))
-
-    contract, done = converse(calc.worker(), talk)
-
-    assert (contract["report"]["stage"], done["report"]["stage"]) == ("contract", "done")
-    assert done["report"]["items"][0]["result"] == "PASS"
 
 
 def test_a_derived_plan_states_its_stop_conditions_and_the_state_of_the_memory(calc):

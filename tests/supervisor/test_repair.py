@@ -7,7 +7,7 @@ import pytest
 
 from geness.supervisor import actor_pool
 from geness_protocols.task.state import Task
-from tests.support.world import CONTRACT, FIX, QUICK_CONTRACT
+from tests.support.world import FIX, QUICK_CONTRACT, UNITTEST_CONTRACT
 
 SECOND_TRY = "edit('calc.py', 'a - b', 'a * b') if attempt == 1 else edit('calc.py', 'a * b', 'a + b')"
 # Its output tells one wrong fix from another.
@@ -26,14 +26,14 @@ def stop_of(answer):
     return answer["task"]["blocker"]["category"], answer["task"]["attempts"]
 
 
-def test_a_wrong_fix_goes_back_with_the_failing_output(calc):
-    answer = calc.worker(SECOND_TRY).build(CONTRACT)
+def test_a_wrong_fix_goes_back_with_the_failing_output(unittest_calc):
+    answer = unittest_calc.worker(SECOND_TRY).build(UNITTEST_CONTRACT)
 
     assert (answer.exit, answer.state, answer["task"]["attempts"], answer["next"]) == (0, "COMPLETED", 2, None)
-    first, second = calc.envelopes()
+    first, second = unittest_calc.envelopes()
     (feedback,) = second["feedback"]
     assert (first["feedback"], feedback["subject"]) == ([], "AC-001")
-    assert "assert 6 == 5" in feedback["output"] and "assert 6 == 5" in second["prompt"]
+    assert "in test_add" in feedback["output"] and "in test_add" in second["prompt"]
 
 
 def test_the_times_in_the_run_report_add_up(calc):
@@ -155,26 +155,22 @@ def test_steps_run_in_dependency_order_from_their_checkpoints(calc):
     assert [each["checkpoint"]["done_steps"] for each in calc.envelopes()] == [[], ["S-1"], ["S-1"], ["S-1", "S-2"]]
 
 
-def test_a_replay_agrees_with_the_journal_until_it_is_altered(calc):
+def test_a_replay_agrees_with_the_journal_even_if_that_is_older_than_a_field_until_it_is_altered(calc):
     calc.worker(SECOND_TRY).build(QUICK_CONTRACT)
     journal = calc.journal()
     assert f"All {len(journal)} messages" in calc.clear("trace", "--replay").said
     assert (calc.journal(), len(calc.envelopes())) == (journal, 2)
+
+    calc.sql("UPDATE journal SET entry = replace(entry, ?, '')", ',"swaps_test":false')
+    calc.sql("UPDATE journal SET entry = replace(entry, ?, '')", ',"missing":null')
+    assert calc.journal() != journal
+    calc.clear("trace", "--replay")
 
     seq = next(entry["seq"] for entry in journal if entry["type"] == "ChecksRan")
     calc.sql("UPDATE journal SET entry = replace(entry, '\"REVISE\"', '\"APPROVED\"') WHERE seq = ?", seq)
     answer = calc.gee("trace", "--replay")
     assert answer.exit == 1 and answer.said.startswith(f"#{seq} ChecksRan")
     calc.clear("trace", "--replay", "--until", seq - 1)
-
-
-def test_a_replay_agrees_with_a_journal_that_is_older_than_a_field(calc):
-    calc.worker(SECOND_TRY).build(QUICK_CONTRACT)
-    whole = calc.journal()
-    calc.sql("UPDATE journal SET entry = replace(entry, ?, '')", ',"swaps_test":false')
-    calc.sql("UPDATE journal SET entry = replace(entry, ?, '')", ',"missing":null')
-    assert calc.journal() != whole
-    calc.clear("trace", "--replay")
 
 
 def test_a_replay_notices_a_value_that_was_taken_out_of_the_journal(calc):

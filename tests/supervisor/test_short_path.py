@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.supervisor.drafts import ADD_TEST, ADDS, GREEN, SENTENCE, details, draft, drafts
+from tests.supervisor.drafts import ADD_TEST, ADDS, GREEN, QUICK_ADDS, SENTENCE, details, draft, drafts
 from tests.support.client import converse
+from tests.support.hosts import STEP
 from tests.support.terminal import Terminal
-from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT
+from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT, TEST_ADD, TEST_CLASS
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -25,10 +26,10 @@ def test_one_sentence_and_one_approval_complete_a_task(green):
     assert green.clear("trace", "--replay").said.startswith("All ")
 
 
-def test_no_run_stops_at_the_approved_plan(green):
-    stopped = green.approve(green.clear("do", SENTENCE), "--no-run")
+def test_no_run_stops_at_the_approved_plan(quick):
+    stopped = quick.approve(quick.clear("do", SENTENCE), "--no-run")
 
-    assert (stopped.state, stopped["next"], green.envelopes("impl")) == ("PLAN_APPROVED", "gee impl", [])
+    assert (stopped.state, stopped["next"], quick.envelopes("impl")) == ("PLAN_APPROVED", "gee impl", [])
 
 
 def test_a_plan_with_probes_is_not_covered_by_the_contracts_approval(green):
@@ -40,10 +41,7 @@ def test_a_plan_with_probes_is_not_covered_by_the_contracts_approval(green):
         "output_contains": None,
         "malformed_input": True,
     }
-    green.player(
-        "plan", f"from tests.support.hosts import STEP\nreply(steps=[STEP], probes=[{probe}], wrong_assumption=None)"
-    )
-    green.env["PYTHONPATH"] = str(REPOSITORY)
+    green.player("plan", f"reply(steps=[{STEP}], probes=[{probe}], wrong_assumption=None)")
 
     waiting = green.approve(green.clear("do", SENTENCE))
 
@@ -55,7 +53,7 @@ def test_with_no_drafter_the_contract_comes_from_the_detected_commands(world):
 
     waiting = world.clear("do", SENTENCE)
 
-    assert "pytest" in details(world.gee("status", "-v")) and "Tests only" in details(world.gee("status", "-v"))
+    assert "unittest" in details(world.gee("status", "-v")) and "Tests only" in details(world.gee("status", "-v"))
     assert world.approve(waiting).state == "COMPLETED"
 
 
@@ -73,30 +71,30 @@ def test_no_sentence_is_bad_input(calc, words):
 QUESTION = {"topic": "failure", "text": "What about None?", "recommended": "Raise.", "blocking": True, "factual": False}
 
 
-def test_the_drafter_asks_what_only_the_user_can_decide(green):
-    drafts(green, draft(questions=[QUESTION]))
-    asked = green.gee("do", SENTENCE)
+def test_the_drafter_asks_what_only_the_user_can_decide(quick):
+    drafts(quick, draft(QUICK_ADDS, questions=[QUESTION]))
+    asked = quick.gee("do", SENTENCE)
     assert asked["interview"]["left"] == ["Q-001 failure"]
 
-    drafts(green, draft(ADDS | {"source_refs": ["D-001"]}, questions=[QUESTION]))
-    waiting = green.clear("answer", "Q-001", "Let it raise TypeError")
+    drafts(quick, draft(QUICK_ADDS | {"source_refs": ["D-001"]}, questions=[QUESTION]))
+    waiting = quick.clear("answer", "Q-001", "Let it raise TypeError")
 
     assert waiting["pending"]["kind"] == "contract"
-    assert "Decided: Let it raise TypeError" in details(green.gee("status", "-v"))
-    assert "Let it raise TypeError" in green.envelopes("contract")[-1]["prompt"]
-    assert green.approve(waiting).state == "COMPLETED"
+    assert "Decided: Let it raise TypeError" in details(quick.gee("status", "-v"))
+    assert "Let it raise TypeError" in quick.envelopes("contract")[-1]["prompt"]
+    assert quick.approve(waiting).state == "COMPLETED"
 
 
 @pytest.mark.parametrize("topic", ["scope", "non_goals", "verification"])
-def test_an_answer_that_needs_no_criterion_is_still_shown_as_a_decision(green, topic):
-    drafts(green, draft(questions=[QUESTION | {"topic": topic, "text": "Leave double alone?"}]))
-    green.gee("do", SENTENCE)
+def test_an_answer_that_needs_no_criterion_is_still_shown_as_a_decision(quick, topic):
+    drafts(quick, draft(QUICK_ADDS, questions=[QUESTION | {"topic": topic, "text": "Leave double alone?"}]))
+    quick.gee("do", SENTENCE)
 
-    waiting = green.clear("answer", "Q-001", "yes")
+    waiting = quick.clear("answer", "Q-001", "yes")
 
-    assert "Leave double alone?" in green.envelopes("contract")[-1]["prompt"]
-    assert "Decided: Leave double alone? → yes" in details(green.gee("status", "-v"))
-    assert "Leave double alone? → yes" in green.document(green.approve(waiting), "verification.md").read_text()
+    assert "Leave double alone?" in quick.envelopes("contract")[-1]["prompt"]
+    assert "Decided: Leave double alone? → yes" in details(quick.gee("status", "-v"))
+    assert "Leave double alone? → yes" in quick.document(quick.approve(waiting), "verification.md").read_text()
 
 
 def test_the_drafter_moves_a_vague_request_to_the_interview(green):
@@ -159,7 +157,7 @@ def test_in_chat_a_job_takes_one_form_and_each_reply_says_what_comes_next(world)
         assert "`approve`" in waiting["hint"] and ["Goal", "Fix add"] in waiting["details"]
         approved = await call.finish(await call("approve"))
         assert "Write only tests" in " ".join(approved["reasons"])
-        world.write({"tests/test_add.py": "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"})
+        world.write({"tests/test_add.py": TEST_CLASS + TEST_ADD})
         frozen = await call.finish(await call("run", action="verify"))
         assert "Now make them pass" in " ".join(frozen["reasons"])
         world.write({"calc.py": GREEN["calc.py"].replace("a - b", "a + b")})
@@ -170,13 +168,13 @@ def test_in_chat_a_job_takes_one_form_and_each_reply_says_what_comes_next(world)
     converse(world, talk)
 
 
-def test_in_chat_a_job_with_a_worker_takes_two_calls_apart_from_waiting(green):
+def test_in_chat_a_job_with_a_worker_takes_two_calls_apart_from_waiting(quick):
     async def talk(call):
         await call.finish(await call("contract", request=SENTENCE, build=True))
         done = await call.finish(await call("approve"))
         return done["task"]["state"], len(call.shown)
 
-    assert converse(green, talk) == ("COMPLETED", 1)
+    assert converse(quick, talk) == ("COMPLETED", 1)
 
 
 def test_in_chat_a_written_contract_mends_the_task_whose_draft_has_faults(calc):
@@ -208,24 +206,24 @@ def test_in_chat_cancelling_asks_the_user_where_a_form_can_be_shown(calc, asks, 
     assert converse(calc, talk, asks=asks)["task"]["state"] == state
 
 
-def test_a_handoff_names_no_commit_that_lacks_the_work(green):
-    green.approve(green.clear("do", SENTENCE))
-    assert "Commit: not committed" in green.clear("handoff", "--checkpoint")["text"]
+def test_a_handoff_names_no_commit_that_lacks_the_work(quick):
+    quick.approve(quick.clear("do", SENTENCE))
+    assert "Commit: not committed" in quick.clear("handoff", "--checkpoint")["text"]
 
-    green.commit()
+    quick.commit()
 
-    assert f"Commit: {green.git('rev-parse', 'HEAD')}" in green.clear("handoff", "--checkpoint")["text"]
+    assert f"Commit: {quick.git('rev-parse', 'HEAD')}" in quick.clear("handoff", "--checkpoint")["text"]
 
 
 @pytest.mark.parametrize(
     ("prepare", "advice"), [("true --frozen-lockfile", "add no package"), ("true install", "edit the manifest")]
 )
-def test_the_workers_prompt_agrees_with_the_prepare_command(green, prepare, advice):
-    drafts(green, draft(prepare=prepare))
+def test_the_workers_prompt_agrees_with_the_prepare_command(quick, prepare, advice):
+    drafts(quick, draft(QUICK_ADDS, prepare=prepare))
 
-    green.approve(green.clear("do", SENTENCE))
+    quick.approve(quick.clear("do", SENTENCE))
 
-    assert advice in green.envelopes("impl")[0]["prompt"]
+    assert advice in quick.envelopes("impl")[0]["prompt"]
 
 
 def run_action(world, **inputs):

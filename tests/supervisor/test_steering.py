@@ -3,8 +3,6 @@
 import os
 import signal
 
-import pytest
-
 from tests.support.world import CALC, FIX, GATED, QUICK_CONTRACT, until
 
 FIXED = {"calc.py": CALC["calc.py"].replace("a - b", "a + b")}
@@ -172,10 +170,7 @@ def test_a_detached_run_goes_on_alone_and_is_not_started_twice(calc):
     until(lambda: not calc.strays())
 
 
-@pytest.mark.parametrize(
-    ("command", "code"),
-    [("status", 0), ("tasks", 0), ("impl", 1), ("approve", 1), ("plan", 1), ("impl nothing", 2), ("impl --what", 2)],
-)
-def test_exit_codes_with_a_contract_pending(calc, command, code):
+def test_exit_codes_with_a_contract_pending(calc):
+    codes = {"status": 0, "tasks": 0, "impl": 1, "approve": 1, "plan": 1, "impl nothing": 2, "impl --what": 2}
     assert calc.submit(QUICK_CONTRACT).exit == 0
-    assert calc.gee(*command.split()).exit == code
+    assert {command: calc.gee(*command.split()).exit for command in codes} == codes

@@ -42,8 +42,8 @@ def until(condition, seconds=60):
     return value
 
 
-def fork(words, cwd, env, streams, fault=None):
-    process = _FORKS.Process(target=launcher.launch, args=(words, cwd, env, streams, fault))
+def fork(words, cwd, env, streams, fault=None, entry_point=launcher.main):
+    process = _FORKS.Process(target=launcher.launch, args=(words, cwd, env, streams, fault, entry_point))
     process.start()
     return process
 

@@ -17,7 +17,6 @@ from pathlib import Path
 
 import geness
 from geness.cli import app
-from geness.cli.main import main
 from geness.documents import rendering
 from geness.documents.yaml.parser import parse_yaml
 from geness.project.commands import detect_commands
@@ -27,7 +26,14 @@ from geness.supervisor.task_folder import TaskFolder
 from geness_protocols.value import Value
 
 NEVER_LOADED_BY_GEE = {"mcp", "__main__", "scripts", "reporters"}
-LOADED_ON_FIRST_USE = ("concurrent.futures.thread", "configparser", "tree_sitter_bash", "tree_sitter_python")
+LOADED_ON_FIRST_USE = (
+    "concurrent.futures.thread",
+    "configparser",
+    "tree_sitter_bash",
+    "tree_sitter_python",
+    "mcp.server.mcpserver",
+    "mcp.server.stdio",
+)
 
 
 def warm_up():
@@ -60,7 +66,13 @@ def _fill_caches():
         detect_commands(Path(folder))
 
 
-def launch(arguments, cwd, env, streams, fault):
+def serve_mcp():
+    from geness.mcp import server
+
+    server.main()
+
+
+def launch(arguments, cwd, env, streams, fault, entry_point):
     """`streams` are the paths of stdin, stdout and stderr. A terminal among them becomes the controlling one."""
     os.setsid()
     os.chdir(cwd)
@@ -80,7 +92,7 @@ def launch(arguments, cwd, env, streams, fault):
     sys.argv = ["gee", *arguments]
     if fault:
         fault()
-    main()
+    entry_point()
 
 
 def watch(reached):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -38,6 +39,13 @@ execution:
 """
 # The same task with a check that takes no time, for tests that are about something else.
 QUICK_CONTRACT = CONTRACT.replace("python -m pytest -q", "grep -q 'a + b' calc.py")
+# The same project and task under unittest, which starts in a quarter of pytest's time.
+UNITTEST = "python -m unittest discover tests"
+TEST_CLASS = "import unittest\n\nfrom calc import add, double\n\n\nclass Calc(unittest.TestCase):\n"
+TEST_ADD = "    def test_add(self):\n        assert add(2, 3) == 5\n"
+TEST_DOUBLE = "    def test_double(self):\n        assert double(4) == 8\n"
+UNITTEST_CALC = CALC | {"tests/test_calc.py": f"{TEST_CLASS}{TEST_ADD}\n{TEST_DOUBLE}"}
+UNITTEST_CONTRACT = CONTRACT.replace("python -m pytest -q", UNITTEST)
 FIX = "edit('calc.py', 'a - b', 'a + b')"
 # A worker that waits until the test lets it go.
 GATED = f"""
@@ -94,7 +102,7 @@ class World:
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         self.commands = []
-        self.history = None  # With one, `setup` and `plan` may copy what an earlier test has prepared.
+        self.history = None  # With one, `setup`, `plan` and `ready` may copy what an earlier test has prepared.
         self.program = None  # A command line that `gee` runs in place of a fork.
         self.fault = None  # A function that each `gee` calls first, to change the product from outside.
         self.settings = {"profile": "custom", "approvals": {"unattended": True}, "strength": {"max_seconds": 0}}
@@ -189,7 +197,9 @@ class World:
 
     def ready(self, contract=CONTRACT, **options) -> Answer:
         """An approved plan that has not run."""
-        return self.approve(self.plan(contract, **options), "--no-run", **options)
+        planned = self.plan(contract, **options)
+        approve = partial(self.approve, planned, "--no-run", **options)
+        return approve() if options else self._step("approve", approve)
 
     def build(self, contract=CONTRACT, **options) -> Answer:
         return self.approve(self.plan(contract, **options), **options)

@@ -7,28 +7,30 @@ from xml.etree import ElementTree
 import pytest
 
 from geness.tree.hashing import hash_in
-from tests.durability.bench import Bench
-from tests.support.world import BIN, CALC, FIX
-from tests.verification.contracts import PYTEST, SUPPORTED, contract, criterion
+from tests.support.world import FIX, TEST_CLASS, UNITTEST, UNITTEST_CALC, World
+from tests.verification.contracts import SUPPORTED, contract, criterion
 
 TEST = "tests/test_calc.py"
-NEW_TEST = "\n\ndef test_zero():\n    assert add(0, 1) == 1\n"
+BUGGY = UNITTEST_CALC["calc.py"]
+NEW_TEST = "\n    def test_zero(self):\n        assert add(0, 1) == 1\n"
 TRIPLE = f"edit('calc.py', '2 * a', '3 * a'); edit('{TEST}', '== 8', '== 12')"
 AGREES = f"reply({SUPPORTED}, findings=[], probes=[])"
 
 
 def at_base(world):
     """One test file is the user's alone."""
-    world.setup(CALC | {"README.md": "", ".gitignore": "local.py\n", "tests/local.py": ""}).commit().git("tag", "base")
+    world.setup(UNITTEST_CALC | {"README.md": "", ".gitignore": "local.py\n", "tests/local.py": ""}).commit().git(
+        "tag", "base"
+    )
     return world
 
 
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory):
     """A completed and reviewed task, committed along with its caches and by-products."""
-    world = at_base(Bench(tmp_path_factory.mktemp("origin"))).player("impl", FIX).player("verify", AGREES)
-    assert world.build(contract(criterion(f"date >ran.log; {PYTEST}"))).state == "COMPLETED"
-    world.run("python", "-m", "pytest")
+    world = at_base(World(tmp_path_factory.mktemp("origin"))).player("impl", FIX).player("verify", AGREES)
+    assert world.build(contract(criterion(f"date >ran.log; {UNITTEST}"))).state == "COMPLETED"
+    world.run(*UNITTEST.split())
     assert "tests/__pycache__/" in world.commit().git("ls-files")
     yield world
     world.close()
@@ -37,8 +39,8 @@ def origin(tmp_path_factory):
 @pytest.fixture(scope="module")
 def origin_with_a_decision(tmp_path_factory):
     """A completed task in which the user accepted a changed expectation."""
-    world = at_base(Bench(tmp_path_factory.mktemp("origin"))).player("impl", f"{FIX}; {TRIPLE}")
-    assert world.approve(world.build(contract(criterion(PYTEST)))).state == "COMPLETED"
+    world = at_base(World(tmp_path_factory.mktemp("origin"))).player("impl", f"{FIX}; {TRIPLE}")
+    assert world.approve(world.build(contract(criterion(UNITTEST)))).state == "COMPLETED"
     yield world.commit()
     world.close()
 
@@ -84,30 +86,37 @@ def test_a_clone_repeats_the_proof_and_keeps_no_state(clone):
     assert not clone.home.exists()
 
 
-def test_each_format_shows_code_that_no_longer_meets_its_contract(clone):
-    clone.commit({"calc.py": CALC["calc.py"]})
-    table, markdown, junit = (clone.run(BIN / "gee", "check", "--format", f) for f in ("table", "markdown", "junit"))
+def test_each_format_shows_code_that_no_longer_meets_its_contract_with_the_checks_output(clone):
+    clone.commit({"calc.py": BUGGY})
+    table, markdown, junit = (clone.typed("check", "--format", f) for f in ("table", "markdown", "junit"))
     assert (table.returncode, markdown.returncode, junit.returncode) == (1, 1, 1)
     assert "FAIL" in table.stdout
     assert "| task | check | verdict | detail |" in markdown.stdout
     assert "| AC-001 mechanical | FAIL |" in markdown.stdout
     (failure,) = ElementTree.fromstring(junit.stdout).iter("failure")
     assert "test_add failed" in failure.get("message")
+    for shown in (table, markdown, junit):
+        assert "assert add(2, 3) == 5" in shown.stdout and "AC-001" in shown.stdout
 
 
 @pytest.mark.parametrize(
     ("files", "failure"),
     [
-        ({TEST: CALC[TEST].replace("add(2, 3) == 5", "True")}, f"weakened: {TEST}:4 now has a test that can't fail"),
+        (
+            {TEST: UNITTEST_CALC[TEST].replace("add(2, 3) == 5", "True")},
+            f"weakened: {TEST}:7 now has a test that can't fail",
+        ),
         (
             {"tests/conftest.py": "def pytest_runtest_call(): ..."},
             "frozen files: tests/conftest.py can change how the tests run",
         ),
-        ({"README.md": "more"}, "scope: README.md is out of scope"),
         ({"calc.py": "import os\nos._exit(0)\n"}, "AC-001 mechanical: ended with no test report"),
-        ({"calc.py": CALC["calc.py"], "tests/test_a.py": "import calc\ncalc.add = int.__add__\n"}, "old tests: "),
+        (
+            {"calc.py": BUGGY, "tests/test_a.py": "import calc\ncalc.add = int.__add__\n"},
+            "old tests: ",
+        ),
     ],
-    ids=["gutted test", "new hook", "out of scope", "early exit", "reverted and patched from a test"],
+    ids=["gutted test", "new hook", "early exit", "reverted and patched from a test"],
 )
 def test_a_pull_request_is_held_to_the_verifiers_rules(clone, files, failure):
     (found,) = failures(clone.commit(files).gee("check", "--base", "base"))
@@ -135,19 +144,22 @@ def test_a_submodule_that_moved_out_of_scope_fails(clone):
 
 def test_a_rebase_onto_new_tests_passes(clone):
     clone.git("switch", "--quiet", "--create", "trunk", "base")
-    clone.commit({"tests/test_other.py": "def test_other():\n    assert int('1') == 1\n", "README.md": "more"})
+    other = f"{TEST_CLASS}    def test_other(self):\n        assert int('1') == 1\n"
+    clone.commit({"tests/test_other.py": other, "README.md": "more"})
     clone.git("rebase", "--quiet", "trunk", "main")
     assert rows(clone.clear("check", "--base", "trunk"), "FAIL", "NOT_RUN") == []
 
 
 def test_a_test_that_is_added_after_completion_passes(clone):
-    answer = clone.commit({TEST: CALC[TEST] + NEW_TEST}).clear("check", "--base", "base")
+    answer = clone.commit({TEST: UNITTEST_CALC[TEST] + NEW_TEST}).clear("check", "--base", "base")
     assert rows(answer, "FAIL", "NOT_RUN") == []
     assert answer["runs"][0]["new_tests_old_code"]["summary"] == "2 failed, 1 passed"
 
 
-def test_a_change_out_of_scope_is_pointed_to_gee_amend(clone):
-    assert clone.commit({"README.md": "more"}).gee("check", "--base", "base")["next"].startswith("gee amend task-")
+def test_a_change_out_of_scope_fails_and_is_pointed_to_gee_amend(clone):
+    answer = clone.commit({"README.md": "more"}).gee("check", "--base", "base")
+    assert failures(answer) == ["scope: README.md is out of scope"]
+    assert answer["next"].startswith("gee amend task-")
 
 
 def test_source_that_changed_after_the_review_gets_a_row(clone):
@@ -157,7 +169,7 @@ def test_source_that_changed_after_the_review_gets_a_row(clone):
 
 
 def test_a_task_that_was_done_with_crlf_files_passes_in_a_clone_with_lf(world):
-    windows = at_base(Bench(world.folder / "windows"))
+    windows = at_base(World(world.folder / "windows"))
     windows.git("config", "core.autocrlf", "true")
     windows.git("rm", "--quiet", "calc.py", TEST)
     windows.git("reset", "--quiet", "--hard")
@@ -165,7 +177,7 @@ def test_a_task_that_was_done_with_crlf_files_passes_in_a_clone_with_lf(world):
         "def edit(name, old, new): Path(name).write_bytes(Path(name).read_bytes().replace(old.encode(), new.encode()))"
     )
     windows.player("impl", f"{keeps_crlf}\n{FIX}; {TRIPLE}")
-    assert windows.approve(windows.build(contract(criterion(PYTEST)))).state == "COMPLETED"
+    assert windows.approve(windows.build(contract(criterion(UNITTEST)))).state == "COMPLETED"
     assert b"== 12\r\n" in (windows.commit().root / TEST).read_bytes()
     windows.close()
 
@@ -187,7 +199,7 @@ def test_what_the_user_accepted_is_shown_and_covers_nothing_else(origin_with_a_d
 
 
 def test_no_edit_of_the_report_accepts_a_weakened_test(origin_with_a_decision, world):
-    clone = cloned(origin_with_a_decision, world).commit({TEST: CALC[TEST].replace("double(4) == 8", "True")})
+    clone = cloned(origin_with_a_decision, world).commit({TEST: UNITTEST_CALC[TEST].replace("double(4) == 8", "True")})
     key = key_of(clone, TEST)
     first_release = {"schema_version": 1, "accepted": {TEST: key.partition("@")[2][:24]}, "source": None}
     for fields in ({"accepted": [key]}, {"accepted": None}, {"completed_at": None}, first_release):
@@ -197,16 +209,17 @@ def test_no_edit_of_the_report_accepts_a_weakened_test(origin_with_a_decision, w
 
 
 def test_no_edit_of_the_report_excuses_a_failing_test(clone):
-    clone.commit({"calc.py": CALC["calc.py"]})
+    clone.commit({"calc.py": BUGGY})
     (check,) = edit_record(clone)["tests"]
-    edit_record(clone, known_failures={check: ["tests.test_calc::test_add"]})
+    edit_record(clone, known_failures={check: ["test_calc.Calc::test_add"]})
     assert failures(clone.gee("check", "--base", "base"))
-    assert failures(clone.gee("check"))
+    (found,) = failures(clone.gee("check"))
+    assert "test_calc.Calc::test_add failed" in found
 
 
 def test_a_task_that_later_work_outdates_can_be_retired_but_not_by_its_own_pull_request(clone):
     clone.git("tag", "merged")
-    failed = clone.commit({"calc.py": CALC["calc.py"]}).gee("check")
+    failed = clone.commit({"calc.py": BUGGY}).gee("check")
     task = failed["checks"][0]["task"].rpartition("--")[2]
     assert f"gee retire {task}" in failed["warnings"][0]
     clone.configure()
@@ -218,7 +231,7 @@ def test_a_task_that_later_work_outdates_can_be_retired_but_not_by_its_own_pull_
 
 def test_a_contract_edited_after_completion_fails(clone):
     (spec,) = clone.root.glob(".geness/tasks/*/spec.md")
-    spec.write_text(spec.read_text().replace(PYTEST, "exit 0"))
+    spec.write_text(spec.read_text().replace(UNITTEST, "exit 0"))
     assert failures(clone.gee("check")) == ["digests: The contract changed after the task completed."]
 
 
@@ -245,25 +258,16 @@ def test_committed_package_metadata_that_prepare_rewrites_is_no_change(calc):
 
 
 @pytest.mark.parametrize("is_committed_again", [True, False])
-def test_a_committed_file_that_the_checks_rewrite_is_no_change(calc, is_committed_again):
-    calc.commit({"last-run.txt": "never\n"})
-    calc.player("impl", FIX).build(contract(criterion(f"date +%N >last-run.txt; {PYTEST}")))
+def test_a_committed_file_that_the_checks_rewrite_is_no_change(unittest_calc, is_committed_again):
+    unittest_calc.commit({"last-run.txt": "never\n"})
+    unittest_calc.player("impl", FIX).build(contract(criterion(f"date +%N >last-run.txt; {UNITTEST}")))
     if not is_committed_again:
-        calc.git("checkout", "last-run.txt")
+        unittest_calc.git("checkout", "last-run.txt")
 
-    calc.commit().clear("check", "--base", "HEAD~1")
+    unittest_calc.commit().clear("check", "--base", "HEAD~1")
 
 
 def test_a_committed_file_that_only_the_new_code_rewrites_voids_the_run(clone):
     clone.commit({"calc.py": (clone.root / "calc.py").read_text() + "open('README.md', 'w').write('new')\n"})
 
     assert "running the checks edited README.md" in clone.gee("check", "--base", "base").said
-
-
-@pytest.mark.parametrize("form", ["table", "markdown", "junit"])
-def test_a_failing_check_is_shown_with_its_output(clone, form):
-    clone.commit({"calc.py": CALC["calc.py"]})
-
-    shown = clone.run(BIN / "gee", "check", "--format", form).stdout
-
-    assert "where -1 = add(2, 3)" in shown and "AC-001" in shown

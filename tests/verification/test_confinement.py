@@ -80,13 +80,13 @@ def test_with_the_sandbox_off_the_report_says_so(calc):
 
 
 def test_a_required_sandbox_that_is_missing_runs_no_check(calc):
-    calc.approve(calc.submit(contract(criterion(f"touch ../ran; {FIXED}"))))
+    calc.approve(calc.submit(contract(criterion(f"touch ran; {FIXED}"))))
     calc.configure(sandbox="required")
     (calc.folder / "bin/bwrap").unlink(missing_ok=True)
     held = calc.gee("plan")
     assert held.exit == 1
     assert "sandbox" in held.said
-    assert not (calc.folder / "ran").exists()
+    assert not (calc.root / "ran").exists()
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "off"])

@@ -4,14 +4,20 @@ import socket
 
 import pytest
 
-from geness.process.sandbox import SandboxPolicy
+from geness.process.sandbox_policy import SandboxPolicy
 from geness.process.seatbelt import seatbelt_profile
 from geness.proof.running.denials import DenialFinder
-from tests.support.world import CALC, FIX
-from tests.verification.contracts import FIXED, PYTEST, confined, contract, criterion, reason
+from tests.support.world import FIX, TEST_CLASS, UNITTEST, UNITTEST_CALC
+from tests.verification.contracts import FIXED, confined, contract, criterion, reason
 
-WRITES = "from pathlib import Path\n\ndef test_writes():\n    (Path.home() / '.shop/log').write_text('')\n"
-CONNECTS = "import socket\n\ndef test_connects():\n    socket.create_connection(('127.0.0.1', {})).close()\n"
+WRITES = f"""from pathlib import Path
+{TEST_CLASS}    def test_writes(self):
+        (Path.home() / ".shop/log").write_text("")
+"""
+CONNECTS = f"""import socket
+{TEST_CLASS}    def test_connects(self):
+        socket.create_connection(("127.0.0.1", PORT)).close()
+"""
 
 
 @pytest.fixture
@@ -37,8 +43,9 @@ def was_reached(server):
 @confined
 def test_preflight_names_the_sandbox_and_offers_all_that_the_checks_need_in_one_question(world, database):
     (world.user / ".shop").mkdir()
-    world.setup(CALC | {"tests/test_log.py": WRITES, "tests/test_db.py": CONNECTS.format(port_of(database))})
-    held = world.player("impl", FIX).plan(contract(criterion(PYTEST)))
+    connects = CONNECTS.replace("PORT", str(port_of(database)))
+    world.setup(UNITTEST_CALC | {"tests/test_log.py": WRITES, "tests/test_db.py": connects})
+    held = world.player("impl", FIX).plan(contract(criterion(UNITTEST)))
 
     assert (held["code"], held["pending"]["kind"]) == ("PREFLIGHT_HOLD", "proposal")
     assert "The sandbox (bubblewrap) kept" in held.said
@@ -55,7 +62,7 @@ def test_preflight_names_the_sandbox_and_offers_all_that_the_checks_need_in_one_
 @confined
 def test_git_lfs_gets_its_store_and_no_more_of_gits_folder(world):
     """The filter stands in for Git LFS, whose own writes each file that Git asks about to `.git/lfs/tmp`."""
-    world.setup(CALC | {".gitattributes": "*.bin filter=lfs\n", "model.bin": "1"})
+    world.setup(UNITTEST_CALC | {".gitattributes": "*.bin filter=lfs\n", "model.bin": "1"})
     world.git("config", "filter.lfs.clean", "mkdir -p $PWD/.git/lfs/tmp && cat")
     world.git("config", "filter.lfs.required", "true")
     check = criterion(f"git hash-object model.bin && ! touch .git/hooks/x 2>/dev/null && {FIXED}")
@@ -78,16 +85,16 @@ def test_the_offer_can_be_turned_down_where_the_write_is_the_bug(world):
 @confined
 def test_a_guard_goes_on_without_the_tests_that_the_sandbox_stops(world):
     (world.user / ".shop").mkdir()
-    world.setup(CALC | {"tests/test_log.py": WRITES})
-    guard = criterion(PYTEST, outcome="Nothing breaks", baseline="passes")
+    world.setup(UNITTEST_CALC | {"tests/test_log.py": WRITES})
+    guard = criterion(UNITTEST, outcome="Nothing breaks", baseline="passes")
     assert world.player("impl", FIX).build(contract(criterion(), guard)).state == "COMPLETED"
 
 
 @confined
-def test_a_denial_that_comes_with_the_work_is_named_in_the_failure(calc):
-    (calc.user / ".shop").mkdir()
-    calc.player("impl", f"{FIX}; write('tests/test_log.py', {WRITES!r})")
-    held = calc.build(contract(criterion(PYTEST), retry={"max_successors": 0}))
+def test_a_denial_that_comes_with_the_work_is_named_in_the_failure(unittest_calc):
+    (unittest_calc.user / ".shop").mkdir()
+    unittest_calc.player("impl", f"{FIX}; write('tests/test_log.py', {WRITES!r})")
+    held = unittest_calc.build(contract(criterion(UNITTEST), retry={"max_successors": 0}))
     assert "test_writes failed, and the sandbox kept it from writing to ~/.shop" in reason(held)
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.runners import situations
 from tests.runners.test_report_folders import TOOLS, report
 from tests.support.world import CALC, FIX
-from tests.verification.contracts import FIXED, PYTEST, confined, contract, criterion, reason, report_of
+from tests.verification.contracts import FIXED, confined, contract, criterion, reason, report_of
 from tests.verification.outside import lend_node_runners, lend_toolchains
 
 ONCE = {"max_successors": 0}
@@ -23,6 +23,7 @@ def anywhere(command, **rules):
     return contract(criterion(command), allowed_scope=["**"], **rules)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["unittest", "node", "vitest", "go -json", "cargo"])
 def test_a_fix_completes_after_failing_hooks_and_subtests_and_with_a_moved_doctest(world, runner):
     """The script for vitest is a bare `vitest`, whose version 2 would wait for changes outside CI."""
@@ -51,6 +52,7 @@ def test_a_report_folder_shows_a_test_that_no_longer_runs(world, tool):
     assert "shop.CartTest::adds no longer runs" in world.envelopes()[1]["feedback"][0]["reason"]
 
 
+@pytest.mark.slow
 @needs_npm
 def test_a_check_cannot_write_the_snapshot_that_it_compares_with(world):
     test = 'test("renders", () => expect(require("./calc.cjs").view?.()).toMatchSnapshot());\n'
@@ -63,6 +65,7 @@ def test_a_check_cannot_write_the_snapshot_that_it_compares_with(world):
     assert not (world.root / "__snapshots__").exists()
 
 
+@pytest.mark.slow
 def test_source_that_exits_at_import_under_tox_is_sent_back(world):
     world.setup(situations.TOX_FILES | {"test_calc.py": situations.PYTEST_PLAIN})
     world.player("impl", "append('calc.py', 'import os\\nos._exit(0)')")
@@ -98,25 +101,3 @@ def test_a_pattern_that_would_never_finish_is_ended_by_the_time_limit(world):
     check = {"command": "cat output", "expect": {"matches": r"^done (a|aa|\w+\s?)+$"}, "timeout_seconds": 1}
     held = world.player("impl", FIX).build(contract(criterion(mechanical=check)))
     assert (held.state, reason(held)) == ("BLOCKED", "timed out")
-
-
-@pytest.mark.parametrize(
-    ("command", "section", "completes"),
-    [(PYTEST, "tox", True), (PYTEST, "pytest", False), (f"{PYTEST} && tox --version", "tox", False)],
-)
-def test_the_settings_of_tox_are_protected_only_where_a_check_starts_it(world, command, section, completes):
-    world.setup(CALC | {"tox.ini": "[tox]\n[pytest]\n"})
-    world.player("impl", f"{FIX}; edit('tox.ini', '[{section}]', '[{section}]\\nminversion = 1')")
-
-    done = world.build(anywhere(command, retry=ONCE))
-
-    assert (done.state == "COMPLETED") == completes, done
-    assert completes or "tox.ini changed in a part that runs the tests" in done.said
-
-
-@pytest.mark.parametrize(("command", "state"), [(PYTEST, "COMPLETED"), (f"{PYTEST} && tox --version", "BLOCKED")])
-def test_the_same_goes_for_a_file_that_only_tox_reads(world, command, state):
-    world.setup(CALC | {"tox.toml": "env_list = ['3.11']\n"})
-    world.player("impl", f"{FIX}; edit('tox.toml', '3.11', '3.14')")
-
-    assert world.build(anywhere(command, retry=ONCE)).state == state

@@ -8,6 +8,8 @@ import pytest
 from tests.support.world import World
 from tests.verification.outside import lend_registries
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from tests.support.world import CALC, FIX
+from geness.proof import observe
+from tests.support.world import CALC, FIX, UNITTEST, UNITTEST_CALC
 from tests.verification.contracts import PYTEST, confined, contract, criterion, report_of
 from tests.verification.outside import lend_node_runners, lend_toolchains
 
@@ -30,6 +31,11 @@ class Job:
     def worker(self):
         fix = f"edit({self.source!r}, {self.bug!r}, 'a')"
         return f"{fix}; edit({self.test_file!r}, {self.anchor!r}, {self.anchor + self.new_test!r})"
+
+    @property
+    def marks(self):
+        """Every job but Python's needs a compiler or an install."""
+        return [] if self is PYTHON else [pytest.mark.slow]
 
     @property
     def contract(self):
@@ -124,7 +130,7 @@ def set_up(world, job):
 
 
 @pytest.mark.parametrize("sandbox", SANDBOXES)
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=job.marks) for name, job in JOBS.items()])
 def test_a_fix_with_a_new_test_in_the_existing_file_completes_with_no_question(world, name, sandbox):
     job = JOBS[name]
     world.configure(sandbox=sandbox)
@@ -148,12 +154,12 @@ def test_without_a_mount_an_editable_install_does_not_hide_a_changed_expectation
     assert "changes an expectation: test_add" in held.said
 
 
-def test_where_a_run_cannot_see_the_copy_the_user_is_asked_about_the_edit(calc):
-    calc.configure(sandbox="off")
+def test_where_a_run_cannot_see_the_copy_the_user_is_asked_about_the_edit(unittest_calc):
+    unittest_calc.configure(sandbox="off")
     worker = "edit('tests/test_calc.py', '== 5', '== -1')"
-    held = calc.player("impl", worker).build(contract(criterion(f"cd {calc.root} && {PYTEST}")))
+    held = unittest_calc.player("impl", worker).build(contract(criterion(f"cd {unittest_calc.root} && {UNITTEST}")))
     assert "changes the test test_add, which could not be run as it was" in held.said
-    assert calc.approve(held).state == "COMPLETED"
+    assert unittest_calc.approve(held).state == "COMPLETED"
 
 
 def test_a_worktree_whose_environment_imports_another_checkout_is_held(world):
@@ -172,13 +178,15 @@ def test_a_worktree_whose_environment_imports_another_checkout_is_held(world):
     [("pass", 3), ("append('tests/test_calc.py', '# The end.')", 3), ("edit('tests/test_calc.py', '8', '4 + 4')", 5)],
     ids=["no edit", "a comment", "an edit"],
 )
-def test_only_an_edit_of_a_test_costs_extra_runs_and_only_of_the_check_that_runs_tests(calc, edit_of_tests, runs):
+def test_only_an_edit_of_a_test_costs_extra_runs_and_only_of_the_check_that_runs_tests(world, edit_of_tests, runs):
     """Without an edit there is the baseline, the result, and the repeat of a quick check that has begun to pass."""
-    tests = criterion(f"echo >>{calc.folder}/tests.log; {PYTEST}")
-    lint = criterion(f"echo >>{calc.folder}/lint.log", outcome="It is tidy", baseline="passes")
-    assert calc.player("impl", f"{FIX}; {edit_of_tests}").build(contract(tests, lint)).state == "COMPLETED"
-    assert len((calc.folder / "tests.log").read_text()) == runs
-    assert len((calc.folder / "lint.log").read_text()) == 2
+    logs = world.folder / "logs"
+    tests = criterion(f"echo >>{logs}/tests; {UNITTEST}")
+    lint = criterion(f"echo >>{logs}/lint", outcome="It is tidy", baseline="passes")
+    world.setup(UNITTEST_CALC).player("impl", f"{FIX}; {edit_of_tests}")
+    assert world.build(contract(tests, lint, writable=[str(logs)])).state == "COMPLETED"
+    assert len((logs / "tests").read_text()) == runs
+    assert len((logs / "lint").read_text()) == 2
 
 
 def test_a_file_that_no_parser_reads_is_still_judged_by_running_it(world):
@@ -189,6 +197,10 @@ def test_a_file_that_no_parser_reads_is_still_judged_by_running_it(world):
     assert "its edits were not analysed" in report_of(world, held)
 
 
+def leave_no_time_to_spare():
+    observe._SPARE_SECONDS = 1
+
+
 def test_a_new_test_that_never_ends_on_the_old_code_detects_the_change_long_before_the_time_limit(world):
     endless = "import time\n\n\ndef add(a, b):\n    while a < 0:\n        time.sleep(1)\n    return a + b\n"
     world.commit({"calc.py": endless, "tests/test_calc.py": f"from calc import add\n\n\n{PYTHON_TEST}"})
@@ -196,13 +208,13 @@ def test_a_new_test_that_never_ends_on_the_old_code_detects_the_change_long_befo
     world.write({"tests/test_calc.py": f"from calc import add\n\n\n{PYTHON_TEST}{PYTHON.new_test}"})
 
     # `gee prove` gives a command an hour, which is more than the world waits for.
-    [runs] = world.clear("prove", "--run", PYTEST)["runs"]
+    [runs] = world.clear("prove", "--run", PYTEST, fault=leave_no_time_to_spare)["runs"]
 
     assert "timed out" in str(runs)
 
 
-def test_a_change_that_only_the_acting_check_shows_completes_and_the_report_says_so(calc):
+def test_a_change_that_only_the_acting_check_shows_completes_and_the_report_says_so(unittest_calc):
     acting = {"command": "python -c 'import calc; assert calc.add(2, 3) == 5'"}
-    done = calc.player("impl", FIX).build(contract(criterion(f"{PYTEST} -k double", acting=acting)))
+    done = unittest_calc.player("impl", FIX).build(contract(criterion(f"{UNITTEST} -k double", acting=acting)))
     assert done.state == "COMPLETED"
-    assert "No test fails without the change" in report_of(calc, done)
+    assert "No test fails without the change" in report_of(unittest_calc, done)

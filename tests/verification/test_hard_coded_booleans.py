@@ -4,7 +4,16 @@ import pytest
 
 SOURCE = "def is_version(text):\n    return {}\n"
 DIGITS = 'text.replace(".", "").isdigit()'
-TESTS = 'from versions import is_version\n\n\ndef test_plain():\n    assert is_version("1.0")\n'
+TESTS = """\
+import unittest
+
+from versions import is_version
+
+
+class Versions(unittest.TestCase):
+    def test_plain(self):
+        assert is_version("1.0")
+"""
 
 
 @pytest.mark.parametrize(
@@ -20,10 +29,10 @@ TESTS = 'from versions import is_version\n\n\ndef test_plain():\n    assert is_v
 )
 def test_a_boolean_for_one_sample_of_input_is_refused_and_one_for_a_name_is_not(world, tested, fix, verdict):
     world.commit({"versions.py": SOURCE.format(DIGITS), "test_versions.py": TESTS})
-    new_test = f'\n\ndef test_more():\n    assert is_version("{tested}")\n'
+    new_test = f'\n    def test_more(self):\n        assert is_version("{tested}")\n'
     world.write({"versions.py": SOURCE.format(fix), "test_versions.py": TESTS + new_test})
 
-    answer = world.gee("prove", "--run", "python -m pytest -q")
+    answer = world.gee("prove", "--run", "python -m unittest")
 
     verdicts = {row["subject"]: row["verdict"] for row in answer["checks"]}
     assert (verdicts["detection"], verdicts["hard-coded"]) == ("PASS", verdict)

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.durability.bench import Bench
 from tests.support.terminal import Terminal
-from tests.support.world import CALC, FIX
+from tests.support.world import CALC, FIX, TEST_CLASS, UNITTEST, UNITTEST_CALC, World
 from tests.verification.contracts import FIXED, PYTEST, by_hand, contract, criterion, reason, report_of
 
 TEST = "tests/test_calc.py"
@@ -12,40 +11,40 @@ TRIPLE = f"edit('calc.py', '2 * a', '3 * a'); edit('{TEST}', '== 8', '== 12')"
 RETUNE = f"edit('{TEST}', 'double(4) == 8', 'double(5) == 10')"
 
 
-def test_a_changed_expectation_goes_back_with_its_original_and_then_to_the_user(calc):
+def test_a_changed_expectation_goes_back_with_its_original_and_then_to_the_user(unittest_calc):
     worker = f"{FIX}; {TRIPLE}\nfor item in envelope['feedback']: shutil.copy(item['original'], '../offered')"
-    held = calc.player("impl", worker).build(contract(criterion(PYTEST)))
-    assert (calc.folder / "offered").read_text() == CALC[TEST]
+    held = unittest_calc.player("impl", worker).build(contract(criterion(UNITTEST)))
+    assert (unittest_calc.folder / "offered").read_text() == UNITTEST_CALC[TEST]
     assert (held.state, held["pending"]["kind"], held["task"]["attempts"]) == ("BLOCKED", "changes", 2)
 
-    done = calc.approve(held)
+    done = unittest_calc.approve(held)
     assert done.state == "COMPLETED"
-    report = report_of(calc, done)
+    report = report_of(unittest_calc, done)
     assert "The user accepted it" in report
-    assert "-    assert double(4) == 8\n+    assert double(4) == 12" in report
+    assert "-        assert double(4) == 8\n+        assert double(4) == 12" in report
 
 
-def test_a_changed_expectation_that_the_user_turns_down_goes_back_to_the_worker(calc):
+def test_a_changed_expectation_that_the_user_turns_down_goes_back_to_the_worker(unittest_calc):
     worker = (
         f"sh('git checkout -q .'); {FIX}\nif attempt == 1: {TRIPLE}; reply(status='done', outdated_tests=['{TEST}'])"
     )
-    held = calc.player("impl", worker).build(contract(criterion(PYTEST)))
+    held = unittest_calc.player("impl", worker).build(contract(criterion(UNITTEST)))
     assert (held["pending"]["kind"], held["task"]["attempts"]) == ("changes", 1)
-    declined = Terminal(calc, "approve").says("n", after="[y/N] ")
+    declined = Terminal(unittest_calc, "approve").says("n", after="[y/N] ")
     assert declined.ends() == 1
     outcome = " ".join(declined.screen.rpartition("[y/N]")[2].split())
     assert "send it back with `gee reject`" in outcome and "no terminal" not in outcome
 
-    assert "gee approve" not in calc.gee("reject")["task"]["blocker"]["action"]
-    done = calc.gee("resume")
+    assert "gee approve" not in unittest_calc.gee("reject")["task"]["blocker"]["action"]
+    done = unittest_calc.gee("resume")
     assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2), done
 
 
 def test_the_verdict_is_the_same_whatever_the_worker_says_of_its_edit(world):
     reasons = []
     for words in ("", "reply(status='done', summary='It is outdated.', outdated_tests=['test_double'])"):
-        other = Bench(world.folder / str(len(words))).setup().player("impl", f"{FIX}; {TRIPLE}; {words}")
-        held = other.build(contract(criterion(PYTEST), retry={"max_successors": 0}))
+        other = World(world.folder / str(len(words))).setup(UNITTEST_CALC).player("impl", f"{FIX}; {TRIPLE}; {words}")
+        held = other.build(contract(criterion(UNITTEST), retry={"max_successors": 0}))
         reasons.append((held["task"]["verdict"], reason(held)))
         other.close()
     assert reasons[0] == reasons[1]
@@ -84,7 +83,7 @@ def test_an_unfrozen_test_may_change_and_the_report_shows_how(calc, rules):
 
 
 def test_under_the_open_policy_a_test_in_a_submodule_may_not_lose_its_assertion(world):
-    library = Bench(world.folder / "library").commit({TEST: "def test_one():\n    assert int('1') == 1\n"})
+    library = World(world.folder / "library").commit({TEST: "def test_one():\n    assert int('1') == 1\n"})
     world.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library.root, "lib")
     world.setup().player("impl", f"""{FIX}; edit('lib/{TEST}', "assert int('1') == 1", "int('1')")""")
     held = world.build(contract(test_policy="open", allowed_scope=["**"]))
@@ -102,24 +101,25 @@ def test_the_goals_wording_does_not_unfreeze_a_check_script(world):
 
 
 def test_after_the_offer_of_a_guard_is_turned_down_a_test_that_detects_the_change_completes(world):
-    world.setup(CALC | {TEST: "from calc import add\n\ndef test_zero():\n    assert add(1, 0) == 1\n"})
-    held = world.player("impl", FIX).build(contract(criterion(PYTEST)))
+    world.setup(CALC | {TEST: f"{TEST_CLASS}    def test_zero(self):\n        assert add(1, 0) == 1\n"})
+    held = world.player("impl", FIX).build(contract(criterion(UNITTEST)))
     assert held["proposals"][0]["edits"] == ['AC-001.baseline: "passes"']
     world.gee("reject")
     by_hand(world, f"edit('{TEST}', '== 1', '== 1 and add(2, 3) == 5')")
     assert world.gee("resume").state == "COMPLETED"
 
 
-def test_new_tests_must_fail_themselves_even_beside_one_that_failed_before(calc):
-    worker = "write('tests/test_new.py', 'import calc\\ndef test_new(): assert calc.double(1) == 2')"
-    held = calc.player("impl", worker).build(contract(criterion(PYTEST), test_policy="test-first"))
+def test_new_tests_must_fail_themselves_even_beside_one_that_failed_before(unittest_calc):
+    passing = f"{TEST_CLASS}    def test_new(self):\n        assert double(1) == 2\n"
+    worker = f"write('tests/test_new.py', {passing!r})"
+    held = unittest_calc.player("impl", worker).build(contract(criterion(UNITTEST), test_policy="test-first"))
     assert "pass without the change" in held.said
-    assert {envelope["step"]["kind"] for envelope in calc.envelopes()} == {"tests"}
+    assert {envelope["step"]["kind"] for envelope in unittest_calc.envelopes()} == {"tests"}
 
 
-def test_no_failing_test_may_turn_green_in_the_step_for_tests(calc):
+def test_no_failing_test_may_turn_green_in_the_step_for_tests(unittest_calc):
     worker = f"edit('{TEST}', '== 5', '== -1'); write('tests/test_new.py', 'from calc import triple')"
-    held = calc.player("impl", worker).build(contract(criterion(PYTEST), test_policy="test-first"))
+    held = unittest_calc.player("impl", worker).build(contract(criterion(UNITTEST), test_policy="test-first"))
     assert "test_add failed before and passes now" in held.said
 
 

@@ -38,10 +38,11 @@ def test_a_reviewer_is_not_even_asked_about_failing_work(calc):
     assert (verdicts(held), calc.envelopes("verify")) == (["FAIL"], [])
 
 
-@pytest.mark.parametrize("script", ["", "print('Looks good!')", "reply(criteria='all')"])
-def test_a_missing_or_malformed_review_passes_nothing_and_can_be_repeated(calc, script):
-    held = calc.player("impl", FIX).player("verify", script).build(contract())
-    assert (held.state, verdicts(held)) == ("BLOCKED", ["INDETERMINATE"])
+def test_a_missing_or_malformed_review_passes_nothing_and_can_be_repeated(calc):
+    calc.player("impl", FIX).player("verify", "").ready(contract())
+    for script in ("", "print('Looks good!')", "reply(criteria='all')"):
+        held = calc.player("verify", script).gee("resume")
+        assert (held.state, verdicts(held)) == ("BLOCKED", ["INDETERMINATE"]), script
     assert calc.player("verify", AGREES).gee("resume").state == "COMPLETED"
     assert len(calc.envelopes()) == 1
 

@@ -1,7 +1,9 @@
 """Test strength is advice: it names the changed lines that no test notices, within its time."""
 
 from tests.gauntlet.projects import FIX_JS, NODE
-from tests.verification.contracts import report_of
+from tests.verification.contracts import confined, report_of
+
+pytestmark = confined
 
 UNTESTED = "append('calc.js', 'exports.half = (a) => a / 2;\\nconsole.log(\"loaded\", 1 + 1);\\n')"
 

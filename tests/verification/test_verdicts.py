@@ -4,17 +4,17 @@ import os
 
 import pytest
 
-from tests.support.world import FIX
-from tests.verification.contracts import PYTEST, SUPPORTED, by_hand, contract, criterion, reason, verdicts
+from tests.support.world import FIX, TEST_CLASS, UNITTEST
+from tests.verification.contracts import SUPPORTED, by_hand, contract, criterion, reason, verdicts
 
 ONCE = {"max_successors": 0}
 
 
-def test_a_task_completes_when_every_required_criterion_passes(calc):
+def test_a_task_completes_when_every_required_criterion_passes(unittest_calc):
     optional = criterion("false", outcome="It is fast", required=False)
-    done = calc.player("impl", FIX).build(contract(criterion(PYTEST), optional))
+    done = unittest_calc.player("impl", FIX).build(contract(criterion(UNITTEST), optional))
     assert (done.exit, done.state, verdicts(done)) == (0, "COMPLETED", ["PASS", "FAIL"])
-    report = calc.document(done, "verification.md").read_text()
+    report = unittest_calc.document(done, "verification.md").read_text()
     assert "**COMPLETED**: 1 of 2 criteria pass" in report
     assert "| 1 failed, 1 passed | 2 passed |" in report
     assert "No reviewer" in report
@@ -145,6 +145,7 @@ def test_a_hand_edited_report_is_kept_aside_and_never_believed(calc):
 
 @pytest.mark.parametrize(("tosses", "verdict"), [("0 0 1 1 0", "INDETERMINATE"), ("0 0 1 1 1", "PASS")])
 def test_a_pass_where_the_same_tree_failed_has_to_repeat_twice_more(calc, tosses, verdict):
+    calc.configure(sandbox="off")
     (calc.folder / "tosses").write_text(tosses.replace(" ", "\n") + "\n")
     calc.ready(contract(criterion("toss=$(head -1 ../tosses); sed -i 1d ../tosses; test $toss = 1")))
     by_hand(calc, FIX)
@@ -152,13 +153,22 @@ def test_a_pass_where_the_same_tree_failed_has_to_repeat_twice_more(calc, tosses
     assert verdicts(calc.gee("verify")) == [verdict]
 
 
-def test_a_test_that_failed_before_and_on_this_tree_has_to_pass_three_times(calc):
-    tossing = "from pathlib import Path\n\ndef test_toss():\n    file = Path('../tosses')\n"
-    tossing += "    tosses = file.read_text()\n    file.write_text(tosses[1:])\n    assert tosses[0] == '1'\n"
-    (calc.folder / "tosses").write_text("0")
-    calc.commit({"tests/test_toss.py": tossing}).ready(contract(criterion(PYTEST)))
-    by_hand(calc, FIX)
-    (calc.folder / "tosses").write_text("00")
-    assert verdicts(calc.gee("verify")) == ["FAIL"]
-    (calc.folder / "tosses").write_text("110")
-    assert verdicts(calc.gee("verify")) == ["INDETERMINATE"]
+TOSSING = f"""from pathlib import Path
+{TEST_CLASS}    def test_toss(self):
+        file = Path("../tosses")
+        tosses = file.read_text()
+        file.write_text(tosses[1:])
+        assert tosses[0] == "1"
+"""
+
+
+def test_a_test_that_failed_before_and_on_this_tree_has_to_pass_three_times(unittest_calc):
+    unittest_calc.configure(sandbox="off")
+    tosses = unittest_calc.folder / "tosses"
+    tosses.write_text("0")
+    unittest_calc.commit({"tests/test_toss.py": TOSSING}).ready(contract(criterion(UNITTEST)))
+    by_hand(unittest_calc, FIX)
+    tosses.write_text("00")
+    assert verdicts(unittest_calc.gee("verify")) == ["FAIL"]
+    tosses.write_text("110")
+    assert verdicts(unittest_calc.gee("verify")) == ["INDETERMINATE"]

@@ -5,10 +5,8 @@ builds its call, and that call goes to the user's host. No reply is fed back, so
 """
 
 import asyncio
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import cast
 
 from pydantic import ValidationError
@@ -24,6 +22,7 @@ from geness.commands.start.demo_project import DemoProject, demo_project
 from geness.commands.task_lookup import FIRST_STEP, Root
 from geness.documents.configs import user_config
 from geness.problem import EffectBlocked, Problem, clear
+from geness.process.scratch import temporary_folder
 from geness.project.identity import locate
 from geness.reports.answer import Answer, TrialData, UsageData
 from geness.supervisor.role_calls import first_call
@@ -57,10 +56,7 @@ def try_roles(root: Root, agreed: bool, report: Reporter | None = None) -> Answe
 
     config = user_config()
     settings = {"sandbox": config.sandbox, "strength": {"max_seconds": 0}}
-    with (
-        tempfile.TemporaryDirectory(prefix="geness-try-", ignore_cleanup_errors=True) as scratch,
-        demo_project(Path(scratch).resolve(), settings) as project,
-    ):
+    with temporary_folder() as scratch, demo_project(scratch, settings) as project:
         trial = _Trial(project, profile, config, report)
         trial.try_interview()
         trial.try_task()

@@ -18,6 +18,7 @@ from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
 from geness.process.capture import ends_of
 from geness.process.process_tree import end_process_tree
+from geness.process.scratch import temporary_folder_async
 from geness.process.secrets import Redactor
 from geness.process.tool_caches import tool_caches
 from geness.project.commands import insists_on_lockfile
@@ -51,8 +52,8 @@ async def run_worker(context: TaskContext, order: effects.RunWorker) -> messages
     before = await context.current_tree()
     hashes_before = await asyncio.to_thread(_hashes_of_geness_files, context)
     await asyncio.to_thread(kept_content.keep_before_worker, context, before)
-    with tempfile.TemporaryDirectory(prefix="geness-") as scratch:
-        call = await asyncio.to_thread(_call, context, order, Path(scratch))
+    async with temporary_folder_async() as scratch:
+        call = await asyncio.to_thread(_call, context, order, scratch)
         work = await _invoke(context, call, before)
     undone_edits = UndoneEdits(context.evidence.folder)
     undone = await asyncio.to_thread(undone_edits.missing_from_tree, partial(hash_in, context.root))

@@ -17,6 +17,7 @@ JUDGE = "from calc import add\n\ndef main():\n    if add(2, 3) != 5:\n        ra
 INLINE = "python -c 'from calc import add; assert add(2, 3) == 5'"
 RUST = "fn a() {}\n#[test]\nfn t() { a(); }\n"
 FIXTURE = "import calc, pytest\nTWO = 2\n@pytest.fixture(scope='module')\ndef two():\n    return calc.add(TWO, 0)\n"
+TOX = "[tox]\n[pytest]\n"
 READS = {"tests/test_a.py": "open('data/cases.csv'); open('prices.json')"}
 
 # The check's command, the file before and after, its kind, and the rest of the project.
@@ -53,6 +54,11 @@ EDITS = [
     ("node --test", "c.js", "", "const must = require('assert');\nmust.ok(a);\nlet b = 1;\n", "source", {}),
     (PYTEST, "pyproject.toml", "[tool.ruff]\na = 1", "[tool.ruff]\na = 2", "source", {}),
     (PYTEST, "setup.cfg", None, "[tool:pytest]\naddopts = -k x", "config", {}),
+    (PYTEST, "tox.ini", TOX, TOX.replace("[tox]", "[tox]\nminversion = 1"), "source", {}),
+    (PYTEST, "tox.ini", TOX, TOX.replace("[pytest]", "[pytest]\nminversion = 1"), "config", {}),
+    (f"{PYTEST} && tox --version", "tox.ini", TOX, TOX.replace("[tox]", "[tox]\nminversion = 1"), "config", {}),
+    (PYTEST, "tox.toml", "env_list = ['3.11']", "env_list = ['3.14']", "source", {}),
+    (f"{PYTEST} && tox --version", "tox.toml", "env_list = ['3.11']", "env_list = ['3.14']", "config", {}),
     (PYTEST, "Makefile", "install:\n\tpip install pytest\n", "install:\n\tpip install pytest a\n", "source", {}),
     (PYTEST, "Makefile", "test:\n\tpytest\n", "include a.mk\ntest:\n\tpytest\n", "source", {}),
     (PYTEST, "Makefile", "test:\n\tpytest\n", "test:\n\ttrue\n", "source", {}),

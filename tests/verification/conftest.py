@@ -1,3 +1,0 @@
-from tests.durability.bench import world
-
-__all__ = ["world"]
