@@ -8,6 +8,7 @@ import time
 
 import psutil
 
+from geness.cli.main import main
 from tests.support import launcher
 
 _FORKS = multiprocessing.get_context("forkserver")
@@ -42,7 +43,7 @@ def until(condition, seconds=60):
     return value
 
 
-def fork(words, cwd, env, streams, fault=None, entry_point=launcher.main):
+def fork(words, cwd, env, streams, fault=None, entry_point=main):
     process = _FORKS.Process(target=launcher.launch, args=(words, cwd, env, streams, fault, entry_point))
     process.start()
     return process
