@@ -96,13 +96,14 @@ class _PinFinder:
             return False
         if self._is_spelled_whole(slot.value):
             return is_only_change or self._stands_out(tested, neighbors)
-        # The input may be disguised, as a hash or a pair of bounds. The answer is then what gives it away.
+        # The input may be disguised, as a hash or a pair of bounds. A literal answer then gives it away, and so does
+        # a change for one arbitrary number alone.
         answer = tested.new.plain
         returning = [each for each in neighbors if each.new.kind == "returns"]
         is_new_answer = kind_of(answer[0] if answer else None) != "plain" and is_spelled(answer, self._literals.added)
         has_disguise = bool(self._literals.added.difference(leaves(answer), (0, 1, "")))
         is_known = kind_of(slot.value) in ("plain", "small") or is_spelled(slot.value, self._literals.old)
-        is_given_away = is_new_answer and self._is_written_out(tested) and has_disguise
+        is_given_away = has_disguise and (_is_arbitrary(slot) or (is_new_answer and self._is_written_out(tested)))
         return is_only_change and len(returning) >= 2 and is_given_away and not is_known
 
     def _is_spelled_whole(self, value: Plain) -> bool:
