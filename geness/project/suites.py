@@ -89,12 +89,16 @@ def suites_of(root: Path, paths: Iterable[str]) -> list[Suite]:
 
 
 def all_suites(root: Path) -> list[Suite]:
-    """Returns the suites at the root and in the two levels of folders below it."""
+    return suites_of(root, top_manifests(root))
+
+
+def top_manifests(root: Path) -> list[str]:
+    """Returns the manifests at the root and in the two levels of folders below it."""
     names = [name for ecosystem in _ECOSYSTEMS.values() for name in ecosystem.manifests]
     manifests = []
     for folder in (root, *_subfolders(root), *(inner for outer in _subfolders(root) for inner in _subfolders(outer))):
         manifests += [str((folder / name).relative_to(root)) for name in names if (folder / name).is_file()]
-    return suites_of(root, manifests)
+    return manifests
 
 
 def _subfolders(folder: Path) -> list[Path]:

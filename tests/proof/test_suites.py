@@ -5,6 +5,7 @@ import json
 import pytest
 
 from geness.commands.everyday.proof_checks import checks_for
+from geness.commands.start.project_checks import project_checks
 from geness.proof.proving import TreePair
 from tests.proof.fees import FIX, PROJECT, PYTEST, again, failures, statuses
 
@@ -44,6 +45,13 @@ def test_the_checks_are_those_of_the_base_and_of_each_touched_project(world, mon
     world.write(change)
 
     assert checks_for(TreePair.of_commit(world.root, world.folder / "store", commit), commit) == expected
+
+
+def test_setup_offers_every_suite_as_a_check_of_each_task(world, monkeypatch):
+    monkeypatch.setenv("PATH", world.env["PATH"])
+    world.commit(PYTHON | NODE | under("web", NODE))
+
+    assert project_checks(world.root).detected[1:] == ("npm test", "cd web && npm test")
 
 
 def test_a_broken_change_in_a_second_language_and_folder_fails_beside_a_good_fix(world):

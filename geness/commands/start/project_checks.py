@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from geness import runners
+from geness.commands.everyday.proof_checks import with_suites
 from geness.documents.configs import PROJECT_CONFIG, project_config, with_setting
 from geness.project.commands import detect_commands
+from geness.project.suites import top_manifests
 from geness.proof.changes.command_expansion import ExpandedCommand
 from geness.runners.project import ProjectFiles
 from geness.store.files import write_in_project
@@ -14,10 +16,11 @@ from geness_protocols.agreement.project_checks import ProjectChecks
 def project_checks(root: Path) -> ProjectChecks:
     recorded = project_config(root).checks
     found = detect_commands(root)
-    detected = tuple(dict.fromkeys(filter(None, [found.test, found.lint, found.type_check])))
+    tests = with_suites(root, [found.test] if found.test else [], top_manifests(root))
+    detected = tuple(dict.fromkeys(filter(None, [*tests, found.lint, found.type_check])))
     read = ProjectFiles(root, None).read
     recorded_tests = [command for command in recorded if runners.invoked_in(ExpandedCommand.of(command, read).text)]
-    test = next(iter(recorded_tests), found.test)
+    test = next(iter([*recorded_tests, *tests]), None)
     return ProjectChecks(recorded=recorded, detected=detected, test=test, prepare=found.prepare)
 
 
