@@ -1,3 +1,3 @@
 """Geness: a contract that the user approves, and a "done" that rests on evidence."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
