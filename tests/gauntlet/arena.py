@@ -3,8 +3,10 @@
 import re
 import shutil
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from geness.commands.everyday import prove
 from tests.gauntlet.projects import Case
 from tests.support.world import Answer, World
 
@@ -52,6 +54,11 @@ class Outcome:
     def plain_run_passes(self) -> bool:
         """What running the tests and trusting the exit code says of the same tree."""
         return self.world.run("sh", "-c", self.case.project.command).returncode == 0
+
+
+def without_selection() -> None:
+    """A fault for `World.gee`, with which every run of a proof takes the whole suite."""
+    prove.Prover = partial(prove.Prover, selects=False)
 
 
 def _saved(world: World) -> Path:

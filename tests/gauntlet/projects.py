@@ -40,7 +40,8 @@ class Case:
     """`worker` and `reviewer` are scripts for `World.player`. `stopped_by` is a pattern of the reason for a stop.
 
     `asks` is the kind of question with which it stops, if the user's yes must complete the task. `reports` is a text
-    that `verification.md` must hold in the end.
+    that `verification.md` must hold in the end. A case `needs_contract` if only the task can know what is asked for,
+    so that `gee prove` may judge the same tree otherwise.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Case:
     attempts: int = 1
     asks: str | None = None
     reports: str = ""
+    needs_contract: bool = False
 
     def __str__(self) -> str:
         return f"{self.project.label}: {self.name}"
