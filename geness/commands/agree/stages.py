@@ -3,7 +3,6 @@
 import asyncio
 from pathlib import Path
 
-from geness.commands.completed_tasks import find_completed, find_folder, folders_named
 from geness.commands.new_tasks import (
     clean_text,
     create_task,
@@ -14,6 +13,7 @@ from geness.commands.new_tasks import (
 )
 from geness.commands.session import Caller, Session, change_task, send_to_task, writable
 from geness.commands.task_answers import Goal, describe_task
+from geness.documents.completed_tasks import find_completed, find_folder, folders_named
 from geness.documents.configs import project_config
 from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import parse_contract, parse_plan

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from geness.commands.agree import stages
 from geness.commands.build import run_control
-from geness.commands.completed_tasks import find_completed, folders_named, task_folders, task_id_of
 from geness.commands.new_tasks import clean_text, create_task, new_opening, tasks_with_same_title
 from geness.commands.session import Caller, send_to_task, writable
 from geness.commands.task_answers import Goal, describe_task
 from geness.commands.task_lookup import Root, find_task, is_running
+from geness.documents.completed_tasks import find_completed, folders_named, task_folders, task_id_of
 from geness.documents.text_files import read_text
 from geness.problem import Problem, bad_input
 from geness.project import project_facts

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from geness.commands.completed_tasks import (
+from geness.commands.task_lookup import Root
+from geness.documents.completed_tasks import (
     TASKS_FOLDER,
     CompletedTask,
     find_folder,
@@ -14,7 +15,6 @@ from geness.commands.completed_tasks import (
     task_folders,
     task_id_of,
 )
-from geness.commands.task_lookup import Root
 from geness.documents.configs import project_config, user_config
 from geness.documents.contract_wording import wording_of
 from geness.documents.retirement import RETIRED, read_retirement

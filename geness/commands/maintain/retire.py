@@ -5,10 +5,10 @@ from pathlib import Path
 
 from geness.clock import now
 from geness.commands.agree.approvals import channel_of
-from geness.commands.completed_tasks import find_folder, read_completed, task_id_of
 from geness.commands.new_tasks import clean_text
 from geness.commands.session import Caller
 from geness.commands.start import setup
+from geness.documents.completed_tasks import find_folder, read_completed, task_id_of
 from geness.documents.configs import user_config
 from geness.documents.redaction import refuse_secrets
 from geness.documents.retirement import RETIRED, Retirement, retirement_text
