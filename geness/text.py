@@ -39,10 +39,15 @@ def _character_width(character: str) -> int:
 
 
 def clipped(text: str, most: int) -> str:
-    """Shortens the text to `most` characters, of which the last is an ellipsis."""
+    """Shortens the text to `most` characters, of which the last is an ellipsis. It ends after a whole word, unless
+    that would lose more than half of it.
+    """
     if len(text) <= most:
         return text
-    return text[: most - 1] + "…"
+    end = text.rfind(" ", most // 2, most)
+    if end < 0:
+        end = most - 1
+    return text[:end] + "…"
 
 
 def slug(title: str) -> str:

@@ -5,6 +5,7 @@ import unicodedata
 import pytest
 
 from geness_protocols.task.intents import route
+from tests.support.terminal import Terminal
 from tests.support.world import QUICK_CONTRACT
 
 COMMANDS = {
@@ -15,7 +16,8 @@ COMMANDS = {
     "|write up the acceptance criteria|write down the success criteria|draft a definition of done|인수 조건 작성해줘"
     "|완료 기준 만들어줘",
     "plan": "make a plan|replan|break this down into steps|계획 세워줘|플랜 좀 짜줘|계획을 다시 세워 주세요"
-    "|break the work into steps|split this task up into smaller steps|outline the steps|작업을 단계별로 나눠줘",
+    "|break the work into steps|split this task up into smaller steps|outline the steps|작업을 단계별로 나눠줘"
+    "|split this into tasks|break it down into smaller tasks|작업들로 나눠줘",
     "impl": "implement it|go ahead and build it|execute the plan|run it|구현해줘"
     "|계획대로 구현 시작하자|계획대로 실행해",
     "verify": "verify|please verify my changes|check if it works|run verification"
@@ -57,6 +59,7 @@ IN_DOUBT = (
     "|구현 중단해|set up CI|validate email addresses|verify the login fix|로그인 수정한 거 검증해줘|DB 초기화"
     "|dark mode in the settings screen|I need the status of the login task|hello|🎉|fix it|run the tests"
     "|split the signup form into steps|don't resume the stopped task|resume or cancel the paused task"
+    "|merge the tasks|delete the history|change the settings|translate the spec|작업들 합쳐줘"
 )
 
 
@@ -88,13 +91,26 @@ def test_route_only_tells_and_a_sentence_acts(calc):
     doubt = calc.gee("plan and implement it")
     assert (doubt.exit, doubt["code"]) == (1, "ROUTE_CHOICE_REQUIRED")
     assert sorted(doubt["route"]["candidates"]) == ["impl", "plan"]
-    opened = calc.gee("결제 취소 기능 추가해줘")
+    Terminal(calc, "결제 취소 기능 추가해줘").sees("\n> ").interrupts().ends()
+    opened = calc.gee("status")
     assert opened.state == "INTERVIEWING" and "결제-취소-기능-추가해줘" in opened["task"]["dir"]
 
 
+def test_with_no_terminal_a_sentence_only_says_what_it_would_start(calc):
+    calc.player("brief", "pass").player("contract", "pass")
+
+    vague, small = calc.gee("write the PR description"), calc.gee("fix a typo in the README")
+
+    assert (vague.exit, vague["next"]) == (1, "gee brief 'write the PR description'")
+    assert (small.exit, small["next"]) == (1, "gee do 'fix a typo in the README'")
+    assert calc.gee("tasks")["tasks"] == calc.envelopes("brief") == calc.envelopes("contract") == []
+
+
 def test_a_small_job_gets_one_short_contract_and_no_interview(calc):
-    first, again = calc.gee("fix a typo in the README"), calc.gee("fix a typo in the README")
-    assert first.state == "SPEC_READY" and again["task"]["id"] == first["task"]["id"]
+    Terminal(calc, "fix a typo in the README").says("n", after="[Y/n] ").ends()
+
+    first = calc.gee("status")
+    assert first.state == "SPEC_READY"
     assert "goal: fix a typo in the README" in calc.document(first, "spec.md").read_text()
     assert not calc.document(first, "interview.md").exists()
 

@@ -327,7 +327,7 @@ def say(cli: CliContext, words: list[str]) -> None:
         routed_from = "do: a clear request, confirmed by the user"
         cli, result = _with_setup_if_needed(cli, lambda cli: cli.change(short_path.do, sentence, routed_from))
         _finish_stage(cli, result, amends=True)
-    result = cli.change_task(routing.run_sentence, None, sentence)
+    result = cli.change_task(routing.run_sentence, None, sentence, may_start_task=cli.interactive)
     if cli.interactive and result["code"] == "ROUTE_CHOICE_REQUIRED":
         candidates = result["route"]["candidates"]
         index = prompts.choose(

@@ -1,19 +1,19 @@
 """What the user needs once a task is completed: what changed, and the commands that commit it."""
 
+import os
 import shlex
 from pathlib import Path
 
 from geness.reports.answer import Row, Sections
 from geness.reports.four_runs import four_runs
-from geness.text import clipped, counted
+from geness.text import counted
 from geness.translation import translate
 from geness.tree import git
+from geness.tree.file_names import os_name
 from geness_protocols.proof.changes import Change
 from geness_protocols.task.state import Task
 
 _MAX_LISTED_FILES = 10
-_MAX_NAMED_PATHS = 30
-_LONGEST_SUBJECT = 72
 _PROJECT_FILES = (".geness/project.json", ".geness/config.yaml")
 
 
@@ -54,8 +54,6 @@ def _advice_rows(task: Task) -> list[Row]:
 def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
     uncommitted = set(git.uncommitted(root))
     paths = [change.path for change in changes if change.path in uncommitted]
-    if len(paths) > _MAX_NAMED_PATHS:
-        paths = sorted({path.partition("/")[0] for path in paths})
     paths.extend(path for path in _PROJECT_FILES if path in uncommitted)
     if any(path.startswith(f"{task.folder}/") for path in uncommitted):
         paths.append(task.folder)
@@ -64,12 +62,13 @@ def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
     program = ["git"]
     if Path.cwd().resolve() != root:
         program += ["-C", str(root)]
-    options = []
     if any(character in path for path in paths for character in "*?[:"):
-        options.append("--literal-pathspecs")
+        program.append("--literal-pathspecs")
     # A follow-up may keep the goal of the task that it follows, and its title says what it adds.
     summary = task.opening.title if task.contract.follows else task.contract.goal
-    subject = clipped(" ".join(summary.split()), _LONGEST_SUBJECT)
-    add = shlex.join([*program, *options, "add", "--", *paths])
-    commit = shlex.join([*program, "commit", "-m", subject])
+    subject = " ".join(summary.split())
+    # `git add` refuses a file whose deletion is staged already. Given paths, `git commit` leaves other staged work out.
+    present = [path for path in paths if os.path.lexists(root / os_name(path))]
+    add = shlex.join([*program, "add", "--", *present])
+    commit = shlex.join([*program, "commit", "-m", subject, "--", *paths])
     return f"{translate('To commit it:')}\n  {add}\n  {commit}"

@@ -8,7 +8,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from geness import __version__
-from geness.documents.escaping import block, cell, code, data, label, prose
+from geness.documents.escaping import block, cell, code, data, prose
 from geness.store.home import home, make_private_folder
 from geness.translation import translate, translate_if_built_in
 from geness.translation.language import user_language
@@ -33,7 +33,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(prose=prose, code=code, cell=cell, block=block, label=label, data=data)
+    environment.filters.update(prose=prose, code=code, cell=cell, block=block, data=data)
     environment.filters.update(translated=_translated, if_built_in=translate_if_built_in)
     environment.globals.update(_=translate, user_language=user_language)
     return environment

@@ -6,7 +6,7 @@ from typing import Any
 from geness.documents.yaml.editor import patch_yaml, rewrite_yaml
 from geness.documents.yaml.front_matter import join_document, split_document
 from geness.documents.yaml.reader import YamlDocument
-from geness.documents.yaml.writer import dump_yaml
+from geness.documents.yaml.writer import compact, dump_yaml, on_one_line
 from geness.problem import Problem
 from geness_protocols.agreement.contract import DIGEST_PROFILE, Contract
 from geness_protocols.agreement.plan import Plan
@@ -73,6 +73,11 @@ def spec_text(task: Task, current: str | None, prose: str) -> str:
     for fields, criterion in zip(written["acceptance_criteria"], task.contract.acceptance_criteria, strict=True):
         if not criterion.has_check:
             fields["mechanical"] = {"command": None}  # It shows the user of a skeleton what to fill in.
+        if criterion.acting.required and (criterion.acting.command or criterion.acting.procedure):
+            del fields["acting"]["required"]
+    written = compact(written)
+    if isinstance(written["profile"], dict):
+        written["profile"] = on_one_line(written["profile"])
     return join_document(dump_yaml(written | metadata), prose)
 
 
@@ -106,7 +111,7 @@ def plan_text(task: Task, plan: Plan, current: str | None, prose: str) -> str:
     }
     if current:
         return _patch_document(current, {}, {}, metadata)
-    return join_document(dump_yaml(without_defaults(plan) | metadata), prose)
+    return join_document(dump_yaml(compact(without_defaults(plan)) | metadata), prose)
 
 
 def _approval_metadata(task: Task, kind: PendingKind) -> dict[str, Any]:
@@ -114,7 +119,7 @@ def _approval_metadata(task: Task, kind: PendingKind) -> dict[str, Any]:
     receipt = task.approval(kind)
     if receipt is not None:
         metadata["status"] = "approved"
-        metadata["approval"] = receipt.model_dump(include={"actor", "channel", "at", "digest"})
+        metadata["approval"] = on_one_line(receipt.model_dump(include={"actor", "channel", "at", "digest"}))
     if task.state in FINAL:
         metadata["status"] = task.state.lower()
     return metadata

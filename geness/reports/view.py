@@ -12,6 +12,7 @@ from geness.reports.answer import (
     TaskData,
 )
 from geness.store.views import StoredView
+from geness.text import clipped
 from geness_protocols.task.lifecycle import State
 from geness_protocols.task.progress import next_step, pending, stage, work_instructions
 from geness_protocols.task.state import Task
@@ -40,7 +41,7 @@ def _task_data(task: Task) -> TaskData:
     data = {
         "id": task.id,
         "dir": task.folder,
-        "title": task.opening.title[:_LONGEST_TITLE],
+        "title": clipped(task.opening.title, _LONGEST_TITLE),
         "state": task.state.value,
         "stage": stage(task),
         "contract_digest": task.contract_digest,

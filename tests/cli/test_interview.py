@@ -233,7 +233,7 @@ def test_with_no_model_prose_is_asked_again_and_the_users_own_restatement_is_the
     spec = calc.document(calc.clear("contract"), "spec.md").read_text()
     assert (
         "goal: add returns the sum of any two numbers" in spec
-        and "allowed_scope:\n    - calc.py\n" in spec
+        and "allowed_scope: [calc.py]" in spec
         and "not tests" not in spec
     )
     late = calc.gee("answer", "Q-001", "Something else")

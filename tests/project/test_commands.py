@@ -67,6 +67,11 @@ def project(tmp_path, monkeypatch):
             "pdm install -G ci",
         ),
         ({"requirements.txt": "pytest==8\n"}, ".venv/bin/python -m pytest -q", f"{VENV} -r requirements.txt pytest"),
+        (
+            {"pyproject.toml": '[project]\nname = "shop"\ndependencies = ["flask"]\n[tool.pytest]', "app.py": ""},
+            ".venv/bin/python -m pytest -q",
+            f"{VENV} flask pytest",
+        ),
         ({"pyproject.toml": '[project]\ndescription = "Not for pytest"'}, None, None),
         ({"go.mod": "module a", "go.sum": "", "tools/test_a.py": ""}, "go test ./...", "go mod download"),
         ({"Cargo.toml": "[workspace]"}, "cargo test --workspace", "cargo fetch"),

@@ -141,9 +141,10 @@ def test_a_terminal_sets_up_amends_builds_and_prints_commands_that_commit_only_t
 
     assert terminal.ends() == 0, terminal.screen
     assert "2 files, +" in terminal.screen and "new tests" in terminal.screen
+    world.git("add", "my notes.txt")
     for command in terminal.screen.partition("To commit it:")[2].strip().splitlines()[:2]:
         world.run("sh", "-c", command.strip(), check=True)
-    assert world.git("status", "--short") == '?? "my notes.txt"'
+    assert world.git("status", "--short") == 'A  "my notes.txt"'
     generated = world.git("check-attr", "linguist-generated", "--", *world.git("ls-files", ".geness/tasks").split("\n"))
     assert "run.md: linguist-generated: set" in generated and "verification.md: linguist-generated: unset" in generated
 

@@ -1,5 +1,6 @@
 """`gee route`, and running the command that a sentence means."""
 
+import shlex
 from contextlib import suppress
 
 from geness.clock import now
@@ -53,7 +54,9 @@ def route(sentence: str) -> Answer:
     return clear(f"{intent}: {_DESCRIPTIONS[intent]}", next=f"gee {intent}", route=_route_data(found))
 
 
-def run_sentence(caller: Caller, name: str | None, sentence: str, chosen: str | None = None) -> Answer:
+def run_sentence(
+    caller: Caller, name: str | None, sentence: str, chosen: str | None = None, may_start_task: bool = True
+) -> Answer:
     """Runs the command that a sentence means. `chosen` is the user's pick, if it could mean several."""
     found = intents.route(sentence)
     wanted = chosen or found.intent
@@ -65,6 +68,8 @@ def run_sentence(caller: Caller, name: str | None, sentence: str, chosen: str | 
         _record(caller, name, routed)
 
     intent = chosen or _require_intent(sentence, found)
+    if starts_task and not may_start_task:
+        raise _only_a_suggestion(sentence, found)
     routed_from = f"{intent}: {', '.join(found.matched) or 'chosen by the user'}"
     if drafts_new_task:
         answer = call_safely(stages.contract_from_sentence, caller, sentence, routed_from)
@@ -80,6 +85,14 @@ def run_sentence(caller: Caller, name: str | None, sentence: str, chosen: str | 
     if chosen:
         answer["route"].update({"intent": chosen, "matched": []})
     return answer
+
+
+def _only_a_suggestion(sentence: str, found: intents.Route) -> Problem:
+    """A guess must not create a task and call a model where nobody is there to stop it."""
+    command = "do" if is_clear_request(sentence) else "brief"
+    reason = "That reads as new work. With no terminal, a sentence starts no task, so name the command."
+    step = shlex.join(["gee", command, sentence])
+    return Problem(Code.ROUTE_CHOICE_REQUIRED, reason, next=step, route=_route_data(found))
 
 
 def _routed_sentence(sentence: str, found: intents.Route, chosen: str | None) -> RoutedSentenceData:

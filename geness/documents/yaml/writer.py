@@ -5,6 +5,7 @@ from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from geness.documents.yaml.syntax_errors import has_special_space_at_an_end
@@ -12,6 +13,7 @@ from geness.documents.yaml.syntax_errors import has_special_space_at_an_end
 # These characters would hide or reorder the text that a reviewer reads.
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069]")
 _UNLIMITED_WIDTH = 1 << 20
+_LONGEST_ONE_LINER = 90
 
 
 class _Representer(RoundTripRepresenter):
@@ -39,6 +41,31 @@ def dump_yaml(data: Any, flow: bool = False) -> str:
     stream = StringIO()
     yaml.dump(data, stream)
     return _INVISIBLE.sub(_unicode_escape, stream.getvalue())
+
+
+def on_one_line(value: dict[str, Any] | list[Any]) -> Any:
+    """Returns an equal value that is written in braces or brackets."""
+    marked = CommentedMap(value) if isinstance(value, dict) else CommentedSeq(value)
+    marked.fa.set_flow_style()
+    return marked
+
+
+def compact(data: dict[str, Any]) -> dict[str, Any]:
+    """Returns equal data in which each short list of words, and each short mapping with one key, takes one line."""
+    return {key: _compact_value(value) for key, value in data.items()}
+
+
+def _compact_value(value: Any) -> Any:
+    is_short = len(str(value)) <= _LONGEST_ONE_LINER
+    if isinstance(value, dict):
+        # People edit commands, and inside braces a comma would end one.
+        holds_one_list = len(value) == 1 and all(isinstance(item, list) for item in value.values())
+        return on_one_line(value) if is_short and holds_one_list else compact(value)
+    if not isinstance(value, list):
+        return value
+    if is_short and all(isinstance(item, str) and " " not in item for item in value):
+        return on_one_line(value)
+    return [compact(item) if isinstance(item, dict) else item for item in value]
 
 
 def _unicode_escape(character: re.Match[str]) -> str:

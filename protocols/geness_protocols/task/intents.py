@@ -21,6 +21,8 @@ _OBJECT_INTENTS = {"brief", "plan", "contract"}
 _EVERYDAY_INTENTS = {"setup", "impl", "verify", "done", "reopen", "resume"}
 # These intents answer a question better than the task's status does.
 _REPORT_INTENTS = {"tasks", "lessons", "config", "trace", "handoff"}
+# These only show something, so a sentence that asks for a change doesn't mean them.
+_SHOWING_INTENTS = {"tasks", "lessons", "config", "trace", "status"}
 
 # The name of each intent that a sentence mentions, with the words that mention it.
 Mentions = dict[str, re.Match[str]]
@@ -58,7 +60,7 @@ def route(sentence: str) -> Route:
     question = words.STATE_QUESTION.search(text)
     if question and mentions.keys().isdisjoint(_REPORT_INTENTS):
         return Route("status", ("status",), (question[0].strip(),))
-    return _route_command(mentions, subject)
+    return _route_command(text, mentions, subject)
 
 
 def is_clear_request(sentence: str) -> bool:
@@ -102,7 +104,13 @@ def _find_mentions(text: str) -> tuple[Mentions, Mentions]:
             cued[intent.name] = cue
         if hint := intent.hints.search(text):
             hinted[intent.name] = hint
-    return cued, hinted
+    # In "split this into tasks", the name of one command is part of a phrase for another.
+    return {name: cue for name, cue in cued.items() if not _lies_within_another(cue, cued)}, hinted
+
+
+def _lies_within_another(cue: re.Match[str], cued: Mentions) -> bool:
+    longer = [other for other in cued.values() if len(other[0]) > len(cue[0])]
+    return any(other.start() <= cue.start() < other.end() for other in longer)
 
 
 def _mentioned_intents(text: str) -> Mentions:
@@ -161,18 +169,27 @@ def _route_stop(subject: list[str]) -> Route:
     return _choose(candidates, ("stop",), request=bool(subject))
 
 
-def _route_command(mentions: Mentions, subject: list[str]) -> Route:
+def _route_command(text: str, mentions: Mentions, subject: list[str]) -> Route:
     """Routes a command. Words that it doesn't account for may describe new work, as in "dark mode in the settings"."""
     tolerated_words = 1
     if mentions.keys() & _EVERYDAY_INTENTS:
         tolerated_words = 0
-    may_be_new_work = len(subject) > tolerated_words
+    may_be_new_work = len(subject) > tolerated_words or _has_a_verb_of_its_own(text, mentions, subject)
 
     candidates = list(mentions)
     if may_be_new_work and "brief" not in candidates:
         candidates.append("brief")
     matched = tuple(mention[0] for mention in mentions.values())
     return _choose(candidates, matched, request=may_be_new_work)
+
+
+def _has_a_verb_of_its_own(text: str, mentions: Mentions, subject: list[str]) -> bool:
+    """Whether a command's name is only what the sentence acts on, as in "merge the tasks" or "delete the history"."""
+    if words.WORK.search(text) and mentions.keys() <= _SHOWING_INTENTS:
+        return True
+    # The verb comes first in English, and last in Korean.
+    said = text.removeprefix("please ").split()
+    return any(word == (said[0] if word.isascii() else said[-1]) for word in subject)
 
 
 def _choose(candidates: list[str], matched: tuple[str, ...], request: bool) -> Route:

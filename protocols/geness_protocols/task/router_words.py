@@ -33,6 +33,7 @@ class Intent(NamedTuple):
 
 
 _THE_WORK = r"(?:it|this|that|things|(?:the|this|that|my|our) (?:work|task|job))"
+_PARTS = "(?:steps|stages|phases|(?:sub)?tasks)"
 
 INTENTS = (
     Intent(
@@ -72,10 +73,10 @@ INTENTS = (
         "plan",
         "run preflight and make the plan",
         cues=_any_of(
+            rf"\b(?:break|split|divide|slice|turn) {_THE_WORK} (?:up |down )?into (?:\w+ ){{0,2}}{_PARTS}",
             r"\b(?:re-?)?plan(?:ning)?\b|\bpreflight|\bbreak (?:\w+ ){0,2}down",
-            rf"\b(?:break|split|divide|slice) {_THE_WORK} (?:up )?into (?:\w+ ){{0,2}}(?:steps|stages|phases|subtasks)",
             r"\b(?:lay out|outline|work out) the steps\b",
-            r"계획|플랜|단계별?로 ?(?:나[눠누]|쪼개)",
+            r"계획|플랜|(?:단계별?로|(?:작업|태스크)들?으?로) ?(?:나[눠누]|쪼개)",
         ),
     ),
     Intent(
