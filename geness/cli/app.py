@@ -22,7 +22,7 @@ from geness.reports import render
 
 # The keys are the headings in `gee --help`.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Every day": [queries.prove, workflow.do, workflow.amend],
+    "Every day": [queries.prove, workflow.do, workflow.amend, queries.pr],
     "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
     "Agree": [
         workflow.brief,

@@ -154,6 +154,19 @@ def prove(
     cli.finish(answer, text_only=form is not CheckForm.table)
 
 
+def pr(
+    cli: CliContext,
+    task: TaskName = None,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="The branch that it is for, if not the default one.", show_default=False)
+    ] = None,
+) -> None:
+    """Print the description of a pull request, with its proof."""
+    from geness.commands.ci import pull_request
+
+    cli.finish(cli.query(pull_request.describe, task, base), text_only=True)
+
+
 def route(cli: CliContext, sentence: Annotated[list[str], Argument(metavar="SENTENCE")]) -> None:
     """Say which command a sentence means."""
     from geness.commands.maintain import routing

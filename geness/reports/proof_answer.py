@@ -7,6 +7,7 @@ from geness.process.capture import ends_of
 from geness.proof.proving import Proved
 from geness.reports.answer import Answer, BehaviorData, CheckLineData, ExampleData, FileData, LineData, Sections
 from geness.reports.four_runs import four_runs
+from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.verdict import ProofRow
 from geness_protocols.task.lifecycle import Code
 
@@ -36,9 +37,7 @@ def shown_output(proved: Proved) -> str | None:
     return proved.failure_output and ends_of(proved.failure_output, _LONGEST_OUTPUT)
 
 
-def sections_of(proved: Proved) -> Sections:
-    """Returns the parts of an answer that describe the change as a whole."""
-    seen = proved.seen
+def behavior_of(seen: Observation) -> list[BehaviorData]:
     behavior = []
     for function in seen.behavior:
         if not function.compared:
@@ -53,11 +52,17 @@ def sections_of(proved: Proved) -> Sections:
                 examples=examples,
             )
         )
+    return behavior
+
+
+def sections_of(proved: Proved) -> Sections:
+    """Returns the parts of an answer that describe the change as a whole."""
+    seen = proved.seen
     return {
         "runs": four_runs(seen, proved.history.baselines),
         "files": [FileData(path=path, status=status) for path, status in proved.result.files.items()],
         "not_run": [LineData(path=line.path, line=line.line) for line in seen.not_run],
-        "behavior": behavior,
+        "behavior": behavior_of(seen),
     }
 
 

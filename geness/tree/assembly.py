@@ -22,10 +22,10 @@ from geness.process import bubblewrap
 from geness.process.sandbox_policy import Mount, Overlay
 from geness.tree import git
 
-_LEFT_OUT = frozenset(
+LEFT_OUT = frozenset(
     {".git", ".geness", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nx", ".turbo"}
 )
-_NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
+NODE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp", ".vitest"})
 _BUILD_CACHES = frozenset({"target", ".tox", ".nox", ".gradle"})
 # In a larger tree, the largest folders with no varying file are overlaid and not copied.
 _MAX_COPIED_FILES = 5_000
@@ -53,7 +53,7 @@ class _Size:
 
 
 # A build may remove or rename its output folder, which an overlay doesn't allow, so one of this size is always copied.
-_SMALL_FOLDER = _Size(20_000, 500 << 20)
+SMALL_FOLDER = _Size(20_000, 500 << 20)
 _FEW_PACKAGES = _Size(100, 10 << 20)
 _LARGEST_COPIED_FOLDER = _Size(300_000, 2 << 30)
 
@@ -123,7 +123,7 @@ class TreeAssembly:
                     self._overlay(path, left_out=self._bytecode_folders(path))
                 elif path in own_folders:
                     self._copy_folder(path, own_folders, overlaid)
-                elif entry.name not in _LEFT_OUT:
+                elif entry.name not in LEFT_OUT:
                     self._add_ignored_folder(path)
 
     def _copy_file(self, entry: os.DirEntry[str], path: str) -> None:
@@ -149,10 +149,10 @@ class TreeAssembly:
         folder = self.top / path
         is_environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
         is_packages = is_environment or folder.name == "node_modules"
-        left_out = _NODE_CACHES if folder.name == "node_modules" else ()
-        if not is_packages and _SMALL_FOLDER.holds(folder):
+        left_out = NODE_CACHES if folder.name == "node_modules" else ()
+        if not is_packages and SMALL_FOLDER.holds(folder):
             with suppress(shutil.Error):  # It has copied all that can be read.
-                ignore = shutil.ignore_patterns(*_LEFT_OUT)
+                ignore = shutil.ignore_patterns(*LEFT_OUT)
                 shutil.copytree(folder, self.copy_top / path, symlinks=True, ignore=ignore)
         elif self._can_overlay(path) and not _FEW_PACKAGES.holds(folder):
             self._overlay(path, [name for name in left_out if os.path.lexists(folder / name)])

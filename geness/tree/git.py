@@ -1,4 +1,4 @@
-"""Questions to Git. None of them changes the repository."""
+"""Questions to Git. None of them changes the user's repository."""
 
 import os
 import subprocess
@@ -61,23 +61,31 @@ def names(folder: Path, command: str, *arguments: str) -> list[bytes]:
     return done.stdout.split(b"\0")[:-1]
 
 
+def change(folder: Path, *arguments: str) -> None:
+    """Runs a command that makes or changes a temporary clone. A failure is raised."""
+    done = _run(folder, *arguments)
+    if done.returncode:
+        error = done.stderr.decode(errors="replace").strip()
+        raise Problem("SYSTEM_FAULT", f"Git could not make a temporary checkout: {error}")
+
+
 def head(folder: Path) -> str | None:
     """Returns the commit that is checked out, or None before the first commit."""
     return line(folder, "rev-parse", "--verify", "--quiet", "HEAD")
 
 
-def merge_base(folder: Path, ref: str) -> str:
+def merge_base(folder: Path, ref: str, head: str = "HEAD") -> str:
     """Returns the last commit that `ref` has in common with HEAD, and with whatever is being merged into HEAD."""
-    base = _commit_named(folder, ref) or _commit_of_remote_branch(folder, ref)
+    base = commit_named(folder, ref) or _commit_of_remote_branch(folder, ref)
     if base is None:
         raise bad_input(f"Git knows no commit named {ref}. In CI, fetch the whole history.", next="git branch --all")
-    commit = line(folder, "merge-base", base, "HEAD", *_being_merged(folder))
+    commit = line(folder, "merge-base", base, head, *_being_merged(folder))
     if commit is None:
         raise bad_input(f"Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.")
     return commit
 
 
-def _commit_named(folder: Path, ref: str) -> str | None:
+def commit_named(folder: Path, ref: str) -> str | None:
     found = line(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", ref)
     if found is None:
         return None
@@ -87,7 +95,7 @@ def _commit_named(folder: Path, ref: str) -> str | None:
 def _commit_of_remote_branch(folder: Path, name: str) -> str | None:
     """A clone made for CI often has `origin/main` and no `main`. Without `origin`, the remotes have to agree."""
     remotes = (line(folder, "remote") or "").splitlines()
-    commits = {remote: _commit_named(folder, f"refs/remotes/{remote}/{name}") for remote in {"origin", *remotes}}
+    commits = {remote: commit_named(folder, f"refs/remotes/{remote}/{name}") for remote in {"origin", *remotes}}
     found = set(filter(None, commits.values()))
     if len(found) == 1:
         return found.pop()

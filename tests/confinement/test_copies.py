@@ -14,7 +14,7 @@ IGNORED = ["node_modules/left-pad/index.js", "data/rows.db", ".venv/lib/module.p
 
 @pytest.fixture
 def all_is_large(monkeypatch):
-    for name in ("_SMALL_FOLDER", "_FEW_PACKAGES"):
+    for name in ("SMALL_FOLDER", "_FEW_PACKAGES"):
         monkeypatch.setattr(assembly, name, assembly._Size(0, 0))
     monkeypatch.setattr(assembly, "_MAX_COPIED_FILES", 0)
 

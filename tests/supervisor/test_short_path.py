@@ -1,16 +1,12 @@
 """`gee do`, from a sentence to a pull request, with roles that scripts play."""
 
-from pathlib import Path
-
 import pytest
 
 from tests.supervisor.drafts import ADD_TEST, ADDS, GREEN, QUICK_ADDS, SENTENCE, details, draft, drafts
 from tests.support.client import converse
 from tests.support.hosts import STEP
 from tests.support.terminal import Terminal
-from tests.support.world import BIN, CALC, FIX, QUICK_CONTRACT, TEST_ADD, TEST_CLASS
-
-REPOSITORY = Path(__file__).parents[2]
+from tests.support.world import CALC, FIX, QUICK_CONTRACT, TEST_ADD, TEST_CLASS
 
 
 def test_one_sentence_and_one_approval_complete_a_task(green):
@@ -225,26 +221,3 @@ def test_the_workers_prompt_agrees_with_the_prepare_command(quick, prepare, advi
     quick.approve(quick.clear("do", SENTENCE))
 
     assert advice in quick.envelopes("impl")[0]["prompt"]
-
-
-def run_action(world, **inputs):
-    summary = world.folder / "summary.md"
-    summary.write_text("")
-    variables = {"GEE": str(BIN / "gee"), "BASE": "main", "COMMANDS": "", "REFACTOR": "false"} | inputs
-    env = world.env | variables | {"GITHUB_STEP_SUMMARY": str(summary)}
-    return world.run("bash", REPOSITORY / ".github/check-change.sh", env=env).returncode, summary.read_text()
-
-
-def test_the_action_checks_a_completed_task_and_proves_any_other_change(green):
-    green.commit().git("switch", "--quiet", "--create", "fix")
-    waiting = green.clear("do", SENTENCE)
-    green.commit({"calc.py": GREEN["calc.py"].replace("2 * a", "a * 2")})
-    code, summary = run_action(green, COMMANDS="python -m pytest -q\n\n")
-    assert code == 1 and "## gee prove" in summary and "| detection | FAIL |" in summary
-    assert run_action(green, REFACTOR="true")[0] == 0
-
-    green.approve(waiting)
-    green.commit()
-
-    code, summary = run_action(green)
-    assert code == 0 and "## gee check" in summary and "| **new tests** | 1 failed, 1 passed | 2 passed |" in summary

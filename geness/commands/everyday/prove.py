@@ -39,6 +39,7 @@ class ProofOptions:
     refactor: bool = False
     accept: Sequence[str] = ()
     network: bool = False
+    waivers: Sequence[Waiver] = ()  # Those that come from elsewhere, such as a pull request's labels.
 
     def command_line(self) -> list[str]:
         words = ["gee", "prove"]
@@ -121,6 +122,7 @@ def _refuse_bad_options(options: ProofOptions) -> None:
 
 def _waivers(root: Path, commit: str | None, options: ProofOptions) -> list[Waiver]:
     waivers = [Waiver(name=name.strip(), declared_by="--accept") for name in options.accept]
+    waivers += options.waivers
     if options.refactor:
         waivers.append(Waiver(name=None, declared_by="--refactor"))
     if commit and options.base:

@@ -77,6 +77,20 @@ def check(given_root: Root, base: str | None, form: CheckFormat = "table", names
     return _answer(found, form, base, names)
 
 
+def completed_since(root: Path, base: str) -> list[CompletedTask]:
+    """Returns the completed tasks that a branch adds or changes, the oldest first."""
+    commit = git.merge_base(root, base)
+    return _tasks_to_run(root, _changed_since(root, commit, task_folders(root)), commit, _Findings())
+
+
+def adds_a_task(root: Path, base: str) -> bool:
+    """Whether `check` has anything to judge since `base`. A task whose documents don't agree counts too."""
+    commit = git.merge_base(root, base)
+    found = _Findings()
+    tasks = _tasks_to_run(root, _changed_since(root, commit, task_folders(root)), commit, found)
+    return bool(tasks or proof_answer.failures_among(found.lines))
+
+
 def _changed_since(root: Path, commit: str, folders: list[Path]) -> list[Path]:
     names = git.names(root, "diff", "--name-only", "--relative", "--no-renames", commit, "--", TASKS_FOLDER)
     names += git.names(root, "ls-files", "--others", "--", TASKS_FOLDER)

@@ -1,0 +1,1 @@
+"""Carries a proof to the pull request: the pre-push hook, the GitHub Action and `gee pr`."""

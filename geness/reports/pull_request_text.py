@@ -1,0 +1,105 @@
+"""The description of a pull request. It is short, since `verification.md` and the proof's own answer have the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from geness.documents.rendering import render
+from geness.reports import proof_answer, weaknesses
+from geness.reports.answer import Answer, BehaviorData, ExampleData, RunsData
+from geness.reports.four_runs import four_runs, markdown_table
+from geness_protocols.task.state import Task
+from geness_protocols.value import listed
+
+_MOST_ITEMS = 4
+_MOST_EXAMPLES = 3
+_MOST_TABLES = 3
+_UNCHECKED_SUBJECTS = ("not checked", "not run", "known failure", "flaky", "sandbox", "unnoticed", "review")
+
+
+@dataclass
+class Description:
+    """All of it is plain text, which the template escapes."""
+
+    holds: bool
+    verdict: str
+    title: str = ""
+    why: list[str] = field(default_factory=list)
+    commits: list[str] = field(default_factory=list)
+    decisions: list[str] = field(default_factory=list)
+    runs: list[RunsData] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    waived: list[str] = field(default_factory=list)
+    shown_by: list[str] = field(default_factory=list)
+    examples: list[ExampleData] = field(default_factory=list)
+    worth_a_look: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    report: str | None = None  # The path of the task's `verification.md`.
+
+    def say_that_more_changed(self, paths: Sequence[str]) -> None:
+        self.holds = False
+        self.verdict = f"Not proved as it is now: no task verified the current {listed(paths)}."
+
+
+def of_proof(answer: Answer) -> Description:
+    """Describes the answer of `gee prove` or `gee check`."""
+    lines = answer.get("checks", [])
+
+    def reasons(*subjects: str) -> list[str]:
+        return [line["reason"] for line in lines if line["subject"] in subjects and line["verdict"] != "FAIL"]
+
+    holds = answer["decision"] == "CLEAR"
+    by_contract = "Proved: the tasks' checks pass." if holds else "Not proved: `gee check` fails."
+    return Description(
+        holds=holds,
+        verdict=answer.get("summary", by_contract),
+        runs=answer.get("runs", []),
+        failures=[line["reason"] for line in proof_answer.failures_among(lines)],
+        waived=reasons("waived", "accepted"),
+        shown_by=reasons("detection"),
+        examples=_examples(answer.get("behavior", [])),
+        worth_a_look=reasons("worth a look"),
+        not_checked=reasons(*_UNCHECKED_SUBJECTS),
+    )
+
+
+def of_task(task: Task) -> Description:
+    verdict = task.run.verdict
+    seen = task.run.observation
+    assert verdict and seen
+    contract = task.contract
+    passing = [result for result in verdict.criteria if result.verdict == "PASS"]
+    outcomes = {criterion.name: criterion.outcome for criterion in contract.required}
+    failures = [*map(str, verdict.violations), *map(str, verdict.findings)]
+    for result in verdict.criteria:
+        if result.verdict != "PASS" and result.id in outcomes:
+            failures.append(f"{outcomes[result.id]}: {result.reason}")
+    standing = f"Not proved: the task is not completed, and {len(passing)} of {len(verdict.criteria)} criteria pass."
+    if task.completed_at:
+        standing = f"Proved: {len(passing)} of {len(verdict.criteria)} criteria pass."
+    unchecked = verdict.notes_of("not_checked", "unused", "not_run", "flaky", "known_failure")
+    return Description(
+        holds=bool(task.completed_at),
+        verdict=standing,
+        title=task.opening.title,
+        why=[] if contract.goal == task.opening.title else [contract.goal],
+        decisions=[decision.text for decision in contract.decisions],
+        runs=four_runs(seen, task.planning.baselines),
+        failures=failures,
+        waived=[*map(str, verdict.notes_of("accepted", "waived")), *task.run.overruled],
+        shown_by=[note.text for note in verdict.notes_of("detection")],
+        examples=_examples(proof_answer.behavior_of(seen)),
+        worth_a_look=[str(note) for note in verdict.notes_of("tested_literal", "test_setup", "loosened")],
+        not_checked=[*map(str, unchecked), *weaknesses.of_contract(task), *weaknesses.of_survey(task)],
+        report=f"{task.folder}/verification.md",
+    )
+
+
+def _examples(functions: Sequence[BehaviorData]) -> list[ExampleData]:
+    """Takes the first example of every function before the second of any."""
+    ranked = [(rank, example) for function in functions for rank, example in enumerate(function["examples"])]
+    return [example for _, example in sorted(ranked, key=lambda pair: pair[0])[:_MOST_EXAMPLES]]
+
+
+def markdown(description: Description) -> str:
+    tables = [markdown_table(runs) for runs in description.runs[:_MOST_TABLES]]
+    return render("documents/pull_request.md", it=description, tables=tables, most=_MOST_ITEMS)
