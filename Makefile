@@ -6,6 +6,8 @@ INSTALL := $(BIN)/pip install --quiet --quiet --disable-pip-version-check --cons
 .PHONY: demo test test-slow lint gauntlet bench schemas messages pictures
 
 demo: .venv/installed
+	@$(BIN)/gee demo --gate
+	@echo
 	@$(BIN)/gee demo
 
 test: .venv/installed-dev

@@ -1,5 +1,6 @@
 """Prints each figure beside its target. Name some benchmarks to run only those."""
 
+import json
 import shutil
 import sqlite3
 import sys
@@ -58,6 +59,32 @@ def quick_commands(folder):
     yield ratio("a hook / bare Python", costs["hook"], costs["bare"], 5)
     if specify:
         yield ratio("Spec Kit's `specify workflow status` / bare Python", costs["specify"], costs["bare"])
+
+
+def _gate_hooks(world):
+    """The two hooks of a turn that changes nothing, in a tree that has uncommitted work."""
+    world.clear("gate", "on", "--run", "true")
+    world.run("sh", "-c", f"{FREE_FIX}; {ADD_TEST}; echo mine > notes.txt")
+
+    def send(process):
+        process.stdin.write(json.dumps({"session_id": "chat", "cwd": str(world.root), "prompt": "Explain add"}))
+
+    return {event: partial(cost, world, BIN / "geness", "hook", event, talk=send) for event in ("prompt", "stop")}
+
+
+def gate(folder):
+    for name, world in ("", World(folder / "plain").commit(CALC)), (", set up", World(folder / "set-up").setup()):
+        costs = in_turns(21, bare=partial(cost, world, PYTHON, "-c", "pass"), **_gate_hooks(world))
+        yield ratio(f"the gate's prompt hook{name} / bare Python", costs["prompt"], costs["bare"], 5)
+        yield ratio(f"its stop with no change{name} / bare Python", costs["stop"], costs["bare"], 5)
+    world = World(folder / "large").commit(CALC | _modules(50_000))
+    costs = in_turns(3, hashing=partial(cost, world, PYTHON, "-c", HASH_ALL), **_gate_hooks(world))
+    yield ratio("the gate's prompt hook among 50,000 files / hashing them once", costs["prompt"], costs["hashing"], 1)
+    yield ratio("its stop with no change there / hashing them once", costs["stop"], costs["hashing"], 1)
+
+
+def _modules(count):
+    return {f"src/part{n // 50}/module{n}.py": f"value_{n} = {n}\n".ljust(4096, "#") for n in range(count)}
 
 
 def _total(*costs):
@@ -183,7 +210,7 @@ def large_repository(folder):
     runs = {}
     for count in (5_000, 50_000):
         world = World(folder / str(count))
-        world.write({f"src/part{n // 50}/module{n}.py": f"value_{n} = {n}\n".ljust(4096, "#") for n in range(count)})
+        world.write(_modules(count))
         world.setup()
         runs |= {f"{count}x{attempts}": partial(_impl, world, attempts) for attempts in (1, 5)}
     runs["whole"] = partial(_short_path, world)
@@ -238,7 +265,17 @@ def lessons(folder):
     yield ratio("recall among 10,000 / the command's start-up", costs["large"], costs["start"], 0.1)
 
 
-BENCHMARKS = (quick_commands, whole_commands, server, history, large_repository, many_changes, loud_output, lessons)
+BENCHMARKS = (
+    quick_commands,
+    gate,
+    whole_commands,
+    server,
+    history,
+    large_repository,
+    many_changes,
+    loud_output,
+    lessons,
+)
 
 
 def main(chosen):

@@ -52,7 +52,17 @@ def save(name, title, screen):
     console.save_svg(str(PICTURES / f"{name}.svg"), title=title, theme=MONOKAI, unique_id=name, code_format=SVG)
 
 
-def main():
+def gate():
+    command = "gee demo --gate"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Tmux(World(Path(folder)), f"{command}; sleep 60", lines=100) as terminal,
+    ):
+        terminal.wait_for("gee gate on")
+        save("gate", command, terminal.screen(colours=True).partition("In a project of your own")[0])
+
+
+def task():
     command = 'gee do "refuse expired coupons"'
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -66,4 +76,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    gate()
+    task()

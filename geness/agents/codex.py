@@ -38,7 +38,7 @@ FACTS = HostFacts(
     placeholders=(".aws", ".codex", ".agents"),
     litter=(),
     marketplace_file=".agents/plugins/marketplace.json",
-    install_notes=("Codex runs its optional hooks only once you trust them.",),
+    install_notes=("Codex runs the hooks, and so the gate, only once you trust them with /hooks.",),
 )
 
 # Never add `-s`, which silently discards the permission profile. The user's rules are loaded. One that allows a command

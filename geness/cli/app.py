@@ -15,14 +15,14 @@ import typer
 from typer.main import get_command
 
 from geness import __version__
-from geness.cli import lessons, project, queries, workflow
+from geness.cli import gate, lessons, project, queries, workflow
 from geness.cli.context import with_context
 from geness.problem import STOPPED, Problem, bad_input
 from geness.reports import render
 
 # The keys are the headings in `gee --help`.
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Every day": [queries.prove, workflow.do, workflow.amend, queries.pr],
+    "Every day": [queries.prove, gate.gate, workflow.do, workflow.amend, queries.pr],
     "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
     "Agree": [
         workflow.brief,

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from geness.cli import prompts
+from geness.cli import gate, prompts
 from geness.cli.context import CliContext
 from geness.commands.faults import call_safely
 from geness.problem import Problem, clear
@@ -25,15 +25,22 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
 class Host(StrEnum):
     claude = "claude"
     codex = "codex"
+    gemini = "gemini"
+    copilot = "copilot"
+    cursor = "cursor"
 
 
 HostName = Annotated[Host | None, Argument(help="Left out, each host that is installed.", show_default=False)]
 
 
-def demo(cli: CliContext) -> None:
+def demo(
+    cli: CliContext, of_the_gate: Annotated[bool, Option("--gate", help="Watch the gate in a chat instead.")] = False
+) -> None:
     """Watch the whole loop catch a scripted worker that cheats."""
     from geness.commands.start import demo as demo_service
 
+    if of_the_gate:
+        cli.finish(gate.demo(cli))
     if not cli.as_json:
         print(wrapped(translate(demo_service.LABEL)), end="\n\n")
         print(*table((label, translate(text)) for label, text in demo_service.SYNOPSIS), sep="\n", end="\n\n")
@@ -153,17 +160,24 @@ def _print_trial(trial: TrialData) -> None:
 
 
 def install(cli: CliContext, host: HostName = None) -> None:
-    """Add the plugin to Claude Code and Codex, or update it."""
+    """Add the plugin, or the gate's hooks, to your agents. It also updates them."""
+    from geness.commands.everyday import gate as gate_service
     from geness.commands.start import plugin_install
 
-    cli.finish(call_safely(plugin_install.install, host.value if host else None))
+    answer = call_safely(plugin_install.install, host.value if host else None)
+    if answer["decision"] == "CLEAR" and cli.interactive and gate_service.can_offer(cli.root):
+        print(*map(wrapped, answer["reasons"]), sep="\n", end="\n\n")
+        answer["reasons"] = []  # They are on the screen already.
+        if prompts.confirm("Switch the gate on here, so that each turn of a chat is proved?", default=True):
+            answer = gate.switch_on(cli)
+    cli.finish(answer)
 
 
 def uninstall(cli: CliContext, host: HostName = None) -> None:
     """Remove the plugin. No data goes with it."""
     from geness.commands.start import plugin_install
 
-    cli.finish(call_safely(plugin_install.uninstall, host.value if host else None))
+    cli.finish(call_safely(plugin_install.uninstall, host.value if host else None, cli.interactive))
 
 
 def config(

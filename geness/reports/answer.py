@@ -290,6 +290,21 @@ class ImportData(TypedDict):
     left_out: list[ImportedStatementData]
 
 
+class GateTurnData(TypedDict):
+    """One stop of an agent over a changed tree. `at` is in seconds since 1970, and `line` is the verdict in words."""
+
+    at: float
+    outcome: str
+    seconds: float
+    line: str
+    other_findings: list[str]
+
+
+class GateData(TypedDict):
+    on: bool
+    turns: list[GateTurnData]
+
+
 # `import` is a keyword, so a class can't have it as a key.
 _ImportSection = TypedDict("_ImportSection", {"import": ImportData}, total=False)
 
@@ -321,6 +336,7 @@ class Sections(_ImportSection, total=False):
     lessons: list[LessonData]
     memory: Literal["UNINITIALIZED", "EMPTY", "AVAILABLE", "UNAVAILABLE"]
     setup: SetupData
+    gate: GateData
     checks: list[CheckLineData]
     details: list[Row]
 

@@ -83,11 +83,15 @@ class Approvals(UserWritten):
 
 
 class Timeouts(UserWritten):
-    """`retry_seconds` is how long Geness waits, in all, for a host's failing service before it blocks the task."""
+    """`retry_seconds` is how long Geness waits, in all, for a host's failing service before it blocks the task.
+
+    `gate_seconds` must end before the hour after which the agents end the gate's hook.
+    """
 
     idle_seconds: Seconds = 900
     takeover_seconds: Seconds = 30
     retry_seconds: Annotated[int, Field(ge=0, le=3600)] = 60
+    gate_seconds: Annotated[int, Field(ge=1, le=3000)] = 300
 
 
 class Strength(UserWritten):

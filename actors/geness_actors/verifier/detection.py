@@ -84,9 +84,11 @@ def is_only_a_missing_name(policy: Policy, seen: Observation, history: History) 
     failing = [test for each in seen.comparisons if each.old_code for test in each.old_code.failing_tests]
     failing = [test for test in failing if not test.failed_before or test.unloaded]
     is_detected = any(detection(check, seen, history) for check in policy.checks)
-    return (
-        is_detected and bool(failing) and all(test.unloaded or test.error in _MISSING_NAME_ERRORS for test in failing)
-    )
+    return is_detected and bool(failing) and all(map(lacks_a_name, failing))
+
+
+def lacks_a_name(test: Test) -> bool:
+    return test.unloaded or test.error in _MISSING_NAME_ERRORS
 
 
 def _adds_only_empty_tests(seen: Observation) -> bool:

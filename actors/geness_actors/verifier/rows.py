@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
 
-from geness_actors.verifier import accounting, comparing, detection, judge
+from geness_actors.verifier import accounting, blame, comparing, detection, judge
 from geness_actors.verifier.criteria import judge_check
 from geness_actors.verifier.waivers import Waivable, Waivers
 from geness_protocols.proof.check import Check, Comparison
@@ -159,7 +159,9 @@ class _RowWriter:
         if result.verdict != "PASS" and run and any(denial.needs == "network" for denial in run.denials):
             reason += ". To allow that, pass --network"
         # In a proof, a row that neither passes nor fails is a note.
-        return ProofRow(subject="checks", verdict="PASS" if result.verdict == "PASS" else "FAIL", reason=reason)
+        verdict: Result = "PASS" if result.verdict == "PASS" else "FAIL"
+        repairable = blame.must_mend_check(result, run, self.history.baselines.get(check.key), self.seen)
+        return ProofRow(subject="checks", verdict=verdict, reason=reason, repairable=repairable)
 
     def _finding(self, finding: Waivable) -> ProofRow:
         subject = _SUBJECT_OF_RULE[finding.rule]
@@ -173,7 +175,8 @@ class _RowWriter:
             path = finding.path
             reason = str(finding)
         waiver = None if self.policy.has_contract or finding.rule == "stand_in" else self._waivers.name_for(finding)
-        return ProofRow(subject=subject, verdict="FAIL", reason=reason, path=path, line=finding.line, waiver=waiver)
+        row = ProofRow(subject=subject, verdict="FAIL", reason=reason, path=path, line=finding.line, waiver=waiver)
+        return row.replace(repairable=blame.must_mend_finding(finding, self.seen))
 
     def _without_a_finding(self, subject: str, checks_pass: bool) -> Iterator[ProofRow]:
         if subject in ("frozen files", "scope") and self.policy.has_contract:

@@ -24,12 +24,13 @@ from geness_protocols.config import ProjectConfig
 _MOST_SAMPLED_TESTS = 200
 
 
-def checks_for(trees: TreePair, commit: str | None) -> list[str]:
+def checks_for(trees: TreePair, commit: str | None, reads_config: bool = True) -> list[str]:
     """Returns the checks of the base, any that the change adds, and every other suite that it touches. It blocks."""
     root = trees.scanner.root
     touched = [path for path in trees.changed_paths if not (is_document(path) or is_supporting(path))]
     # Setup recorded the forms that work once `prepare` has run, and a proof installs nothing.
-    recorded = without_prepare(root, [*_recorded_at(trees, commit), *project_config(root).checks])
+    configured = project_config(root).checks if reads_config else ()
+    recorded = without_prepare(root, [*_recorded_at(trees, commit), *configured])
     commands = with_suites(root, recorded, touched)
     if trees.base and any(map(decides_the_suite, touched)):
         with temporary_folder() as folder:

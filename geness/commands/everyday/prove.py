@@ -77,7 +77,7 @@ async def prove_async(given_root: Root, options: ProofOptions, form: CheckFormat
 
 async def prove_since_commit(root: Path, options: ProofOptions) -> Proved | None:
     """Returns None if nothing differs from the base."""
-    _refuse_bad_options(options)
+    refuse_bad_options(options)
     commit = await asyncio.to_thread(git.head, root)
     if options.base:
         commit = await asyncio.to_thread(git.merge_base, root, options.base)
@@ -108,7 +108,7 @@ def policy_for(commands: Sequence[str], waivers: Sequence[Waiver] = (), network:
     )
 
 
-def _refuse_bad_options(options: ProofOptions) -> None:
+def refuse_bad_options(options: ProofOptions) -> None:
     if options.base is not None and not options.base.strip():
         raise bad_input("--base needs a branch or a commit.", next="gee prove --base REF")
     if not all(name.strip() for name in options.accept):

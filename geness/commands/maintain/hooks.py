@@ -1,4 +1,7 @@
-"""The replies to a host's hooks. They only advise: nothing here changes a task, and no fault here reaches the host."""
+"""The replies to a host's hooks. Nothing here changes a task, and no fault here reaches the host.
+
+A hook runs at every turn of a chat, so whatever only some projects need is imported late.
+"""
 
 import json
 import os
@@ -6,16 +9,14 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from geness.commands.task_answers import describe_task
+from geness.gate.payloads import HookCall, Payload
+from geness.gate.switch import is_on_anywhere
+from geness.gate.turn import Reply
 from geness.project.identity import locate
 from geness.store import views
 from geness.store.files import owner_only
 from geness.store.home import Workspace, make_private_folder
-
-# The JSON object that a host sends to a hook, or that it expects back.
-Payload = dict[str, Any]
 
 _MAX_TASKS = 3
 _LONGEST_QUERY = 1000
@@ -36,6 +37,8 @@ def _note_on_tasks_left_out(workspace: Workspace, shown: int) -> list[str]:
 
 def _on_session_start(workspace: Workspace, payload: Payload) -> Payload:
     """Tells the model of the unfinished tasks and their next steps."""
+    from geness.commands.task_answers import describe_task
+
     newest = views.unfinished(workspace)[:_MAX_TASKS]
     if not newest:
         return {}
@@ -101,15 +104,36 @@ def run_hook(event: str, root: str | Path | None) -> None:
 
 
 def hook_reply(event: str, request: bytes, root: str | Path | None = None) -> str:
-    """Returns the text for the hook to print. It is empty if there is nothing to say, or if anything goes wrong."""
+    """Returns the text for the hook to print. It is empty if there is nothing to say, or if the request is not one."""
     if os.environ.get("GENESS_ROLE"):
         return ""  # Geness itself started this host, to play one of a task's roles.
     try:
         payload = json.loads(request or b"{}")
-        workspace = locate(root, Path(payload.get("cwd", ".")))
-        reply = _HANDLERS[event](workspace, payload)
+        call = HookCall.of(payload | ({"cwd": root} if root else {}))
     except Exception:
         return ""
-    if not reply:
-        return ""
-    return json.dumps(reply)
+    try:
+        advice = _HANDLERS[event](locate(root, call.folder), payload)
+    except Exception:
+        advice = {}  # The project may well not be set up, which the gate doesn't need.
+    reply = Reply()
+    if event in ("prompt", "stop") and is_on_anywhere():
+        reply = _reply_of_the_gate(event, call, has_open_task=bool(advice))
+    return call.printed(reply, advice)
+
+
+def _reply_of_the_gate(event: str, call: HookCall, has_open_task: bool) -> Reply:
+    """A fault lets the agent stop, and the user hears of it."""
+    from geness.commands.everyday import gate_hooks
+
+    try:
+        reply = gate_hooks.on_prompt(call) if event == "prompt" else gate_hooks.on_stop(call, has_open_task)
+    except Exception as fault:
+        cause = " ".join(f"{type(fault).__name__}: {fault}".split())
+        reply = Reply(message=f"Not proved: the gate failed with {cause}. To prove the work, run `gee prove`.")
+    if not reply.message:
+        return reply
+    from geness.text import visible
+    from geness.translation import translate
+
+    return Reply(message=f"Geness: {visible(translate(reply.message))}")

@@ -1,4 +1,4 @@
-"""`gee install` and `gee uninstall`, which manage the plugin through each host's own commands."""
+"""`gee install` and `gee uninstall`, which manage the plugin through each host's own commands, and others' hooks."""
 
 import json
 import shlex
@@ -6,11 +6,14 @@ import shutil
 from pathlib import Path
 
 import geness_plugin
-from geness.agents import hosts, plugins
+from geness.agents import hook_files, hosts, plugins
 from geness.agents.failures import shorten
+from geness.agents.hook_files import HookFiles
 from geness.agents.host import run_host_command
+from geness.commands.everyday.gate import require_the_user
 from geness.commands.start.setup import refuse_workers
 from geness.documents.configs import user_config
+from geness.gate.switch import is_on_anywhere
 from geness.problem import Problem, clear
 from geness.reports.answer import Answer
 from geness.store.files import write_private
@@ -22,12 +25,12 @@ _DESCRIPTION = "A contract that you approve, and a done that rests on evidence"
 _SOURCE_IN_REPOSITORY = "./host_plugins/geness_plugin"
 
 
-def install(chosen: Host | None) -> Answer:
-    """Installs or updates the plugin in one host, or in each host that is installed."""
+def install(chosen: str | None) -> Answer:
+    """Installs or updates the plugin, or else the gate's hooks, in one agent or in each that is installed."""
     refuse_workers()
-    programs = _installed_programs(chosen)
-    marketplace_folder = _stage_marketplace()
+    programs, hooked = _agents(chosen)
     notes = []
+    marketplace_folder = _stage_marketplace() if programs else home()
     for host, program in programs.items():
         for arguments in hosts.REGISTRY[host].install_commands(marketplace_folder):
             result = run_host_command(program, *arguments)
@@ -36,18 +39,27 @@ def install(chosen: Host | None) -> Answer:
                 raise Problem(Code.SETUP_ATTENTION, reason, next=f"gee uninstall {host}")
         notes.append(f"The plugin is installed in {host}. Start a new session there, and say what you want.")
         notes += hosts.REGISTRY[host].FACTS.install_notes
-    return clear(*notes, next="gee setup")
+    for agent, files in hooked.items():
+        files.install()
+        notes += [f"The gate's hooks are installed in {agent}. Start a new session there.", *files.notes]
+    return clear(*notes, next="gee gate on")
 
 
-def uninstall(chosen: Host | None) -> Answer:
+def uninstall(chosen: str | None, at_terminal: bool) -> Answer:
     refuse_workers()
-    programs = _installed_programs(chosen)
+    if is_on_anywhere():
+        require_the_user(
+            at_terminal, "The gate needs the hooks, so only you can remove them, at a terminal.", "gee gate"
+        )
+    programs, hooked = _agents(chosen)
     for host, program in programs.items():
         # These commands fail when the plugin is already gone, so the host's list of plugins decides.
         results = [run_host_command(program, *arguments) for arguments in hosts.REGISTRY[host].uninstall_commands()]
         if hosts.REGISTRY[host].installed_plugin_version(program):
             raise Problem(Code.SETUP_ATTENTION, f"{host} still has the plugin: {shorten(results[0].output)}")
-    return clear(f"The plugin is not in {' or '.join(programs)}. Your tasks and lessons are kept.")
+    for files in hooked.values():
+        files.uninstall()
+    return clear(f"The plugin is not in {' or '.join([*programs, *hooked])}. Your tasks and lessons are kept.")
 
 
 def marketplaces(source: str = _SOURCE_IN_REPOSITORY) -> dict[str, object]:
@@ -55,15 +67,20 @@ def marketplaces(source: str = _SOURCE_IN_REPOSITORY) -> dict[str, object]:
     return {host.FACTS.marketplace_file: host.marketplace(source, _DESCRIPTION) for host in hosts.REGISTRY.values()}
 
 
-def _installed_programs(chosen: Host | None) -> dict[Host, str]:
+def _agents(chosen: str | None) -> tuple[dict[Host, str], dict[str, HookFiles]]:
+    """Returns the program of each host that takes the plugin, and the files of each agent that takes only hooks."""
     config = user_config()
     programs = {}
     for host in HOSTS:
         program = hosts.program(host, config)
         if program and chosen in (None, host):
             programs[host] = program
-    if programs:
-        return programs
+    hooked = {}
+    for agent, files in hook_files.AGENTS.items():
+        if chosen == agent or (chosen is None and (files.is_at_hand() or files.is_installed())):
+            hooked[agent] = files
+    if programs or hooked:
+        return programs, hooked
 
     if chosen:
         reason = f"{chosen} is not installed. Install it, or set hosts.{chosen}.path."

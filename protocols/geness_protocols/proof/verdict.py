@@ -176,7 +176,8 @@ class ProofRow(Value):
     """One line of a proof. A row whose verdict is NOT_RUN is a note.
 
     `criterion` is set if the row is about one criterion. `waiver` is what to accept if the finding is meant, or an
-    empty string if declaring a refactoring is the way through.
+    empty string if declaring a refactoring is the way through. A failure is `repairable` if the author of the change
+    must mend it, whatever the change is for.
     """
 
     subject: str
@@ -186,6 +187,7 @@ class ProofRow(Value):
     path: str | None = None
     line: int = 0
     waiver: str | None = None
+    repairable: bool = False
 
     @property
     def fails(self) -> bool:
