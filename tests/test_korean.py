@@ -85,7 +85,7 @@ def test_a_whole_task_reads_in_korean_and_the_users_words_stay_as_they_are(calc)
     approval = screen(calc, "do", "--from", calc.folder / "contract.md")
     assert re.search("목표 +timed out", approval)
     assert re.search("AC-001 +no tests", approval)
-    assert "$ grep -q 'a + b' calc.py  → 종료 코드 0" in approval
+    assert "$ grep -q 'a + b' calc.py" in approval
 
     stop = screen(calc, "approve", "--digest", calc.gee("status")["pending"]["digest"])
     assert "notes.txt: 범위 밖입니다" in stop

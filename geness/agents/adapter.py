@@ -40,6 +40,7 @@ class AgentCall:
     hidden_variables: tuple[str, ...] = ()
     execution: Execution | None = None
     sandboxed: bool = True
+    subagents: bool = False  # The worker may start subagents, which have the same limits.
 
     @property
     def writes(self) -> bool:

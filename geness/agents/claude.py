@@ -54,10 +54,8 @@ _COMMON_FLAGS = (
     "-p", "--output-format", "stream-json", "--verbose", "--restricted", "--strict-mcp-config",
     "--disable-slash-commands", "--no-session-persistence", "--permission-prompts", "none",
 )  # fmt: skip
-_WORKER_FLAGS = (
-    "--permission-mode", "acceptEdits", "--tools", "Read,Edit,Write,Glob,Grep,Bash", "--allowedTools", "Bash",
-)  # fmt: skip
-_READER_FLAGS = ("--permission-mode", "dontAsk", "--tools", "Read,Glob,Grep")
+_WORKER_FLAGS = ("--permission-mode", "acceptEdits", "--allowedTools", "Bash")
+_READER_FLAGS = ("--permission-mode", "dontAsk")
 _KEPT_USER_SETTINGS = ("model", "apiKeyHelper", "env", "awsAuthRefresh", "awsCredentialExport", "forceLoginMethod")
 _DOTENV_FILES = (".env", ".env.local")
 _RULE_WITH_RELATIVE_PATH = re.compile(r"(?P<tool>Read|Edit|Write|Glob|Grep)\((?P<path>/(?!/).*)\)")
@@ -89,6 +87,7 @@ class Claude(HostAdapter):
 
         argv = [self._program, *_COMMON_FLAGS]
         argv += _WORKER_FLAGS if self.call.writes else _READER_FLAGS
+        argv += ["--tools", ",".join(_tools(self.call))]
         argv += ["--settings", str(settings_file)]
         argv += ["--json-schema", json.dumps(with_names_for_models(self.call.schema))]
         if self._model:
@@ -149,6 +148,15 @@ class Claude(HostAdapter):
         if self.call.writes and isinstance(denials, list) and len(denials) >= max(1, self._tool_calls):
             return AgentFailure(Cause.PERMISSION_DENIED, "every tool that it tried was denied")
         return None
+
+
+def _tools(call: AgentCall) -> list[str]:
+    tools = ["Read", "Glob", "Grep"]
+    if call.writes:
+        tools += ["Edit", "Write", "Bash"]
+    if call.subagents:
+        tools.append("Agent")
+    return tools
 
 
 def _usage(result: dict[str, Any]) -> Usage:

@@ -102,9 +102,9 @@ class CliContext:
     def with_users_yes(self) -> "CliContext":
         return replace(self, user_agreed=True)
 
-    def finish(self, answer: Answer, text_only: bool = False) -> NoReturn:
+    def finish(self, answer: Answer, text_only: bool = False, verbose: bool = False) -> NoReturn:
         """Prints the answer, and ends the command with its exit code."""
-        raise typer.Exit(render.print_answer(answer, self.as_json, text_only))
+        raise typer.Exit(render.print_answer(answer, self.as_json, text_only, verbose))
 
 
 def with_context(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,7 @@
 """The conversation at a terminal, which asks one question or decision at a time and leads from stage to stage."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from geness.cli import prompts
 from geness.cli.context import CliContext
@@ -19,6 +19,9 @@ from geness.reports.next_step import TaskCommand, command_of
 from geness.reports.style import styled, wrapped
 from geness.translation import translate
 
+if TYPE_CHECKING:
+    from geness_protocols.task.lifecycle import PendingKind
+
 
 class _Offer(NamedTuple):
     question: str
@@ -32,6 +35,8 @@ _OFFERS = {
 }
 # A no rejects these decisions. Any other decision simply goes on waiting.
 _REJECTED_BY_NO = ("answers", "proposal", "restatement")
+# The screens of these decisions say by themselves what they are about.
+_SHOWN_WITHOUT_TASK = (*_REJECTED_BY_NO, "contract", "plan")
 _SLASH_COMMANDS: dict[str, AnswerAction] = {"/defer": "defer", "/dismiss": "dismiss"}
 
 
@@ -89,6 +94,7 @@ class InteractiveSession:
         self._cli = cli
         self._run = run
         self._has_explained_keys = False
+        self._has_agreed = False
 
     def continue_from(self, answer: Answer) -> Answer:
         """Returns the answer that the conversation ends with. Each of the user's replies is stored at once."""
@@ -123,6 +129,8 @@ class InteractiveSession:
         return None
 
     def _offer_stage(self, answer: Answer, offer: _Offer, task_id: str) -> Answer:
+        if self._has_agreed:  # A yes to one stage's result is a yes to going on.
+            return self._cli.change(offer.use_case, task_id)
         print(render.screen(answer, before_prompt=True), end="\n\n")
         if not prompts.confirm(offer.question, default=True):
             raise _Declined(_outcome_of(answer))
@@ -156,10 +164,9 @@ class InteractiveSession:
             return {**answer, "pending": None}
 
         kind = pending["kind"]
-        _print_decision(answer, with_task=kind not in _REJECTED_BY_NO)
-        agreed = prompts.confirm(QUESTIONS[kind])
+        agreed = _show_and_confirm(answer, kind)
         if not agreed and kind == "restatement":
-            own_words = prompts.ask("Say it in your own words, or Enter to add a question:")
+            own_words = prompts.ask("Say it in your own words, or Enter to go through the answers:")
             if own_words:
                 return self._cli.change(interviews.answer, task_id, "restatement", own_words)
         if not agreed and kind == "contract" and self._amends:
@@ -167,6 +174,7 @@ class InteractiveSession:
             if change:
                 return self._cli.change(short_path.amend, task_id, change)
         print()
+        self._has_agreed = agreed
         if agreed:
             return self._cli.with_users_yes().change(approvals.approve, task_id, pending["digest"], self._run)
         if kind in _REJECTED_BY_NO:
@@ -174,10 +182,18 @@ class InteractiveSession:
         raise _Declined(_left_waiting(answer))
 
 
-def _print_decision(answer: Answer, with_task: bool) -> None:
+def _show_and_confirm(answer: Answer, kind: "PendingKind") -> bool:
     task = answer.get("task")
-    if not with_task:
+    if kind in _SHOWN_WITHOUT_TASK:
         answer = {**answer, "task": None}
-    print(render.screen(answer, before_prompt=True), end="\n\n")
+    whole = render.screen(answer, before_prompt=True)
+    folded = render.screen(answer, before_prompt=True, folds=True)
+    print(folded, end="\n\n")
     if task and task["blocker"]:
         print(wrapped(task["blocker"]["reason"]), end="\n\n")
+    if folded != whole:
+        agreed = prompts.confirm_or_unfold(QUESTIONS[kind])
+        if agreed is not None:
+            return agreed
+        print(f"\n{whole}", end="\n\n")
+    return prompts.confirm(QUESTIONS[kind])

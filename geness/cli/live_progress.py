@@ -44,7 +44,14 @@ def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
             )
         case events.VerdictGiven() if task["attempts"]:
             yield from _verdict_lines(event.verdict)
-        case events.StepEnded() | events.TestsFrozen() | events.ReviewReceived() | events.LeaseGranted():
+        case (
+            events.StepEnded()
+            | events.StepJudged()
+            | events.ReplanBegan()
+            | events.TestsFrozen()
+            | events.ReviewReceived()
+            | events.LeaseGranted()
+        ):
             description = event.describe()
             if description:
                 yield wrapped(translate(description), 4, f"  {styled('·', 'dim')} ")

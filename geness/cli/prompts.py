@@ -6,8 +6,9 @@ import termios
 from geness.reports.style import table, wrapped
 from geness.translation import translate
 
-# "ㅛ" is what the Y key types on a Korean keyboard.
+# "ㅛ" and "ㅊ" are what the Y and C keys type on a Korean keyboard.
 _YES = ("y", "yes", "네", "예", "응", "ㅛ")
+_UNFOLD = ("c", "ㅊ")
 
 
 def ask(question: str) -> str:
@@ -31,6 +32,14 @@ def confirm(question: str, default: bool = False) -> bool:
     if not reply:
         return default
     return reply.lower() in _YES
+
+
+def confirm_or_unfold(question: str) -> bool | None:
+    """Asks as `confirm` does, and returns None if the user wants to see the folded commands first."""
+    reply = _read_line(f"{wrapped(translate(question))} {translate('(c shows the commands in full)')} [y/N] ").lower()
+    if reply in _UNFOLD:
+        return None
+    return reply in _YES
 
 
 def choose(question: str, choices: list[str]) -> int | None:

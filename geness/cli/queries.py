@@ -61,7 +61,7 @@ def status(
             answer = cli.query(task_queries.verbose_status, found["id"])
         else:
             answer = cli.query(task_queries.status_with_report, found["id"])
-    cli.finish(answer)
+    cli.finish(answer, verbose=verbose)
 
 
 def tasks(cli: CliContext) -> None:

@@ -7,6 +7,7 @@ from geness.commands import stage_report
 from geness.commands.finish import finish_screen
 from geness.reports.answer import Row, Sections
 from geness.reports.approval_screens import screen
+from geness.reports.memory_state import describe_memory
 from geness.supervisor.context import TaskContext
 from geness.supervisor.supervisor import Supervisor
 from geness_protocols.proof.evidence import Observation
@@ -69,6 +70,8 @@ def task_details(task: Task) -> Iterator[Row]:
     for host in task.hosts:
         yield "Host", str(host)
     yield "Documents", task.folder
+    if memory := describe_memory(task.planning):
+        yield "Memory", memory
     for receipt in task.receipts:
         yield "Approved", f"{receipt.kind} {receipt.digest[:_SHORT_DIGEST_LENGTH]} by {receipt}"
     for attempt in task.run.attempts:

@@ -27,7 +27,7 @@ from geness.mcp.forms import Question
 from geness.mcp.hints import hint_for
 from geness.problem import Problem, bad_input
 from geness.process.capture import ends_of
-from geness.reports.answer import Answer, Row, add_warnings, is_error, is_finished
+from geness.reports.answer import DIGEST_LABEL, Answer, Row, add_warnings, is_error, is_finished
 from geness.reports.approval_screens import QUESTIONS
 from geness.reports.next_step import TaskCommand, command_of
 from geness.text import clipped
@@ -103,7 +103,7 @@ def _add_screen(result: Answer, root: str) -> None:
     if result.get("pending") or task["state"] == "COMPLETED":
         screen = call_safely(task_queries.current_screen, root, task["id"])
         rows = screen.get("details", [])
-        result["details"] = [(label, text) for label, text in rows[:_MAX_ROWS] if label != "Digest"]
+        result["details"] = [(label, text) for label, text in rows[:_MAX_ROWS] if label != DIGEST_LABEL]
         result["text"] = ends_of(screen.get("text") or "", _LONGEST_OUTPUT) or None
 
 

@@ -32,7 +32,6 @@ Fields = dict[str, Any]
 REFUSED = "The host refused to show the form."
 INVALID_REPLY = "The form came back with no decision, so the host may not have shown it."
 
-_PERMISSION_LABELS = ("Scope", "Tests", "Permits", "Prepare")
 _MAX_LINES = 200
 _MAX_LABEL_LENGTH = 12
 _CONTINUATION_LABEL = "·"
@@ -73,6 +72,7 @@ def form_for_client(client_name: str, asked: Question) -> Elicit[Any] | None:
     from geness.agents import hosts
     from geness.agents.host import PagedForm, ScrollingForm
 
+    # The subject is part of the message, because MCP accepts an answer only for the very form that it was given to.
     sections = _sections(asked)
     title = translate(asked.title)
     decision_fields = _decision_fields(asked)
@@ -128,14 +128,12 @@ def _remove_title(schema: dict[str, Any]) -> None:
 
 
 def _sections(asked: Question) -> list[_Section]:
-    """Groups the rows under their labels. What a contract permits comes first."""
+    """Groups the rows under their labels."""
     sections: list[_Section] = []
     for label, text in asked.rows:
         if label or not sections:
             sections.append(_Section(visible(label), []))
         sections[-1].texts.append(visible(text))
-    if asked.kind == "contract":
-        sections.sort(key=lambda section: section.label not in _PERMISSION_LABELS)
     return [_Section(translate_label(section.label), section.texts) for section in sections]
 
 

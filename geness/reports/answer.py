@@ -57,6 +57,8 @@ StateName = Literal[
 ]
 # A label and a text, which a screen shows side by side.
 Row = tuple[str, str]
+# The label of the row that only `--verbose` and the JSON show.
+DIGEST_LABEL = "Digest"
 
 
 class CriterionData(TypedDict):

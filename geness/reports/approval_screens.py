@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from geness.reports import weaknesses
-from geness.reports.answer import Row
+from geness.reports.answer import DIGEST_LABEL, Row
 from geness.reports.contract_screen import command_text, contract_rows, criterion_rows, labelled
-from geness.reports.memory_state import describe_memory
 from geness.translation import translate, translate_if_built_in
 from geness_protocols.agreement.interview import Ledger
 from geness_protocols.agreement.plan import Step
+from geness_protocols.proof.evidence import Survey
 from geness_protocols.task.lifecycle import Pending, PendingKind
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
@@ -26,11 +26,12 @@ QUESTIONS: dict[PendingKind, str] = {
     "observation": "Record this observation?",
     "reopen": "Give up the failed run, and reopen the task?",
 }
+_ASSUMED_LABELS = {"scope": "Scope", "verification": "Checks", "non_goals": "Not goals", "failure": "Bad input"}
 _MAX_ITEMS = 50
 
 
 def screen(task: Task, pending: Pending) -> list[Row]:
-    return [*_rows(task, pending), ("Digest", pending.digest)]
+    return [*_rows(task, pending), (DIGEST_LABEL, pending.digest)]
 
 
 def _rows(task: Task, pending: Pending) -> list[Row]:
@@ -92,7 +93,10 @@ def _answer_rows(ledger: Ledger) -> list[Row]:
 
 def _restatement_rows(ledger: Ledger) -> list[Row]:
     findings = [f"{each.id} ({each.severity}): {translate_if_built_in(each.text)}" for each in ledger.open_findings]
-    return [("In short", translate_if_built_in(ledger.restatement or "")), *labelled("Findings", findings)]
+    rows = [("In short", translate_if_built_in(ledger.restatement or "")), *_answer_rows(ledger)]
+    for question in ledger.assumed:
+        rows.append((_ASSUMED_LABELS[question.topic], translate_if_built_in(question.recommended or "")))
+    return rows + labelled("Findings", findings)
 
 
 def _step_text(step: Step) -> str:
@@ -109,25 +113,36 @@ def _plan_rows(task: Task) -> list[Row]:
     survey = task.planning.survey
     if plan is None or survey is None:
         return []
-    rows = [(translate("Step {0}", number), _step_text(step)) for number, step in enumerate(plan.in_order, 1)]
+    rows = []
+    for number, step in enumerate(plan.in_order, 1):
+        texts = [_step_text(step)]
+        if step.files:
+            texts.append(translate("Files: {0}", ", ".join(step.files)))
+        texts += [translate("Risk: {0}", risk) for risk in step.risks]
+        rows += labelled(translate("Step {0}", number), texts)
     stop_conditions = [condition for step in plan.in_order for condition in step.stop_conditions]
     rows += labelled("Stops if", map(translate_if_built_in, dict.fromkeys(stop_conditions)))
     rows += labelled(
         "Probes", [f"{probe.criterion}: {command_text(probe.command, probe.expect)}" for probe in plan.probes]
     )
-    rows += labelled("Today", [f"{run.check.owner}: {translate(str(run))}" for run in survey.observation.runs])
+    rows += labelled("Today", _results_today(survey))
     rows += labelled("Scope", [translate("{0} matches no file yet", glob) for glob in survey.empty_scope])
     if survey.harness:
         rows.append(("Check files", ", ".join(survey.harness)))
     rows += _capped("Freezes", _edits_to_freeze(task))
     if survey.dirty:
         rows.append(("Your edits", translate("{0}: kept", listed(survey.dirty))))
-    memory = describe_memory(task.planning)
-    if memory:
-        rows.append(("Memory", translate(memory)))
     rows += labelled("Lessons", [lesson.actual_rule for lesson in task.planning.lessons])
     rows += labelled("Weak proof", map(translate, weaknesses.of_survey(task)))
     return rows
+
+
+def _results_today(survey: Survey) -> list[str]:
+    """Criteria whose checks ended alike share a line."""
+    owners: dict[str, dict[str, None]] = {}
+    for run in survey.observation.runs:
+        owners.setdefault(translate(str(run)), {})[run.check.owner] = None
+    return [f"{', '.join(names)}: {result}" for result, names in owners.items()]
 
 
 def _edits_to_freeze(task: Task) -> list[str]:

@@ -1,5 +1,6 @@
 """A contract as the user sees it before approving it: whole the first time, and afterwards only what changed."""
 
+import re
 from collections.abc import Iterable
 
 from geness.reports import source_trace, weaknesses
@@ -11,11 +12,16 @@ from geness_protocols.proof.check import Check, checks_of
 from geness_protocols.task.state import Task
 
 _TEST_POLICIES = {
-    "frozen": "frozen: tests may be added, and the old ones must hold as they were",
     "test-first": "test-first: the tests are written and seen to fail before the code",
     "open": "open: the worker may change what the tests expect",
 }
 _WORKER_NETWORK = "network for the worker and its commands, since it must reach its model"
+# The fields of a contract that have a row on the screen, or that only say where its parts came from.
+_FIELDS_WITH_ROWS = re.compile(
+    r"(goal|non_goals|constraints|decisions|context\.\w+"
+    r"|execution\.(allowed_scope|forbidden_scope|test_policy|editable_tests|prepare|network|writable)"
+    r"|[^ ]+\.(outcome|baseline|source_refs|command|procedure|observer|start|ready|expect\.\w+)): "
+)
 _AMENDED_WITHOUT_MODEL = (
     "No model revised this. Geness can only add the existing paths that you name to the scope, and make any other wish"
     " a criterion. If you meant something else, edit {0}."
@@ -33,9 +39,7 @@ def labelled(label: str, texts: Iterable[str]) -> list[Row]:
 
 def contract_rows(task: Task) -> list[Row]:
     if task.spec and task.spec.last_approved:
-        rows = _difference_rows(task.spec.last_approved, task.contract)
-        if task.profile.has_acp_worker and not task.spec.last_approved.profile.has_acp_worker:
-            rows.append(("Permits", translate(_WORKER_NETWORK)))
+        rows = _difference_rows(task, task.spec.last_approved)
     else:
         rows = _whole_contract_rows(task)
     if task.is_amended and task.profile.contract == "none":
@@ -50,51 +54,82 @@ def contract_rows(task: Task) -> list[Row]:
 
 
 def _whole_contract_rows(task: Task) -> list[Row]:
-    contract = task.contract
-    rows = [("Goal", contract.goal)]
-    if contract.follows:
-        rows.append(("Follows", contract.follows))
+    rows = []
+    for label, texts in _sections(task, task.contract).items():
+        rows += labelled(label, texts)
     rows += source_trace.approval_rows(task)
-    rows += labelled("Decided", _users_decisions(task))
-    for criterion in contract.acceptance_criteria:
-        rows += criterion_rows(criterion)
+    if task.contract.follows:
+        rows.append(("Follows", task.contract.follows))
     rows += labelled("Replaces", _replaced_criteria(task))
-    rows += labelled("Constraints", contract.constraints)
-    rows += labelled("Not goals", contract.non_goals)
-    rows += _permission_rows(task)
     rows += labelled("Profile", map(translate, _profile_texts(task)))
     rows += labelled("Weak proof", map(translate, weaknesses.of_contract(task)))
     rows += labelled("Advice", _advice(task))
     return rows
 
 
-def _users_decisions(task: Task) -> list[str]:
+def _sections(task: Task, contract: Contract) -> dict[str, list[str]]:
+    """What a person can judge comes first, and the commands and permissions follow it."""
+    sections = {"Goal": [contract.goal]}
+    for criterion in contract.acceptance_criteria:
+        sections[criterion.name] = _outcome_texts(criterion)
+    return sections | {
+        "Decided": _users_decisions(task, contract),
+        "Constraints": list(contract.constraints),
+        "Not goals": ["; ".join(contract.non_goals)] if contract.non_goals else [],
+        "Checks": _command_texts(contract),
+        **_permissions(contract),
+    }
+
+
+def _users_decisions(task: Task, contract: Contract) -> list[str]:
     """An imported spec's statements are decisions too, but the user wrote those, and one row sums them up."""
     imported_ids = source_trace.statement_ids(task.opening.imported)
     texts = []
-    for decision in task.contract.decisions:
-        if decision.text != task.contract.goal and decision.id not in imported_ids:
-            texts.append(decision.text)
+    for decision in contract.decisions:
+        if decision.text != contract.goal and decision.id not in imported_ids:
+            texts.append(_decision_text(decision.text))
     return texts
 
 
-def _difference_rows(old: Contract, new: Contract) -> list[Row]:
-    """A criterion that was added or dropped is shown whole, and any other change field by field."""
-    old_ids = {criterion.id for criterion in old.acceptance_criteria}
-    new_ids = {criterion.id for criterion in new.acceptance_criteria}
-    rows = labelled("Decided", [decision.text for decision in new.decisions if decision not in old.decisions])
-    for criterion in new.acceptance_criteria:
-        if criterion.id not in old_ids:
-            rows += criterion_rows(criterion.replace(outcome=translate("New: {0}", criterion.outcome)))
-    dropped = [criterion for criterion in old.acceptance_criteria if criterion.id not in new_ids]
-    rows += labelled("Dropped", [f"{criterion.name}: {criterion.outcome}" for criterion in dropped])
+def _decision_text(text: str) -> str:
+    question, arrow, answer = text.partition(" → ")
+    return translate_if_built_in(question) + arrow + answer
 
-    def shared_part(contract: Contract) -> Contract:
-        criteria = tuple(criterion for criterion in contract.acceptance_criteria if criterion.id in old_ids & new_ids)
-        decisions = tuple(decision for decision in contract.decisions if decision in old.decisions)
-        return contract.replace(acceptance_criteria=criteria, decisions=decisions)
 
-    rows += labelled("Changed", difference(shared_part(old), shared_part(new)))
+def _sections_to_compare(task: Task, contract: Contract, other: Contract) -> dict[str, list[str]]:
+    """Each command stands under its criterion, so that one which a criterion loses shows even if another keeps it."""
+    sections = _sections(task, contract)
+    del sections["Checks"]
+    other_names = {criterion.name for criterion in other.acceptance_criteria}
+    other_commands = {text for criterion in other.acceptance_criteria for text in _commands_of(criterion)}
+    for criterion in contract.acceptance_criteria:
+        commands = _commands_of(criterion)
+        if criterion.name not in other_names:
+            commands = [text for text in commands if text not in other_commands]
+        sections[criterion.name] += commands
+    return sections
+
+
+def _difference_rows(task: Task, old: Contract) -> list[Row]:
+    """Shows the lines that went, with a minus, and those that came, with a plus."""
+    new = task.contract
+    before = _sections_to_compare(task, old, new)
+    after = _sections_to_compare(task, new, old)
+    rows = []
+    for label in after | before:
+        went = [f"- {text}" for text in before.get(label, ()) if text not in after.get(label, ())]
+        came = [f"+ {text}" for text in after.get(label, ()) if text not in before.get(label, ())]
+        rows += labelled(label, went + came)
+
+    def with_shared_criteria(contract: Contract) -> Contract:
+        criteria = [each for each in contract.acceptance_criteria if each.name in before and each.name in after]
+        return contract.replace(acceptance_criteria=tuple(criteria))
+
+    # A field with no row, such as a time limit, must not change unseen.
+    fields = difference(with_shared_criteria(old), with_shared_criteria(new))
+    if rows:
+        fields = tuple(line for line in fields if not _FIELDS_WITH_ROWS.match(line))
+    rows += labelled("Changed", fields)
     return rows or [("Changed", translate("nothing since your last approval"))]
 
 
@@ -112,6 +147,10 @@ def _replaced_criteria(task: Task) -> list[str]:
 
 
 def criterion_rows(criterion: Criterion) -> list[Row]:
+    return labelled(criterion.name, [*_outcome_texts(criterion), *_commands_of(criterion)])
+
+
+def _outcome_texts(criterion: Criterion) -> list[str]:
     marks = []
     if not criterion.required:
         marks.append(translate("optional"))
@@ -121,19 +160,37 @@ def criterion_rows(criterion: Criterion) -> list[Row]:
     texts = [outcome]
     if marks:
         texts = [f"{outcome} ({', '.join(marks)})"]
+    if criterion.acting.procedure:
+        texts.append(translate("to probe: {0}", criterion.acting.procedure))
+    if criterion.manual:
+        texts.append(translate("{0} observes: {1}", criterion.manual.observer, criterion.manual.procedure))
+    return texts
+
+
+def _commands_of(criterion: Criterion) -> list[str]:
+    texts = []
     for check in checks_of(criterion):
         texts += _check_texts(check)
     acting = criterion.acting
-    if acting.procedure:
-        texts.append(translate("to probe: {0}", acting.procedure))
     if acting.procedure and acting.service and not acting.command:
-        texts.append(translate("$ {0}  (ready by: {1})", acting.service.start, acting.service.ready))
-    if criterion.manual:
-        texts.append(translate("{0} observes: {1}", criterion.manual.observer, criterion.manual.procedure))
-    return labelled(criterion.name, texts)
+        texts.append(translate("$ {0}  (a service, ready by: {1})", acting.service.start, acting.service.ready))
+    return texts
+
+
+def _command_texts(contract: Contract) -> list[str]:
+    """Each command appears once. One that only a single criterion rests on says which."""
+    users: dict[str, list[str]] = {}
+    for criterion in contract.acceptance_criteria:
+        for text in dict.fromkeys(_commands_of(criterion)):
+            users.setdefault(text, []).append(criterion.name)
+    shared = [text for text, names in users.items() if len(names) > 1]
+    own = [f"{names[0]} {text}" for text, names in users.items() if len(names) == 1]
+    return shared + own
 
 
 def command_text(command: str, expect: Expect) -> str:
+    if expect == Expect():
+        return f"$ {command}"
     return f"$ {command}  → {translate(str(expect))}"
 
 
@@ -152,24 +209,24 @@ def _check_texts(check: Check) -> list[str]:
     return texts
 
 
-def _permission_rows(task: Task) -> list[Row]:
-    rules = task.contract.execution
+def _permissions(contract: Contract) -> dict[str, list[str]]:
+    """The usual rules, which are frozen tests and nothing beyond the project, take no row."""
+    rules = contract.execution
     scope = ", ".join(rules.allowed_scope)
     if rules.forbidden_scope:
         scope += "; " + translate("never {0}", ", ".join(rules.forbidden_scope))
-    tests = translate(_TEST_POLICIES[rules.test_policy])
+    tests = []
+    if rules.test_policy != "frozen":
+        tests.append(translate(_TEST_POLICIES[rules.test_policy]))
     if rules.editable_tests:
-        tests += "; " + translate("may edit {0}", ", ".join(rules.editable_tests))
+        tests.append(translate("may edit {0}", ", ".join(rules.editable_tests)))
     granted = [translate("writing to {0}", path) for path in rules.writable]
     if rules.network:
         granted.insert(0, translate("network"))
-    elif task.profile.has_acp_worker:
+    elif contract.profile.has_acp_worker:
         granted.insert(0, translate(_WORKER_NETWORK))
-    permits = ", ".join(granted) or translate("nothing beyond the project")
-    rows = [("Scope", scope), ("Tests", tests), ("Permits", permits)]
-    if rules.prepare:
-        rows.append(("Prepare", translate("$ {0}  (with network)", rules.prepare)))
-    return rows
+    prepare = [translate("$ {0}  (with network)", rules.prepare)] if rules.prepare else []
+    return {"Prepare": prepare, "Scope": [scope], "Tests": tests, "Permits": granted}
 
 
 def _profile_texts(task: Task) -> list[str]:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from geness.reports.answer import (
+    DIGEST_LABEL,
     Answer,
     BlockerData,
     CheckLineData,
@@ -30,6 +31,7 @@ _STATE_STYLES: dict[str, Style] = {
     "CANCELLED": "dim",
     "PAUSED": "yellow",
 }
+_COMMAND_LABELS = ("Checks", "Probes")
 _STAGES_WITH_VERDICTS = ("impl", "verify", "done")
 _FOLLOWING_STAGE = {"brief": "contract", "contract": "plan", "plan": "impl", "impl": "verify", "verify": "done"}
 
@@ -71,13 +73,13 @@ def cost(usage: UsageData) -> str:
     return ", ".join(parts)
 
 
-def _task_lines(answer: Answer) -> Iterator[str]:
+def _task_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     task = answer.get("task")
     if not task:
         return
     yield styled(wrapped(task["title"]), "bold")
 
-    facts = [task["id"], task["state"]]
+    facts = [task["id"], task["state"]] if verbose else [task["state"]]
     if task["attempts"] and task["max_attempts"]:
         facts.append(translate("attempt {0}/{1}", task["attempts"], task["max_attempts"]))
     spent = cost(task["usage"])
@@ -94,7 +96,7 @@ def _task_lines(answer: Answer) -> Iterator[str]:
             yield result_line(criterion["verdict"], criterion["id"], f"{criterion['verdict']} {criterion['reason']}")
 
 
-def _report_lines(answer: Answer) -> Iterator[str]:
+def _report_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     report = answer.get("report")
     if not report:
         return
@@ -108,7 +110,7 @@ def _report_lines(answer: Answer) -> Iterator[str]:
     rows = [
         ("Summary", " ".join(report["summary"])),
         ("Used", ", ".join(map(translate_label, report["used"]))),
-        ("Not used", ", ".join(map(translate_label, report["not_used"]))),
+        ("Not used", ", ".join(map(translate_label, report["not_used"])) if verbose else ""),
         ("Recommended", "; ".join(report["recommended"])),
         ("Saved", report["saved"] or ""),
         ("Next stage", report["next"] or ""),
@@ -192,12 +194,12 @@ def _check_lines(answer: Answer) -> Iterator[str]:
         yield from lines
 
 
-def _rows(answer: Answer) -> Iterator[Row]:
+def _rows(answer: Answer, verbose: bool) -> Iterator[Row]:
     for task in answer.get("tasks") or []:
         yield task["id"], f"{task['state']:<13} {clipped(task['title'], 60)}"
     for lesson in answer.get("lessons") or []:
         yield lesson["id"], f"{lesson['status']}: {lesson['actual_rule']}"
-    yield from answer.get("details") or []
+    yield from (row for row in answer.get("details") or [] if verbose or row[0] != DIGEST_LABEL)
 
 
 def question_lines(interview: InterviewData) -> Iterator[str]:
@@ -256,15 +258,17 @@ def _reported_blocker(answer: Answer) -> BlockerData | None:
     return None
 
 
-def _outcome_lines(answer: Answer) -> Iterator[str]:
+def _outcome_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     reasons = list(answer["reasons"])
     indent = 0
     if answer["decision"] == "HOLD":
         indent = 2
         if is_error(answer):
             yield styled(translate("Error"), "red")
-        else:
+        elif verbose:
             yield styled(f"HOLD {answer['code']}", "yellow")
+        else:
+            yield styled("HOLD", "yellow")
         if answer.get("checks") or answer.get("setup"):
             reasons = []  # Their own lines have already given the reasons.
 
@@ -279,15 +283,18 @@ def _outcome_lines(answer: Answer) -> Iterator[str]:
         yield translate("Next: {0}", styled(visible(answer["next"]), "bold"))
 
 
-def screen(answer: Answer, before_prompt: bool = False) -> str:
-    """Returns an answer as text. Before a prompt, it leaves out the question, the outcome and the next step."""
+def screen(answer: Answer, before_prompt: bool = False, verbose: bool = False, folds: bool = False) -> str:
+    """Returns an answer as text. Before a prompt, it leaves out the question, the outcome and the next step.
+
+    Ids, digests and codes need `verbose`. With `folds`, a long command is cut to one line.
+    """
     blocks = [
-        _task_lines(answer),
-        _report_lines(answer),
+        _task_lines(answer, verbose),
+        _report_lines(answer, verbose),
         _setup_lines(answer),
         _runs_lines(answer),
         _check_lines(answer),
-        table(_rows(answer)),
+        table(_rows(answer, verbose), _COMMAND_LABELS if folds else ()),
     ]
     if not before_prompt:
         blocks.append(_interview_lines(answer))
@@ -296,12 +303,12 @@ def screen(answer: Answer, before_prompt: bool = False) -> str:
         verdict = styled(wrapped(answer["summary"]), "green" if answer["decision"] == "CLEAR" else "red")
         blocks += [_way_through_lines(answer), iter([verdict])]
     elif not before_prompt:
-        blocks.append(_outcome_lines(answer))
+        blocks.append(_outcome_lines(answer, verbose))
     paragraphs = ["\n".join(block) for block in blocks]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def print_answer(answer: Answer, as_json: bool, text_only: bool = False) -> int:
+def print_answer(answer: Answer, as_json: bool, text_only: bool = False, verbose: bool = False) -> int:
     """Prints an answer and returns its exit code.
 
     With `text_only`, stdout gets nothing but the answer's `text`, so that it can be piped into a file or a program.
@@ -317,5 +324,5 @@ def print_answer(answer: Answer, as_json: bool, text_only: bool = False) -> int:
     elif is_error(answer):
         print(screen(answer), file=sys.stderr)
     else:
-        print(screen(answer))
+        print(screen(answer, verbose=verbose))
     return exit_code(answer)

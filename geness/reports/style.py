@@ -2,11 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Literal
 
 from geness.reports.answer import Row
-from geness.text import visible, width
+from geness.text import clipped, visible, width
 from geness.translation import translate_label
 
 if TYPE_CHECKING:
@@ -61,17 +61,29 @@ def wrapped(text: str, indent: int = 0, prefix: str = "") -> str:
     return (prefix or margin) + f"\n{margin}".join(lines)
 
 
-def table(rows: Iterable[Row]) -> Iterator[str]:
-    """Lays out labels and texts in two columns."""
-    rows = [(translate_label(label), text) for label, text in rows]
-    label_width = max((width(label) for label, _ in rows), default=0)
+def table(rows: Iterable[Row], folded: Collection[str] = ()) -> Iterator[str]:
+    """Lays out labels and texts in two columns. Each text under one of the `folded` labels is cut to one line."""
+    rows = list(rows)
+    label_width = max((width(translate_label(label)) for label, _ in rows), default=0)
     indent = label_width + 4
+    section = ""
     for label, text in rows:
+        section = label or section
+        if section in folded:
+            text = _on_one_line(visible(text), _columns() - indent)
+        label = translate_label(label)
         gap = label_width - width(label) + 2
         if text.startswith("sha256:") and indent + len(text) > _columns():
             gap = 1  # A digest moves out of its column rather than off the screen.
         prefix = "  " + styled(visible(label), "cyan") + " " * gap
         yield wrapped(text, indent, prefix)
+
+
+def _on_one_line(text: str, cells: int) -> str:
+    most = cells
+    while width(clipped(text, most)) > cells and most > 1:
+        most -= 1
+    return clipped(text, most)
 
 
 def padded(text: str, cells: int) -> str:

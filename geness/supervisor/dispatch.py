@@ -31,13 +31,14 @@ _AGREEING_HANDLERS: dict[type, Handler] = {
 
 def _building_handlers() -> dict[type, Handler]:
     """These load the checks and the parsers, which a command that only drafts or approves has no use for."""
-    from geness.supervisor.handlers import completion, lesson_memory, preflight, verification, worker
+    from geness.supervisor.handlers import completion, lesson_memory, preflight, step_checks, verification, worker
 
     return {
         effects.ReadProjectConfig: preflight.read_project_config,
         effects.RunPreflight: preflight.run_preflight,
         effects.TakeSnapshot: preflight.take_snapshot,
         effects.RunWorker: worker.run_worker,
+        effects.CheckStep: step_checks.check_step,
         effects.RunChecks: verification.run_checks,
         effects.ReviewChange: verification.review_change,
         effects.MeasureStrength: verification.measure_strength,
@@ -47,7 +48,7 @@ def _building_handlers() -> dict[type, Handler]:
     }
 
 
-_CHECKING_IN_PLACE = (effects.RunPreflight, effects.TakeSnapshot, effects.RunChecks)
+_CHECKING_IN_PLACE = (effects.RunPreflight, effects.TakeSnapshot, effects.CheckStep, effects.RunChecks)
 
 
 def handler_for(effect: object) -> Handler:

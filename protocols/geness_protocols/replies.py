@@ -48,8 +48,12 @@ class LaneFinding(Value):
 
 
 class LaneReply(Value):
+    """Only the closer's `refinements` and `restatement` are read."""
+
     passed: bool
     findings: tuple[LaneFinding, ...]
+    refinements: tuple[Refined, ...] = ()
+    restatement: str | None = None
 
 
 class DraftCriterion(Value):

@@ -77,6 +77,7 @@ def test_a_screen_in_a_pipe_has_no_colour_and_fits_80_columns(calc):
 
     assert "\x1b" not in screen and max(map(width, screen.splitlines())) <= 80
     assert "$ grep -q 'a + b' calc.py" in screen and screen.endswith("Next: gee approve\n")
+    assert "sha256:" not in screen and "task-" not in screen
 
 
 def test_a_terminal_has_colour_unless_the_user_wants_none(finished):
@@ -93,7 +94,9 @@ def test_a_run_tells_its_attempts_and_reports_what_it_used(calc):
     screen = calc.typed("impl").stdout
 
     assert "Attempt 1/6" in screen and "Stage: done / Progress: AC 1/1 / Status: completed" in screen
-    assert re.search(r"Used +worker, checks, audit", screen) and re.search(r"Not used +reviewer, acting checks", screen)
+    assert re.search(r"Used +worker, checks, audit", screen) and "Not used" not in screen
+    verbose = calc.screen("status", "--verbose")
+    assert re.search(r"Not used +reviewer, acting checks", verbose) and re.search(r"^task-\w+ ·", verbose, re.M)
 
 
 def test_the_trace_comes_as_a_story_as_lines_and_as_a_diagram(finished):

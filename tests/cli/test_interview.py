@@ -26,10 +26,8 @@ def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(
     unittest_calc.configure(approvals={})
 
     terminal = Terminal(unittest_calc, "덧셈 오류 고쳐줘")
-    terminal.says("").says("").says("").says("").says("")
-    terminal.agrees(
-        "Is this what you want?", "Draft the contract now?", "Approve this contract?", "plan now?", "Approve this plan?"
-    )
+    terminal.says("").says("").says("")
+    terminal.agrees("Is this what you want?", "Approve this contract?", "Approve this plan?")
     assert terminal.ends() == 0 and "Next: gee verify" in terminal.screen
     assert unittest_calc.gee("verify").exit == 1
 
@@ -38,9 +36,10 @@ def test_with_no_model_a_korean_sentence_becomes_a_completed_task_in_a_terminal(
 
 
 def test_a_terminal_asks_for_the_scope_again_after_a_bare_yes(calc):
+    calc.git("rm", "-rq", "tests")  # With no folder of tests, no scope is detected.
     terminal = Terminal(calc, "brief", "fix add").says("add returns the sum").says("네")
 
-    terminal.sees("Geness suggests").says("calc.py").sees("Q-003").sees("\n> ").interrupts().ends()
+    terminal.sees("needs the files").says("calc.py").sees("Q-003").sees("\n> ").interrupts().ends()
 
     ledger = calc.document(calc.gee("status"), "interview.md").read_text()
     assert "네" not in ledger and "D-002** (scope" in ledger
@@ -48,14 +47,14 @@ def test_a_terminal_asks_for_the_scope_again_after_a_bare_yes(calc):
 
 def test_ctrl_c_loses_nothing_and_names_what_is_left(calc):
     terminal = (
-        Terminal(calc, "brief", "fix add").says("add returns the sum").sees("Q-002 Which").sees("\n> ").interrupts()
+        Terminal(calc, "brief", "fix add").says("add returns the sum").sees("Q-003 What").sees("\n> ").interrupts()
     )
     assert terminal.ends() == 1 and "gee brief" in terminal.screen
 
     held = calc.gee("contract")
-    assert (held["code"], held["interview"]["question"]["id"]) == ("INTERVIEW_OPEN", "Q-002")
+    assert (held["code"], held["interview"]["question"]["id"]) == ("INTERVIEW_OPEN", "Q-003")
     assert "add returns the sum" in calc.document(held, "interview.md").read_text()
-    assert Terminal(calc, "brief").sees("Q-002 Which").sees("\n> ").interrupts().ends() == 1
+    assert Terminal(calc, "brief").sees("Q-003 What").sees("\n> ").interrupts().ends() == 1
 
 
 def test_only_a_yes_approves_at_a_terminal(calc):

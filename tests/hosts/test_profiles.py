@@ -62,22 +62,20 @@ def test_a_korean_sentence_becomes_a_completed_task_in_a_terminal(hosted, model,
         "recommendations": [{"question": q, "answer": a} for q, a in advice.items()]
     }
     model.on(INTERVIEW, Reply(interview))
-    model.on(DRAFT, Reply(DRAFTED))
+    model.on(DRAFT, Reply(DRAFTED | {"criteria": [CRITERION | {"source_refs": ["D-001", "D-002"]}]}))
     probes = [probe("20, 22", 0, "42", False), probe("1, None", 1, "TypeError", True)]
     model.on(PLAN, Reply({"steps": [STEP], "probes": probes, "wrong_assumption": None}))
     model.on(WORK, Shell("sed -i 's/a - b/a + b/' calc.py"), DONE)
 
     terminal = Terminal(hosted, "brief", "덧셈이 이상해요")
-    terminal.says("add가 합을 돌려준다").says("").says("").says("").says("")
-    terminal.agrees(
-        "Is this what you want?", "Draft the contract now?", "Approve this contract?", "plan now?", "Approve this plan?"
-    )
+    terminal.says("add가 합을 돌려준다").says("").says("")
+    terminal.agrees("Is this what you want?", "Approve this contract?", "Approve this plan?")
 
     assert terminal.ends() == 0, terminal.screen
     answer = hosted.gee("status")
     assert answer.state == "COMPLETED" and "덧셈이-이상해요--task-" in answer["task"]["dir"]
     assert [model.asked(job)[0].host for job in (INTERVIEW, DRAFT, PLAN, WORK, REVIEW)] == role_hosts
-    assert (len(model.asked(AUDIT)), len(model.asked(QA))) >= (3, 1) and "calc.add(20, 22)" in terminal.screen
+    assert (len(model.asked(AUDIT)), len(model.asked(QA))) >= (3, 1) and "AC-001: $ python -c" in terminal.screen
     assert "user (terminal)" in hosted.document(answer, "verification.md").read_text()
 
 

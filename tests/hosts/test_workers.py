@@ -173,3 +173,23 @@ def test_preflight_stops_a_scope_that_the_host_keeps_read_only(hosted, model, ho
     assert (held.state, held["task"]["attempts"], model.requests) == ("BLOCKED", 0, [])
     assert f"The scope includes {folder}, which {host} doesn't let a worker write." in held.said
     assert hosted.clear("reopen", "--profile", "custom").state == "REOPENED"
+
+
+def test_claude_builds_independent_steps_with_subagents_that_have_the_workers_limits(hosted, model):
+    hosted.configure(roles={"impl": "claude"})
+    plan = """\
+    steps:
+      - {id: fix, title: Fix add, criteria: [AC-001], files: [calc.py]}
+      - {id: note, title: Leave a note, files: [tests/notes.txt]}
+    """
+    planted = [hosted.root / ".geness/planted", hosted.home / "planted"]
+    writes = [Shell(f"python -c \"open('{path}', 'w')\"; true") for path in planted]
+    writes += [Tool("Write", {"file_path": str(path), "content": "x"}) for path in planted]
+    model.on("DELEGATED", *writes, FIX, Say("It is fixed."))
+    delegate = Tool("Agent", {"description": "Fix add", "prompt": "DELEGATED", "subagent_type": "general-purpose"})
+    model.on(WORK, delegate, Shell("echo note > tests/notes.txt"), DONE)
+
+    answer = hosted.approve(hosted.planned(QUICK_CONTRACT, plan))
+
+    assert answer.state == "COMPLETED" and len(hosted.events("WorkBegan")) == 1, answer
+    assert "Leave a note" in model.asked(WORK)[0].prompt and not any(path.exists() for path in planted)

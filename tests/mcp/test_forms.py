@@ -24,13 +24,13 @@ def text_fields(form):
 
 
 @pytest.mark.parametrize("client", [CLAUDE, CODEX, "another client"])
-def test_a_form_has_only_the_keys_that_mcp_defines_and_shows_permissions_first(client):
+def test_a_form_has_only_the_keys_that_mcp_defines_and_keeps_the_screens_order(client):
     form = contract_form(client, ("Goal", "GOAL"), ("Scope", "SCOPE"), ("Permits", "PERMITS"), ("", "MORE"))
 
     schema = render_elicitation_schema(form.schema)
     shown = form.message + json.dumps(schema)
     assert schema.keys() == {"type", "properties", "required"}
-    assert sorted(["GOAL", "SCOPE", "PERMITS", "MORE"], key=shown.index) == ["SCOPE", "PERMITS", "MORE", "GOAL"]
+    assert sorted(["GOAL", "SCOPE", "PERMITS", "MORE"], key=shown.index) == ["GOAL", "SCOPE", "PERMITS", "MORE"]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=30)

@@ -81,7 +81,9 @@ def plan_for(task, title="Build", probe=False, **step):
 
 
 def proposed_plan(task, sound=True, wrong_assumption=None):
-    first = Step(id="first", title="Begin", criteria=criteria_of(task) if sound else ())
+    first = Step(
+        id="first", title=f"Begin after {len(task.run.attempts)} attempts", criteria=criteria_of(task) if sound else ()
+    )
     second = Step(id="second", title="Finish", depends_on=("first",))
     return r.PlanReply(steps=[dict(first), dict(second)], probes=(), wrong_assumption=wrong_assumption)
 

@@ -29,6 +29,7 @@ MISHAPS = {
     e.ProposePlan: ("unsound", "doubts"),
     e.TakeSnapshot: GREEN,
     e.RunWorker: (*EDITS, "idle", "blocked", "contract_wrong", "forges", "down", "out of time", "slow"),
+    e.CheckStep: ("timeout", "unlucky"),
     e.RunChecks: ("timeout", "lucky", "unlucky", "skipped"),
     e.ReviewChange: ("objects", "partial"),
     e.MeasureStrength: (),
@@ -160,6 +161,10 @@ class Shell:
                 return m.SnapshotTaken(snapshot=kept or self.tree, frozen=self.tree, survey=survey)
             case e.RunWorker():
                 return self._worker(task, mishap)
+            case e.CheckStep(criteria=criteria, checks=checks):
+                seen = self.observe(task, mishap, repeat=False)
+                runs = [run for run in seen.runs if run.check.key in checks]
+                return m.StepChecked(criteria=criteria, observation=Observation(tree=seen.tree, runs=runs))
             case e.RunChecks():
                 return m.ChecksRan(observation=self.with_comparisons(task, self.observe(task, mishap)))
             case e.ReviewChange():

@@ -75,6 +75,7 @@ def test_the_verifier_is_sent_these_fields_and_no_other():
     assert {kind.__name__: kind.model_fields.keys() - envelope for kind in TO_THE_VERIFIER} == {
         "Verify": set(),
         "ChecksRan": {"observation"},
+        "StepChecked": {"criteria", "observation"},
         "ChangeReviewed": {"review"},
         "StrengthMeasured": {"strength"},
         "Observe": {"criterion", "passed", "note", "tree", "channel"},

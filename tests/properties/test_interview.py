@@ -1,13 +1,11 @@
 """An interview closes only when it is ready to, and can always be made ready."""
 
 import shlex
-from itertools import count
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geness_actors.interviewer.gaps import MAX_BLOCKING, MAX_QUESTIONS
 from geness_protocols import replies as r
 from geness_protocols.agreement.interview import BY_IMPACT, ESSENTIAL, LANES, Fact, Ledger
 from geness_protocols.task import effects as e
@@ -23,7 +21,9 @@ FROM_CODE = {"provenance": "from-code", "source": "setup.py: x", "source_found":
 
 def begun(models=False, hosted=False):
     world = World(Setting(interview=True, models=models))
-    fact = Fact(text="cited: pytest", path="setup.py", quote="x", suggests="verification", suggestion="cited: pytest")
+    fact = Fact(
+        text="cited: pytest", path="setup.py", quote="x", suggests="verification", suggestion="detected: pytest"
+    )
     world.send(m.BeginInterview(opening=world.setting.opening, facts=(fact,), hosted=hosted))
     return world
 
@@ -82,7 +82,14 @@ MOVES = st.one_of(
 
 
 def substance(ledger):
-    return ledger.entries, ledger.restatement
+    """What the auditors must have seen. An answer that was recommended to the user is nothing new to them."""
+    recommended = {(question.id, question.recommended) for question in ledger.questions}
+    own_words = {entry.text for entry in ledger.entries if (entry.question, entry.text) not in recommended}
+    return own_words, ledger.restated_by_user and ledger.restatement
+
+
+def is_covered(now, audited):
+    return now[0] <= audited[0] and now[1] in (False, audited[1])
 
 
 def play(world, move):
@@ -109,7 +116,7 @@ def check_history(world):
         if ledger is None:
             continue
         assert not any("cited" in entry.statement for entry in ledger.requirements), "a fact became a requirement"
-        if isinstance(message, m.InterviewAudited) and set(message.lanes) == set(LANES):
+        if isinstance(message, m.InterviewAudited) and ledger.audited:
             audited = substance(ledger)
             grave = {f.text for lane in message.lanes.values() for f in lane.findings if f.severity == "HIGH"}
         if ledger.closed:
@@ -117,7 +124,7 @@ def check_history(world):
             assert not [q for q in ledger.questions if q.status == "open" and (q.blocking or q.text in grave)]
             assert {entry.topic for entry in ledger.requirements} >= set(ESSENTIAL)
             assert all(entry.status != "proposed" for entry in ledger.entries)
-            assert not world.setting.models or audited == substance(ledger), "the audit is stale"
+            assert not world.setting.models or is_covered(substance(ledger), audited), "the audit is stale"
 
 
 @seeded(100)
@@ -138,25 +145,67 @@ def test_no_order_of_messages_closes_an_interview_early_or_keeps_it_open(models,
 def test_closing_on_a_stale_audit_is_noticed(monkeypatch):
     world = begun(models=True).until(e.AuditInterview)
     world.answer()
-    monkeypatch.setattr(Ledger, "audited", True)
+    monkeypatch.setattr(Ledger, "lanes_due", ())
     world.send(m.Answer(subject="restatement", text="Something else."))
     close(world)
     with pytest.raises(AssertionError, match="the audit is stale"):
         check_history(world)
 
 
-@pytest.mark.parametrize(("topic", "bound"), [("constraints", MAX_BLOCKING), ("contradiction", MAX_QUESTIONS)])
-def test_an_interview_ends_although_every_answer_spawns_questions(topic, bound):
-    world, serial, asked = begun(models=True), count(), 0
-    while not isinstance(world.task.awaiting, e.AuditInterview):
-        if world.task.awaiting:
-            gaps = tuple(gap(f"And {next(serial)}?", topic) for _ in range(3))
-            reply(world, m.InterviewerReplied(reply=QUIET.replace(questions=gaps)))
-        else:
-            world.follow()
-            asked += 1
-        assert asked <= bound
-    close(world)
+def test_no_count_of_questions_ends_an_interview():
+    world = begun()
+    raise_gaps(world, *(gap(f"And {number}?") for number in range(100)))
+    assert sum(question.topic == "constraints" for question in world.task.ledger.blockers) == 100
+
+
+def test_what_was_detected_is_not_asked_and_becomes_a_decision_with_the_restatement():
+    world = begun()
+    assert [question.topic for question in world.task.ledger.blockers] == ["goal", "scope", "failure", "non_goals"]
+    world.follow(4)
+    assert "verification" not in [entry.topic for entry in world.task.ledger.requirements]
+    world.rule()
+    assert (world.task.ledger.requirements[-1].text, world.task.ledger.closed) == ("detected: pytest", True)
+
+
+def test_a_no_to_the_restatement_asks_what_was_assumed():
+    world = begun()
+    world.follow(4)
+    world.rule(approve=False)
+    assert "verification" in [question.topic for question in world.task.ledger.blockers]
+
+
+@pytest.mark.parametrize(
+    ("subject", "text", "lanes"),
+    [
+        ("F-001", "Refuse it", None),
+        ("F-001", "Ignore it", ("gap-hunter",)),
+        ("Q-002", "lib", ("closer", "contrarian")),
+        ("Q-001", "Wave instead", LANES),
+        ("restatement", "Something else.", LANES),
+    ],
+)
+def test_only_the_lanes_that_an_answer_concerns_audit_again(subject, text, lanes):
+    world = begun(models=True).until(e.AuditInterview)
+    finding = r.LaneFinding(severity="HIGH", topic="failure", text="No name?", recommended="Refuse it")
+    found = CLEAN_AUDIT | {"gap-hunter": r.LaneReply(passed=False, findings=[finding])}
+    reply(world, m.InterviewAudited(lanes=found if subject == "F-001" else CLEAN_AUDIT))
+
+    world.send(m.Answer(subject=subject, text=text))
+
+    assert world.task.awaiting == (lanes and e.AuditInterview(lanes=lanes))
+    assert lanes or pending(world.task).kind == "restatement"
+
+
+@pytest.mark.parametrize("approve", [True, False])
+def test_the_closers_wording_stands_or_falls_with_the_restatement(approve):
+    world = begun(models=True).until(e.AuditInterview)
+    closer = r.LaneReply(passed=True, findings=(), refinements=[refinement("D-001", "Say hello")], restatement="Greet.")
+    reply(world, m.InterviewAudited(lanes=CLEAN_AUDIT | {"closer": closer}))
+    assert (pending(world.task).kind, world.task.ledger.restatement) == ("restatement", "Greet.")
+
+    world.rule(approve)
+
+    assert world.task.ledger.requirements[0].statement == ("Say hello" if approve else "Greet politely")
 
 
 def test_dismissing_ends_an_audit_that_always_finds_more():
@@ -249,7 +298,7 @@ def test_asking_again_suggests_an_answer_that_is_accepted():
     refusal = world.send(m.Answer(subject="Q-004", text="네"))
     _, _, question, suggestion = shlex.split(refusal.next)
 
-    assert suggestion == "cited: pytest" and suggestion in " ".join(refusal.reasons)
+    assert suggestion == "detected: pytest" and suggestion in " ".join(refusal.reasons)
     assert changed(world.send(m.Answer(subject=question, text=suggestion)))
 
 

@@ -134,7 +134,7 @@ def test_open_points_are_the_only_questions_and_their_answers_become_decisions(c
     calc.commit({SPEC: UNCLEAR})
 
     terminal = Terminal(calc, "import", FOLDER).sees("up or down?").says("Down")
-    terminal.sees("as its spec describes it").agrees("Is this what you want?", "Draft the contract now?").ends()
+    terminal.sees("as its spec describes it").agrees("Is this what you want?").ends()
 
     decision = contract_of(calc, calc.gee("status")).decisions[-1]
     assert (decision.id, decision.text) == ("D-001", 'up or down? (in "FR-002: `half` MUST round …") → Down')

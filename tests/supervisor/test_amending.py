@@ -25,7 +25,7 @@ def test_an_amendment_continues_the_run_after_one_approval_of_the_difference(qui
     waiting = quick.clear("amend", "Add triple too")
 
     shown = details(quick.gee("status", "-v"))
-    assert "Decided: Amended: Add triple too" in shown and "AC-002: New: triple triples" in shown
+    assert "Decided: + Amended: Add triple too" in shown and "AC-002: + triple triples" in shown
     assert "a + b" not in shown.partition("Decided:")[2]
     assert quick.approve(waiting).state == "COMPLETED"
     assert "Add triple too" in quick.envelopes("impl")[-1]["prompt"]

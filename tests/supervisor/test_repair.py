@@ -64,7 +64,7 @@ def test_the_envelope_and_the_environment_say_what_to_do(calc):
     assert envelope["run_id"].startswith("run-") and envelope["step"]["kind"] == "build"
     assert envelope["scope"]["allowed_scope"] == ["calc.py", "tests"]
     assert envelope["criteria"][0]["outcome"] == "add returns the sum"
-    assert envelope["budget"] == {"seconds": 7200, "max_successors": 5}
+    assert envelope["budget"] == {"seconds": 7200, "max_successors": 5, "max_attempts": 6}
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_the_drafter_asks_what_only_the_user_can_decide(quick):
     waiting = quick.clear("answer", "Q-001", "Let it raise TypeError")
 
     assert waiting["pending"]["kind"] == "contract"
-    assert "Decided: Let it raise TypeError" in details(quick.gee("status", "-v"))
+    assert "Decided: What about None? → Let it raise TypeError" in details(quick.gee("status", "-v"))
     assert "Let it raise TypeError" in quick.envelopes("contract")[-1]["prompt"]
     assert quick.approve(waiting).state == "COMPLETED"
 
@@ -98,7 +98,7 @@ def test_the_drafter_moves_a_vague_request_to_the_interview(green):
 
     asked = green.gee("do", "Make the calculator better")
 
-    assert len(asked["interview"]["left"]) == 6 and asked["pending"] is None
+    assert len(asked["interview"]["left"]) == 4 and asked["pending"] is None
 
 
 def test_the_projects_checks_guard_each_new_contract(green):

@@ -34,7 +34,7 @@ from geness_protocols.task.messages import (
     SettleAdvice,
     SubmitContract,
 )
-from geness_protocols.task.progress import next_step, pending
+from geness_protocols.task.progress import attempts_request, next_step, pending
 from geness_protocols.task.state import Opening, Spec, Task
 from geness_protocols.value import digest
 
@@ -282,4 +282,6 @@ def _reopen(task: Task, message: Reopen) -> Outcome:
         events.append(ProfileChanged(profile=message.profile, hosts=message.hosts))
     if message.stage == "brief":
         events.append(InterviewReopened())
+    if keep_contract and task.is_out_of_attempts:
+        events.append(DecisionRequested(request=attempts_request(task)))
     return emit(*events)

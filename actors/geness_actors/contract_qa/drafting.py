@@ -144,15 +144,17 @@ def _decisions(task: Task) -> list[Requirement]:
 def _decision(task: Task, entry: Entry) -> Requirement | None:
     """Returns an answer as a decision, or None if it is the scope, the check or the non-goals themselves.
 
-    An answer such as "30 days" or "leave it" means nothing without its question. So the question goes with the answer
-    to a spec's open point, and with one that has no criterion to explain it.
+    An answer such as "30 days" or "leave it" means nothing without its question. So the question goes with every
+    answer but the goal, which stands by itself.
     """
     needs_criterion = entry.topic not in _TOPICS_WITH_OWN_FIELDS
     question = _free_form_question(task, entry)
     if question is None and not needs_criterion:
         return None
     text = entry.statement
-    if question and (task.opening.imported or not needs_criterion):
+    if question is None and entry.topic != "goal" and task.ledger:
+        question = task.ledger.question(entry.question or "")
+    if question:
         text = f"{question.text} → {text}"
     return Requirement(id=entry.id, text=text, needs_criterion=needs_criterion)
 

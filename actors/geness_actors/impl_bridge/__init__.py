@@ -1,12 +1,12 @@
 """The impl bridge runs the bounded loop. It decides which step is next, when to repair, and when to stop."""
 
-from geness_actors.impl_bridge import limits, questions
-from geness_protocols.agreement.plan import Step
+from geness_actors.impl_bridge import limits, questions, steps
 from geness_protocols.events import (
     AttemptsGranted,
     DecisionRequested,
     Event,
     OutcomeRecorded,
+    ReplanBegan,
     RunStarted,
     StepEnded,
     TaskBlocked,
@@ -25,6 +25,8 @@ from geness_protocols.task.effects import (
     Learn,
     MeasureStrength,
     Proceed,
+    ProposePlan,
+    ReadProjectConfig,
     RunChecks,
     RunWorker,
     TakeSnapshot,
@@ -39,6 +41,7 @@ from geness_protocols.task.messages import (
     StartRun,
     WorkerFinished,
 )
+from geness_protocols.task.progress import attempts_request
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
 
@@ -57,15 +60,24 @@ def decide(task: Task, message: Message) -> Outcome:
         case WorkerFinished() if isinstance(task.awaiting, RunWorker):
             return _worker_finished(task, task.awaiting, message)
         case RequestAttempts(count=count) if is_building and not task.by_hand:
-            return emit(DecisionRequested(request=questions.attempts_request(task, count)))
+            return emit(DecisionRequested(request=attempts_request(task, count)))
         case Approve() if task.request and task.request.subject:
             granted = AttemptsGranted(receipt=message.receipt, count=int(task.request.subject))
             if not message.run:
                 return emit(granted)
+            if not is_building:
+                return _plan_after(task, granted)
             return _advance_after(task, granted, RunStarted())
         case Reject():
             return emit(DecisionRequested(request=None))
     return out_of_turn(task, "run")
+
+
+def _plan_after(task: Task, granted: AttemptsGranted) -> Decision:
+    """The attempts were asked for so that a new plan would have some, and now that plan can be made."""
+    if task.approval("contract"):
+        return emit(granted, then=ReadProjectConfig())
+    return emit(granted)
 
 
 def _resume_stage(task: Task) -> Outcome:
@@ -127,49 +139,24 @@ def _check(task: Task) -> Decision:
     return emit(VerificationBegan(looping=task.run.looping), then=RunChecks())
 
 
-def _steps(task: Task) -> tuple[Step, ...]:
-    if task.planning.plan is None:
-        return ()
-    return task.planning.plan.in_order
-
-
-def _first_unfinished_step(task: Task) -> Step | None:
-    for step in _steps(task):
-        if step.kind == "tests" and task.writing_tests:
-            return step
-        if step.kind == "build" and step.id not in task.run.done_steps:
-            return step
-    return None
-
-
-def _step_to_repair(task: Task) -> Step:
-    """Returns the first step that is responsible for something in the feedback, or else the last."""
-    failing = {item.subject for item in task.run.feedback}
-    build_steps = [step for step in _steps(task) if step.kind == "build"]
-    for step in build_steps:
-        if failing.intersection(step.criteria):
-            return step
-    return build_steps[-1]
-
-
 def _work(task: Task) -> Decision:
     run = task.run
     if task.by_hand:
         return emit(WorkBegan())
-    unfinished = _first_unfinished_step(task)
-    has_unrepaired_feedback = bool(run.feedback) and run.open_attempt is None
-    if unfinished is None and run.verdict is None and not has_unrepaired_feedback:
+    due = steps.due(task)
+    if not due:
         return _check(task)
     if not run.looping:
         return _block("verification", "The work isn't finished.", "Run `gee resume` to go on.")
     spent = limits.budget_spent(task)
     if spent:
         return questions.ask_for_attempts(task, "budget", spent)
-    step = unfinished or _step_to_repair(task)
+    step, *alongside = steps.next_for_worker(task, due)
     number = len(run.attempts)
     if run.open_attempt is None:
         number += 1
-    return emit(WorkBegan(attempt=number, step=step.id), then=RunWorker(attempt=number, step=step))
+    order = RunWorker(attempt=number, step=step, alongside=tuple(alongside))
+    return emit(WorkBegan(attempt=number, step=", ".join(each.id for each in order.steps)), then=order)
 
 
 def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> Decision:
@@ -182,6 +169,7 @@ def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> D
     ended = StepEnded(
         attempt=order.attempt,
         step=order.step.id,
+        alongside=tuple(step.id for step in order.alongside),
         finished=reply.status == "done" and not message.forged,
         usage=message.usage or Usage(),
         wording=reply.lesson,
@@ -208,6 +196,11 @@ def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> D
         return emit(touched, ended, reopened, then=Learn(failures=(wrong,)))
     if order.step.kind == "tests":
         return _check(task).after(touched, ended)
+    # A step goes back once. After that the work goes on, since a later step may be what its criterion needs.
+    was_sent_back = task.run.open_attempt is not None and bool(task.run.open_attempt.step_feedback)
+    step_check = steps.check_after(evolve(task, touched, ended), order.steps)
+    if step_check and ended.finished and not was_sent_back:
+        return emit(touched, ended, then=step_check)
     return _advance_after(task, touched, ended)
 
 
@@ -219,6 +212,8 @@ def _repair(task: Task, verdict: Verdict) -> Decision:
     if question and questions.is_for_the_user_at_once(task, verdict):
         return question
     stalled = limits.lack_of_progress(task)
+    if stalled and not question and limits.may_replan(task):
+        return emit(ReplanBegan(reason=stalled), then=ProposePlan(stall=stalled))
     if stalled:
         return question or questions.ask_for_attempts(task, "no_progress", stalled)
     spent = limits.budget_spent(task)

@@ -6,9 +6,9 @@ _SAME_FAILURES_TO_STOP = 3
 
 
 def budget_spent(task: Task) -> str | None:
-    """Says which budget is spent. An attempt that is still open may go on to its next step."""
+    """Says which budget is spent."""
     made = len(task.run.attempts)
-    if task.run.open_attempt is None and made >= task.max_attempts:
+    if task.is_out_of_attempts:
         return f"All {made} attempts are spent."
     if task.seconds_left <= 0:
         return f"The {task.execution.retry.max_minutes} minutes are spent."
@@ -30,6 +30,13 @@ def lack_of_progress(task: Task) -> str | None:
     if len(same_failures) >= _SAME_FAILURES_TO_STOP:
         return "The same failure came back twice more."
     return _stayed_after_one_return(last, earlier)
+
+
+def may_replan(task: Task) -> bool:
+    """Geness asks for one new plan between two decisions of the user's, and never replaces a plan that they wrote."""
+    has_replanned = task.run.replanned_at > task.run.fresh_from
+    has_author = task.profile.plan != "none" and not task.planning.by_user
+    return task.run.looping and has_author and not has_replanned and budget_spent(task) is None
 
 
 def _stayed_after_one_return(last: Attempt, earlier: list[Attempt]) -> str | None:

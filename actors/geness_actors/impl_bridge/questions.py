@@ -6,10 +6,9 @@ from geness_protocols.proof.verdict import Verdict, Violation, digest_of_violati
 from geness_protocols.task.decision import Decision, emit
 from geness_protocols.task.effects import Proceed, RunChecks
 from geness_protocols.task.lifecycle import Blocker, Category, Pending
+from geness_protocols.task.progress import attempts_request
 from geness_protocols.task.state import Task
 from geness_protocols.value import digest, listed
-
-_USUAL_GRANT = 2
 
 
 def question_about(task: Task, verdict: Verdict) -> Decision | None:
@@ -85,10 +84,6 @@ def _about_baselines(task: Task, criteria: tuple[str, ...]) -> Decision | None:
     return emit(ProposalsUpdated(proposals=(proposal,)), blocked)
 
 
-def attempts_request(task: Task, count: int) -> Pending:
-    return Pending(kind="attempts", digest=digest([task.id, len(task.run.attempts), count]), subject=str(count))
-
-
 def ask_for_attempts(task: Task, category: Category, reason: str) -> Decision:
     """Stops the loop, and offers the user to grant more attempts."""
     feedback = task.run.feedback
@@ -100,4 +95,4 @@ def ask_for_attempts(task: Task, category: Category, reason: str) -> Decision:
     then: Proceed | RunChecks = Proceed()
     if task.run.verdict:
         then = RunChecks()
-    return emit(TaskBlocked(blocker=blocker, then=then, request=attempts_request(task, _USUAL_GRANT)))
+    return emit(TaskBlocked(blocker=blocker, then=then, request=attempts_request(task)))

@@ -63,7 +63,7 @@ def _update_ledger(profile: Profile, ledger: Ledger, message: Message) -> Outcom
     match message:
         case Answer():
             return _take_answer(profile, ledger, message)
-        case RaiseGap() if ledger.settled and ledger.audited:
+        case RaiseGap() if ledger.awaits_approval:
             return refuse(Code.WRONG_STAGE, "The interview is ready for approval, so it takes no more questions.")
         case RaiseGap(gap=gap):
             ledger = gaps.add_gaps(ledger, (gap,))
@@ -76,16 +76,20 @@ def _update_ledger(profile: Profile, ledger: Ledger, message: Message) -> Outcom
             ledger = audit.record(ledger, lanes, auditor=profile.brief)
             return emit(LedgerUpdated(ledger=ledger, summary=f"audited: {len(ledger.blockers)} findings block"))
         case Approve(kind="answers"):
-            ledger = answers.confirm_proposed(ledger)
+            ledger = audit.carried_over(ledger, answers.confirm_proposed(ledger), outdated=())
             return _store_and_continue(profile, ledger, "the user confirmed the answers", receipt=message.receipt)
         case Approve():
-            ledger = ledger.replace(closed=True)
+            if ledger.unconfirmed:
+                ledger = audit.carried_over(ledger, answers.confirm_proposed(ledger), outdated=())
+            ledger = answers.with_assumed_answers(ledger).replace(closed=True)
             return emit(LedgerUpdated(ledger=ledger, summary="restatement approved", receipt=message.receipt))
         case Reject(kind="answers"):
             ledger = answers.decline_proposed(ledger)
             return _store_and_continue(profile, ledger, "the user turned the wording down")
         case Reject(note=note):
-            ledger = gaps.ask_about_restatement(ledger, note)
+            ledger = gaps.ask_after_all(gaps.ask_about_restatement(ledger, note))
+            if ledger.unconfirmed:
+                ledger = answers.decline_proposed(ledger)
             return _store_and_continue(profile, ledger, "the user turned the restatement down")
     raise TypeError(message)
 
@@ -96,17 +100,20 @@ def _take_answer(profile: Profile, ledger: Ledger, answer: Answer) -> Outcome:
         return updated
     if updated == ledger:
         return Decision()
+    updated = audit.carried_over(ledger, updated, audit.lanes_concerned(ledger, answer))
     summary = f"{answer.action} {answer.subject}: {answer.text}".rstrip(": ")
     return _store_and_continue(profile, updated, summary, consult_model=_is_news_to_the_model(ledger, updated, answer))
 
 
 def _is_news_to_the_model(before: Ledger, after: Ledger, answer: Answer) -> bool:
-    """A recommendation that the user merely accepted is not worth a model call while other questions are waiting."""
-    if answer.action != "answer" or answer.subject == answers.RESTATEMENT:
+    """The audit reads every answer, so the role is asked again only when its questions may have become the wrong ones.
+
+    That is so if the user replaces a decision, or if the questions have dwelt on one topic.
+    """
+    if answer.action != "answer" or not after.blockers:
         return False
-    question = before.question(answer.subject)
-    accepted_recommendation = question is not None and answer.text == question.recommended
-    return not (accepted_recommendation and after.blockers)
+    question = answers.find_question(before, answer.subject)
+    return question is not None and (question.status == "answered" or after.review_due)
 
 
 def _store_and_continue(
@@ -119,12 +126,12 @@ def _store_and_continue(
     effect: ConsultInterviewer | AuditInterview | None = None
     if consult_model and has_model and not ledger.hosted:
         effect = ConsultInterviewer()
-    elif ledger.settled and not ledger.audited:
+    elif ledger.settled:
         if not ledger.restatement:
             ledger = ledger.replace(restatement=audit.plain_restatement(ledger))
-        if has_model:
-            effect = AuditInterview()
-        else:
+        if ledger.lanes_due and has_model:
+            effect = AuditInterview(lanes=ledger.lanes_due)
+        elif ledger.lanes_due:
             answers_are_literal = profile.contract == "none" and not ledger.from_spec
             lanes = audit.audit_without_model(ledger, answers_are_literal)
             ledger = audit.record(ledger, lanes, auditor=CODE_AUDITOR)

@@ -6,7 +6,7 @@ import shlex
 from geness_actors.interviewer.gaps import add_fact, next_id, update_question
 from geness_protocols.agreement.interview import Entry, Ledger, Question, Refinement, Topic
 from geness_protocols.agreement.literal_answers import is_non_answer
-from geness_protocols.replies import BriefReply
+from geness_protocols.replies import BriefReply, LaneReply
 from geness_protocols.task.decision import refuse
 from geness_protocols.task.lifecycle import Code, Refusal
 from geness_protocols.task.messages import Answer
@@ -30,7 +30,7 @@ def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
     if answer.action == "answer" and answer.subject == RESTATEMENT:
         return _record_restatement(ledger, text)
 
-    question = _find_question(ledger, answer.subject)
+    question = find_question(ledger, answer.subject)
     if question is None:
         return _refuse_unknown_subject(ledger, answer.subject)
     if answer.action != "answer":
@@ -48,7 +48,7 @@ def _record_restatement(ledger: Ledger, text: str) -> Ledger:
     return ledger.replace(restatement=text, restated_by_user=True, revision=ledger.revision + 1)
 
 
-def _find_question(ledger: Ledger, subject: str) -> Question | None:
+def find_question(ledger: Ledger, subject: str) -> Question | None:
     """Returns the question with this id, or the question that the decision with this id answered."""
     entry = ledger.entry(subject)
     if entry and entry.question:
@@ -143,19 +143,28 @@ def _record_decision(ledger: Ledger, question: Question, answer: Answer) -> Ledg
     )
 
 
-def propose_refinements(ledger: Ledger, reply: BriefReply) -> Ledger:
-    """Adds a model's wording of the newest decision, and its restatement. The user must confirm both."""
-    if ledger.requirements and not ledger.requirements[-1].refinement:
-        newest = ledger.requirements[-1]
-        for wording in reply.refinements:
-            if wording.entry == newest.id and wording.decision.strip():
-                refinement = Refinement(**wording.model_dump(exclude={"entry"}))
-                ledger = _update_entry(ledger, newest.id, refinement=refinement, status="proposed")
-                ledger = ledger.replace(revision=ledger.revision + 1)
+def propose_refinements(ledger: Ledger, reply: BriefReply | LaneReply) -> Ledger:
+    """Adds a model's wording of the decisions, and its restatement. The user must confirm both."""
+    for wording in reply.refinements:
+        entry = ledger.entry(wording.entry)
+        if entry in ledger.requirements and entry and not entry.refinement and wording.decision.strip():
+            refinement = Refinement(**wording.model_dump(exclude={"entry"}))
+            ledger = _update_entry(ledger, entry.id, refinement=refinement, status="proposed", relayed=False)
+            ledger = ledger.replace(revision=ledger.revision + 1)
 
     restatement = (reply.restatement or "").strip()
     if restatement and not ledger.restated_by_user:
         ledger = ledger.replace(restatement=restatement, revision=ledger.revision + 1)
+    return ledger
+
+
+def with_assumed_answers(ledger: Ledger) -> Ledger:
+    """Returns the ledger in which each assumed answer is a decision."""
+    for question in ledger.assumed:
+        name = next_id("D", ledger.entries)
+        text = question.recommended or ""
+        decision = Entry(id=name, topic=question.topic, text=text, provenance="from-user", question=question.id)
+        ledger = update_question(ledger, question.id, status="answered").replace(entries=(*ledger.entries, decision))
     return ledger
 
 

@@ -7,12 +7,14 @@ for what nobody has asked.
 import re
 from collections.abc import Mapping
 
+from geness_actors.interviewer import answers
 from geness_actors.interviewer.gaps import add_question, find_same_question
-from geness_protocols.agreement.interview import LANES, Audit, Lane, Ledger, Question, Severity, Topic
+from geness_protocols.agreement.interview import CODE_AUDITOR, LANES, Audit, Lane, Ledger, Question, Severity, Topic
 from geness_protocols.agreement.literal_answers import command_in, globs_in
 from geness_protocols.replies import LaneFinding, LaneReply
+from geness_protocols.task.messages import Answer
 
-_MAX_FINDINGS_PER_LANE = 5
+_MAX_REMARKS_PER_LANE = 5
 _VAGUE = re.compile(r"\b(tbd|todo|somehow|not sure|don't know|dunno|idk)\b|모르겠|미정|아무거나|^\W+$", re.I)
 _PATH = re.compile(r"[\w.*-]*/[\w./*-]*|[\w-]+\.\w+")
 _EVERY_FILE = ("**", ".", "*")
@@ -23,12 +25,38 @@ _ASK_FOR_LITERAL_ANSWER: dict[Topic, str] = {
 
 
 def record(ledger: Ledger, lanes: Mapping[Lane, LaneReply], auditor: str) -> Ledger:
-    """Adds an audit's findings to the ledger. An audit that lacks a lane does not count."""
-    if set(lanes) != set(LANES):
+    """Adds an audit's findings to the ledger. An audit that lacks a lane which was due does not count."""
+    if not set(lanes) >= set(ledger.lanes_due):
         return ledger
     for lane in LANES:
-        ledger = _add_findings(ledger, lane, lanes[lane])
+        if lane in lanes:
+            ledger = _add_findings(ledger, lane, lanes[lane])
+    if "closer" in lanes and not ledger.blockers:
+        ledger = answers.propose_refinements(ledger, lanes["closer"])
     return ledger.replace(audit=Audit(revision=ledger.revision, by=auditor))
+
+
+def lanes_concerned(ledger: Ledger, answer: Answer) -> tuple[Lane, ...]:
+    """Returns the lanes that may find something new once this answer is in the ledger."""
+    question = answers.find_question(ledger, answer.subject)
+    if answer.action != "answer":
+        return ()
+    if question is None or question.topic == "goal":
+        return LANES
+    if question.status == "open" and answer.text.strip() == question.recommended and not answer.refinement:
+        return ()  # The auditors have seen that answer, or gave it themselves.
+    if question.lane and question.status == "open":
+        return (question.lane,)
+    return ("closer", "contrarian")
+
+
+def carried_over(before: Ledger, after: Ledger, outdated: tuple[Lane, ...]) -> Ledger:
+    """Lets a model's audit stand for the next revision too, apart from the `outdated` lanes."""
+    audit = before.audit
+    if audit is None or audit.by == CODE_AUDITOR or after.revision == before.revision:
+        return after
+    due = tuple(lane for lane in LANES if lane in outdated or lane in before.lanes_due)
+    return after.replace(audit=audit.replace(revision=after.revision, outdated=due))
 
 
 def _add_findings(ledger: Ledger, lane: Lane, reply: LaneReply) -> Ledger:
@@ -40,9 +68,10 @@ def _add_findings(ledger: Ledger, lane: Lane, reply: LaneReply) -> Ledger:
 
     findings = [finding for finding in findings if not _was_settled(ledger, finding)]
     findings.sort(key=lambda finding: finding.severity != "HIGH")
-    for finding in findings[:_MAX_FINDINGS_PER_LANE]:
+    for position, finding in enumerate(findings):
         blocking = closer_objects or finding.severity == "HIGH"
-        ledger = add_question(ledger, Question(**dict(finding), lane=lane, blocking=blocking))
+        if blocking or position < _MAX_REMARKS_PER_LANE:
+            ledger = add_question(ledger, Question(**dict(finding), lane=lane, blocking=blocking))
     return ledger
 
 
@@ -74,6 +103,8 @@ def plain_restatement(ledger: Ledger) -> str:
     if ledger.from_spec:
         return _restatement_of_spec(ledger)
     goal = _statements(ledger, "goal").rstrip(". ")
+    if ledger.assumed:
+        return f"{goal}."  # The screen lists the other answers below it.
     scope = _literal_answer(ledger, "scope") or _statements(ledger, "scope").rstrip(". ")
     proof = _literal_answer(ledger, "verification") or _statements(ledger, "verification").rstrip(". ")
     return f"{goal}, changing only {scope}, proved by {proof}."
@@ -88,6 +119,7 @@ def _restatement_of_spec(ledger: Ledger) -> str:
 
 def audit_without_model(ledger: Ledger, answers_are_literal: bool) -> dict[Lane, LaneReply]:
     """Finds what code can find. `answers_are_literal` says that the contract will take the answers word for word."""
+    ledger = answers.with_assumed_answers(ledger)
     undecided = _find_vague_answers(ledger)
     if answers_are_literal:
         vague_topics = {finding.topic for finding in undecided}

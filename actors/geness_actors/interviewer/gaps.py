@@ -7,10 +7,6 @@ from geness_protocols.agreement.interview import Entry, Fact, Ledger, Provenance
 from geness_protocols.replies import BriefReply, Gap
 from geness_protocols.task.state import Opening
 
-# These limit what a model can add. Reaching one never closes an interview.
-MAX_BLOCKING = 17
-MAX_QUESTIONS = 80
-
 _ESSENTIAL_QUESTIONS: dict[Topic, str] = {
     "goal": "What will be true when this is done?",
     "scope": "Which files or folders may change? Name paths or globs.",
@@ -32,7 +28,9 @@ def new_ledger(opening: Opening, facts: tuple[Fact, ...], hosted: bool) -> Ledge
     if not from_spec:
         for topic, text in _ESSENTIAL_QUESTIONS.items():
             recommended = _recommend(topic, opening.title, facts)
-            ledger = add_question(ledger, Question(topic=topic, text=text, recommended=recommended, essential=True))
+            is_detected = any(fact.suggests == topic and fact.suggestion for fact in facts)
+            question = Question(topic=topic, text=text, recommended=recommended, essential=True)
+            ledger = add_question(ledger, question.replace(blocking=not is_detected))
     if imported:
         for point in imported.open_points:
             ledger = add_question(ledger, Question(topic="assumptions", text=point.text))
@@ -100,13 +98,10 @@ def update_question(ledger: Ledger, question_id: str, **changes: object) -> Ledg
 
 
 def add_gaps(ledger: Ledger, gaps: tuple[Gap, ...]) -> Ledger:
-    """Adds a model's questions. A contradiction always blocks. Past MAX_BLOCKING, any other question is optional."""
-    free_places = max(0, MAX_QUESTIONS - len(ledger.questions))
-    for gap in gaps[:free_places]:
-        blocking_count = sum(question.blocking for question in ledger.questions if question.lane is None)
-        blocking = gap.topic == "contradiction" or (gap.blocking and blocking_count < MAX_BLOCKING)
-        question = Question(**dict(gap)).replace(blocking=blocking)
-        ledger = add_question(ledger, question)
+    """Adds a model's questions. A contradiction always blocks."""
+    for gap in gaps:
+        blocking = gap.blocking or gap.topic == "contradiction"
+        ledger = add_question(ledger, Question(**dict(gap)).replace(blocking=blocking))
     return ledger
 
 
@@ -115,6 +110,13 @@ def ask_about_restatement(ledger: Ledger, note: str | None) -> Ledger:
     text = f'What is wrong or missing in "{ledger.restatement}"?'
     question = Question(id=next_id("Q", ledger.questions), topic="outputs", text=text, recommended=note)
     return ledger.replace(questions=(*ledger.questions, question), restated_by_user=False)
+
+
+def ask_after_all(ledger: Ledger) -> Ledger:
+    """Asks the questions whose answers were assumed, since one of those may be what the user disagrees with."""
+    for question in ledger.assumed:
+        ledger = update_question(ledger, question.id, blocking=True)
+    return ledger
 
 
 def add_fact(
@@ -132,6 +134,8 @@ def add_fact(
     if question.factual and not ledger.user_due:
         ledger = update_question(ledger, question.id, status="answered")
         return ledger.replace(non_user_streak=ledger.non_user_streak + 1)
+    if question in ledger.assumed:
+        return ledger  # A fact is a statement, and can't stand in for the paths or the command that are assumed.
     return update_question(ledger, question.id, recommended=text)
 
 
@@ -140,6 +144,15 @@ def add_advice(ledger: Ledger, reply: BriefReply) -> Ledger:
     for fact in reply.facts:
         question = ledger.question(fact.answers or "")
         ledger = add_fact(ledger, fact.text, "from-code", f"{fact.path}: {fact.quote}", question)
+    # The user is always asked about failures, either by the built-in question or by a more exact one of the role's.
+    assumable: set[Topic] = {"scope", "verification", "non_goals"}
+    if any(gap.blocking and gap.topic == "failure" for gap in reply.questions):
+        assumable.add("failure")
     for recommendation in reply.recommendations:
-        ledger = update_question(ledger, recommendation.question, recommended=recommendation.answer)
+        question = ledger.question(recommendation.question)
+        if question is None or question.status != "open":
+            continue
+        ledger = update_question(ledger, question.id, recommended=recommendation.answer)
+        if question.essential and question.topic in assumable:
+            ledger = update_question(ledger, question.id, blocking=False).replace(revision=ledger.revision + 1)
     return add_gaps(ledger, reply.questions)

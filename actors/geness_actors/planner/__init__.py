@@ -31,6 +31,7 @@ from geness_protocols.task.messages import (
     RequestSnapshot,
     SnapshotTaken,
 )
+from geness_protocols.task.progress import attempts_request
 from geness_protocols.task.state import Task
 
 
@@ -38,6 +39,8 @@ def decide(task: Task, message: Message) -> Outcome:
     if not task.approval("contract"):
         return out_of_turn(task, "plan")
     match message:
+        case RequestPlan(plan=None) if task.is_out_of_attempts and not task.planning.covered:
+            return _ask_for_attempts_first(task)
         case RequestPlan():
             return _begin(task, message)
         case ProjectConfigRead(config=config):
@@ -65,6 +68,14 @@ def decide(task: Task, message: Message) -> Outcome:
         case SnapshotTaken():
             return _snapshot_taken(task, message)
     raise TypeError(message)
+
+
+def _ask_for_attempts_first(task: Task) -> Decision:
+    """A plan that no worker may carry out would cost a model call and an approval, and then block."""
+    asked = DecisionRequested(request=attempts_request(task))
+    if task.state == State.REOPENED:
+        return emit(asked)
+    return emit(TaskReopened(reason="A new plan needs more attempts.", keep_contract=True), asked)
 
 
 def _begin(task: Task, message: RequestPlan) -> Decision:
@@ -139,10 +150,25 @@ def _plan_proposed(task: Task, message: PlanProposed) -> Decision:
     if wrong:
         return _wrong_assumption(f"The plan role found a wrong assumption: {wrong}", task.execution.allowed_scope[0])
     plan = drafting.from_reply(message.reply)
+    if isinstance(task.awaiting, ProposePlan) and task.awaiting.stall:
+        return _replace_stalled_plan(task, plan, message.at)
     faults = gate.faults(task, plan)
     if faults and isinstance(task.awaiting, ProposePlan) and not task.awaiting.feedback:
         return emit(then=ProposePlan(feedback=faults))
     return _put_through_gate(task, plan, message.at)
+
+
+def _replace_stalled_plan(task: Task, plan: Plan, at: str) -> Decision:
+    """Nobody is asked, so only the method may change. With no such plan, the task stops as it would have."""
+    stalled = task.planning.plan
+    if stalled is None:
+        return emit(then=Proceed())
+    plan = drafting.with_tests_step(task, plan.replace(probes=stalled.probes))
+    if plan == stalled or gate.faults(task, plan) or approval_policy.has_risky_step(plan):
+        return emit(then=Proceed())
+    receipt = Receipt(kind="plan", digest=plan.digest_under(task.contract), actor="policy", channel="policy", at=at)
+    approved = PlanApproved(receipt=receipt, run_id=task.run_id, looping=True, after_stall=True)
+    return emit(PlanRevised(plan=plan, holds=(), by_user=False), approved, then=TakeSnapshot(keep_frozen=True))
 
 
 def _plan_edited(task: Task, plan: Plan) -> Decision:

@@ -20,7 +20,7 @@ def is_covered_by_the_contract(task: Task, plan: Plan) -> bool:
         return False
     if plan == task.planning.last_approved:
         return True
-    return not plan.probes and not _has_risky_step(plan)
+    return not plan.probes and not has_risky_step(plan)
 
 
 def policy_approves(task: Task, plan: Plan) -> bool:
@@ -28,7 +28,7 @@ def policy_approves(task: Task, plan: Plan) -> bool:
     is_same_revision = plan.digest_under(task.contract) == planning.digest
     if was_never_approved(task) and (task.note or is_same_revision):
         return False  # The user has turned a plan down, or has yet to decide on this one.
-    if _has_risky_step(plan) or _would_freeze_an_edit(task):
+    if has_risky_step(plan) or _would_freeze_an_edit(task):
         return False
     earlier = planning.last_approved
     earlier_contract = planning.last_approved_under
@@ -40,7 +40,7 @@ def policy_approves(task: Task, plan: Plan) -> bool:
     return earlier_contract is None or _is_no_wider(rules, earlier_contract.execution)
 
 
-def _has_risky_step(plan: Plan) -> bool:
+def has_risky_step(plan: Plan) -> bool:
     return any(step.destructive or step.external for step in plan.steps)
 
 

@@ -1,6 +1,6 @@
 """The verifier turns what Geness observed into a verdict. It is given no prose, and none of the worker's words."""
 
-from geness_actors.verifier import judge
+from geness_actors.verifier import judge, step_check
 from geness_actors.verifier.criteria import failed_runs
 from geness_actors.verifier.failures import observed_failures
 from geness_protocols.events import (
@@ -9,6 +9,7 @@ from geness_protocols.events import (
     DecisionRequested,
     Event,
     ReviewReceived,
+    StepJudged,
     StrengthRecorded,
     TaskBlocked,
     TestsFrozen,
@@ -30,6 +31,7 @@ from geness_protocols.task.messages import (
     Message,
     Observe,
     Reject,
+    StepChecked,
     StrengthMeasured,
     Verify,
 )
@@ -50,6 +52,9 @@ def decide(state: VerifierState, message: Message) -> Outcome:
         case ChangeReviewed(review=review) if state.observation:
             reviewed = state.replace(history=state.history.replace(review=review))
             return _judge_change(reviewed, policy, state.observation, message.at).after(ReviewReceived(review=review))
+        case StepChecked(criteria=criteria, observation=seen):
+            feedback = step_check.failures(policy, criteria, seen, state.history)
+            return emit(StepJudged(feedback=feedback, byproducts=seen.byproducts), then=Proceed())
         case StrengthMeasured(strength=strength):
             return emit(StrengthRecorded(strength=strength), then=Proceed())
         case Observe():

@@ -5,12 +5,18 @@ import asyncio
 from geness.documents.rendering import render
 from geness.documents.spec_and_plan import without_defaults
 from geness.problem import EffectBlocked
+from geness.process.capture import ends_of
 from geness.project import project_facts
 from geness.supervisor.context import TaskContext
-from geness_protocols.agreement.interview import LANES, Lane, Ledger
+from geness.supervisor.earlier_work import attempts_so_far
+from geness_protocols.agreement.interview import Lane, Ledger
 from geness_protocols.proof.evidence import Usage
+from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import BriefReply, ContractReply, LaneReply, PlanReply, QaReply
 from geness_protocols.task import effects, messages
+
+_MAX_FAILURES = 5
+_LONGEST_OUTPUT = 2000
 
 
 async def consult_interviewer(context: TaskContext, effect: effects.ConsultInterviewer) -> messages.Result:
@@ -30,7 +36,7 @@ async def audit_interview(context: TaskContext, effect: effects.AuditInterview) 
 
     try:
         async with asyncio.TaskGroup() as group:
-            audits = {lane: group.create_task(audit(lane)) for lane in LANES}
+            audits = {lane: group.create_task(audit(lane)) for lane in effect.lanes}
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
     replies = {}
@@ -128,8 +134,30 @@ async def propose_plan(context: TaskContext, effect: effects.ProposePlan) -> mes
     if task.note:
         feedback.append(task.note)
     today = [f"{run.check.owner} `{run.check.command}`: {run}" for run in planning.baselines.values()]
+    tried = attempts_so_far(task)
     prompt = render(
-        "prompts/plan", contract=without_defaults(task.contract), today=today, lessons=lessons, feedback=feedback
+        "prompts/plan",
+        contract=without_defaults(task.contract),
+        today=today,
+        lessons=lessons,
+        feedback=feedback,
+        tried=tried,
+        earlier_steps=planning.last_approved.in_order if planning.last_approved else (),
+        stall=effect.stall,
+        last_failures=[_failure_text(context, item) for item in task.run.feedback[:_MAX_FAILURES]],
+        side_by_side=task.profile.worker_has_subagents,
     )
-    reply, usage = await context.agents.ask("plan", "plan", prompt, PlanReply, feedback=feedback, lessons=lessons)
+    envelope = {"feedback": feedback, "lessons": lessons, "earlier_attempts": tried}
+    try:
+        reply, usage = await context.agents.ask("plan", "plan", prompt, PlanReply, **envelope)
+    except EffectBlocked:
+        if not effect.stall:
+            raise
+        # The user has to hear why the work stalled, and not that a plan which they never asked for is missing.
+        return messages.PlanProposed(reply=PlanReply(steps=(), probes=(), wrong_assumption=None))
     return messages.PlanProposed(reply=reply, usage=usage)
+
+
+def _failure_text(context: TaskContext, item: Feedback) -> str:
+    output = ends_of(context.evidence.output(item.evidence), _LONGEST_OUTPUT)
+    return f"{item}\n{output}"

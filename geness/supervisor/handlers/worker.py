@@ -27,6 +27,7 @@ from geness.store.undone_edits import UndoneEdits
 from geness.supervisor import kept_content
 from geness.supervisor.attribution import workers_own
 from geness.supervisor.context import TaskContext
+from geness.supervisor.earlier_work import attempts_so_far
 from geness.supervisor.handlers import lesson_memory
 from geness.supervisor.task_folder import REPORTS
 from geness.supervisor.worker_edits import WorkerEdits
@@ -34,6 +35,7 @@ from geness.tree import git
 from geness.tree.hashing import hash_in
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import as_text
+from geness_actors.impl_bridge.steps import feedback_for
 from geness_actors.verifier import judge
 from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import LessonText, WorkerReply
@@ -44,6 +46,8 @@ _MAX_OUTPUT = 4000
 _MAX_CONVENTIONS = 32_000
 _LONGEST_REMARK = 1000
 _MAX_OUTDATED_TESTS = 50
+_MAX_OWN_FILES = 200
+_OUTLINE_OF_A_STEP = {"id", "title", "criteria", "depends_on", "files"}
 _SILENT_REPLY = WorkerReply(status="done")
 
 
@@ -88,16 +92,28 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
     task = context.task
     contract = task.contract.replace(execution=task.execution)
     lessons = lesson_memory.recalled(context, task.planning.baselines.values())
+    feedback = feedback_for(task, order.steps)[:_MAX_FEEDBACK]
+    plan = task.current_plan.in_order if task.current_plan else ()
     shared = {
         "attempt": order.attempt,
         "step": order.step.model_dump(),
-        "feedback": [_feedback(context, item, scratch) for item in task.run.feedback[:_MAX_FEEDBACK]],
+        "feedback": [_feedback(context, item, scratch) for item in feedback],
+        "plan": [step.model_dump(include=_OUTLINE_OF_A_STEP) for step in plan],
+        "earlier_attempts": attempts_so_far(task),
+        "own_files": sorted({*task.run.touched, *WorkerEdits(context).known()})[:_MAX_OWN_FILES],
+        "budget": {
+            "seconds": int(task.seconds_left),
+            "max_successors": task.execution.retry.max_successors,
+            "max_attempts": task.max_attempts,
+        },
         "lessons": [lesson.model_dump() for lesson in lessons],
     }
     has_probes = bool(task.current_plan and task.current_plan.probes)
     prompt = render(
         "prompts/work",
         contract=contract,
+        alongside=order.alongside,
+        done_steps=task.run.done_steps,
         has_probes=has_probes,
         observations=_observations(context),
         lockfile_is_fixed=insists_on_lockfile(contract.execution.prepare or ""),
@@ -115,7 +131,6 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
         scope=written["execution"],
         criteria=written["acceptance_criteria"],
         checkpoint={"done_steps": task.run.done_steps},
-        budget={"seconds": int(task.seconds_left), "max_successors": task.execution.retry.max_successors},
         **shared,
     )
     granted = [context.root / os.path.expanduser(path) for path in task.execution.writable]
@@ -125,6 +140,7 @@ def _call(context: TaskContext, order: effects.RunWorker, scratch: Path) -> Agen
         writable=(*tool_caches(), *granted),
         hidden=context.withheld_paths,
         network=task.execution.network,
+        subagents=bool(order.alongside),
     )
 
 

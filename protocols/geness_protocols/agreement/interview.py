@@ -86,8 +86,11 @@ class Question(Value):
 
 
 class Audit(Value):
+    """`outdated` holds the lanes that the answers up to `revision` may have given something new to find."""
+
     revision: int
     by: str
+    outdated: tuple[Lane, ...] = ()
 
 
 class Ledger(Value):
@@ -141,6 +144,15 @@ class Ledger(Value):
         return tuple(entry for entry in self.entries if entry.status == "proposed")
 
     @property
+    def assumed(self) -> tuple[Question, ...]:
+        """The essential questions that aren't asked, because their answer is known well enough.
+
+        The restatement's screen shows those answers, and its approval makes them the user's decisions.
+        """
+        unanswered = [question for question in self.questions if question.status == "open"]
+        return tuple(question for question in unanswered if question.essential and not question.blocking)
+
+    @property
     def open_findings(self) -> tuple[Question, ...]:
         """The audit's findings that nobody has answered, deferred or dismissed."""
         return tuple(question for question in self.questions if question.lane and question.status == "open")
@@ -183,15 +195,29 @@ class Ledger(Value):
             return False
         if self.from_spec:
             return True
-        decided_topics = {entry.topic for entry in self.requirements}
+        decided_topics = {entry.topic for entry in self.requirements} | {question.topic for question in self.assumed}
         return decided_topics.issuperset(ESSENTIAL)
 
     @property
     def audited(self) -> bool:
         """Whether the current revision has been audited."""
-        return self.audit is not None and self.audit.revision == self.revision
+        return not self.lanes_due
+
+    @property
+    def awaits_approval(self) -> bool:
+        """Whether only the restatement is left to approve. That also confirms the closer's wording of the answers."""
+        is_only_reworded = not any(entry.relayed for entry in self.unconfirmed)
+        return self.audited and not self.blockers and is_only_reworded and (self.settled or bool(self.unconfirmed))
+
+    @property
+    def lanes_due(self) -> tuple[Lane, ...]:
+        """The lanes that have yet to audit the current revision."""
+        if self.audit is None or self.audit.revision != self.revision:
+            return LANES
+        return self.audit.outdated
 
     @property
     def digest(self) -> str:
         entries = [entry.model_dump(mode="json") for entry in self.entries]
-        return digest([self.revision, self.restatement, entries])
+        assumed = [question.recommended for question in self.assumed]
+        return digest([self.revision, self.restatement, entries, *assumed])

@@ -56,6 +56,11 @@ class Profile(Value):
         return provider
 
     @property
+    def worker_has_subagents(self) -> bool:
+        """Whether the worker's host can run several steps side by side, within the worker's own limits."""
+        return self.impl == "claude"
+
+    @property
     def has_acp_worker(self) -> bool:
         return self.impl in ACP_PROVIDERS
 

@@ -44,7 +44,16 @@ from geness_protocols.events.verification import (
     VerdictWaived,
     VerificationBegan,
 )
-from geness_protocols.events.work import AttemptsGranted, OutcomeRecorded, RunStarted, StepEnded, TreeTouched, WorkBegan
+from geness_protocols.events.work import (
+    AttemptsGranted,
+    OutcomeRecorded,
+    ReplanBegan,
+    RunStarted,
+    StepEnded,
+    StepJudged,
+    TreeTouched,
+    WorkBegan,
+)
 
 __all__ = [
     "AmendmentRequested",
@@ -66,11 +75,13 @@ __all__ = [
     "PreflightBegan",
     "ProfileChanged",
     "ProposalsUpdated",
+    "ReplanBegan",
     "ReviewReceived",
     "RunDiscarded",
     "RunStarted",
     "SnapshotApproved",
     "StepEnded",
+    "StepJudged",
     "StrengthRecorded",
     "TaskBlocked",
     "TaskCancelled",

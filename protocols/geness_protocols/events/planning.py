@@ -65,16 +65,21 @@ class PlanRevised(Event):
 
 
 class PlanApproved(Event):
+    """A plan that comes `after_stall` is no decision of the user's, so the budget and the feedback stay as they are."""
+
     owners = ("planner",)
     receipt: Receipt
     run_id: str
     looping: bool
+    after_stall: bool = False
 
     def apply(self, task: Task) -> Task:
         planning = task.planning
         is_same_plan = planning.last_approved == planning.plan
         is_same_contract = planning.last_approved_under == task.contract
-        if is_same_plan and planning.keeps_progress:
+        if self.after_stall:
+            task = task.with_run(done_steps=())
+        elif is_same_plan and planning.keeps_progress:
             task = task.with_run(feedback=(), check_first=True)
         elif not (is_same_plan and is_same_contract):
             task = task.with_run(feedback=(), done_steps=(), check_first=False)
@@ -83,6 +88,8 @@ class PlanApproved(Event):
             last_approved=planning.plan, last_approved_under=task.contract, covered=False, keeps_progress=False
         )
         task = task.moved(State.PLAN_APPROVED).with_run(id=self.run_id, looping=self.looping)
+        if self.after_stall:
+            return task
         return counting_attempts_anew(task)
 
     def describe(self) -> str:

@@ -2,9 +2,10 @@
 
 from geness_protocols.events.base import Event, counting_attempts_anew, merged, with_last_attempt, with_receipt
 from geness_protocols.proof.evidence import Usage
+from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import LessonText
 from geness_protocols.task.lifecycle import Receipt, State
-from geness_protocols.task.state import Attempt, Task
+from geness_protocols.task.state import Attempt, StepReport, Task
 
 
 class RunStarted(Event):
@@ -43,6 +44,7 @@ class TreeTouched(Event):
         run = task.run
         return task.with_run(
             touched=merged(run.touched, self.paths),
+            touched_in_step=merged(run.touched_in_step, self.paths),
             undone=self.undone,
             injected=merged(run.injected, self.injected),
             branch=self.branch,
@@ -50,7 +52,10 @@ class TreeTouched(Event):
 
 
 class StepEnded(Event):
-    """The checkpoint after a step. A step that isn't `finished` also ends its attempt."""
+    """The checkpoint after a step. A step that isn't `finished` also ends its attempt.
+
+    The steps `alongside` went to the same worker, and end with it.
+    """
 
     owners = ("impl_bridge",)
     attempt: int
@@ -59,13 +64,18 @@ class StepEnded(Event):
     usage: Usage
     wording: LessonText | None
     remarks: tuple[str, ...] = ()
+    alongside: tuple[str, ...] = ()
 
     def apply(self, task: Task) -> Task:
         attempt = Attempt(number=self.attempt)
         if len(task.run.attempts) == self.attempt:
             attempt = task.run.attempts[-1]
+        steps = (self.step, *self.alongside)
+        report = StepReport(step=", ".join(steps), summary=" ".join(self.remarks), files=task.run.touched_in_step)
         attempt = attempt.replace(
-            steps=(*attempt.steps, self.step),
+            steps=(*attempt.steps, *steps),
+            reports=(*attempt.reports, report),
+            step_feedback=(),
             usage=attempt.usage + self.usage,
             open=self.finished,
             outcome=None,
@@ -73,15 +83,47 @@ class StepEnded(Event):
             remarks=(*attempt.remarks, *self.remarks),
         )
         if self.finished:
-            task = task.with_run(done_steps=merged(task.run.done_steps, (self.step,)))
+            task = task.with_run(done_steps=merged(task.run.done_steps, steps))
         else:
             attempt = attempt.replace(outcome="stopped by the worker")
-        return with_last_attempt(task, attempt).with_run(verdict=None)
+        return with_last_attempt(task, attempt).with_run(verdict=None, touched_in_step=())
 
     def describe(self) -> str:
         if self.finished:
             return f"the worker says it is done ({self.usage})"
         return f"the worker stopped ({self.usage})"
+
+
+class StepJudged(Event):
+    """The checks of a step's own criteria ran. This is no verdict, and only says what that step has to repair."""
+
+    owners = ("verifier",)
+    feedback: tuple[Feedback, ...]
+    byproducts: tuple[str, ...] = ()
+
+    def apply(self, task: Task) -> Task:
+        attempt = task.run.open_attempt
+        if attempt:
+            task = with_last_attempt(task, attempt.replace(step_feedback=self.feedback))
+        return task.with_run(byproducts=merged(task.run.byproducts, self.byproducts))
+
+    def describe(self) -> str:
+        if self.feedback:
+            return f"the step goes back: {self.feedback[0]}"
+        return "the step's own checks found nothing"
+
+
+class ReplanBegan(Event):
+    """The work has stopped making progress, and the plan role is asked for another way before the task blocks."""
+
+    owners = ("impl_bridge",)
+    reason: str
+
+    def apply(self, task: Task) -> Task:
+        return task.moved(task.position).with_run(replanned_at=len(task.run.attempts))
+
+    def describe(self) -> str:
+        return f"asked for a new plan: {self.reason}"
 
 
 class OutcomeRecorded(Event):

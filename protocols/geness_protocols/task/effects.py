@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from geness_protocols.agreement.interview import LANES, Lane
 from geness_protocols.agreement.plan import Step
 from geness_protocols.lesson import Failure
 from geness_protocols.replies import Gap
@@ -16,6 +17,7 @@ class ConsultInterviewer(Value):
 
 class AuditInterview(Value):
     do: Literal["audit the interview"] = "audit the interview"
+    lanes: tuple[Lane, ...] = LANES
 
 
 class DraftContract(Value):
@@ -46,8 +48,11 @@ class RunPreflight(Value):
 
 
 class ProposePlan(Value):
+    """`stall` says how the work under the approved plan stopped making progress, if that is why Geness asks."""
+
     do: Literal["propose a plan"] = "propose a plan"
     feedback: tuple[str, ...] = ()
+    stall: str | None = None
 
 
 class TakeSnapshot(Value):
@@ -59,9 +64,24 @@ class TakeSnapshot(Value):
 
 
 class RunWorker(Value):
+    """The steps `alongside` are independent of `step`, and the same worker may hand them to its subagents."""
+
     do: Literal["run the worker"] = "run the worker"
     attempt: int
     step: Step
+    alongside: tuple[Step, ...] = ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (self.step, *self.alongside)
+
+
+class CheckStep(Value):
+    """Runs the `checks`, named by their keys, of the `criteria` that a step was to complete."""
+
+    do: Literal["check the step"] = "check the step"
+    criteria: tuple[str, ...]
+    checks: tuple[str, ...]
 
 
 class RunChecks(Value):
@@ -102,6 +122,7 @@ TreeEffect = (
     RunPreflight
     | TakeSnapshot
     | RunWorker
+    | CheckStep
     | RunChecks
     | ReviewChange
     | MeasureStrength

@@ -268,6 +268,14 @@ class ChecksRan(Result):
     observation: Observation
 
 
+class StepChecked(Result):
+    """`observation` holds only some runs of the checks of `criteria`, so it can send work back and prove nothing."""
+
+    to = "verifier"
+    criteria: tuple[str, ...]
+    observation: Observation
+
+
 class ChangeReviewed(Result):
     to = "verifier"
     review: Review

@@ -2,7 +2,7 @@
 
 from geness_protocols.task.lifecycle import BUILDING, FINAL, Pending, Stage, State
 from geness_protocols.task.state import Task
-from geness_protocols.value import listed
+from geness_protocols.value import digest, listed
 
 _STAGES: dict[State, Stage] = {
     State.INITIALIZING: "brief",
@@ -19,6 +19,11 @@ _STAGES: dict[State, Stage] = {
     State.COMPLETED: "done",
     State.CANCELLED: "done",
 }
+_USUAL_GRANT = 2
+
+
+def attempts_request(task: Task, count: int = _USUAL_GRANT) -> Pending:
+    return Pending(kind="attempts", digest=digest([task.id, len(task.run.attempts), count]), subject=str(count))
 
 
 def stage(task: Task) -> Stage:
@@ -45,10 +50,10 @@ def _of_interview(task: Task) -> Pending | None:
     ledger = task.ledger
     if ledger is None or ledger.closed or ledger.blockers:
         return None
+    if ledger.awaits_approval:
+        return Pending(kind="restatement", digest=ledger.digest)
     if ledger.unconfirmed:
         return Pending(kind="answers", digest=ledger.digest)
-    if ledger.settled and ledger.audited:
-        return Pending(kind="restatement", digest=ledger.digest)
     return None
 
 

@@ -93,6 +93,14 @@ class Planning(Value):
     starts_run: bool = True  # Whether a covered plan runs as soon as it is derived.
 
 
+class StepReport(Value):
+    """What one call of the worker said and changed, for the workers and the plan role that come after it."""
+
+    step: str
+    summary: str = ""
+    files: tuple[str, ...] = ()
+
+
 class Attempt(Value):
     """One round of work and its verdict. It is `open` from its first step until it is judged or stopped."""
 
@@ -110,6 +118,8 @@ class Attempt(Value):
     # The worker's own words. Only the impl bridge and the lesson evaluator may use them.
     wording: LessonText | None = None
     remarks: tuple[str, ...] = ()
+    reports: tuple[StepReport, ...] = ()
+    step_feedback: tuple[Feedback, ...] = ()  # What the checks of the step that just ended have found.
 
 
 class Run(Value):
@@ -129,7 +139,9 @@ class Run(Value):
     attempts: tuple[Attempt, ...] = ()
     granted: int = 0  # The total number of attempts that the user has allowed, if more than the contract does.
     fresh_from: int = 0  # How many attempts came before the user's latest decision.
+    replanned_at: int = 0  # How many attempts came before Geness last asked for a new plan by itself.
     touched: tuple[str, ...] = ()  # The paths that a worker changed.
+    touched_in_step: tuple[str, ...] = ()  # Those of them that the step under way has changed.
     undone: tuple[str, ...] = ()  # The paths whose content a worker undid or removed, and Geness kept.
     byproducts: tuple[str, ...] = ()
     failed_on: tuple[str, ...] = ()
@@ -259,6 +271,11 @@ class Task(Value):
     @property
     def max_attempts(self) -> int:
         return max(1 + self.execution.retry.max_successors, self.run.granted)
+
+    @property
+    def is_out_of_attempts(self) -> bool:
+        """Whether no worker can be called. An attempt that is still open may go on to its next step."""
+        return not self.by_hand and self.run.open_attempt is None and len(self.run.attempts) >= self.max_attempts
 
     @property
     def seconds_left(self) -> float:
