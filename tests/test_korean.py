@@ -116,7 +116,7 @@ def test_the_interview_asks_and_restates_in_korean(calc):
         assert english_words(f"{question['text']} {question['recommended']}") == []
         answer = calc.gee("answer", question["id"], replies.get(question["topic"], question["recommended"]))
     assert answer["interview"]["restatement"] == (
-        "덧셈을 고쳐 주세요. 변경 범위는 calc.py, 확인 방법은 python -m pytest -q입니다."
+        "덧셈을 고쳐 주세요."
     )
 
 

@@ -65,7 +65,7 @@ def test_the_approval_of_a_real_feature_fits_one_screen_and_a_key_shows_every_co
 
     assert len(folded.splitlines()) <= 30 and max(map(len, folded.splitlines())) <= 80, folded
     assert folded.index("status 400") < folded.index("lower case") < folded.index("$ ")
-    assert folded.count("unittest discover") == folded.count("db upgrade") == 1
+    assert folded.count("$ python -m unittest") == folded.count("db upgrade") == 1
     unfolded = " ".join(terminal.screen.removeprefix(folded).split())
     assert all(each["acting_command"] in unfolded for each in TAGS["criteria"][:4])
 
