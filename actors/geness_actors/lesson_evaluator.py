@@ -7,6 +7,7 @@ from typing import NamedTuple
 from geness_protocols.agreement.scope import matches
 from geness_protocols.lesson import (
     PROVEN,
+    RECALLED,
     UNPROVEN,
     Curate,
     Failure,
@@ -79,6 +80,8 @@ def _observe_run(lessons: Lessons, run: RunObserved) -> Changes:
             update = _count_failure(lesson, run)
         else:
             update = _count_run_without_failure(lessons[lesson_id], run)
+        if lesson_id in run.recalled:
+            update = _count_recall(update, run)
         if lesson_id in repaired_ids and run.wording:
             update = _take_wording(update, run.wording)
         changes.extend(_changes(old, update, run.at))
@@ -88,14 +91,17 @@ def _observe_run(lessons: Lessons, run: RunObserved) -> Changes:
 def _new_lesson(failure: Failure, at: str) -> Lesson:
     """Returns a candidate lesson in Geness's own words, which stand until a worker or the user gives better ones."""
     cause = failure.kind
-    if failure.module:
-        cause = f"{failure.kind} in {failure.module}"
+    if failure.place:
+        cause = f"{failure.kind} in {failure.place}"
+    # A check with no report is named by its command, which says less than what it printed.
+    what = failure.violated if failure.check == failure.command else failure.check
     return Lesson(
         id=failure.fingerprint,
         failure=failure,
         last_failed_at=at,
+        symbols=(failure.place,) if failure.symbol and failure.symbol != failure.check else (),
         trigger=f"a change that is held to {failure.command or failure.check}",
-        actual_rule=f"An earlier change failed here ({cause}): {failure.check}. Check that before you finish.",
+        actual_rule=f"An earlier change failed here ({cause}): {what.rstrip('.')}. Check that before you finish.",
     )
 
 
@@ -108,10 +114,25 @@ def _take_wording(update: _Update, wording: LessonText) -> _Update:
     return _Update(lesson, update.reason or "worded by the worker that repaired it")
 
 
+def _count_recall(update: _Update, run: RunObserved) -> _Update:
+    lesson = update.lesson
+    if run.run_id in lesson.recalls:
+        return update
+    because = run.recalled[lesson.id]
+    lesson = lesson.replace(
+        recalls=(*lesson.recalls, run.run_id), last_recalled_at=run.at, last_recalled_because=because
+    )
+    return _Update(lesson, update.reason or f"recalled for {run.run_id}")
+
+
 def _count_failure(lesson: Lesson, run: RunObserved) -> _Update:
     """Counts a failure once for each run, however many of the run's attempts had it."""
     if run.run_id in lesson.runs:
         return _Update(lesson)
+    if lesson.runs:
+        lesson = lesson.replace(exposures=_unique(*lesson.exposures, run.run_id))
+    if run.task_type:
+        lesson = lesson.replace(task_types=_unique(*lesson.task_types, run.task_type))
     lesson = lesson.replace(
         runs=(*lesson.runs, run.run_id),
         successes=(),
@@ -141,8 +162,11 @@ def _count_run_without_failure(lesson: Lesson, run: RunObserved) -> _Update:
     if lesson.id in run.guards_failed:
         lesson = lesson.replace(prevented=_unique(*lesson.prevented, run.run_id))
         return _Update(lesson, f"its guard stopped {run.run_id}")
-    if lesson.status not in UNPROVEN or not _could_have_recurred(lesson, run):
+    if lesson.status not in (*UNPROVEN, *RECALLED) or not _could_have_recurred(lesson, run):
         return _Update(lesson)
+    lesson = lesson.replace(exposures=_unique(*lesson.exposures, run.run_id))
+    if lesson.status in RECALLED:
+        return _Update(lesson, f"its trigger recurred in {run.run_id}")
 
     lesson = lesson.replace(status="probationary")
     if not run.succeeded or lesson.id in run.injected:

@@ -181,9 +181,11 @@ def uninstall(cli: CliContext, host: HostName = None) -> None:
 
 
 def config(
-    cli: CliContext, words: Annotated[list[str] | None, Argument(metavar="get KEY | set KEY VALUE")] = None
+    cli: CliContext,
+    words: Annotated[list[str] | None, Argument(metavar="get KEY | set KEY VALUE")] = None,
+    project: Annotated[bool, Option("--project", help="Set the profile of this project, and not your own.")] = False,
 ) -> None:
-    """Show or change your settings."""
+    """Show or change your settings, and see what each host can do."""
     from geness.commands.start import config as config_service
 
     match words:
@@ -191,6 +193,8 @@ def config(
             cli.finish(cli.query(config_service.show))
         case ["get", key]:
             cli.finish(cli.query(config_service.get, key), text_only=True)
+        case ["set", key, value] if project:
+            cli.finish(cli.query(config_service.change_in_project, key, value), text_only=True)
         case ["set", key, value]:
             cli.finish(cli.query(config_service.change, key, value, at_terminal=cli.interactive), text_only=True)
         case _:

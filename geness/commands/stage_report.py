@@ -115,6 +115,7 @@ def _summary(task: Task, ended: Stage) -> Iterator[str]:
         case "contract" if task.spec:
             contract = task.contract
             yield f"Required criteria: {len(contract.required)} of {len(contract.acceptance_criteria)}."
+            yield f"Contract QA: {task.spec.qa_verdict}."
             yield _approval(task, "contract")
         case "plan":
             if task.current_plan:

@@ -12,6 +12,19 @@ Constant = str | int | float
 
 
 @dataclass(frozen=True)
+class FunctionSpan:
+    """A named function. Its `name` begins with that of its class, as in `Cart.total`."""
+
+    name: str
+    first_line: int
+    last_line: int
+
+    @property
+    def last_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
 class Assertion:
     """A statement or call that makes a test fail when something is not as expected."""
 

@@ -6,14 +6,14 @@ from functools import lru_cache
 
 from geness.languages.analysis import analyse
 from geness.languages.base import Language
-from geness.languages.facts import Mutation, ParsedFile
+from geness.languages.facts import FunctionSpan, Mutation, ParsedFile
 from geness.languages.go import Go
 from geness.languages.java import Java
 from geness.languages.javascript import JavaScript, TypeScript
 from geness.languages.mutating import choose_mutations
 from geness.languages.python import Python
 from geness.languages.rust import Rust
-from geness.languages.syntax import Node
+from geness.languages.syntax import Class, Function, Node, function_name
 
 LANGUAGES: tuple[Language, ...] = (Python(), JavaScript(), TypeScript(), Go(), Rust(), Java())
 
@@ -43,6 +43,19 @@ def parse(path: str, content: bytes) -> ParsedFile | None:
         return None
     extension = _extension(path)
     return _parse(extension, content, _BY_EXTENSION[extension].holds_only_tests(path))
+
+
+@lru_cache(maxsize=64)
+def functions(path: str, content: bytes) -> tuple[FunctionSpan, ...]:
+    """Returns the named functions of a file, each before those inside it."""
+    root = _read_tree(_extension(path), content)
+    found = []
+    for node in root.walk() if root else ():
+        name = function_name(node) if isinstance(node.shape, Function) else None
+        if name:
+            classes = [each.shape.name for each in node.ancestors() if isinstance(each.shape, Class)]
+            found.append(FunctionSpan(".".join(filter(None, [*reversed(classes), name])), node.line, node.last_line))
+    return tuple(found)
 
 
 def splice_tests(path: str, code_from: bytes, tests_from: bytes) -> bytes | None:

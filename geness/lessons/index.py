@@ -112,6 +112,7 @@ def _search_columns(lesson: LessonRecord) -> tuple[str, str]:
         lesson["failure"]["check"],
         lesson["failure"]["module"],
         *lesson["scope"],
+        *lesson.get("symbols", []),
     ]
     words = search_terms.word_terms(" ".join(texts))
     folders = search_terms.scope_terms(lesson["scope"])

@@ -3,7 +3,7 @@
 They are typed dictionaries because the hooks read lessons, and must start without loading pydantic.
 """
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 RECALLED = ("verified", "enforced")  # The statuses of the lessons that are shown to a model.
 
@@ -23,6 +23,7 @@ class LessonSummary(TypedDict):
     status: str
     actual_rule: str
     guard: str | None
+    why: NotRequired[str]  # Why it was recalled.
 
 
 class LessonRecord(LessonSummary):
@@ -33,6 +34,8 @@ class LessonRecord(LessonSummary):
     root_cause: str
     failure: FailureRecord
     scope: list[str]
+    symbols: NotRequired[list[str]]
+    task_types: NotRequired[list[str]]
     remembered: bool
 
 

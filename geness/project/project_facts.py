@@ -3,13 +3,17 @@
 import glob
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import bracex
 
+from geness import runners
+from geness.languages import registry
 from geness.problem import bad_input
+from geness.process.secrets import MARK
 from geness.project.commands import detect_toolchains
 from geness.project.toolchains.base import Toolchain, read_text
 from geness.tree.file_names import os_name, stored_name
@@ -22,6 +26,8 @@ _LOOSE_SOURCE_GLOBS = ("*.py", "*.js", "*.go")
 _MAX_LOOSE_FILES = 5
 _LONGEST_PATH = 250
 _LONGEST_QUOTE = 200
+# A verified fact ends with its source, as in `add subtracts (calc.py: return a - b)`.
+_CITATION = re.compile(r"(?<= \()(?=([^\s:()][^:()]*): (.+)\)$)", re.S)
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,34 @@ def _exists(root: Path, reference: str) -> bool:
     name, _, symbol = reference.partition("::")
     path = os_name(name)
     if symbol:
-        return symbol in read_text(root, path)
+        return _has_symbol(name, read_text(root, path), symbol)
     return os.path.lexists(root / path) or any(glob.iglob(path, root_dir=root, recursive=True))
+
+
+def _has_symbol(path: str, text: str, symbol: str) -> bool:
+    """In a file that can be parsed, a comment or a longer name doesn't count. `Cart.total` needs both of its names."""
+    names = re.split(r"::|\.", symbol.removesuffix("()").partition("[")[0])
+    parsed = registry.parse(path, text.encode(errors="replace"))
+    if parsed is None or not all(name.isidentifier() for name in names):
+        return symbol in text
+    titles = {title for test in parsed.tests for title in test.qualified_name}
+    return all(name in parsed.identifiers or name in parsed.literals or name in titles for name in names)
+
+
+def stale_facts(root: Path, statements: Iterable[str]) -> tuple[str, ...]:
+    """Returns the facts that quote a file which no longer says so. One that quotes no file can't be checked."""
+    stale = []
+    for statement in statements:
+        citations = [(path, quote) for path, quote in _CITATION.findall(statement) if _names_a_file(root, path)]
+        is_checkable = bool(citations) and MARK not in statement
+        if is_checkable and not any(cited(root, f"{path}: {quote}") for path, quote in citations):
+            stale.append(statement)
+    return tuple(stale)
+
+
+def _names_a_file(root: Path, path: str) -> bool:
+    looks_like_source = " " not in path and path.endswith(runners.SOURCE_ENDINGS) and path[0].islower()
+    return stays_inside(path) and (looks_like_source or os.path.isfile(root / os_name(path)))
 
 
 def linked_globs(root: Path, globs: Iterable[str]) -> tuple[LinkedGlob, ...]:

@@ -94,6 +94,7 @@ class TaskData(TypedDict):
     state: StateName
     stage: "Stage"
     contract_digest: str | None
+    contract_qa: NotRequired[Literal["PASS", "REVISE", "FAIL"] | None]  # An earlier release's view has none.
     plan_digest: str | None
     attempts: int
     max_attempts: int | None
@@ -158,6 +159,7 @@ class LessonData(TypedDict):
     status: "Status"
     actual_rule: str
     guard: str | None
+    why: NotRequired[str]  # Why it was recalled.
 
 
 class SetupCheckData(TypedDict):

@@ -45,6 +45,7 @@ def _task_data(task: Task) -> TaskData:
         "state": task.state.value,
         "stage": stage(task),
         "contract_digest": task.contract_digest,
+        "contract_qa": task.spec and task.spec.qa_verdict,
         "plan_digest": task.planning.digest,
         "attempts": len(task.run.attempts),
         "max_attempts": None,

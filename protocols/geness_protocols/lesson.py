@@ -2,9 +2,11 @@
 
 from typing import Literal
 
-from geness_protocols.proof.check import CheckRun
+from pydantic import Field
+
+from geness_protocols.proof.check import CheckRun, Test
 from geness_protocols.replies import LessonText
-from geness_protocols.value import Value, short_digest
+from geness_protocols.value import Value, added_field, short_digest
 
 Status = Literal[
     "candidate", "probationary", "verified", "enforced", "compiled", "expired", "rejected", "superseded",
@@ -14,20 +16,39 @@ UNPROVEN: tuple[Status, ...] = ("candidate", "probationary")
 RECALLED: tuple[Status, ...] = ("verified", "enforced")
 PROVEN: tuple[Status, ...] = (*RECALLED, "compiled")
 
+# It stands for the command of a failure that the reviewer found.
+REVIEW = "the review"
+
 _MAX_TESTS_PER_RUN = 3
 
 
 class Failure(Value):
-    """A failure as Geness observed it. It holds no model's words, line number, time or temporary path."""
+    """A failure as Geness observed it. Its fingerprint holds no line number, time or temporary path.
+
+    An actor names the `check` that failed. The shell adds the function at fault and what it `violated`, and from then
+    on it doesn't matter which check showed it.
+    """
 
     phase: Literal["preflight", "impl", "verify"]
     module: str
     kind: str
     check: str
     command: str | None = None
+    symbol: str = added_field("")
+    violated: str = added_field("")
+    signature: str = added_field("")  # Of the whole output, where no part of it could be picked out.
+
+    @property
+    def place(self) -> str:
+        """It is written as `context.relevant_paths` writes a symbol."""
+        if self.module and self.symbol and not self.symbol.startswith(self.module):
+            return f"{self.module}::{self.symbol}"
+        return self.symbol or self.module
 
     @property
     def fingerprint(self) -> str:
+        if self.symbol or self.violated:
+            return "L-" + short_digest(self.phase, self.module, self.symbol, self.kind, self.violated, self.signature)
         return "L-" + short_digest(self.phase, self.module, self.kind, self.check)
 
 
@@ -39,16 +60,13 @@ def failures_in(run: CheckRun) -> tuple[Failure, ...]:
 
 
 def _test_failures(run: CheckRun) -> tuple[Failure, ...]:
-    if run.tests is None:
-        return ()
-    failures = []
-    for test in run.tests.failing[:_MAX_TESTS_PER_RUN]:
-        if test.file or test.error:
-            module = test.file or ""
-            kind = test.error or "failed"
-            failure = Failure(phase="verify", module=module, kind=kind, check=test.name, command=run.check.command)
-            failures.append(failure)
-    return tuple(failures)
+    tests = run.failing_tests[:_MAX_TESTS_PER_RUN]
+    return tuple(failure_of_test(run, test) for test in tests if test.file or test.error)
+
+
+def failure_of_test(run: CheckRun, test: Test) -> Failure:
+    kind = test.error or "failed"
+    return Failure(phase="verify", module=test.file or "", kind=kind, check=test.name, command=run.check.command)
 
 
 def _check_failure(run: CheckRun) -> Failure:
@@ -73,8 +91,9 @@ class Lesson(LessonText):
     """A failure and what is known about it.
 
     `runs`, `successes` and `prevented` hold the ids of the runs that had the failure, that succeeded without being
-    shown the lesson, and that its guard stopped. It is `worded` once a worker or the user has written its rule,
-    and `remembered` once it has been proven.
+    shown the lesson, and that its guard stopped. `exposures` are the other runs in which it could have recurred, and
+    `recalls` those that were shown it. It is `worded` once a worker or the user has written its rule, and
+    `remembered` once it has been proven.
     """
 
     id: str
@@ -91,6 +110,12 @@ class Lesson(LessonText):
     remembered: bool = False
     superseded_by: str | None = None
     last_failed_at: str
+    symbols: tuple[str, ...] = added_field(())
+    task_types: tuple[str, ...] = added_field(())
+    exposures: tuple[str, ...] = added_field(())
+    recalls: tuple[str, ...] = added_field(())
+    last_recalled_at: str | None = added_field(None)
+    last_recalled_because: str = added_field("")
 
 
 class Recalled(Value):
@@ -100,10 +125,11 @@ class Recalled(Value):
     status: Status
     actual_rule: str
     guard: str | None = None
+    why: str = added_field("")
 
 
 class Thresholds(Value):
-    evaluator: int = 1
+    evaluator: int = 2
     runs_to_verify: int = 2
     guard_repeats: int = 2
     days_to_expire: int = 7
@@ -123,6 +149,8 @@ class RunObserved(Value):
     evidence: tuple[str, ...] = ()
     faulty: Faulty | None = None
     injected: tuple[str, ...] = ()
+    recalled: dict[str, str] = Field(default_factory=dict)  # Why each lesson that any role saw was chosen.
+    task_type: str | None = None
     guards_failed: tuple[str, ...] = ()
     succeeded: bool = False
 

@@ -162,11 +162,17 @@ def test_the_user_adopts_a_drafts_proposals_one_by_one(calc):
     )
     calc.approve(interviewed(calc))
 
-    assert calc.approve(calc.clear("contract"))["pending"]["subject"] == "P-002"
+    first_adopted = calc.approve(calc.clear("contract"))
+    assert (first_adopted["pending"]["subject"], first_adopted["task"]["contract_qa"]) == ("P-002", "REVISE")
     answer = calc.clear("reject")
 
     spec = calc.document(answer, "spec.md").read_text()
     assert answer["pending"]["kind"] == "contract" and "goal: Add\n" in spec and "network" not in spec
+    assert answer["task"]["contract_qa"] == "PASS"
+    faulty = spec.replace("[calc.py]", "[/etc]")
+    calc.document(answer, "spec.md").write_text(faulty)
+    assert calc.gee("contract")["task"]["contract_qa"] == "FAIL"
+    assert all(word in calc.screen("trace") for word in ("contract: PASS", "REVISE: P-001", "contract: FAIL"))
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,21 @@ def test_an_interview_begun_in_one_host_goes_on_in_the_other_and_neither_can_app
     assert hosted.gee("status")["pending"] == went_on[1]["pending"]
 
 
+@pytest.mark.parametrize(("first", "second"), [("claude", "codex"), ("codex", "claude")])
+def test_a_contract_approved_under_one_host_has_its_preflight_under_the_other(hosted, model, first, second):
+    hosted.clear("install")
+    hosted.submit(QUICK_CONTRACT)
+    (shown,) = answers(chat(hosted, model, first, ("contract", {})))
+    # A host with no terminal shows no form, so the user approves the digest that it showed them.
+    hosted.approve(shown)
+
+    chat(hosted, model, second, ("plan", {}))
+
+    planned = hosted.gee("status", "--watch")
+    assert (planned.state, planned["task"]["contract_digest"]) == ("PLAN_READY", shown["pending"]["digest"])
+    assert len(hosted.events("TreeSurveyed")) == len(hosted.events("ContractApproved")) == 1
+
+
 def test_codex_with_full_access_still_cannot_approve(hosted, model):
     hosted.clear("install", "codex")
     hosted.submit()

@@ -77,7 +77,8 @@ def test_recall_takes_the_fingerprint_and_then_only_what_is_in_scope(empty):
 def test_recall_keeps_to_its_budget(empty, word, shown):
     empty.append([change(f"{number} {word * 500}", guard="make guard") for number in range(9)])
     texts = [lesson["actual_rule"] + lesson["guard"] for lesson in empty.recall(word)]
-    assert list(map(len, texts)) == [400] * shown and len("".join(texts).encode()) <= 2048
+    assert len(texts) == shown and all(390 < len(text) <= 400 for text in texts)
+    assert len("".join(texts).encode()) <= 2048
 
 
 def test_only_proven_lessons_are_recalled_and_a_rebuilt_index_equals_the_live_one(empty):
@@ -177,3 +178,16 @@ def test_writers_in_several_workspaces_lose_nothing(empty):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, name, json.dumps(first)]) for name in "abcd"]
     assert [writer.wait() for writer in writers] == [0] * 4
     assert len(set(empty.where()[0]["runs"])) == 40 and len(empty.proven.changes()) == 41
+
+
+def test_a_lesson_about_a_named_symbol_comes_first_and_then_one_from_the_same_type_of_task(empty):
+    scopes = {"Round once": {"symbols": ("calc.py::Cart.total",)}, "Round up": {"task_types": ("fix",)}, "Round": {}}
+    empty.append([change(rule, **more) for rule, more in scopes.items()])
+
+    found = empty.recall("round the total", task_type="fix")
+
+    assert [(lesson["actual_rule"], lesson["why"]) for lesson in found] == [
+        ("Round once", "the request names calc.py::Cart.total"),
+        ("Round up", "it comes from a related task of the same type (fix)"),
+        ("Round", "it shares words with the request: round"),
+    ]

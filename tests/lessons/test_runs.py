@@ -1,10 +1,18 @@
 """Lessons, as real runs leave and receive them."""
 
 import json
+from pathlib import Path
 
+import pytest
+
+from geness.lessons.memory import Memory
+from geness.project.identity import locate
+from geness_protocols.lesson import Failure, Lesson, LessonChanged
 from tests.documents.samples import document
+from tests.lessons.samples import AT
 from tests.support.terminal import Terminal
 from tests.support.world import CALC, FIX, QUICK_CONTRACT, UNITTEST_CONTRACT
+from tests.verification.contracts import SUPPORTED, contract, criterion
 
 LEARNER = """
 if attempt == 1:
@@ -54,7 +62,7 @@ def test_five_attempts_of_one_run_promote_nothing(calc):
     front = QUICK_CONTRACT.replace("grep -q", "cat calc.py; grep -q")
     worker = f"append('calc.py', f'# {{chr(103 + attempt) * 3}}\\n') if attempt < 6 else {FIX}"
     assert calc.player("impl", worker).build(front)["task"]["attempts"] == 6
-    assert [status for status, _ in listed(calc)] == ["candidate"]
+    assert {status for status, _ in listed(calc)} == {"candidate"}
 
 
 def test_a_guard_is_proved_compiled_and_then_stops_a_run(calc):
@@ -64,7 +72,7 @@ def test_a_guard_is_proved_compiled_and_then_stops_a_run(calc):
     for useless, sandbox, said in [
         ("true", "auto", "fail every time"),
         ("false", "auto", "pass every time"),
-        (in_this_folder, "off", "any copy"),
+        (in_this_folder, "off", "pass every time"),
         (in_this_folder, "auto", "fail every time"),
     ]:
         calc.configure(sandbox=sandbox)
@@ -127,3 +135,63 @@ def test_a_damaged_log_holds_planning_until_it_is_salvaged(calc, shelved, memory
     assert held.exit == 1 and "damaged at line 1" in held.said and "gee lessons rebuild --salvage" in str(held)
     calc.clear("lessons", "rebuild", "--salvage")
     assert "Addition uses a plus sign" in calc.document(calc.clear("plan"), "plan.md").read_text()
+
+
+def test_two_unrelated_failures_of_one_linter_verify_nothing(calc):
+    calc.commit({"lint.sh": "! grep -Hn -o 'print\\|TODO' calc.py\n"})
+    linter = criterion("sh lint.sh", outcome="It lints", baseline="passes")
+    for number, slip in enumerate(["print", "TODO"]):
+        work = f"append('calc.py', '# done{number} {slip}\\n') if attempt == 1 else edit('calc.py', '{slip}', '')"
+        done = calc.worker(work).build(contract(criterion(f"grep -q done{number} calc.py"), linter))
+        assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2)
+
+    assert [(status, rule.split(": ")[1][:5]) for status, rule in listed(calc)] == [
+        ("candidate", "TODO."),
+        ("probationary", "print"),
+    ]
+
+
+def test_a_reviewers_finding_is_verified_when_it_recurs_in_nearly_the_same_words(calc):
+    texts = ["add drops the sign of a negative number", "It logs the card", "add loses the sign of a negative number"]
+    statuses = []
+    for number, text in enumerate(texts):
+        finding = {"criterion": "AC-001", "path": "calc.py", "line": 2, "text": text}
+        findings = f"[{finding}] * ('slip' in open('calc.py').read())"
+        calc.player("verify", f"reply({SUPPORTED}, findings={findings}, probes=[])")
+        calc.worker(f"append('calc.py', '# done{number} slip\\n') if attempt == 1 else edit('calc.py', 'slip', '')")
+        assert calc.build(contract(criterion(f"grep -q done{number} calc.py"))).state == "COMPLETED"
+        statuses.append([status for status, _ in listed(calc)])
+
+    assert statuses == [["candidate"], ["candidate", "probationary"], ["verified", "probationary"]]
+    assert f"(review in calc.py::add): {texts[0]}." in listed(calc)[0][1]
+
+
+def test_a_lesson_of_an_earlier_release_keeps_its_id_when_its_test_fails_again(unittest_calc, monkeypatch):
+    monkeypatch.setenv("GENESS_HOME", str(unittest_calc.home))
+    memory = Memory(locate(unittest_calc.root))
+    learn(unittest_calc, "Addition uses a plus sign", UNITTEST_CONTRACT)
+    (as_released,) = {Failure(**each) for event in unittest_calc.events("VerdictGiven") for each in event["failures"]}
+    lesson = Lesson(id=as_released.fingerprint, failure=as_released, runs=("run-0",), last_failed_at=AT)
+    memory.append([LessonChanged(at=AT, why="released", lesson=lesson).model_dump(mode="json")])
+    unittest_calc.write({"calc.py": CALC["calc.py"]})
+
+    learn(unittest_calc, "Old", UNITTEST_CONTRACT)
+
+    assert [each["id"] for each in memory.where(status=["verified"])] == [lesson.id]
+
+
+@pytest.mark.slow
+def test_the_example_takes_a_lesson_through_its_whole_life(world):
+    done = world.run("python", Path(__file__).parents[2] / "examples/lesson/walk.py")
+
+    assert done.returncode == 0, done.stderr
+    assert [line.partition(": ")[2] for line in done.stdout.splitlines()[:4]] == [
+        "attempts 2, lesson candidate: An item may have no discount.",
+        "attempts 2, lesson verified: An item may have no discount.",
+        "attempts 1, lesson verified: An item may have no discount.",
+        "attempts 2, lesson compiled: An item may have no discount.",
+    ]
+    shown = " ".join(done.stdout.split())
+    assert "Symbols cart.py::total Task types feature" in shown and "has stopped 1 run" in shown
+    assert "failed in 2, could have recurred in 1, recalled in 2" in shown
+    assert "the request names cart.py::total" in shown

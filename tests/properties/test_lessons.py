@@ -63,3 +63,17 @@ def test_one_run_succeeding_three_times_is_one_success():
 def test_a_failure_in_a_second_run_verifies_a_lesson_for_good():
     successes = [run(n, 9 * WEEK + n) for n in range(4)]
     assert status_after(run("second", 1, failures=(FAILURE,)), *successes) == "verified"
+
+
+def test_exposures_and_recalls_count_once_for_each_run_and_only_where_the_failure_could_recur():
+    told = {"recalled": {NAME: "it fits"}, "injected": (NAME,)}
+    runs = [run(name, 0, failures=(FAILURE,), task_type=name) for name in ("fix", "feature")]
+    runs += [run("third", 1, **told), run("third", 2, **told), run("docs", 3, paths=("a.md",))]
+    lessons = {}
+    for observed in runs:
+        lessons |= {change.lesson.id: change.lesson for change in decide(lessons, observed)}
+
+    lesson = lessons[NAME]
+    assert (lesson.exposures, lesson.recalls) == (("run-feature", "run-third"), ("run-third",))
+    assert (lesson.last_recalled_at, lesson.last_recalled_because) == (runs[2].at, "it fits")
+    assert lesson.task_types == ("fix", "feature")

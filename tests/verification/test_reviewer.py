@@ -113,3 +113,16 @@ def test_the_reviewer_is_shown_a_branch_on_a_tested_value(world):
     world.setup(FEES.files).player("impl", charging("return weight >= 250 ? 47 : 10;")).player("verify", AGREES)
     assert world.build(FEES.contract).state == "COMPLETED"
     assert "The new code looks for 250" in world.envelopes("verify")[0]["prompt"]
+
+
+def test_a_violated_non_goal_goes_back_although_every_check_passes(calc):
+    non_goal = "Changing how double works"
+    finding = {"criterion": None, "path": "calc.py", "line": 6, "text": f"This is a non-goal: {non_goal}"}
+    sees_it = f"{non_goal!r} in envelope['prompt'] and '+    return a + a' in envelope['prompt']"
+    calc.player("verify", f"reply({SUPPORTED}, findings=[{finding}] * ({sees_it}), probes=[])")
+    calc.worker(f"{FIX}; edit('calc.py', *(('2 * a', 'a + a') if attempt == 1 else ('a + a', '2 * a')))")
+
+    done = calc.build(json.dumps(json.loads(contract()) | {"non_goals": [non_goal]}) + "\n")
+
+    assert [event["verdict"]["outcome"] for event in calc.events("VerdictGiven")] == ["REVISE", "APPROVED"]
+    assert done.state == "COMPLETED" and non_goal in json.dumps(calc.envelopes()[1]["feedback"])

@@ -76,6 +76,10 @@ def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterat
         yield Objection(
             f"A check edits {listed(seen.edited_by_checks)}, so its result would not count. Make it only read."
         )
+    for fact in survey.stale_facts:
+        standing = [each for each in task.contract.context.verified_facts if each not in survey.stale_facts]
+        reason = f"The contract relies on a fact that its file no longer shows: {fact}."
+        yield Objection(reason, (edit("context.verified_facts", standing),))
     stopped: list[CheckRun] = []
     for criterion in task.contract.required:
         checks = [check for check in checks_of(criterion, task.current_plan) if check.required]

@@ -20,6 +20,7 @@ from geness.store.home import Workspace
 from geness.supervisor.context import Runtime
 from geness.supervisor.handlers.lesson_memory import LessonWriter
 from geness.supervisor.supervisor import Supervisor
+from geness.text import counted
 from geness_protocols.lesson import Curate, Lesson, LessonMessage, Status, Thresholds
 from geness_protocols.task.lifecycle import Code
 
@@ -37,7 +38,7 @@ _WHAT_NEXT: dict[Status, str] = {
     "probationary": _UNPROVEN,
     "verified": "It is recalled. `gee lessons pin {id}` makes plans address it, and a compiled guard makes it a check.",
     "enforced": "Matching plans must address it, until it is compiled or deprecated.",
-    "compiled": "Its guard runs when a matching task is verified, and has stopped {prevented} runs.",
+    "compiled": "Its guard runs when a matching task is verified, and has stopped {prevented}.",
     "expired": "It comes back as verified if its failure recurs.",
     "rejected": "Nothing brings it back.",
     "deprecated": "Nothing brings it back.",
@@ -84,10 +85,16 @@ def show(root: Root, name: str) -> Answer:
     guard_command = lesson.guard or ""
     if lesson.proposed_guard and not lesson.guard:
         guard_command = f"proposed: {lesson.proposed_guard}"
-    fields = dict(lesson) | {"successes": len(lesson.successes), "prevented": len(lesson.prevented)}
+    fields = dict(lesson) | {"successes": len(lesson.successes), "prevented": counted(len(lesson.prevented), "run")}
     rows = [
         ("Failure", f"{lesson.failure.kind} in {lesson.failure.phase}: {lesson.failure.check}"),
+        ("Violated", lesson.failure.violated),
         ("Scope", ", ".join(lesson.scope)),
+        ("Symbols", ", ".join(lesson.symbols)),
+        ("Task types", ", ".join(lesson.task_types)),
+        ("Runs", _counts(lesson)),
+        ("Last failed", lesson.last_failed_at),
+        ("Last recalled", _last_recall(lesson)),
         ("Trigger", lesson.trigger),
         ("Assumed", lesson.wrong_assumption),
         ("Cause", lesson.root_cause),
@@ -98,6 +105,17 @@ def show(root: Root, name: str) -> Answer:
     ]
     details = [(label, text) for label, text in rows if text]
     return clear(lessons=_listed([summarize(lesson.model_dump())]), details=details)
+
+
+def _counts(lesson: Lesson) -> str:
+    failed, exposed, recalled = len(lesson.runs), len(lesson.exposures), len(lesson.recalls)
+    return f"failed in {failed}, could have recurred in {exposed}, recalled in {recalled}"
+
+
+def _last_recall(lesson: Lesson) -> str:
+    if lesson.last_recalled_at is None:
+        return ""
+    return f"{lesson.last_recalled_at}: {lesson.last_recalled_because}".removesuffix(": ")
 
 
 def _history_rows(memory: Memory, lesson_id: str) -> list[Row]:

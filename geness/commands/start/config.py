@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from geness.agents import hosts
-from geness.commands.start.setup import refuse_workers
+from geness.commands.start import profiles, setup_checks
+from geness.commands.start.setup import refuse_workers, setup
 from geness.commands.task_lookup import Root
-from geness.documents.configs import project_config, user_config, user_path, with_setting
+from geness.documents.configs import PROJECT_CONFIG, project_config, user_config, user_path, with_setting
 from geness.documents.yaml.reader import YamlDocument
 from geness.problem import Problem, bad_input, clear
-from geness.project.identity import find_root
+from geness.project.identity import find_root, locate
 from geness.reports.answer import Answer, Row
+from geness.store import views
 from geness.store.files import write_private
-from geness_protocols.agreement.profile import HOSTS, ROLES
+from geness_protocols.agreement.profile import HOSTS, PROFILE_CHOICES, ROLES
 from geness_protocols.task.lifecycle import Code
 
 # Every other key decides what may run or who may approve, so only a person at a terminal can change it.
@@ -69,11 +71,21 @@ def _unknown_key(key: str) -> Problem:
 
 
 def show(root: Root) -> Answer:
+    """It tries each host anew, with no call of a model."""
     settings = _effective_settings(root)
     config = user_config()
     rows = list(_setting_rows(settings))
+    states = {host: hosts.probe(host, config) for host in HOSTS}
     for host in HOSTS:
         rows.append((f"{host} found", hosts.program(host, config) or "no"))
+        if states[host].stamp:
+            rows.append((f"{host} is", setup_checks.check_host(host, states[host], config)["detail"]))
+            rows.append((f"{host} can play", ", ".join(profiles.playable_roles(host, states[host], config)) or "none"))
+    usable = [name for name in PROFILE_CHOICES if profiles.resolve(name, config, states).profile]
+    rows.append(("usable profiles", ", ".join(usable)))
+    resolution = profiles.resolve(settings["profile"], config, states)
+    chosen = resolution.profile.name if resolution.profile else "none"
+    rows.append(("new tasks use", f"{chosen} ({resolution.explanation})" if resolution.obstacles else chosen))
     rows.append(("file", str(user_path())))
     return clear(config=settings, details=rows, next="gee config set KEY VALUE")
 
@@ -108,5 +120,19 @@ def change(root: Root, key: str, value: str, at_terminal: bool) -> Answer:
 
     answer = get(root, key)
     if key == "profile" and answer["config"][key] != user_config().profile:
-        answer["warnings"] = ["This project names its own profile. Change that with `gee setup --profile`."]
+        answer["warnings"] = ["This project names its own profile. To change that, add --project."]
+    return answer
+
+
+def change_in_project(root: Root, key: str, value: str) -> Answer:
+    """Sets the project's profile, if it can be used on this machine."""
+    if key != "profile":
+        raise bad_input(f"--project sets only the profile. For anything else, edit {PROJECT_CONFIG}.")
+    setup(root, value)
+    answer = get(root, key)
+    if views.unfinished(locate(root)):
+        answer["warnings"] = [
+            f"Unfinished tasks keep their profile. `gee reopen TASK --profile {value}` changes one's, "
+            "and its contract then needs a new approval."
+        ]
     return answer

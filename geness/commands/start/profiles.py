@@ -8,7 +8,7 @@ from geness.documents.configs import project_config, user_config
 from geness.problem import Problem, bad_input
 from geness.project import identity
 from geness.store.home import Workspace
-from geness_protocols.agreement.profile import HOSTS, PROFILE_CHOICES, PROFILE_HOSTS, Host, HostRecord, Profile
+from geness_protocols.agreement.profile import HOSTS, PROFILE_CHOICES, PROFILE_HOSTS, ROLES, Host, HostRecord, Profile
 from geness_protocols.config import AcpRole, CommandRole, UserConfig
 from geness_protocols.task.lifecycle import Code
 
@@ -85,6 +85,10 @@ def _obstacles(profile: Profile, config: UserConfig, states: HostStates) -> dict
         elif needs_sandbox and not state.sandboxed and config.sandbox != "off":
             obstacles[host] = f"the sandbox of {host} doesn't work here"
     return obstacles
+
+
+def playable_roles(host: Host, state: HostState, config: UserConfig) -> list[str]:
+    return [role for role in ROLES if not _obstacles(Profile.model_validate({role: host}), config, {host: state})]
 
 
 def profile_for(workspace: Workspace, choice: str | None = None) -> tuple[Profile, str | None]:

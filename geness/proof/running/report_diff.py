@@ -30,7 +30,7 @@ def summarize(now: list[Case], before: list[Case] | None, read: Callable[[str], 
     summary = ReportSummary(
         passed=len(_with_status(_tests(now), "passed")),
         skipped=len(_with_status(now, "skipped")),
-        failing=_listed(failing),
+        failing=_with_messages(failing),
         unloaded=any(case.unloaded for case in failing),
         listed=len(_with_status(now, "listed")),
         stopped_early=any(case.stopped_run for case in failing),
@@ -185,6 +185,11 @@ def _display_name(case: Case) -> str:
         return name
     # The end is kept as well as the start, since it has the name that the test's source declares.
     return f"{name[: _LONGEST_NAME // 4]}…{name[-_LONGEST_NAME * 3 // 4 + 1 :]}"
+
+
+def _with_messages(failing: list[Case]) -> tuple[Test, ...]:
+    pairs = zip(_listed(failing), failing, strict=False)
+    return tuple(test.replace(message=case.message.strip().partition("\n")[0]) for test, case in pairs)
 
 
 def _listed(cases: list[Case]) -> tuple[Test, ...]:

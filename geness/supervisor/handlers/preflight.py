@@ -111,6 +111,7 @@ def _describe(context: TaskContext, tree: Tree, seen: Observation) -> Survey:
         branch=git.branch(context.root),
         dirty=tuple(dirty[:_MAX_DIRTY_PATHS]),
         absent=absent,
+        stale_facts=_stale_facts(context),
         empty_scope=tuple(glob for glob in task.contract.execution.allowed_scope if not filtered(tree.files, (glob,))),
         harness=context.session.classifier(tree).kinds.harness,
         sandbox=context.session.checker.sandbox(),
@@ -119,6 +120,14 @@ def _describe(context: TaskContext, tree: Tree, seen: Observation) -> Survey:
         memory=context.memory.state(),
         test_folders=test_globs(tree),
     )
+
+
+def _stale_facts(context: TaskContext) -> tuple[str, ...]:
+    """The work itself may outdate a fact, and so may the work of the task that this one follows."""
+    task = context.task
+    if task.run.snapshot or task.opening.follows:
+        return ()
+    return project_facts.stale_facts(context.root, task.contract.context.verified_facts)
 
 
 async def take_snapshot(context: TaskContext, effect: effects.TakeSnapshot) -> messages.Result:

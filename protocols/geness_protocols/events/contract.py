@@ -70,7 +70,9 @@ class ContractRevised(Event):
         return task.moved(State.SPEC_READY)
 
     def describe(self) -> str:
-        return f"checked the contract: {'; '.join(self.faults) or 'PASS'}"
+        if self.faults:
+            return f"checked the contract: FAIL: {'; '.join(self.faults)}"
+        return "checked the contract: PASS"
 
 
 class ProposalsUpdated(Event):
@@ -85,7 +87,10 @@ class ProposalsUpdated(Event):
         return task.with_spec(proposals=self.proposals, reviewed=self.reviewed)
 
     def describe(self) -> str | None:
-        return ", ".join(f"{proposal.id} {proposal.status}" for proposal in self.proposals) or None
+        statuses = ", ".join(f"{proposal.id} {proposal.status}" for proposal in self.proposals)
+        if any(proposal.status == "open" for proposal in self.proposals):
+            return f"REVISE: {statuses}"
+        return statuses or None
 
 
 class ContractApproved(Event):

@@ -89,6 +89,7 @@ class Test(Value):
     name: str
     file: str | None = None
     error: str | None = None
+    message: str = added_field("")  # The first line of what a failing test said.
     failed_before: bool = False
     fails_differently: bool = added_field(False)  # It failed before too, and with another error or message.
     unloaded: bool = False

@@ -77,6 +77,7 @@ class Survey(Value):
     branch: str | None = None
     dirty: tuple[str, ...] = ()  # The files with uncommitted changes.
     absent: tuple[str, ...] = ()  # The paths that the contract refers to and that aren't there.
+    stale_facts: tuple[str, ...] = added_field(())  # The verified facts whose quotations are no longer in their files.
     empty_scope: tuple[str, ...] = ()  # The globs of the scope that match no file yet.
     harness: tuple[str, ...] = ()
     sandbox: str | None = None

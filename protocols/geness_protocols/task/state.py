@@ -69,6 +69,13 @@ class Spec(Value):
     def open_proposals(self) -> tuple[Proposal, ...]:
         return tuple(proposal for proposal in self.proposals if proposal.status == "open")
 
+    @property
+    def qa_verdict(self) -> Literal["PASS", "REVISE", "FAIL"]:
+        """It is FAIL while the contract has a fault, and REVISE while a proposal waits for the user."""
+        if self.faults:
+            return "FAIL"
+        return "REVISE" if self.open_proposals else "PASS"
+
 
 class Planning(Value):
     """What preflight found, and the plan's current revision."""
