@@ -115,9 +115,7 @@ def test_the_interview_asks_and_restates_in_korean(calc):
     while question := answer["interview"]["question"]:
         assert english_words(f"{question['text']} {question['recommended']}") == []
         answer = calc.gee("answer", question["id"], replies.get(question["topic"], question["recommended"]))
-    assert answer["interview"]["restatement"] == (
-        "덧셈을 고쳐 주세요."
-    )
+    assert answer["interview"]["restatement"] == "덧셈을 고쳐 주세요."
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def _task_lines(answer: Answer, verbose: bool) -> Iterator[str]:
         return
     yield styled(wrapped(task["title"]), "bold")
 
-    facts = [task["id"], task["state"]] if verbose else [task["state"]]
+    facts: list[str] = [task["id"], task["state"]] if verbose else [task["state"]]
     if task["attempts"] and task["max_attempts"]:
         facts.append(translate("attempt {0}/{1}", task["attempts"], task["max_attempts"]))
     spent = cost(task["usage"])

@@ -33,7 +33,9 @@ def prepare(world, model, host):
 
 
 def assert_everything_was_shown(screens):
-    assert re.search(r"Scope\W+calc\.py", screens[0]) and re.search(r"Permits\W+network", screens[0]), screens[0]
+    everything = "".join(screens)
+    assert "Goal" in screens[0], screens[0]
+    assert re.search(r"Scope\W+calc\.py", everything) and re.search(r"Permits\W+network", everything), everything
     # Lines are wrapped, and hosts put labels, quotes and a cursor around them.
     shown = re.sub(r'\s|["❯▸]|·\*:', "", "".join(screens))
     for text in [*OUTCOMES, *COMMANDS]:

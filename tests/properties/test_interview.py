@@ -13,7 +13,7 @@ from geness_protocols.task import messages as m
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.task.progress import pending
 from tests.properties import seeded
-from tests.properties.samples import CLEAN_AUDIT, QUIET, Setting, audit, gap
+from tests.properties.samples import CLEAN_AUDIT, Setting, audit, gap
 from tests.properties.world import World, changed
 
 FROM_CODE = {"provenance": "from-code", "source": "setup.py: x", "source_found": True}

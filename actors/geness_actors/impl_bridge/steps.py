@@ -24,9 +24,11 @@ def unfinished(task: Task) -> list[Step]:
 
 
 def _owner(task: Task, item: Feedback) -> Step | None:
-    """A criterion is the business of the last step that names it, since only that step completes it."""
+    """Returns the first step that names the criterion or, for a step's own check, the one that completed it."""
     naming = [step for step in _in_order(task) if step.kind == "build" and item.subject in step.criteria]
-    return naming[-1] if naming else None
+    if not naming:
+        return None
+    return naming[-1] if item in _step_feedback(task) else naming[0]
 
 
 def _failing(task: Task, feedback: tuple[Feedback, ...]) -> list[Step]:
