@@ -24,6 +24,7 @@ from geness_protocols.proof.evidence import Line, Observation, StandIn
 _SECONDS_FOR_SINGLE_FILES = 10
 _LONGEST_SUITE_FOR_DATA_MILLISECONDS = 10_000
 _MOST_LINES = 1000
+_MOST_IGNORED_FILES = 5
 _COMPILED_ENDINGS = (".so", ".pyd", ".dylib", ".node", ".wasm")
 _NATIVE_ENDINGS = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs")
 _SCRIPT_ENDINGS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
@@ -168,8 +169,19 @@ async def _needed_ignored_files(lab: Lab, subject: Subject, loaded: set[str], pa
     candidates = await asyncio.to_thread(_newly_used_ignored_files, lab, subject, loaded)
     for result in passing if candidates else ():
         if await notices(lab, result, Scenario("clean clone", dict.fromkeys(candidates))):
-            return candidates
+            return await _not_needed_before(lab, subject, result, candidates)
     return []
+
+
+async def _not_needed_before(lab: Lab, subject: Subject, result: Trial, paths: list[str]) -> list[str]:
+    """A file that the base needed too, such as a version that the build writes, is no fault of the change."""
+    base = subject.versions.baseline()
+    with_all = await lab.run(result.check, Scenario("old code", base))
+    new = []
+    for path in paths[:_MOST_IGNORED_FILES]:
+        if not await notices(lab, with_all, Scenario("clean clone", {**base, path: None})):
+            new.append(path)
+    return new
 
 
 def _newly_used_ignored_files(lab: Lab, subject: Subject, loaded: set[str]) -> list[str]:

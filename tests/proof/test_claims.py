@@ -211,6 +211,14 @@ def test_a_fix_that_lives_in_an_ignored_file_fails(world):
     assert failed["ignored file"].startswith("local_cap.py")
 
 
+def test_an_ignored_file_that_the_base_needed_too_is_no_fault_of_the_change(world):
+    package = {"shop/__init__.py": "from shop import built\n", "shop/built.py": "", "other.py": "import shop\nONE = 1\n"}
+
+    answer = prove(world, package | {".gitignore": "built.py\n"}, {"test_shop.py": "import shop\n"})
+
+    assert not failures(answer)
+
+
 def test_tests_that_load_an_installed_copy_prove_nothing_even_of_a_refactoring(world):
     world.run(sys.executable, "-m", "venv", "--without-pip", ".venv", check=True)
     (packages,) = world.root.glob(".venv/lib/*/site-packages")
