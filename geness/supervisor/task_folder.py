@@ -13,11 +13,13 @@ from geness.documents.text_files import read_text
 from geness.problem import Problem
 from geness.process.secrets import Redactor
 from geness.reports.memory_state import describe_memory
+from geness.reports.requirement_trace import trace
 from geness.reports.usage_table import usage_table
 from geness.reports.verification_report import verification_text
 from geness.store.files import TEMPORARY_SUFFIX, append_private, project_path, sha256, sha256_of, write_in_project
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.task.state import Task
+from geness_protocols.value import listed
 
 REPORTS = ("interview.md", "run.md", "verification.md")
 _ATTRIBUTES = """\
@@ -112,7 +114,13 @@ class TaskFolder:
             self._keep_plan_revision(current)
             reusable = None
         prose = self.portable(
-            render("documents/plan.md", task=self.task, planning=planning, memory=describe_memory(planning))
+            render(
+                "documents/plan.md",
+                task=self.task,
+                planning=planning,
+                memory=describe_memory(planning),
+                traced=trace(self.task.contract, plan),
+            )
         )
         self.put("plan.md", plan_text(self.task, plan, reusable, prose))
 
@@ -138,7 +146,9 @@ class TaskFolder:
         if task.ledger:
             self._write_report("interview.md", render("documents/interview.md", task=task, ledger=task.ledger))
         if task.run.id:
-            text = render("documents/run.md", task=task, run=task.run, proof=proof, usage=usage_table(task))
+            text = render(
+                "documents/run.md", task=task, run=task.run, proof=proof, usage=usage_table(task), listed=listed
+            )
             self._write_report("run.md", text)
             if self._hash(".gitattributes") is None:
                 self._write(".gitattributes", _ATTRIBUTES)

@@ -73,6 +73,8 @@ def test_a_repeated_failure_brings_a_new_plan_from_a_role_that_hears_what_was_tr
     done = quick.approve(quick.clear("do", SENTENCE))
 
     assert (done.state, quick.steps()) == ("COMPLETED", [(1, "build"), (2, "build"), (3, "build"), (4, "other")])
+    (replaced,) = [line for line in quick.document(done, "run.md").read_text().splitlines() if "replaced" in line]
+    assert replaced.startswith("- Plan 1 was replaced: ") and "same failure" in replaced
     (asked,) = quick.envelopes("plan")
     assert all(text in asked["prompt"] for text in ("I added a comment", "same failure", "exited 1"))
     assert quick.envelopes()[-1]["feedback"] and quick.clear("trace", "--replay").said.startswith("All ")

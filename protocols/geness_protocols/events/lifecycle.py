@@ -69,6 +69,9 @@ class TaskReopened(Event):
         if self.is_objection:
             task = task.replace(objection=self.reason)
         task = voided(task, "plan").with_planning(covered=False, keeps_progress=False)
+        # An amendment reopens a task twice, and the first reason is the one that says why.
+        if task.planning.plan and not task.planning.reopened_because:
+            task = task.with_planning(reopened_because=self.reason)
         if not self.keep_contract:
             task = voided(task, "contract")
         return task.moved(State.REOPENED).with_spec(offered=False).replace(note=self.reason)

@@ -7,7 +7,7 @@ from geness_protocols.lesson import Recalled
 from geness_protocols.proof.check import CheckRun
 from geness_protocols.proof.evidence import Survey
 from geness_protocols.task.lifecycle import Receipt, State
-from geness_protocols.task.state import Task
+from geness_protocols.task.state import ReplacedPlan, Task
 
 
 class PreflightBegan(Event):
@@ -55,9 +55,20 @@ class PlanRevised(Event):
         digest = self.plan.digest_under(task.contract)
         revision = task.planning.revision
         if digest != task.planning.digest:
+            task = self._with_the_last_plan_replaced(task)
             revision += 1
-        task = voided(task, "plan").moved(State.PLAN_READY)
+        task = voided(task, "plan").moved(State.PLAN_READY).with_planning(reopened_because=None)
         return task.with_planning(digest=digest, revision=revision, **dict(self))
+
+    def _with_the_last_plan_replaced(self, task: Task) -> Task:
+        planning = task.planning
+        if not planning.revision:
+            return task
+        reason = planning.reopened_because or "It was planned again."
+        if self.by_user and planning.digest:
+            reason = planning.reopened_because or "The user changed it."
+        replaced = ReplacedPlan(revision=planning.revision, reason=reason)
+        return task.with_planning(replaced=(*planning.replaced, replaced))
 
     def describe(self) -> str:
         steps = ", ".join(step.id for step in self.plan.steps)

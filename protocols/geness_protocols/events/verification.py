@@ -107,6 +107,7 @@ class VerdictGiven(Event):
                 signature=verdict.signature,
                 summary=self._summary,
                 failures=self.failures,
+                evidence=tuple(run.evidence for run in task.run.observation.last_runs),
                 violations=tuple(violation.change.path for violation in verdict.violations),
                 undetected=verdict.undetected,
             )

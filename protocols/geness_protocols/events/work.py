@@ -120,6 +120,7 @@ class ReplanBegan(Event):
     reason: str
 
     def apply(self, task: Task) -> Task:
+        task = task.with_planning(reopened_because=self.reason)
         return task.moved(task.position).with_run(replanned_at=len(task.run.attempts))
 
     def describe(self) -> str:

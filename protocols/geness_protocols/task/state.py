@@ -77,6 +77,11 @@ class Spec(Value):
         return "REVISE" if self.open_proposals else "PASS"
 
 
+class ReplacedPlan(Value):
+    revision: int
+    reason: str
+
+
 class Planning(Value):
     """What preflight found, and the plan's current revision."""
 
@@ -98,6 +103,8 @@ class Planning(Value):
     # The contract was only corrected, so the work that is already done is checked before any more is ordered.
     keeps_progress: bool = False
     starts_run: bool = True  # Whether a covered plan runs as soon as it is derived.
+    reopened_because: str | None = None  # Why the current plan is to be replaced, until the next one comes.
+    replaced: tuple[ReplacedPlan, ...] = ()
 
 
 class StepReport(Value):
@@ -125,8 +132,13 @@ class Attempt(Value):
     # The worker's own words. Only the impl bridge and the lesson evaluator may use them.
     wording: LessonText | None = None
     remarks: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()  # The runs of the checks that judged it.
     reports: tuple[StepReport, ...] = ()
     step_feedback: tuple[Feedback, ...] = ()  # What the checks of the step that just ended have found.
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(sorted({path for report in self.reports for path in report.files}))
 
 
 class Run(Value):
