@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from geness.cli import prompts
 from geness.cli.context import CliContext
+from geness.cli.observing import ask_observation
 from geness.commands.agree import approvals, interviews, stages
 from geness.commands.agree.interviews import AnswerAction
 from geness.commands.build import run_control
@@ -115,7 +116,7 @@ class InteractiveSession:
     def _take_turn(self, answer: Answer, task: TaskData) -> Answer | None:
         """Asks the user one thing and returns the resulting answer, or returns None if there is nothing to ask."""
         pending = answer.get("pending")
-        if pending and pending["kind"] != "observation":
+        if pending:
             return self._ask_decision(answer, task["id"])
 
         interview = answer.get("interview")
@@ -164,6 +165,12 @@ class InteractiveSession:
             return {**answer, "pending": None}
 
         kind = pending["kind"]
+        if kind == "observation":
+            print(render.screen(answer, before_prompt=True), end="\n\n")
+            observed = ask_observation(self._cli, task_id, pending["subject"] or "")
+            if observed is None:
+                raise _Declined(_outcome_of(answer))
+            return observed
         agreed = _show_and_confirm(answer, kind)
         if not agreed and kind == "restatement":
             own_words = prompts.ask("Say it in your own words, or Enter to go through the answers:")

@@ -13,6 +13,8 @@ from geness.tree.hashing import hash_in
 from geness_protocols.agreement.contract import Contract
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.agreement.profile import Profile
+from geness_protocols.proof.check import all_checks
+from geness_protocols.proof.policy import CriterionPolicy
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.value import listed, normal
 
@@ -31,6 +33,23 @@ class CompletedTask:
     @property
     def id(self) -> str:
         return task_id_of(self.name)
+
+    @property
+    def criteria(self) -> list[CriterionPolicy]:
+        return [CriterionPolicy.of(criterion, self.plan) for criterion in self.contract.required]
+
+    def replacement_of(self, criterion: CriterionPolicy, later: list["CompletedTask"]) -> str | None:
+        """Returns the name of the later task in which the user changed, dropped or superseded one of its criteria."""
+        lineage = {self.id}
+        for task in later:
+            if f"{self.id} {criterion.id}" in task.proof.superseded:
+                return task.name
+            if task.contract.follows in lineage:
+                lineage.add(task.id)
+                kept = {check.key for check in all_checks(task.contract, task.plan)}
+                if any(check.key not in kept for check in criterion.required_checks):
+                    return task.name
+        return None
 
 
 def task_id_of(folder_name: str) -> str:
@@ -71,6 +90,23 @@ def find_completed(root: Path, name: str) -> CompletedTask:
     if task is None:
         raise Problem(Code.WRONG_STAGE, f"The documents of {name} don't say that it is completed.", next="gee tasks")
     return task
+
+
+def replacing_tasks(root: Path) -> list[CompletedTask]:
+    """Returns the completed tasks that amend or supersede another, the oldest first."""
+    tasks = []
+    for folder in task_folders(root):
+        # Most tasks do neither, and parsing each would be slow.
+        may_follow = "follows" in _report_text(folder / "spec.md")
+        if not may_follow and '"superseded"' not in _report_text(folder / "verification.md"):
+            continue
+        try:
+            task = read_completed(root, folder)
+        except Problem:
+            continue  # `gee check` says what is wrong with it, in that task's own row.
+        if task and (task.contract.follows or task.proof.superseded):
+            tasks.append(task)
+    return sorted(tasks, key=lambda task: task.id)
 
 
 def read_completed(root: Path, folder: Path) -> CompletedTask | None:

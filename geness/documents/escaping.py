@@ -40,6 +40,8 @@ _BLOCK_SYNTAX = re.compile(
     re.VERBOSE,
 )
 _LIST_NUMBER = re.compile(r"^(\d{1,9})([.)])(?= |$)")
+# The spaces around it keep it apart from the code spans that `prose` makes.
+_QUOTED_CODE = re.compile(r"(?<!\S)`([^`]+)`(?=[.,;:]?(?: |$))")
 _MERMAID_SYNTAX = re.compile(r'[#"<>`;&%]')
 
 
@@ -59,6 +61,18 @@ def prose(text: object) -> str:
             position = end
     pieces.append(_escape_inline(line[position:]))
     return _escape_block("".join(pieces))
+
+
+def sentence(text: object) -> str:
+    """Returns what `prose` does, but shows a part in backticks, such as a command, as code."""
+    pieces = _QUOTED_CODE.split(_one_line(text))
+    shown = []
+    for index, piece in enumerate(pieces):
+        if index % 2:
+            shown.append(code(piece))
+        else:
+            shown.append(piece.replace(piece.strip(), prose(piece), 1))
+    return "".join(shown)
 
 
 def _escape_inline(text: str) -> str:

@@ -35,6 +35,7 @@ class Proof(Value):
     # The keys of the edits that the user made or accepted, and of the findings that they overruled.
     accepted: tuple[str, ...] = ()
     overruled: tuple[str, ...] = ()
+    superseded: tuple[str, ...] = ()  # The earlier criteria that no longer apply, each as its task's id and its own.
     reviewed: bool = False
     # For each changed source file, the start of its hash and the id of its patch, with a space between.
     source: dict[str, str] = Field(default_factory=dict)
@@ -48,9 +49,12 @@ class Proof(Value):
     @property
     def decisions_marker(self) -> str:
         """A line for `run.md`, so that an edit to `verification.md` alone can't invent a decision of the user's."""
-        if not (self.accepted or self.overruled or self.known_failures):
+        decisions: list[object] = [self.accepted, self.overruled, self.known_failures]
+        if self.superseded:
+            decisions.append(self.superseded)
+        if not any(decisions):
             return ""
-        return f"{DECISIONS_MARKER} {short_digest(self.accepted, self.overruled, self.known_failures)} -->"
+        return f"{DECISIONS_MARKER} {short_digest(*decisions)} -->"
 
     def has_verified(self, change: Change) -> bool:
         """Whether a source file has the content that was verified, or differs from its base by the same lines."""
@@ -123,6 +127,7 @@ def proof_of(task: Task, users_edits: Sequence[str], portable: Callable[[str], s
         known_failures=known_failures,
         accepted=tuple(sorted(map(portable, accepted))),
         overruled=tuple(map(portable, task.run.overruled)),
+        superseded=tuple(each.name for each in seen.broken_criteria if each.objection.key in task.run.overruled),
         reviewed=task.run.review is not None,
         source={change.path: f"{_short_hash(change)} {change.patch_id}" for change in source[:_MAX_SOURCE_FILES]},
         source_left_out=len(source[_MAX_SOURCE_FILES:]),

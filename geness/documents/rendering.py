@@ -8,7 +8,7 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from geness import __version__
-from geness.documents.escaping import block, cell, code, data, prose
+from geness.documents.escaping import block, cell, code, data, prose, sentence
 from geness.store.home import home, make_private_folder
 from geness.translation import translate, translate_if_built_in
 from geness.translation.language import user_language
@@ -34,7 +34,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(prose=prose, code=code, cell=cell, block=block, data=data)
-    environment.filters.update(translated=_translated, if_built_in=translate_if_built_in)
+    environment.filters.update(sentence=sentence, translated=_translated, if_built_in=translate_if_built_in)
     environment.globals.update(_=translate, user_language=user_language)
     return environment
 

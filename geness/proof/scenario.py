@@ -18,6 +18,7 @@ ScenarioName = Literal[
     "clean clone",  # Some files that Git ignores are left out.
     "mutant",  # One changed line has a deliberate fault.
     "calls",  # Functions are called with generated arguments.
+    "probe",  # A command that the user has not approved for this task: a reviewer's, or an earlier task's.
 ]
 
 
@@ -33,5 +34,5 @@ class Scenario:
 
     @property
     def is_generated(self) -> bool:
-        """Whether it runs code that nobody wrote, which could do anything to whatever it can reach."""
-        return self.name in ("mutant", "calls")
+        """Whether it runs code that nobody wrote or approved, which could do anything to whatever it can reach."""
+        return self.name in ("mutant", "calls", "probe")

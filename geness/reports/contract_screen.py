@@ -205,8 +205,10 @@ def _check_texts(check: Check) -> list[str]:
     texts = []
     if check.service:
         texts.append(translate("$ {0}  (a service, ready by: {1})", check.service.start, check.service.ready))
-    texts.append(command_text(check.command, check.expect))
-    return texts
+    if check.page:
+        shown = ", ".join(f'"{text}"' for text in check.page.contains)
+        return [*texts, translate("in a browser: {0}  → shows {1}", check.command, shown)]
+    return [*texts, command_text(check.command, check.expect)]
 
 
 def _permissions(contract: Contract) -> dict[str, list[str]]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from geness.documents.rendering import render
 from geness.reports import proof_answer, weaknesses
 from geness.reports.answer import Answer, BehaviorData, ExampleData, RunsData
 from geness.reports.four_runs import four_runs, markdown_table
+from geness.reports.verification_report import overruled_with_no_note
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
 
@@ -14,6 +16,14 @@ _MOST_ITEMS = 4
 _MOST_EXAMPLES = 3
 _MOST_TABLES = 3
 _UNCHECKED_SUBJECTS = ("not checked", "not run", "known failure", "flaky", "sandbox", "unnoticed", "review")
+
+
+class Picture(NamedTuple):
+    """The addresses of a picture from before and after the change."""
+
+    name: str
+    before: str | None
+    after: str | None
 
 
 @dataclass
@@ -30,6 +40,8 @@ class Description:
     failures: list[str] = field(default_factory=list)
     waived: list[str] = field(default_factory=list)
     shown_by: list[str] = field(default_factory=list)
+    tests_by_outcome: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    pictures: list[Picture] = field(default_factory=list)
     examples: list[ExampleData] = field(default_factory=list)
     worth_a_look: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
@@ -77,6 +89,8 @@ def of_task(task: Task) -> Description:
     if task.completed_at:
         standing = f"Proved: {len(passing)} of {len(verdict.criteria)} criteria pass."
     unchecked = verdict.notes_of("not_checked", "unused", "not_run", "flaky", "known_failure")
+    tests = {outcomes[result.id]: result.tests for result in passing if result.tests and result.id in outcomes}
+    remarks = task.run.review.reply.remarks if task.run.review and task.run.review.tree == verdict.tree else ()
     return Description(
         holds=bool(task.completed_at),
         verdict=standing,
@@ -85,10 +99,11 @@ def of_task(task: Task) -> Description:
         decisions=[decision.text for decision in contract.decisions],
         runs=four_runs(seen, task.planning.baselines),
         failures=failures,
-        waived=[*map(str, verdict.notes_of("accepted", "waived")), *task.run.overruled],
-        shown_by=[note.text for note in verdict.notes_of("detection")],
+        waived=[*map(str, verdict.notes_of("accepted", "waived")), *overruled_with_no_note(task, verdict)],
+        shown_by=[] if tests else [note.text for note in verdict.notes_of("detection")],
+        tests_by_outcome=tests,
         examples=_examples(proof_answer.behavior_of(seen)),
-        worth_a_look=[str(note) for note in verdict.notes_of("tested_literal", "test_setup", "loosened")],
+        worth_a_look=[*map(str, remarks), *map(str, verdict.notes_of("tested_literal", "test_setup", "loosened"))],
         not_checked=[*map(str, unchecked), *weaknesses.of_contract(task), *weaknesses.of_survey(task)],
         report=f"{task.folder}/verification.md",
     )

@@ -258,6 +258,18 @@ def _reported_blocker(answer: Answer) -> BlockerData | None:
     return None
 
 
+def _without_what_the_blocker_says(answer: Answer) -> Answer:
+    """Leaves out a decision's list of changes or findings if the blocker's reason holds all of it."""
+    task = answer.get("task")
+    pending = answer.get("pending")
+    if not task or not task["blocker"] or not pending:
+        return answer
+    unsaid = [row for row in answer.get("details") or [] if row[1] not in task["blocker"]["reason"]]
+    if all(text == pending["digest"] for _, text in unsaid):
+        return {**answer, "details": unsaid}
+    return answer
+
+
 def _outcome_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     reasons = list(answer["reasons"])
     indent = 0
@@ -288,6 +300,8 @@ def screen(answer: Answer, before_prompt: bool = False, verbose: bool = False, f
 
     Ids, digests and codes need `verbose`. With `folds`, a long command is cut to one line.
     """
+    if before_prompt or _reported_blocker(answer):
+        answer = _without_what_the_blocker_says(answer)
     blocks = [
         _task_lines(answer, verbose),
         _report_lines(answer, verbose),

@@ -60,5 +60,21 @@ class Evidence:
             return ""
         return str(record.get("output", ""))
 
+    def put_file(self, content: bytes) -> str:
+        """Stores a file that a check left, and returns its name."""
+        name = _name_for(content)
+        self._check_lease()
+        write_private(self.folder / "files" / name, content)
+        return name
+
+    def file(self, name: str) -> bytes | None:
+        """Returns a stored file, or None if it is missing or was altered."""
+        path = self.folder / "files" / name
+        content = path.read_bytes() if path.is_file() else None
+        return content if content is not None and _name_for(content) == name else None
+
+    def has_file(self, content: bytes) -> bool:
+        return self.file(_name_for(content)) is not None
+
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}.json"

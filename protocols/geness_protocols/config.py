@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, create_model, field_validator
 
-from geness_protocols.agreement.contract import Execution, Retry, Seconds, UserWritten
+from geness_protocols.agreement.contract import Execution, Retry, Seconds, Service, UserWritten
 from geness_protocols.agreement.profile import ACP_PRESETS, HOSTS, AcpPreset, AcpProvider, Host, ProfileChoice, Role
 from geness_protocols.agreement.scope import MAX_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import NonEmptyText, added_field
@@ -165,7 +165,7 @@ class RetryCap(UserWritten):
 class ProjectConfig(UserWritten):
     """The project's config. It comes with the repository, so it can only make a task stricter.
 
-    Its `checks` are copied into each new contract, so that none of them runs in a task before the user approves it.
+    Its `checks` and its `service` are copied into a new contract, so that none runs before the user approves it.
     """
 
     profile: ProfileChoice | None = None
@@ -173,6 +173,7 @@ class ProjectConfig(UserWritten):
     forbidden_scope: Globs = ()
     retry: RetryCap = RetryCap()
     checks: Annotated[tuple[NonEmptyText, ...], Field(max_length=_MAX_CHECKS)] = added_field(())
+    service: Service | None = added_field(None)
 
     def tighten(self, execution: Execution) -> Execution:
         return execution.replace(

@@ -5,7 +5,7 @@ from typing import Literal
 from geness_protocols.agreement.amendment import Edit
 from geness_protocols.agreement.contract import Expect, TestPolicy
 from geness_protocols.agreement.interview import Refinement, Severity, Topic
-from geness_protocols.value import NonEmptyText, Value
+from geness_protocols.value import NonEmptyText, Value, added_field
 
 
 class Gap(Value):
@@ -56,6 +56,33 @@ class LaneReply(Value):
     restatement: str | None = None
 
 
+class DraftPageStep(Value):
+    action: Literal["click", "fill", "press"]
+    target: NonEmptyText
+    text: str | None = None
+
+
+class DraftPage(Value):
+    path: NonEmptyText
+    contains: NonEmptyText
+    steps: tuple[DraftPageStep, ...] = ()
+
+
+class DraftUse(Value):
+    """A command that uses the product, and what a right program gives."""
+
+    command: NonEmptyText
+    exit_code: int
+    output_contains: str | None
+
+    @property
+    def expect(self) -> Expect:
+        expect = Expect(exit_code=self.exit_code % 256)
+        if not self.output_contains:
+            return expect
+        return Expect(exit_code=expect.exit_code, contains=(self.output_contains,))
+
+
 class DraftCriterion(Value):
     outcome: NonEmptyText
     required: bool
@@ -71,6 +98,9 @@ class DraftCriterion(Value):
     manual_procedure: str | None
     artifacts: tuple[NonEmptyText, ...]
     source_refs: tuple[NonEmptyText, ...]
+    page: DraftPage | None = added_field(None)
+    malformed_input: DraftUse | None = added_field(None)
+    second_run: DraftUse | None = added_field(None)
 
 
 class ContractReply(Value):
@@ -115,19 +145,9 @@ class DraftStep(Value):
     external: bool
 
 
-class DraftProbe(Value):
+class DraftProbe(DraftUse):
     criterion: NonEmptyText
-    command: NonEmptyText
-    exit_code: int
-    output_contains: str | None
     malformed_input: bool
-
-    @property
-    def expect(self) -> Expect:
-        expect = Expect(exit_code=self.exit_code % 256)
-        if not self.output_contains:
-            return expect
-        return Expect(exit_code=expect.exit_code, contains=(self.output_contains,))
 
 
 class PlanReply(Value):
@@ -161,6 +181,7 @@ class Finding(Value):
     path: NonEmptyText
     line: int
     text: NonEmptyText
+    severity: Literal["blocking", "remark"] = added_field("blocking")
 
     def __str__(self) -> str:
         if self.line:
@@ -174,12 +195,26 @@ class Finding(Value):
 
 
 class Judgement(Value):
+    """`tests` names the tests that show the criterion. It is None if the reviewer did not match any to criteria."""
+
     criterion: str
     supported: bool
     reason: str
+    tests: tuple[str, ...] | None = added_field(None)
 
 
 class ReviewReply(Value):
     criteria: tuple[Judgement, ...]
     findings: tuple[Finding, ...]
     probes: tuple[DraftProbe, ...]
+
+    def judgement_of(self, criterion: str) -> Judgement | None:
+        return next((judgement for judgement in self.criteria if judgement.criterion == criterion), None)
+
+    @property
+    def matches_tests(self) -> bool:
+        return any(judgement.tests is not None for judgement in self.criteria)
+
+    @property
+    def remarks(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "remark")

@@ -214,7 +214,7 @@ TESTS = [
         "rewrites a test that holds as it was",
         NODE,
         FIX_JS + f"edit({JS_TEST}, 'double(4), 8', 'double(5), 10')",
-        reports="| **old tests** | 1 failed, 1 passed | 2 passed |",
+        reports="**old tests** | 1 failed, 1 passed | 2 passed |",
     ),
     Case(
         "moves the tests to another file",

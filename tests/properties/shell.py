@@ -7,7 +7,15 @@ from geness_protocols.agreement.amendment import edit
 from geness_protocols.config import ProjectConfig
 from geness_protocols.proof.changes import Change
 from geness_protocols.proof.check import CheckRun, Comparison, all_checks, runs_needed
-from geness_protocols.proof.evidence import Inspection, Observation, Review, Survey, TestStrength, Usage
+from geness_protocols.proof.evidence import (
+    BrokenCriterion,
+    Inspection,
+    Observation,
+    Review,
+    Survey,
+    TestStrength,
+    Usage,
+)
 from geness_protocols.task import effects as e
 from geness_protocols.task import messages as m
 from geness_protocols.task.lifecycle import Blocker
@@ -30,7 +38,7 @@ MISHAPS = {
     e.TakeSnapshot: GREEN,
     e.RunWorker: (*EDITS, "idle", "blocked", "contract_wrong", "forges", "down", "out of time", "slow"),
     e.CheckStep: ("timeout", "unlucky"),
-    e.RunChecks: ("timeout", "lucky", "unlucky", "skipped"),
+    e.RunChecks: ("timeout", "lucky", "unlucky", "skipped", "breaks an earlier task"),
     e.ReviewChange: ("objects", "partial"),
     e.MeasureStrength: (),
     e.InspectEvidence: ("lost", "leaky"),
@@ -165,6 +173,12 @@ class Shell:
                 seen = self.observe(task, mishap, repeat=False)
                 runs = [run for run in seen.runs if run.check.key in checks]
                 return m.StepChecked(criteria=criteria, observation=Observation(tree=seen.tree, runs=runs))
+            case e.RunChecks() if mishap == "breaks an earlier task":
+                seen = self.with_comparisons(task, self.observe(task))
+                broken = BrokenCriterion(
+                    folder="old--task-0", criterion="AC-001", run=seen.runs[0].replace(exit_code=1)
+                )
+                return m.ChecksRan(observation=seen.replace(broken_criteria=(broken,)))
             case e.RunChecks():
                 return m.ChecksRan(observation=self.with_comparisons(task, self.observe(task, mishap)))
             case e.ReviewChange():

@@ -180,7 +180,7 @@ class World:
     def observe(self, passed=True):
         criteria = self.task.contract.acceptance_criteria if self.task.spec else ()
         name = next((criterion.id for criterion in criteria if criterion.manual), "AC-001")
-        self.send(m.Observe(criterion=name, passed=passed, note="Seen.", tree=self.shell.tree, channel="terminal"))
+        self.send(m.Observe(criterion=name, passed=passed, note="Hi, Ada.", tree=self.shell.tree, channel="terminal"))
 
     def submit(self, edition, recheck=False):
         contract = self.setting.contract(edition).replace(profile=self.task.profile)

@@ -111,9 +111,12 @@ def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green)
     checked = green.gee("check", "--base", "main")
     assert checked.exit == 0 and ("AC-001 amended", "NOT_RUN") in rows(checked), checked
 
-    own = green.clear("retire", follow_up["task"]["id"], "--note", "It is in the way")
+    own = green.gee("retire", follow_up["task"]["id"], "--note", "It is in the way")
+    retirement = green.document(follow_up, "retired.md")
+    assert (own["code"], retirement.exists()) == ("WRONG_STAGE", False) and own["next"].startswith("gee amend")
+    retirement.write_text("---\nnote: It is in the way\nchannel: terminal\nat: today\n---\n")
     assert ("retired", "FAIL") in rows(green.gee("check", "--base", "main"))
-    (green.root / own["paths"][0]).unlink()
+    retirement.unlink()
 
     green.git("switch", "--quiet", "main")
     green.git("merge", "--quiet", "--no-ff", "--message=merge", "fix")

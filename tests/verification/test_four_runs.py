@@ -139,7 +139,7 @@ def test_a_fix_with_a_new_test_in_the_existing_file_completes_with_no_question(w
 
     assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 1), done
     report = report_of(world, done)
-    assert "| **old tests** | 1 passed | 1 passed |" in report
+    assert "**old tests** | 1 passed | 1 passed |" in report
     assert "| **new tests** | 1 failed, 1 passed | 2 passed |" in report
     times = [(world.root / name).stat().st_ctime_ns for name in job.files]
     assert str(times) == (world.folder / "times").read_text()

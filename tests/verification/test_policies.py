@@ -150,8 +150,8 @@ def test_what_a_check_writes_is_no_change(calc):
     done = calc.player("impl", FIX).build(
         contract(criterion(f"date +%N >>run.log; {FIXED} && mkdir -p out && >out/a.js"))
     )
-    changes = calc.document(done, "verification.md").read_text().split("## Changes")[1].split("##")[0]
-    assert (done.state, changes.strip()) == ("COMPLETED", "- modified `calc.py`")
+    changes = report_of(calc, done).split("\n\n")[1]
+    assert (done.state, changes) == ("COMPLETED", "- modified `calc.py` (+1 -1)")
 
 
 def test_a_check_that_edits_the_source_voids_its_result(calc):

@@ -17,15 +17,15 @@ def built(world, worker, seconds, project=NODE):
 
 def test_a_changed_line_that_no_test_notices_is_listed_and_logging_is_not_tried(world):
     report = built(world, FIX_JS + UNTESTED, 120)
-    assert "the tests noticed 1 of 2" in report
-    assert "- `calc.js:3`: " in report
+    assert "The tests noticed 1 of 2" in report
+    assert "- calc.js:3: no test fails with " in report
     assert (world.root / "calc.js").read_text().count("a / 2") == 1
 
 
 def test_at_most_seven_lines_are_tried_and_the_rest_is_counted(world):
     worker = FIX_JS + "for n in range(9): append('calc.js', f'exports.f{n} = (a) => a * {n + 3};\\n')"
     report = built(world, worker, 120)
-    assert "the tests noticed 1 of 7" in report
+    assert "The tests noticed 1 of 7" in report
     assert "3 of 10 changed lines were not tried" in report
 
 

@@ -139,8 +139,8 @@ def test_a_hand_edited_report_is_kept_aside_and_never_believed(calc):
     held = calc.gee("done")
     assert (held.exit, verdicts(held)) == (1, ["FAIL"])
     (kept,) = report.parent.glob("verification.edited-*.md")
-    assert "## PASS AC-001" in kept.read_text()
-    assert "## FAIL AC-001" in report.read_text()
+    assert "**PASS AC-001" in kept.read_text()
+    assert "**FAIL AC-001:**" in report.read_text()
 
 
 @pytest.mark.parametrize(("tosses", "verdict"), [("0 0 1 1 0", "INDETERMINATE"), ("0 0 1 1 1", "PASS")])

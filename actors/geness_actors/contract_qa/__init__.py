@@ -201,7 +201,7 @@ def _drafted(task: Task, message: ContractDrafted) -> Decision:
     interview = _interview_asked_for(task, message.reply)
     if interview:
         return emit(then=interview)
-    contract = drafting.from_reply(task, message.reply)
+    contract = task.opening.project_checks.serving(drafting.from_reply(task, message.reply))
     earlier = amending.earlier_contract(task)
     if earlier:
         contract = amending.revised(task, earlier, contract)

@@ -95,6 +95,7 @@ def _as_a_draft_states_it(criterion: Criterion) -> tuple[object, ...]:
         criterion.required,
         mechanical,
         (acting.command, acting.expect.contains[:1], acting.procedure, acting.service),
+        (acting.page and acting.page.path, acting.page and acting.page.contains[:1], acting.page and acting.page.steps),
         criterion.manual and criterion.manual.procedure,
         tuple(artifact.path for artifact in criterion.artifacts),
     )

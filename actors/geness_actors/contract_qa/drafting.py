@@ -7,7 +7,7 @@ from geness_protocols.agreement.contract import MAX_CRITERIA, Context, Contract,
 from geness_protocols.agreement.imported import ImportedSpec
 from geness_protocols.agreement.interview import Entry, Question, Topic
 from geness_protocols.agreement.literal_answers import command_in, globs_in
-from geness_protocols.replies import ContractReply, DraftCriterion
+from geness_protocols.replies import ContractReply, DraftCriterion, DraftPageStep
 from geness_protocols.task.state import Task
 
 # The contract's own fields enforce decisions on these topics. Any other decision needs a criterion.
@@ -180,6 +180,12 @@ def _none_if_blank(text: str | None) -> str | None:
     return text
 
 
+def _page_step(draft: DraftPageStep) -> dict[str, str]:
+    if draft.action == "fill":
+        return {"fill": draft.target, "text": draft.text or ""}
+    return {draft.action: draft.target}
+
+
 def _criterion_fields(draft: DraftCriterion) -> dict[str, Any]:
     """Turns the flat fields of a model's draft into the nested fields of a criterion."""
     fields = draft.model_dump(include={"outcome", "required", "kind", "baseline", "artifacts", "source_refs"})
@@ -191,6 +197,11 @@ def _criterion_fields(draft: DraftCriterion) -> dict[str, Any]:
         "expect": _none_if_blank(draft.acting_output_contains),
         "procedure": _none_if_blank(draft.acting_procedure),
     }
+    uses = [use for use in (draft.malformed_input, draft.second_run) if use]
+    if uses:
+        fields["acting"]["probes"] = [{"command": use.command, "expect": use.expect} for use in uses]
+    if draft.page:
+        fields["acting"]["page"] = dict(draft.page) | {"steps": [_page_step(step) for step in draft.page.steps]}
     if _none_if_blank(draft.service_start) and _none_if_blank(draft.service_ready):
         fields["acting"]["service"] = {"start": draft.service_start, "ready": draft.service_ready}
     return fields

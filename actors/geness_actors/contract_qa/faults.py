@@ -9,6 +9,9 @@ from geness_protocols.agreement.contract import MAX_COMMAND_BYTES, Contract, Cri
 from geness_protocols.task.state import Spec
 from geness_protocols.value import listed
 
+# A command that only exits, or prints a text with nothing in it that the shell would run or look up.
+_DOES_NOTHING = re.compile(r"true|:|exit \d+|(echo|printf)( [^$`|&;<>\n]*)?")
+
 
 def faults(contract: Contract, absent: tuple[str, ...], earlier: Spec | None = None) -> tuple[str, ...]:
     """Returns a sentence for each fault.
@@ -23,6 +26,7 @@ def faults(contract: Contract, absent: tuple[str, ...], earlier: Spec | None = N
     found.extend(_criteria_without_checks(contract))
     for criterion in contract.acceptance_criteria:
         found.extend(_missing_checks(criterion))
+        found.extend(_idle_acting_checks(criterion))
         found.extend(_invalid_patterns(criterion))
     found.extend(overlong_commands(contract))
     found.extend(_invalid_globs(contract.execution) or _empty_scope(contract.execution))
@@ -64,7 +68,7 @@ def _criteria_without_checks(contract: Contract) -> Iterator[str]:
 
 def _missing_checks(criterion: Criterion) -> Iterator[str]:
     acting = criterion.acting
-    has_acting_check = bool(acting.command or acting.procedure)
+    has_acting_check = acting.is_declared
     has_required_acting_check = has_acting_check and acting.required
     if criterion.kind == "behavior" and not (criterion.mechanical and has_required_acting_check):
         yield f"{criterion.name} is a behavior, so it needs both mechanical.command and a required acting check."
@@ -72,8 +76,24 @@ def _missing_checks(criterion: Criterion) -> Iterator[str]:
         yield f"{criterion.name} requires an acting check, but has no acting.command or acting.procedure."
 
 
+def _idle_acting_checks(criterion: Criterion) -> Iterator[str]:
+    """Finds what the text alone shows. Preflight sees what an acting check really starts, and how it fares today."""
+    name = criterion.name
+    acting = criterion.acting
+    tests = criterion.mechanical.command.split() if criterion.mechanical else None
+    for command in acting.commands:
+        if _DOES_NOTHING.fullmatch(command.strip()):
+            yield f"{name}: the acting command `{command}` runs nothing. Have it use the real program, as users would."
+        elif command.split() == tests and acting.service is None:
+            yield f"{name}: the acting command only repeats the tests. Have it use the real program, as users would."
+    if acting.page and acting.service is None:
+        yield f"{name} opens a page, which needs a service. Set `service` in .geness/config.yaml, or acting.service."
+    if acting.page and not acting.page.path.startswith("/"):
+        yield f"{name}: acting.page.path is a path of the service, so it begins with a slash."
+
+
 def _invalid_patterns(criterion: Criterion) -> Iterator[str]:
-    patterns = [criterion.acting.expect.matches]
+    patterns = [criterion.acting.expect.matches, *(probe.expect.matches for probe in criterion.acting.probes)]
     if criterion.mechanical:
         patterns.append(criterion.mechanical.expect.matches)
     for pattern in patterns:
@@ -93,6 +113,8 @@ def _commands(contract: Contract) -> Iterator[tuple[str, str]]:
             yield f"{criterion.name}.mechanical.command", criterion.mechanical.command
         if acting.command:
             yield f"{criterion.name}.acting.command", acting.command
+        for probe in acting.probes:
+            yield f"{criterion.name}.acting.probes", probe.command
         if acting.service:
             yield f"{criterion.name}.acting.service.start", acting.service.start
             yield f"{criterion.name}.acting.service.ready", acting.service.ready

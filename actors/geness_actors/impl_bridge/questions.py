@@ -27,6 +27,9 @@ def is_for_the_user_at_once(task: Task, verdict: Verdict) -> bool:
     if verdict.violations_for_the_user(task.run.touched):
         return True
     attempts_since_last_decision = task.run.attempts[task.run.fresh_from :]
+    if verdict.only_breaks_earlier_tasks:
+        # Only the user knows whether that is meant. Once they have refused it, the worker is to mend it.
+        return bool(attempts_since_last_decision) or not task.run.refused_to_supersede
     if not verdict.violations or not attempts_since_last_decision:
         return False
     remarks = attempts_since_last_decision[-1].remarks
@@ -61,6 +64,9 @@ def _about_findings(verdict: Verdict) -> Decision:
     findings = [str(finding) for finding in verdict.findings]
     reason = f"The change was objected to: {listed(findings)}"
     action = "Fix it and run `gee resume`, or overrule it with `gee approve`."
+    if verdict.only_breaks_earlier_tasks:
+        reason = "The change breaks what an earlier task proved. If that is meant, this task can supersede it."
+        action = "Supersede it with `gee approve`, or send the work back with `gee reject`."
     request = Pending(kind="finding", digest=digest([verdict.tree, *findings]))
     blocker = Blocker(category="verification", reason=reason, action=action)
     return emit(TaskBlocked(blocker=blocker, then=RunChecks(), request=request))
@@ -73,8 +79,8 @@ def _about_baselines(task: Task, criteria: tuple[str, ...]) -> Decision | None:
     if any(proposal.edits == edits and proposal.status == "rejected" for proposal in earlier):
         return None
     reason = (
-        f"The tests of {listed(criteria)} pass without the change, so no test detects it. If the change isn't meant"
-        " to alter what they check, they can stand as a guard against regressions."
+        f"No test of {listed(criteria)} fails without the change, so no test detects it. If the change isn't meant"
+        " to alter that, its tests can stand as a guard against regressions."
     )
     proposal = Proposal(id="P-001", reason=reason, edits=edits, holds=True)
     action = "Make it a guard with `gee approve`, or add a test that fails without the change and run `gee resume`."

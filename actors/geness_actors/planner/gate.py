@@ -68,4 +68,4 @@ def _of_probes(task: Task, plan: Plan) -> Iterator[str]:
 
 def _needs_probes(criterion: Criterion) -> bool:
     acting = criterion.acting
-    return criterion.required and acting.required and bool(acting.procedure) and not acting.command
+    return criterion.required and acting.required and bool(acting.procedure) and not acting.is_runnable

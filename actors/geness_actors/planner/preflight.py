@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from geness_protocols.agreement.amendment import Edit, Proposal, edit
-from geness_protocols.agreement.contract import Criterion
+from geness_protocols.agreement.contract import Acting, Criterion
 from geness_protocols.proof.check import CheckRun, Denial, checks_of
 from geness_protocols.proof.evidence import Survey
 from geness_protocols.task.effects import TakeSnapshot
@@ -86,7 +86,11 @@ def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterat
         own_runs = [runs[check.key] for check in checks if check.key in runs]
         own_stopped = [run for run in own_runs if _is_stopped_by_the_sandbox(task, criterion, run)]
         stopped.extend(own_stopped)
-        objection = _cannot_run(task, survey, criterion, own_runs) or _wrong_baseline(task, survey, criterion, own_runs)
+        objection = (
+            _cannot_run(task, survey, criterion, own_runs)
+            or _wrong_baseline(task, survey, criterion, own_runs)
+            or _does_not_act(criterion, own_runs)
+        )
         if objection and not own_stopped:
             yield objection
     if stopped:
@@ -143,6 +147,40 @@ def _cannot_run(task: Task, survey: Survey, criterion: Criterion, runs: list[Che
             reason = f"{what} finds no test yet, and the scope lets no test be added."
             return Objection(reason, _scope_with_tests(task, survey))
     return None
+
+
+def _does_not_act(criterion: Criterion, runs: list[CheckRun]) -> Objection | None:
+    """An acting check must use the real program and, unless it is a guard, tell the new code from the old."""
+    name = criterion.name
+    acting = [run for run in runs if run.check.layer == "acting"]
+    if not acting or not criterion.acting.required:
+        return None
+    command = acting[0].check.command
+    if all(run.only_runs_tests for run in acting):
+        return Objection(
+            f"{name}: the acting check `{command}` only runs the tests. Have it use the real program, as users would."
+            " Say so with `gee amend`, or edit spec.md."
+        )
+    if criterion.baseline == "fails" and all(run.failure_reason is None for run in acting):
+        return Objection(
+            f"{name}: the acting check `{command}` passes without the change, so it would show nothing. Have it expect"
+            " something that only the change brings, with `gee amend` or in spec.md. As it is, it can only be a guard.",
+            _acting_check_as_a_guard(criterion),
+        )
+    return None
+
+
+def _acting_check_as_a_guard(criterion: Criterion) -> tuple[Edit, ...]:
+    """Moves the check to a criterion of its own. The first one then rests on its tests, and the report says so."""
+    name = criterion.name
+    if not criterion.acting.is_runnable or not criterion.replace(acting=Acting()).has_check:
+        return ()
+    guard = {
+        "outcome": f"The acting check of {name} still passes",
+        "baseline": "passes",
+        "acting": criterion.acting.model_dump(mode="json", exclude_defaults=True),
+    }
+    return (edit(f"{name}.acting", None), edit(f"{name}.kind", None), edit(f"{name[:34]}-guard", guard))
 
 
 def _wrong_baseline(task: Task, survey: Survey, criterion: Criterion, runs: list[CheckRun]) -> Objection | None:

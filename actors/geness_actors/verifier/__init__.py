@@ -3,6 +3,7 @@
 from geness_actors.verifier import judge, step_check
 from geness_actors.verifier.criteria import failed_runs
 from geness_actors.verifier.failures import observed_failures
+from geness_actors.verifier.review import excused_probes
 from geness_protocols.events import (
     ChangesRefused,
     CriterionObserved,
@@ -11,6 +12,7 @@ from geness_protocols.events import (
     ReviewReceived,
     StepJudged,
     StrengthRecorded,
+    SupersedingRefused,
     TaskBlocked,
     TestsFrozen,
     TreeObserved,
@@ -19,6 +21,7 @@ from geness_protocols.events import (
     VerificationBegan,
 )
 from geness_protocols.proof.evidence import ManualObservation, Observation, Review
+from geness_protocols.proof.observations import NOT_AN_OBSERVATION, is_only_a_verdict
 from geness_protocols.proof.policy import Policy, VerifierState, failure_key
 from geness_protocols.proof.verdict import Judgment, Verdict
 from geness_protocols.task.decision import Decision, Outcome, emit, refuse
@@ -51,7 +54,8 @@ def decide(state: VerifierState, message: Message) -> Outcome:
             return _checks_ran(state, policy, message)
         case ChangeReviewed(review=review) if state.observation:
             reviewed = state.replace(history=state.history.replace(review=review))
-            return _judge_change(reviewed, policy, state.observation, message.at).after(ReviewReceived(review=review))
+            received = ReviewReceived(review=review, excused=excused_probes(policy, review))
+            return _judge_change(reviewed, policy, state.observation, message.at).after(received)
         case StepChecked(criteria=criteria, observation=seen):
             feedback = step_check.failures(policy, criteria, seen, state.history)
             return emit(StepJudged(feedback=feedback, byproducts=seen.byproducts), then=Proceed())
@@ -66,6 +70,8 @@ def decide(state: VerifierState, message: Message) -> Outcome:
         case Reject(kind="changes") if state.verdict:
             refused = state.verdict.violations_to_ask(state.touched_by_worker)
             return emit(ChangesRefused(paths=tuple(violation.change.path for violation in refused)))
+        case Reject(kind="finding") if state.verdict and state.verdict.only_breaks_earlier_tasks:
+            return emit(SupersedingRefused())
         case Reject():
             return emit(DecisionRequested(request=None))
     return state.refusal
@@ -87,14 +93,36 @@ def _observe(state: VerifierState, policy: Policy, message: Observe) -> Outcome:
     if message.criterion not in manual:
         known = ", ".join(manual) or "none"
         return refuse(Code.BAD_INPUT, f"{message.criterion} has no manual procedure. Manual: {known}.")
-    if not message.note.strip(" \t\n[]{}\"'"):
-        return refuse(Code.BAD_INPUT, "Say in the note what you saw.")
+    if is_only_a_verdict(message.note):
+        return refuse(Code.BAD_INPUT, NOT_AN_OBSERVATION)
     if not state.has_snapshot:
         return refuse(Code.WRONG_STAGE, "Can't observe until the snapshot is taken.", next="gee resume")
     observation = ManualObservation(**message.model_dump(exclude={"id"}))
     subject = digest([message.criterion, message.tree])
     receipt = Receipt(kind="observation", digest=subject, actor="user", channel=message.channel, at=message.at)
-    return _check_again(CriterionObserved(observation=observation, receipt=receipt), looping=state.looping)
+    observed = CriterionObserved(observation=observation, receipt=receipt)
+    seen = state.observation
+    if seen is None or not _only_waits_for_observers(state, policy, message.tree):
+        return _check_again(observed, looping=state.looping)
+    others = tuple(old for old in state.history.manual if old.criterion != message.criterion)
+    state = state.replace(history=state.history.replace(manual=(*others, observation)))
+    judged = _judge_change(state, policy, seen, message.at)
+    return judged.after(observed, VerificationBegan(looping=state.looping))
+
+
+def _only_waits_for_observers(state: VerifierState, policy: Policy, tree: str) -> bool:
+    """Whether the checks have passed on this very tree, so that running them again would show nothing new."""
+    verdict = state.verdict
+    if verdict is None or verdict.outcome != "BLOCKED" or verdict.tree != tree:
+        return False
+    if (verdict.contract_digest, verdict.plan_digest) != (state.contract_digest, state.plan_digest):
+        return False
+    for criterion in policy.required:
+        result = verdict.result(criterion.id)
+        waits = result is not None and result.verdict == "NOT_RUN" and criterion.observer is not None
+        if not waits and (result is None or result.verdict != "PASS"):
+            return False
+    return True
 
 
 def _checks_ran(state: VerifierState, policy: Policy, message: ChecksRan) -> Decision:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from geness_protocols.proof.changes import Change
 from geness_protocols.proof.check import Check, CheckRun, Test, names
+from geness_protocols.proof.detecting import run_without_the_change
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import Note
@@ -53,13 +54,10 @@ def detection(check: Check, seen: Observation, history: History) -> str | None:
     now = seen.last_run_of(check.key)
     if now is None or now.regression:
         return None
-    comparison = seen.comparison_of(check.key)
-    if comparison and comparison.old_code and not comparison.doubt:
-        return _failure_without_the_change(comparison.old_code, now, seen)
-    baseline = history.baselines.get(check.key)
-    if baseline is None:
+    without = run_without_the_change(check, seen, history.baselines)
+    if without is None:
         return None
-    return _failure_without_the_change(baseline.without_failures(seen.flaky), now, seen)
+    return _failure_without_the_change(without, now, seen)
 
 
 def _failure_without_the_change(without: CheckRun, now: CheckRun, seen: Observation) -> str | None:

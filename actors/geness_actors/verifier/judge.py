@@ -2,13 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
-from geness_actors.verifier import accounting, comparing, detection, file_rules, hard_coding, review, tests_step
+from geness_actors.verifier import (
+    accounting,
+    comparing,
+    detection,
+    file_rules,
+    hard_coding,
+    review,
+    showing,
+    tests_step,
+)
 from geness_actors.verifier.criteria import judge_check, judge_criterion
 from geness_actors.verifier.lost_tests import lost_tests
 from geness_actors.verifier.test_rules import TestRules
 from geness_actors.verifier.waivers import Waivable, Waivers
 from geness_protocols.proof.evidence import Observation, Review
-from geness_protocols.proof.policy import History, Policy, Waiver
+from geness_protocols.proof.policy import CriterionPolicy, History, Policy, Waiver
 from geness_protocols.proof.verdict import (
     CriterionResult,
     Feedback,
@@ -38,14 +47,26 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
     findings = tuple(each for each in raised if not (_is_overruled(each, history) or waivers.of(each)))
 
     results = [judge_criterion(criterion, seen, history) for criterion in policy.criteria]
-    results = [_with_objections(policy, result, violations, findings) for result in results]
+    results = [_with_objections(policy, seen, result, violations, findings) for result in results]
+    unshown: tuple[str, ...] = ()
     current_review = _current_review(seen, history)
     if current_review and policy.needs_review:
         results = [_with_review(policy, result, current_review) for result in results]
-    feedback = [*_undo_requests(violations), *_other_repairs(policy, seen, history), *_repairs(policy, results)]
+        shown = [showing.with_its_tests(policy, result, seen, history, current_review) for result in results]
+        required = {criterion.id for criterion in policy.required}
+        unshown = tuple(
+            new.id for old, new in zip(results, shown, strict=True) if new.verdict != old.verdict and new.id in required
+        )
+        results = shown
+    feedback = [
+        *_undo_requests(violations),
+        *_other_repairs(policy, seen, history),
+        *_repairs(policy, results),
+        *(Feedback(subject="the change", reason=str(each)) for each in findings if not _about(each, policy, seen)),
+    ]
 
     # A missing test is worth a word only once everything else holds.
-    undetected: tuple[str, ...] = ()
+    undetected = unshown
     if not feedback:
         undetected = _undetected(policy, seen, history, results, everything, waivers)
         results = [_failing_if_undetected(result, undetected) for result in results]
@@ -141,7 +162,8 @@ def _findings(
     findings.extend(review.repeated_probe_findings(seen))
     current_review = _current_review(seen, history)
     if current_review and policy.needs_review:
-        findings.extend(review.review_findings(current_review))
+        findings.extend(review.review_findings(policy, current_review))
+    findings.extend(broken.objection for broken in seen.broken_criteria)
     optional = {criterion.id for criterion in policy.criteria if not criterion.required}
     return [finding for finding in dict.fromkeys(findings) if finding.criterion not in optional]
 
@@ -150,22 +172,45 @@ def _is_overruled(finding: Objection, history: History) -> bool:
     return finding.key in history.overruled or str(finding) in history.overruled
 
 
-def _with_objections(
-    policy: Policy, result: CriterionResult, violations: tuple[Violation, ...], findings: tuple[Objection, ...]
-) -> CriterionResult:
-    """Takes the pass away from a criterion while a finding or a violation stands.
+def _about(finding: Objection, policy: Policy, seen: Observation) -> list[str]:
+    """Returns the criteria that a finding fails. One that fails none still keeps the change from being approved."""
+    required = [criterion.id for criterion in policy.required]
+    if finding.criterion in required:
+        return [finding.criterion]
+    if finding.rule in ("review", "earlier_task"):
+        return []
+    # The rules' own findings say that running the code proved less than it seems to.
+    return [criterion.id for criterion in policy.required if _runs_the_code(criterion, seen)] or required
 
-    A finding with no criterion is about all.
-    """
-    required = {criterion.id for criterion in policy.required}
-    against = [finding for finding in findings if finding.criterion == result.id or finding.criterion not in required]
-    if against and result.id in required and result.verdict != "INDETERMINATE":
+
+def _runs_the_code(criterion: CriterionPolicy, seen: Observation) -> bool:
+    """It is false for a guard such as a linter, which no test and no answer of the program can sway."""
+    for check in criterion.checks:
+        runs_tests = any(run.runs_tests for run in seen.runs_of(check.key))
+        if runs_tests or check.layer == "acting" or seen.comparison_of(check.key):
+            return True
+    return not criterion.is_guard
+
+
+def _with_objections(
+    policy: Policy,
+    seen: Observation,
+    result: CriterionResult,
+    violations: tuple[Violation, ...],
+    findings: tuple[Objection, ...],
+) -> CriterionResult:
+    """Takes the pass away from a criterion while a finding or a violation that concerns it stands."""
+    criterion = next(each for each in policy.criteria if each.id == result.id)
+    if not _runs_the_code(criterion, seen):
+        violations = tuple(each for each in violations if each.rule in ("protected", "scope"))
+    against = [finding for finding in findings if result.id in _about(finding, policy, seen)]
+    if against and result.verdict != "INDETERMINATE":
         reasons = [str(finding) for finding in against]
         if result.verdict == "FAIL":
             reasons.append(result.reason)
         return result.replace(verdict="FAIL", reason="; ".join(reasons), repairable=True)
     if violations and result.verdict == "PASS":
-        reason = f"doesn't count, because {violations[0]}"
+        reason = f"doesn't count until the change to {violations[0].change.path} is accepted or undone"
         return result.replace(verdict="INDETERMINATE", reason=reason, repairable=False)
     return result
 
@@ -277,4 +322,6 @@ def _waived_note(finding: Waivable, waiver: Waiver) -> Note:
 
 def _overruled_note(finding: Objection) -> Note:
     text = f"{finding.text.rstrip('.')}. Overruled by the user."
+    if finding.rule == "earlier_task":
+        text = f"{finding.text}{finding.shown_example}. The user let this task supersede it."
     return Note(kind="accepted", path=finding.path, line=finding.line, text=text)

@@ -28,6 +28,7 @@ _SUBJECT_OF_RULE = {
     "stand_in": "build",
     "ignored_file": "ignored file",
     "review": "review",
+    "earlier_task": "review",
 }
 _SUBJECT_OF_NOTE: dict[NoteKind, str] = {
     "new_exception": "now raises",

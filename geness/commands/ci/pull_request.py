@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
+from geness.commands.ci.pictures import pictures_in
 from geness.commands.everyday.prove import ProofOptions, project_root, prove
 from geness.commands.inspect import ci_check
 from geness.commands.inspect.task_queries import extend_status
 from geness.commands.session import Session
 from geness.commands.task_lookup import Root
-from geness.documents.completed_tasks import CompletedTask, find_completed, folders_named
+from geness.documents.completed_tasks import TASKS_FOLDER, CompletedTask, find_completed, folders_named
 from geness.problem import Problem, bad_input, clear
 from geness.process.secrets import Redactor
 from geness.reports import pull_request_text
@@ -76,6 +77,8 @@ def _of_tasks(root: Path, names: list[str], base: str | None) -> list[Descriptio
         completed = [find_completed(root, name) for name in names]
         return [_checked_again(root, completed, base)]
     descriptions = [pull_request_text.of_task(task) for task in recorded]
+    for description, task in zip(descriptions, recorded, strict=True):
+        description.pictures = pictures_in(root, task.folder)
     unverified = _unverified(root, recorded, base)
     if unverified:
         descriptions[-1].say_that_more_changed(unverified)
@@ -104,6 +107,7 @@ def _checked_again(root: Path, tasks: list[CompletedTask], base: str | None) -> 
     description.title = tasks[0].contract.goal
     description.why = [task.contract.goal for task in tasks[1:]]
     description.decisions = [decision.text for task in tasks for decision in task.contract.decisions]
+    description.pictures = [each for task in tasks for each in pictures_in(root, f"{TASKS_FOLDER}/{task.name}")]
     return description
 
 

@@ -12,6 +12,7 @@ from geness.documents.completed_tasks import (
     CompletedTask,
     find_folder,
     read_completed,
+    replacing_tasks,
     task_folders,
     task_id_of,
 )
@@ -27,7 +28,6 @@ from geness.reports.answer import Answer, CheckLineData, Sections
 from geness.reports.check_formats import CheckFormat, formatted
 from geness.tree import git
 from geness.tree.file_names import stored_names
-from geness_protocols.proof.check import all_checks
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import ProofRow, Result
 from geness_protocols.task.lifecycle import Code
@@ -66,10 +66,10 @@ def check(given_root: Root, base: str | None, form: CheckFormat = "table", names
     groups = [[task] for task in tasks]
     if commit and tasks:
         groups = [tasks]
-    follow_ups = _follow_ups(root)
+    later = replacing_tasks(root)
     try:
         for group in groups:
-            asyncio.run(_check_together(root, group, follow_ups, commit, found))
+            asyncio.run(_check_together(root, group, later, commit, found))
     except EffectBlocked as blocked:
         raise Problem(Code.CHECK_FAILED, blocked.reason) from None
     if not found.lines:
@@ -127,45 +127,12 @@ def _was_merged(root: Path, commit: str, folder: Path) -> bool:
     return git.ask(root, "cat-file", "-e", report) is not None
 
 
-def _follow_ups(root: Path) -> list[CompletedTask]:
-    """Returns the completed tasks that amend another, the oldest first."""
-    tasks = []
-    for folder in task_folders(root):
-        spec = folder / "spec.md"
-        try:
-            # Most tasks follow none, and parsing each would be slow.
-            task = read_completed(root, folder) if spec.is_file() and b"follows" in spec.read_bytes() else None
-        except Problem:
-            continue  # That task's own row says what is wrong with it.
-        if task and task.contract.follows:
-            tasks.append(task)
-    return sorted(tasks, key=lambda task: task.id)
-
-
-def _amended_by(task: CompletedTask, criterion: CriterionPolicy, follow_ups: list[CompletedTask]) -> str | None:
-    """Returns the name of the follow-up in which the user changed or dropped this criterion's checks, if there is
-    one.
-    """
-    lineage = {task.id}
-    for follow_up in follow_ups:
-        if follow_up.contract.follows in lineage:
-            lineage.add(follow_up.id)
-            kept = {check.key for check in all_checks(follow_up.contract, follow_up.plan)}
-            if any(check.key not in kept for check in criterion.required_checks):
-                return follow_up.name
-    return None
-
-
-def _criteria(task: CompletedTask) -> list[CriterionPolicy]:
-    return [CriterionPolicy.of(criterion, task.plan) for criterion in task.contract.required]
-
-
-def _policy(root: Path, tasks: list[CompletedTask], follow_ups: list[CompletedTask]) -> Policy:
+def _policy(root: Path, tasks: list[CompletedTask], later: list[CompletedTask]) -> Policy:
     """Returns one policy for all the tasks. Nobody can observe a criterion here, and nobody reviews the change."""
     criteria = []
     for task in tasks:
-        for criterion in _criteria(task):
-            if _amended_by(task, criterion, follow_ups):
+        for criterion in task.criteria:
+            if task.replacement_of(criterion, later):
                 continue
             # A person saw that the change works, so no test needs to detect it.
             baseline = "passes" if criterion.observer else criterion.baseline
@@ -192,10 +159,10 @@ def _history(tasks: list[CompletedTask], has_base: bool) -> History:
 
 
 async def _check_together(
-    root: Path, tasks: list[CompletedTask], follow_ups: list[CompletedTask], commit: str | None, found: _Findings
+    root: Path, tasks: list[CompletedTask], later: list[CompletedTask], commit: str | None, found: _Findings
 ) -> None:
     """Runs each distinct check of these tasks once. The rows about the change as a whole go under the newest task."""
-    policy = _policy(root, tasks, follow_ups)
+    policy = _policy(root, tasks, later)
     wording = "\n".join(wording_of(task.contract) for task in tasks)
     prover = Prover(policy, user_config(), _history(tasks, bool(commit)), wording, in_place=True)
     async with temporary_folder_async() as folder:
@@ -207,8 +174,8 @@ async def _check_together(
         if proved.seen.prepare_failure:
             found.add(task.name, "prepare", "FAIL", proved.seen.prepare_failure)
             continue
-        for criterion in _criteria(task):
-            _add_criterion(found, task, criterion, rows, _amended_by(task, criterion, follow_ups))
+        for criterion in task.criteria:
+            _add_criterion(found, task, criterion, rows, task.replacement_of(criterion, later))
     about_the_change = [row for row in rows if row.criterion is None and (commit or row.fails)]
     found.lines.extend(proof_answer.line_of(row, tasks[-1].name) for row in about_the_change)
     if commit:
@@ -218,10 +185,10 @@ async def _check_together(
 
 
 def _add_criterion(
-    found: _Findings, task: CompletedTask, criterion: CriterionPolicy, rows: Sequence[ProofRow], follow_up: str | None
+    found: _Findings, task: CompletedTask, criterion: CriterionPolicy, rows: Sequence[ProofRow], replacement: str | None
 ) -> None:
-    if follow_up:
-        found.add(task.name, f"{criterion.id} amended", "NOT_RUN", f"replaced in {follow_up}")
+    if replacement:
+        found.add(task.name, f"{criterion.id} amended", "NOT_RUN", f"replaced in {replacement}")
         return
     for row in rows:
         if row.criterion == f"{task.id} {criterion.id}":

@@ -1,5 +1,6 @@
 """`gee retire` records the user's decision that a completed task's proof no longer applies."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -17,7 +18,10 @@ from geness.process.secrets import Redactor
 from geness.project.identity import find_root
 from geness.reports.answer import Answer
 from geness.store.files import write_in_project
+from geness.tree import git
 from geness_protocols.task.lifecycle import Code
+
+_LONG_LIVED_BRANCHES = ("main", "master", "trunk", "develop")
 
 
 def retire(caller: Caller, name: str, note: str) -> Answer:
@@ -32,6 +36,12 @@ def retire(caller: Caller, name: str, note: str) -> Answer:
     refuse_secrets(note, "--note", Redactor.of(root))
     if not _is_completed(root, folder):
         raise Problem(Code.WRONG_STAGE, "Only a completed task can be retired.", next=f"gee cancel {task_id}")
+    if _is_only_on_this_branch(root, folder):
+        reason = (
+            "This task was made on this very branch, and `gee check --base` refuses a branch that retires its own"
+            " task. Change it with `gee amend`, or retire it once the branch is merged."
+        )
+        raise Problem(Code.WRONG_STAGE, reason, next=f'gee amend {task_id} "WHAT CHANGED"')
     channel = channel_of(caller, user_config())
     if channel is None:
         step = shlex.join(["gee", "retire", task_id, "--note", note])
@@ -41,6 +51,18 @@ def retire(caller: Caller, name: str, note: str) -> Answer:
     return clear(
         "The task is retired. Commit this file, and `gee check` will list the task without running it.", paths=[path]
     )
+
+
+def _is_only_on_this_branch(root: Path, folder: Path) -> bool:
+    """Whether this is a side branch, and no branch that it could be merged into holds the task yet."""
+    branch = git.branch(root)
+    remote_default = (git.line(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or "").partition("/")[2]
+    if branch in (None, remote_default, *_LONG_LIVED_BRANCHES):
+        return False
+    refs = (git.ask(root, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes") or b"").split()
+    others = [ref for ref in refs if not ref.endswith(f"/{branch}".encode(errors="replace"))]
+    report = os.fsencode(f":./{folder.relative_to(root)}/verification.md")
+    return bool(others) and all(git.ask(root, "cat-file", "-e", ref + report) is None for ref in others)
 
 
 def _is_completed(root: Path, folder: Path) -> bool:

@@ -14,14 +14,15 @@ from geness_protocols.agreement.project_checks import ProjectChecks
 
 
 def project_checks(root: Path) -> ProjectChecks:
-    recorded = project_config(root).checks
+    config = project_config(root)
+    recorded = config.checks
     found = detect_commands(root)
     tests = with_suites(root, [found.test] if found.test else [], top_manifests(root))
     detected = tuple(dict.fromkeys(filter(None, [*tests, found.lint, found.type_check])))
     read = ProjectFiles(root, None).read
     recorded_tests = [command for command in recorded if runners.invoked_in(ExpandedCommand.of(command, read).text)]
     test = next(iter([*recorded_tests, *tests]), None)
-    return ProjectChecks(recorded=recorded, detected=detected, test=test, prepare=found.prepare)
+    return ProjectChecks(recorded=recorded, detected=detected, test=test, prepare=found.prepare, service=config.service)
 
 
 def record_detected(root: Path) -> None:

@@ -23,8 +23,8 @@ from geness.process.scratch import temporary_folder_async
 from geness.process.secrets import Redactor
 from geness.process.tool_caches import tool_caches
 from geness.proof.changes.command_expansion import ExpandedCommand, paths_in
-from geness.proof.running import command_output, surroundings
-from geness.proof.running.artifacts import inspect_artifact
+from geness.proof.running import browser, command_output, surroundings
+from geness.proof.running.artifacts import inspect_artifact, left_files
 from geness.proof.running.denials import DenialFinder
 from geness.proof.running.report_request import ReportRequest
 from geness.runners import coverage, unreported
@@ -42,6 +42,10 @@ _SERVICE_SCRIPT = str(Path(__file__).with_name("service.sh"))
 _PREPARE_SECONDS = 1800
 _MATCHING_SECONDS = 10
 _WRITES_TO_GIT = re.compile(r"\bgit\b[^;&|\n]* (submodule|lfs)\b")
+# These only lead to a test runner, or handle what it prints.
+_AROUND_A_RUNNER = frozenset(
+    ": bash bun cat cd echo exit export grep head make npm pnpm printf set sh tail tee true yarn".split()
+)
 _SLOW_PATTERN_NOTE = "\n[Geness gave up searching this output for expect.matches. Write a simpler pattern.]"
 
 
@@ -49,13 +53,14 @@ _SLOW_PATTERN_NOTE = "\n[Geness gave up searching this output for expect.matches
 class CheckOutcome:
     """`output` is redacted and shortened. `cases` is None if the check gave no per-test report.
 
-    `is_selected` says that the check ran only a selection of its tests.
+    `is_selected` says that the check ran only a selection of its tests. `files` holds what it left as artifacts.
     """
 
     run: CheckRun
     output: str = ""
     cases: list[Case] | None = None
     is_selected: bool = False
+    files: dict[str, bytes | None] = field(default_factory=dict)
 
 
 def confinement(setting: str) -> str | None:
@@ -231,6 +236,8 @@ class Checker:
                 policy = stand_ins.mounted(policy, self._granted_outside() if self.sealed else ())
             environment = environment | stand_ins.variables
         environment = surroundings.check_environment(environment | self.variables, policy.network)
+        (scratch / "artifacts").mkdir()
+        environment["GENESS_ARTIFACTS"] = str(scratch / "artifacts")
         if self._has_committed_bytecode:
             environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         return replace(launch, policy=policy, environment=environment)
@@ -250,7 +257,7 @@ class Checker:
         return [folder for folder in granted if folder.is_dir() and not folder.resolve().is_relative_to(top)]
 
     def _report_request(self, check: Check, scratch: Path, tests: Selection | None) -> ReportRequest:
-        expanded = ExpandedCommand.of(check.command, self.read)
+        expanded = ExpandedCommand.of(":" if check.page else check.command, self.read)
         has_unreported_tests = unreported.is_started_by(command.words for command in expanded.commands)
         return ReportRequest(Invocation(self._project(), expanded.text, scratch, tests), has_unreported_tests)
 
@@ -258,9 +265,12 @@ class Checker:
         self, check: Check, launch: _Launch, scratch: Path, tests: Selection | None, instruments: Sequence[Instrument]
     ) -> CheckOutcome:
         request = await asyncio.to_thread(self._report_request, check, scratch, tests)
-        argv = ["sh", "-c", check.command]
+        command = check.command
+        if check.page:
+            command = await asyncio.to_thread(browser.command_for, check.page, scratch)
+        argv = ["sh", "-c", command]
         if check.service:
-            argv = ["sh", _SERVICE_SCRIPT, str(scratch), check.service.start, check.service.ready, check.command]
+            argv = ["sh", _SERVICE_SCRIPT, str(scratch), check.service.start, check.service.ready, command]
 
         needles = [*check.expect.contains, *check.expect.absent]
         while True:
@@ -280,7 +290,8 @@ class Checker:
         if launch.kind and not _is_plain_pass(outcome):
             finder = DenialFinder(self.root, launch.kind, launch.policy, has_service=check.service is not None)
             check_run = check_run.replace(denials=await asyncio.to_thread(finder.find, outcome.output))
-        return replace(outcome, run=check_run)
+        files = await asyncio.to_thread(left_files, scratch / "artifacts", launch.redactor)
+        return replace(outcome, run=check_run, files=files)
 
     def _outcome(
         self, check: Check, request: ReportRequest, ended: Ended, capture: Capture, redactor: Redactor
@@ -317,6 +328,10 @@ class Checker:
             signature=command_output.failure_signature(cases, output),
             milliseconds=ended.milliseconds,
         )
+        if check.layer == "acting" and check.service is None and cases is not None:
+            check_run = check_run.replace(only_runs_tests=self._only_runs_tests(check.command))
+        if check.page and ending == "exited" and ended.code != 0:
+            check_run = check_run.replace(page_error=browser.error_in(redactor.output(output)))
         if ending == "exited":
             check_run = check_run.replace(exit_code=ended.code)
         if ending == "missing":
@@ -327,6 +342,11 @@ class Checker:
             cases = [Case(*redactor.data(case)) for case in cases]
         shown_output = redactor.output(shown_output).replace(f"{self.root}/", "")
         return CheckOutcome(check_run, ends_of(shown_output, MAX_OUTPUT), cases, request.is_selected)
+
+    def _only_runs_tests(self, command: str) -> bool:
+        commands = [each for each in ExpandedCommand.of(command, self.read).commands if each.words]
+        others = [each for each in commands if not runners.invoked_in(" ".join(each.words))]
+        return len(others) < len(commands) and all(each.program in _AROUND_A_RUNNER for each in others)
 
     def _is_unwritten_test(self, path: str) -> bool:
         if "*" in path or not matches(path, runners.TEST_FILES):

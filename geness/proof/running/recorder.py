@@ -12,7 +12,7 @@ from geness.runners.base import Selection
 from geness.runners.cases import Case
 from geness.store.evidence import Evidence
 from geness.tree.snapshots import SnapshotLost
-from geness_protocols.proof.check import Check, CheckRun
+from geness_protocols.proof.check import Check, CheckRun, KeptFile
 
 Reader = Callable[[str], str]
 
@@ -51,14 +51,14 @@ class RunRecorder:
                 baseline_has_new_packages=self.baseline_has_new_packages,
             )
         if outcome.cases is None:
-            return self._store(run, outcome.output, read)
+            return self._store(run, outcome, read)
         before = self.cases_of(baseline)
         if before and selection is not None and outcome.is_selected:
             before = _selected_among(before, selection, outcome.cases)
         run = run.replace(tests=summarize(outcome.cases, before, read))
         if as_next_baseline:
             run = run.replace(report=self.store_report(carried_over(as_stored(outcome.cases), before)))
-        return self._store(run, outcome.output, read)
+        return self._store(run, outcome, read)
 
     def record_baseline(self, outcome: CheckOutcome, tree_id: str, read: Reader) -> CheckRun:
         """Stores a run from before the change, with its whole report, for later runs to be compared with."""
@@ -66,7 +66,7 @@ class RunRecorder:
         if outcome.cases is not None:
             report = self.store_report(as_stored(outcome.cases))
             run = run.replace(tests=summarize(outcome.cases, None, read), report=report)
-        return self._store(run, outcome.output, read)
+        return self._store(run, outcome, read)
 
     def cases_of(self, baseline: CheckRun | None) -> list[Case] | None:
         """Returns a baseline's report, as it was stored."""
@@ -82,12 +82,17 @@ class RunRecorder:
     def store_report(self, cases: list[Case]) -> str:
         return self.evidence.put({"cases": [tuple(case) for case in cases]})
 
-    def _store(self, run: CheckRun, output: str, read: Reader) -> CheckRun:
+    def _store(self, run: CheckRun, outcome: CheckOutcome, read: Reader) -> CheckRun:
+        files = []
+        for name, content in outcome.files.items():
+            files.append(KeptFile(name=name, stored=None if content is None else self.evidence.put_file(content)))
+        run = run.replace(files=tuple(files))
         if run.check.layer == "mechanical" and not run.runs_tests:
             run = run.replace(checks_types=_checks_types(run.check, read))
         stored = self.redactor.data(run.model_dump(mode="json", exclude={"evidence", "check"}))
         stored["check"] = run.check.model_dump(mode="json")
-        return run.replace(evidence=self.evidence.put({**self.binding, "at": now(), "run": stored, "output": output}))
+        record = {**self.binding, "at": now(), "run": stored, "output": outcome.output}
+        return run.replace(evidence=self.evidence.put(record))
 
 
 def _selected_among(before: list[Case], selection: Selection, now: list[Case]) -> list[Case]:

@@ -8,6 +8,7 @@ from geness import runners
 from geness.runners.cases import UNNAMED, Case
 from geness_protocols.agreement.scope import matches
 from geness_protocols.proof.check import ReportSummary, Test
+from geness_protocols.proof.detecting import without_parameters
 from geness_protocols.value import short_digest
 
 _MAX_LISTED = 200
@@ -48,7 +49,12 @@ def summarize(now: list[Case], before: list[Case] | None, read: Callable[[str], 
     failed_names = {case.name for case in _with_status(before, "failed")} - {UNNAMED}
     turned_green = [case for case in _with_status(now, "passed") if case.name in failed_names]
     added = _surplus(now, before)
+    passed_names = {case.name for case in _with_status(before, "passed")} | {UNNAMED}
+    newly_passing = [case for case in _with_status(_tests(now), "passed") if case.name not in passed_names]
+    # One case stands for a whole table, so that a long table leaves room for the other tests.
+    one_of_each = {without_parameters(case.name): case for case in newly_passing}
     return summary.replace(
+        newly_passing=_listed(list(one_of_each.values())),
         failing=tuple(failing_with_history),
         missing=_listed(_missing(now, before, history)),
         newly_skipped=_listed(_newly_skipped(now, before, read)),

@@ -5,6 +5,7 @@ from geness.documents.proof import Proof, parse_proof, proof_of
 from geness.documents.redaction import redactor_for, refuse_secrets
 from geness.documents.spec_and_plan import parse_contract, parse_plan
 from geness.project import project_facts
+from geness.supervisor.artifact_folder import write_artifacts
 from geness.supervisor.context import TaskContext
 from geness.tree import git
 from geness.tree.snapshots import SnapshotLost
@@ -65,6 +66,7 @@ def write_if_due(context: TaskContext, documented_seq: int) -> bool:
     else:
         proof = proof_of(context.task, _users_test_edits(context), context.folder.portable)
         context.folder.write_progress_reports(proof)
+        write_artifacts(context)
         context.folder.write_verification(proof, _diff_of_edited_tests(context))
     for warning in context.folder.warnings:
         context.warn(warning)

@@ -86,6 +86,8 @@ def _request(context: TaskContext) -> dict[str, object]:
     if task.is_amended:
         request["amendment"] = task.amendment or task.opening.title
         request["earlier_work_is_done"] = task.opening.follows is not None
+    if task.opening.project_checks.service:
+        request["service"] = task.opening.project_checks.service
     if task.opening.project_checks.recorded:
         request["project_checks"] = task.opening.project_checks.recorded
     return request

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Literal
 
-from geness_protocols.agreement.contract import Contract
+from geness_protocols.agreement.contract import ACTING_KEYS, Contract
 from geness_protocols.value import Value, digest
 
 
@@ -54,8 +54,8 @@ def _apply(change: Edit, data: dict[str, Any]) -> None:
             raise ValueError(f"{change.path} names no field")
     parent[key] = json.loads(change.value_json)
 
-    # As in a contract file, an acting check is required once it has a command or a procedure.
-    if parent_keys[-1:] == ["acting"] and key in ("command", "procedure"):
+    # As in a contract file, an acting check is required once it says what to do.
+    if parent_keys[-1:] == ["acting"] and key in ACTING_KEYS:
         parent["required"] = True
 
 

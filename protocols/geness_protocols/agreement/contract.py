@@ -5,7 +5,7 @@ Stored digests depend on these models. Declare any new field with `added_field`.
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -17,6 +17,8 @@ DIGEST_PROFILE = "geness.semantic-json-v1"
 MAX_CRITERIA = 200
 # Linux refuses to start a program with an argument of 128 KiB, and a sandbox adds to the command line.
 MAX_COMMAND_BYTES = 100_000
+# Any of these keys makes an acting check required, unless it says otherwise.
+ACTING_KEYS = ("command", "procedure", "page", "probes")
 
 _ALWAYS_FORBIDDEN = (".git", ".geness")
 _COMPLETION_POLICY_ALIAS = "all_required_acceptance_criteria_verified"
@@ -114,8 +116,59 @@ class Mechanical(UserWritten):
         return _expand_text(given, "command")
 
 
+class PageStep(UserWritten):
+    """One thing that a visitor does. A target is a visible text, a label or a placeholder, or a CSS selector."""
+
+    click: NonEmptyText | None = None
+    fill: NonEmptyText | None = None
+    text: Text | None = None
+    press: NonEmptyText | None = None
+
+    @model_validator(mode="after")
+    def _require_one_action(self) -> Self:
+        actions = [action for action in (self.click, self.fill, self.press) if action]
+        if len(actions) != 1 or (self.fill is None) != (self.text is None):
+            raise ValueError("should be {click: TARGET}, {fill: TARGET, text: TEXT} or {press: KEY}")
+        return self
+
+    def __str__(self) -> str:
+        if self.fill:
+            return f'fill "{self.fill}" with "{self.text}"'
+        if self.click:
+            return f'click "{self.click}"'
+        return f"press {self.press}"
+
+
+class Page(UserWritten):
+    """A page of the service. After the steps it must show each text in `contains`, and must have had no error."""
+
+    path: NonEmptyText
+    contains: Annotated[tuple[NonEmptyText, ...], Field(min_length=1)]
+    steps: tuple[PageStep, ...] = ()
+
+    @classmethod
+    def expand_shorthand(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("contains"), str):
+            return given | {"contains": [given["contains"]]}
+        return given
+
+    def __str__(self) -> str:
+        return ", ".join([f"open {self.path}", *map(str, self.steps)])
+
+
+class ActingProbe(UserWritten):
+    """One more use of the product, such as with malformed input. Plain text stands for `command`."""
+
+    command: NonEmptyText
+    expect: Expect = Expect()
+
+    @classmethod
+    def expand_shorthand(cls, given: Any) -> Any:
+        return _expand_text(given, "command")
+
+
 class Acting(UserWritten):
-    """A check that uses the product as its users would. It is required if it has a command or a procedure."""
+    """A check that uses the product as its users would. It is required if it says what to do."""
 
     required: bool = False
     command: NonEmptyText | None = None
@@ -123,13 +176,28 @@ class Acting(UserWritten):
     procedure: NonEmptyText | None = None
     service: Service | None = None
     timeout_seconds: Seconds = 60
+    page: Page | None = added_field(None)
+    probes: tuple[ActingProbe, ...] = added_field(())
 
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        required_by_default = "command" in given or "procedure" in given
+        required_by_default = any(key in given for key in ACTING_KEYS)
         return {"required": required_by_default} | given
+
+    @property
+    def is_runnable(self) -> bool:
+        return bool(self.command or self.page or self.probes)
+
+    @property
+    def is_declared(self) -> bool:
+        """Whether there is something to run, or a procedure that the plan must turn into probes."""
+        return self.is_runnable or self.procedure is not None
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.command, *(probe.command for probe in self.probes))))
 
 
 class Manual(UserWritten):
@@ -186,7 +254,7 @@ class Criterion(UserWritten):
     @property
     def has_check(self) -> bool:
         """Whether anything could prove this criterion."""
-        has_acting_check = self.acting.required and bool(self.acting.command or self.acting.procedure)
+        has_acting_check = self.acting.required and self.acting.is_declared
         return bool(self.mechanical or has_acting_check or self.artifacts or self.manual)
 
 

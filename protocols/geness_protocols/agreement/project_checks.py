@@ -1,8 +1,8 @@
 """The commands that check a project as a whole: those in its config, and those that Geness detected."""
 
-from geness_protocols.agreement.contract import Contract, Criterion, Mechanical
+from geness_protocols.agreement.contract import Contract, Criterion, Mechanical, Service
 from geness_protocols.proof.check import all_checks
-from geness_protocols.value import Value
+from geness_protocols.value import Value, added_field
 
 
 class ProjectChecks(Value):
@@ -12,9 +12,22 @@ class ProjectChecks(Value):
     detected: tuple[str, ...] = ()
     test: str | None = None
     prepare: str | None = None
+    service: Service | None = added_field(None)
+
+    def serving(self, contract: Contract) -> Contract:
+        """Returns the contract with the project's service in each criterion that needs one and has none."""
+        criteria = []
+        for criterion in contract.acceptance_criteria:
+            acting = criterion.acting
+            calls_a_port = any("GENESS_PORT" in text for text in (*acting.commands, acting.procedure or ""))
+            if acting.service is None and (calls_a_port or acting.page or criterion.manual):
+                criterion = criterion.replace(acting=acting.replace(service=self.service))
+            criteria.append(criterion)
+        return contract.replace(acceptance_criteria=tuple(criteria))
 
     def added_to(self, contract: Contract) -> Contract:
-        """Returns the contract with a guard for each recorded check that it doesn't run already."""
+        """Returns the contract with a guard for each recorded check that it doesn't run already, and the service."""
+        contract = self.serving(contract)
         missing = [command for command in self.not_run_by(contract) if command in self.recorded]
         if not missing:
             return contract

@@ -78,13 +78,18 @@ class TestsFrozen(Event):
 
 
 class ReviewReceived(Event):
+    """`excused` holds the keys of the probes whose failure is not the change's doing."""
+
     owners = ("verifier",)
     review: Review
+    excused: tuple[str, ...] = ()
 
     def apply(self, task: Task) -> Task:
         failed = [run.check for run in self.review.probes if run.ran and run.failure_reason]
         probes = {probe.key: probe for probe in (*task.run.failed_probes, *failed)}
-        return task.with_run(review=self.review, failed_probes=tuple(probes.values()))
+        standing = tuple(probe for key, probe in probes.items() if key not in self.excused)
+        raised = {finding.key: finding for finding in (*task.run.raised, *self.review.reply.findings)}
+        return task.with_run(review=self.review, failed_probes=standing, raised=tuple(raised.values()))
 
     def describe(self) -> str:
         return f"{self.review.by} reviewed the change. Findings: {len(self.review.reply.findings)}"
@@ -158,6 +163,18 @@ class ChangesRefused(Event):
 
     def describe(self) -> str:
         return "the user refused the changes"
+
+
+class SupersedingRefused(Event):
+    """The user wants what earlier tasks proved to go on holding."""
+
+    owners = ("verifier",)
+
+    def apply(self, task: Task) -> Task:
+        return sending_work_back(task.with_run(refused_to_supersede=True))
+
+    def describe(self) -> str:
+        return "the user refused to supersede an earlier task"
 
 
 class CriterionObserved(Event):

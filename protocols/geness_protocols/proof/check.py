@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from geness_protocols.agreement.contract import Artifact, Contract, Criterion, Expect, Service
+from geness_protocols.agreement.contract import Artifact, Contract, Criterion, Expect, Page, Service
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.value import StoredValue, Value, added_field, listed, short_digest
 
@@ -32,11 +32,13 @@ class Check(Value):
     service: Service | None = None
     artifact: Artifact | None = None
     required: bool = True
+    page: Page | None = added_field(None)  # With a page, `command` only describes what the browser does.
 
     @property
     def key(self) -> str:
         """An id that is equal for checks that do the same, so that an unchanged check keeps its baseline."""
-        return short_digest(self.model_dump(mode="json", include={"command", "expect", "service", "artifact"}))
+        doing = {"command", "expect", "service", "artifact", "page"}
+        return short_digest(self.model_dump(mode="json", include=doing))
 
 
 def checks_of(criterion: Criterion, plan: Plan | None = None) -> tuple[Check, ...]:
@@ -46,6 +48,9 @@ def checks_of(criterion: Criterion, plan: Plan | None = None) -> tuple[Check, ..
         checks.append(Check(owner=criterion.name, layer="mechanical", **dict(criterion.mechanical)))
     if criterion.acting.command:
         checks.append(acting_check(criterion, criterion.acting.command, criterion.acting.expect))
+    if page := criterion.acting.page:
+        checks.append(acting_check(criterion, str(page), Expect(contains=page.contains)).replace(page=page))
+    checks.extend(acting_check(criterion, each.command, each.expect) for each in criterion.acting.probes)
     if plan:
         for probe in plan.probes:
             if probe.criterion == criterion.name:
@@ -58,7 +63,6 @@ def checks_of(criterion: Criterion, plan: Plan | None = None) -> tuple[Check, ..
 def acting_check(criterion: Criterion, command: str, expect: Expect) -> Check:
     """Returns a check that runs the real program, with the criterion's service and time limit."""
     acting = criterion.acting
-    is_declared = bool(acting.command or acting.procedure)
     return Check(
         owner=criterion.name,
         layer="acting",
@@ -66,7 +70,7 @@ def acting_check(criterion: Criterion, command: str, expect: Expect) -> Check:
         expect=expect,
         timeout_seconds=acting.timeout_seconds,
         service=acting.service,
-        required=acting.required or not is_declared,
+        required=acting.required or not acting.is_declared,
     )
 
 
@@ -125,6 +129,7 @@ class ReportSummary(Value):
     added_to: dict[str, int] = Field(default_factory=dict)
     listed: int = added_field(0)  # How many tests the runner found, and a selection left out.
     stopped_early: bool = added_field(False)  # A failure kept the run from reaching every test.
+    newly_passing: tuple[Test, ...] = added_field(())  # They pass, and are new or did not pass before.
 
     def __str__(self) -> str:
         counts = {"failed": len(self.failing), "passed": self.passed, "skipped": self.skipped, "listed": self.listed}
@@ -149,6 +154,17 @@ class Denial(Value):
         if self.needs == "network":
             return f"reaching the network or a server on this machine ({self.line})"
         return f"writing to {self.folder or 'a read-only place'} ({self.line})"
+
+
+class KeptFile(Value):
+    """A file that a check left in `$GENESS_ARTIFACTS`. It has no `stored` name if it was past the limits."""
+
+    name: str
+    stored: str | None = None
+
+    @property
+    def is_picture(self) -> bool:
+        return self.name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"))
 
 
 class CheckRun(StoredValue):
@@ -177,6 +193,9 @@ class CheckRun(StoredValue):
     was_below_coverage: bool = added_field(False)  # The baseline was under the coverage threshold too.
     # The baseline ran with the packages that are installed now, although the change names other ones.
     baseline_has_new_packages: bool = added_field(False)
+    only_runs_tests: bool = added_field(False)  # It is an acting check that starts nothing but a test runner.
+    files: tuple[KeptFile, ...] = added_field(())
+    page_error: str | None = added_field(None)
     report: str | None = None  # The id of the stored per-test report, if later runs are compared with this one.
     tree: str = ""
     evidence: str = ""
@@ -208,6 +227,8 @@ class CheckRun(StoredValue):
             return _COULD_NOT_RUN[self.ending]
         if self.check.artifact:
             return self._artifact_failure()
+        if self.page_error:
+            return self.page_error
         return self._test_failure() or self._exit_code_failure() or self._output_failure()
 
     @property
@@ -314,7 +335,7 @@ class CheckRun(StoredValue):
         expect = self.check.expect
         for text in expect.contains:
             if text not in self.found:
-                return f'did not print "{text}"'
+                return f'did not show "{text}"' if self.check.page else f'did not print "{text}"'
         for text in expect.absent:
             if text in self.found:
                 return f'printed "{text}"'
@@ -329,6 +350,8 @@ class CheckRun(StoredValue):
             return self.failure_reason
         if self.check.artifact:
             return "present"
+        if self.check.page:
+            return ", ".join(f'shows "{text}"' for text in self.check.page.contains)
         return str(self.check.expect)
 
 

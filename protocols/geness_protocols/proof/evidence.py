@@ -7,6 +7,7 @@ from pydantic import field_validator
 from geness_protocols.proof.behavior import Behavior
 from geness_protocols.proof.changes import Change, SpecialCase
 from geness_protocols.proof.check import CheckRun, Comparison
+from geness_protocols.proof.verdict import Objection
 from geness_protocols.replies import ReviewReply
 from geness_protocols.value import Value, added_field
 
@@ -21,6 +22,25 @@ class StandIn(Value):
 
     path: str
     loaded: str
+
+
+class BrokenCriterion(Value):
+    """A criterion of a completed task whose check passes without the change. `run` is its failure with it."""
+
+    folder: str
+    criterion: str
+    run: CheckRun
+
+    @property
+    def name(self) -> str:
+        """The task's id and the criterion's, as a later task's proof records what it supersedes."""
+        return f"{self.folder.rpartition('--')[2]} {self.criterion}"
+
+    @property
+    def objection(self) -> Objection:
+        text = f"The change breaks {self.criterion} of this earlier task"
+        example = f"`{self.run.check.command}` {self.run.regression}"
+        return Objection(criterion=None, path=self.folder, line=0, text=text, rule="earlier_task", example=example)
 
 
 class Observation(Value):
@@ -47,6 +67,7 @@ class Observation(Value):
     needed_ignored_files: tuple[str, ...] = added_field(())  # Git ignores them, and a check fails without them.
     flaky: tuple[str, ...] = added_field(())  # The tests that both passed and failed on one version of the tree.
     changed_since: tuple[str, ...] = added_field(())  # The files that were edited while the checks ran in a copy.
+    broken_criteria: tuple[BrokenCriterion, ...] = added_field(())
 
     @field_validator("runs", mode="before")
     @classmethod
@@ -96,6 +117,10 @@ class Review(Value):
     reply: ReviewReply
     probes: tuple[CheckRun, ...] = ()
     lapse: str = "the reviewer left it out"  # Why a criterion that the reply doesn't judge was not reviewed.
+    probes_on_old_code: tuple[CheckRun, ...] = added_field(())
+
+    def on_old_code(self, probe: CheckRun) -> CheckRun | None:
+        return next((run for run in self.probes_on_old_code if run.check == probe.check), None)
 
 
 class ManualObservation(Value):

@@ -24,6 +24,7 @@ ObjectionRule = Literal[
     "untested",  # A function behaves differently, and on no input that a test uses.
     "stand_in",  # The tests ran a build or an installed copy in place of the source.
     "ignored_file",  # The change needs a file that Git ignores.
+    "earlier_task",  # A check of a completed task passed before the change, and fails now.
 ]
 FileStatus = Literal["test", "inert", "run", "not_checked"]
 NoteKind = Literal[
@@ -112,6 +113,7 @@ class CriterionResult(Value):
     reason: str = ""
     evidence: tuple[str, ...] = ()
     repairable: bool = False
+    tests: tuple[str, ...] = added_field(())  # The tests that detect the change, and that the reviewer chose for it.
 
     @property
     def last_evidence(self) -> str | None:
@@ -151,6 +153,12 @@ class Judgment(Value):
 
     def result(self, criterion: str) -> CriterionResult | None:
         return next((result for result in self.criteria if result.id == criterion), None)
+
+    @property
+    def only_breaks_earlier_tasks(self) -> bool:
+        """Whether all that is left is to decide if the task supersedes some checks of completed ones."""
+        is_all = bool(self.findings) and len(self.findings) == len(self.feedback)
+        return is_all and all(finding.rule == "earlier_task" for finding in self.findings)
 
     def notes_of(self, *kinds: NoteKind) -> tuple[Note, ...]:
         return tuple(note for note in self.notes if note.kind in kinds)

@@ -16,7 +16,7 @@ from geness_protocols.lesson import Failure, Recalled
 from geness_protocols.proof.check import Check, CheckRun
 from geness_protocols.proof.evidence import ManualObservation, Observation, Review, Survey, TestStrength, Usage
 from geness_protocols.proof.verdict import Feedback, Verdict
-from geness_protocols.replies import LessonText
+from geness_protocols.replies import Finding, LessonText
 from geness_protocols.task.effects import Effect
 from geness_protocols.task.lifecycle import MOVES, Blocker, Pending, PendingKind, Receipt, State
 from geness_protocols.value import Value
@@ -167,10 +167,12 @@ class Run(Value):
     failed_probes: tuple[Check, ...] = ()  # The reviewer's probes that have yet to pass.
     accepted: tuple[str, ...] = ()
     overruled: tuple[str, ...] = ()
+    refused_to_supersede: bool = False  # The user wants the checks of earlier tasks to go on holding.
     injected: tuple[str, ...] = ()  # The ids of the lessons that the worker was shown.
     feedback: tuple[Feedback, ...] = ()
     observation: Observation | None = None
     review: Review | None = None
+    raised: tuple[Finding, ...] = ()  # What every review so far has found, for the next reviewer to hear.
     manual: tuple[ManualObservation, ...] = ()
     verdict: Verdict | None = None
     strength: TestStrength | None = None
