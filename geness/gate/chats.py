@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -71,13 +71,11 @@ class Chat(NamedTuple):
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
 
-    def others(self) -> Iterator["Chat"]:
-        return (Chat(folder) for folder in _chats().glob("*") if folder != self.folder)
-
     def had_company(self, own: ChatState) -> bool:
         """Whether another chat may have written to the same working tree during this turn."""
-        for other in filter(None, map(Chat.load, self.others())):
-            if other.top != own.top:
+        for chat in every_chat():
+            other = chat.load()
+            if chat == self or other is None or other.top != own.top:
                 continue
             # A turn that the user interrupted never ends, so only its transcript shows that it is still at work.
             is_at_work = not other.turn.is_over and _written_at(other.transcript) > own.began
@@ -85,12 +83,20 @@ class Chat(NamedTuple):
                 return True
         return False
 
-    def remove_old_ones(self) -> None:
-        for other in self.others():
-            if _written_at(other.folder) < time.time() - _KEPT_SECONDS:
-                import shutil
+    def remove(self) -> None:
+        import shutil  # Most prompts remove nothing.
 
-                shutil.rmtree(other.folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def every_chat() -> list[Chat]:
+    return [Chat(folder) for folder in _chats().glob("*")]
+
+
+def remove_idle_chats() -> None:
+    for chat in every_chat():
+        if _written_at(chat.folder) < time.time() - _KEPT_SECONDS:
+            chat.remove()
 
 
 def _written_at(path: str | Path) -> float:

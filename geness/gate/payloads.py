@@ -42,6 +42,9 @@ class HookCall(NamedTuple):
             fields["followup_message"] = reply.block
         elif reply.block:
             fields |= {"decision": "block", "reason": reply.block}
+        elif reply.message and self.dialect == "copilot":
+            # Copilot CLI shows a hook's words only in this form, on a line before the reply proper.
+            return json.dumps({"type": "progress", "message": reply.message}) + "\n" + json.dumps(fields)
         elif reply.message:
             fields["systemMessage"] = reply.message
         return json.dumps(fields) if fields else ""

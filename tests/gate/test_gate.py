@@ -166,7 +166,7 @@ def test_a_damaged_switch_or_log_leaves_the_gate_on(chat, world):
 def test_a_killed_hook_blames_no_earlier_work_and_the_user_hears_of_it(quick, monkeypatch):
     quick.prompt()
     quick.work(BREAK)
-    assert "before the gate had finished" in quick.prompt("The stop hook was killed")["systemMessage"]
+    assert "was cut short" in quick.prompt("The stop hook was killed")["systemMessage"]
     assert quick.stop() == {}
 
     quick.work("git checkout -q fees.py")
@@ -203,7 +203,9 @@ def test_only_the_user_switches_it_off_or_changes_its_checks(quick, world):
     for words in (["gate", "off"], ["gate", "on", "--run", "true"], ["gate", "on"], ["uninstall", "copilot"]):
         assert world.gee(*words)["code"] == "USER_APPROVAL_REQUIRED"
     assert world.clear("gate")["gate"]["on"]
+    quick.prompt()
     assert Terminal(world, "gate", "off").ends() == 0
+    assert not list(world.home.glob("gate/chats/*"))
     assert quick.turn(BREAK) == {}
 
 

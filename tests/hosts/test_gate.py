@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 PROMPT = "Cap the fee at 500"
 PROVED = "Geness: Proved"
 HEADLESS = {
-    "claude": ["-p", PROMPT, "--allowedTools", "Bash", "--output-format", "stream-json", "--verbose"],
+    "claude": ["-p", PROMPT, "--allowedTools", "Bash"],
     "codex": ["exec", "--dangerously-bypass-hook-trust", "-s", "workspace-write", PROMPT],
     "gemini": ["--yolo", "-p", PROMPT],
     "copilot": ["--allow-all-tools", "-p", PROMPT],
@@ -59,8 +59,7 @@ def test_another_agent_is_sent_back_and_its_repair_is_proved(world, model, agent
 
         done = world.run(*isolated, agent, *HEADLESS[agent], env=world.env | {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
-        print(done.stdout, done.stderr)
-        assert done.returncode == 0, done
+        assert done.returncode == 0 and PROVED in done.stdout + done.stderr, done
         assert_sent_back_and_then_proved(world, model)
 
 
@@ -80,6 +79,5 @@ def test_the_user_sees_the_finding_and_the_verdict(world, model, host):
     with Tmux(world, PROGRAMS[host], *flags[host], PROMPT, lines=60) as terminal:
         screen = terminal.wait_for(PROVED)
 
-    print(screen)
     assert "hard-coded" in screen
     assert_sent_back_and_then_proved(world, model)

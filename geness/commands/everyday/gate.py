@@ -13,6 +13,7 @@ from geness.commands.everyday.prove import ProofOptions, project_root, refuse_ba
 from geness.commands.start.setup import refuse_workers
 from geness.commands.task_lookup import Root
 from geness.documents.configs import project_config, user_config
+from geness.gate.chats import every_chat
 from geness.gate.switch import Settings, Switch
 from geness.problem import Problem, bad_input, clear
 from geness.process.scratch import temporary_folder
@@ -129,4 +130,8 @@ def switch_off(given: Root, at_terminal: bool) -> Answer:
     if switch.is_on:
         require_the_user(at_terminal, "Only you can switch the gate off, at a terminal.", "gee gate off")
     switch.turn_off()
+    for chat in every_chat():
+        state = chat.load()
+        if state and Switch.around(Path(state.top)) is None:
+            chat.remove()
     return clear("The gate is off in this repository.", gate=_data(switch))

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from geness.gate.chats import Chat, ChatState
+from geness.gate.chats import Chat, ChatState, remove_idle_chats
 from geness.gate.payloads import HookCall
 from geness.gate.switch import Switch
 from geness.gate.turn import Reply, Turn, Verdict, at_stop, goes_on
@@ -13,7 +13,7 @@ from geness.tree import marks
 
 _REMEMBERED_TREES = 20
 _NO_BASE = "Not proved: the gate has no record of how this turn began. To prove the work, run `gee prove`."
-_CUT_SHORT = "Not proved: the last turn ended before the gate had finished. To prove the work, run `gee prove`."
+_CUT_SHORT = "Not proved: the last turn was cut short, and left a change. To prove it, run `gee prove`."
 
 
 def on_prompt(call: HookCall) -> Reply:
@@ -35,7 +35,7 @@ def on_prompt(call: HookCall) -> Reply:
     state = ChatState(str(switch.top), began, base, ignored, Turn(prompt_digest), call.transcript)
     if last is None:
         chat.save(state)
-        chat.remove_old_ones()
+        remove_idle_chats()
         return Reply()
     earlier = [*last.earlier_trees, last.turn.verdict.base] if last.turn.verdict else last.earlier_trees
     chat.save(state._replace(changed_at=last.changed_at, earlier_trees=earlier[-_REMEMBERED_TREES:]))
