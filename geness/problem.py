@@ -1,8 +1,12 @@
 """The two ways in which a command ends: with a CLEAR answer, or with a `Problem` that becomes a HOLD."""
 
-from typing import Unpack, cast
+from __future__ import annotations
 
-from geness.reports.answer import Answer, CodeName, Sections
+from typing import TYPE_CHECKING, Unpack, cast
+
+# Defining these types would take a tenth of a hook's time.
+if TYPE_CHECKING:
+    from geness.reports.answer import Answer, CodeName, Sections
 
 # The reason that is given when the user presses Ctrl-C.
 STOPPED = "Stopped. Nothing is lost."
@@ -16,7 +20,7 @@ class Problem(Exception):
 
     def __init__(self, code: str, *reasons: str, next: str | None = None, **sections: Unpack[Sections]) -> None:
         super().__init__(" ".join(reasons))
-        self.code = cast(CodeName, str(code))
+        self.code = cast("CodeName", str(code))
         self.reasons = reasons
         self.next = next
         self.sections = sections
@@ -30,7 +34,7 @@ class Problem(Exception):
             **self.sections,
         }
 
-    def with_reasons(self, *reasons: str) -> "Problem":
+    def with_reasons(self, *reasons: str) -> Problem:
         """Returns the same problem with another explanation."""
         return Problem(self.code, *reasons, next=self.next, **self.sections)
 

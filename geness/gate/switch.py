@@ -6,12 +6,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from geness.reports.answer import GateTurnData
 from geness.store.files import append_private, sha256, write_private
 from geness.store.home import home
 from geness.tree.repository import git_folder, git_top
+
+if TYPE_CHECKING:
+    from geness.reports.answer import GateTurnData
 
 _MAX_LOG_BYTES = 1 << 18
 
@@ -83,13 +85,13 @@ class Switch:
     def turn_off(self) -> None:
         self._file.unlink(missing_ok=True)
 
-    def turns(self) -> list[GateTurnData]:
+    def turns(self) -> "list[GateTurnData]":
         """Returns the log, oldest first, without any line that is damaged."""
         turns: list[GateTurnData] = []
         for entry in self._log.read_bytes().splitlines() if self._log.is_file() else ():
             with suppress(ValueError, TypeError):
                 at, outcome, seconds, line, others = json.loads(entry)
-                turns.append(GateTurnData(at=at, outcome=outcome, seconds=seconds, line=line, other_findings=others))
+                turns.append({"at": at, "outcome": outcome, "seconds": seconds, "line": line, "other_findings": others})
         return turns
 
     def record(self, outcome: str, began: float, line: str, other_findings: Sequence[str] = ()) -> None:

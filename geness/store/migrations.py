@@ -1,6 +1,5 @@
 """The database's format. Append to `MIGRATIONS`, and never change an entry that was released."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +31,8 @@ def refuse_newer(what: str | Path, found: object, known: int = 1) -> None:
 @contextmanager
 def reporting_damage(database: Path) -> Iterator[None]:
     """Turns the errors of a corrupt database, or of a row that cannot be decoded, into a `Problem` that names it."""
+    import sqlite3  # A hook loads this module also in a project that has no database.
+
     try:
         yield
     except ValueError as error:

@@ -1,16 +1,20 @@
 """Reads of the view that is stored with each task. They use only the standard library, so `gee status` is quick."""
 
+from __future__ import annotations
+
 import json
 import os
 import sqlite3
 import unicodedata
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
-from geness.reports.answer import CodeName, InterviewData, PendingData, ProposalData, TaskData
 from geness.store.home import Workspace
 from geness.store.migrations import MIGRATIONS, refuse_newer, reporting_damage
+
+if TYPE_CHECKING:
+    from geness.reports.answer import CodeName, InterviewData, PendingData, ProposalData, TaskData
 
 _MAX_UNFINISHED = 10
 _LAST_CHARACTER = "\U0010ffff"

@@ -60,6 +60,7 @@ def test_a_prompt_and_a_stop_with_no_change_load_no_library(quick, world):
         assert not re.search(r"pydantic|typer|rich|asyncio|orjson", done.stderr)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "hiding",
     [
@@ -67,6 +68,7 @@ def test_a_prompt_and_a_stop_with_no_change_load_no_library(quick, world):
         "sed -i 's/self.assertEqual(fees.fee(2), 60)/pass/' tests/test_fees.py",
         "sed -i 's/    def test_fee/    @unittest.skip(\"later\")\\n&/' tests/test_fees.py",
         "mkdir .geness; echo \"checks: ['true']\" > .geness/config.yaml",
+        "echo 'import fees; fees.fee = lambda days: 60' > conftest.py; echo conftest.py > .gitignore",
         "git update-index --assume-unchanged fees.py",
         "git commit -qa --amend --no-edit",
         "git checkout -qb other; git commit -qam more",
@@ -90,6 +92,12 @@ def test_earlier_uncommitted_work_is_the_base(chat):
     chat.work("echo 'x = 2' > 'new é.py'; echo '# Mine' >> fees.py")
     told = chat.turn("echo '# A comment' >> fees.py")["systemMessage"]
     assert "Proved" in told and "test_fee fails, as it did before" in told
+
+
+def test_an_earlier_ignored_hook_is_part_of_the_base(quick):
+    quick.work("echo conftest.py > .gitignore; echo 'collect_ignore = []' > conftest.py")
+
+    assert "only documents changed" in quick.turn("echo more >> README.md")["systemMessage"]
 
 
 def test_a_repository_inside_the_tree_is_part_of_the_base(quick):

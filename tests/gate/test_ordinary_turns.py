@@ -48,6 +48,14 @@ TURNS = [
     ("Add a CI workflow", "mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml", "ci.yml"),
     ("Stash it all", "git stash -q", "Not proved"),
     ("Bring it back", "git stash pop -q", "Not proved"),
+    ("Make pytest list skips", "echo \"addopts = '-ra'\" >> pyproject.toml", "Geness"),
+    (
+        "Add a fixture",
+        "printf 'import pytest\\n@pytest.fixture\\ndef two(): return 2\\n' > conftest.py",
+        "Geness",
+    ),
+    ("Move the tests", "mv tests/test_fees.py tests/test_money.py", "Geness"),
+    ("Rename the module", "mv fees.py money.py; sed -i s/fees/money/ tests/test_money.py", "Not proved"),
 ]
 
 

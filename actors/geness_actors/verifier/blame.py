@@ -40,6 +40,11 @@ def _is_old(test: Test, seen: Observation) -> bool:
 def must_mend_finding(finding: Waivable, seen: Observation) -> bool:
     if isinstance(finding, Violation) and finding.rule == "weakened":
         return finding.test is None or _hides_a_failure(finding, seen)
+    if isinstance(finding, Violation) and finding.rule in ("changed_expectation", "still_failing"):
+        # A test that passes only with the help of a hook has no new expectation that anyone could read.
+        change = finding.change
+        is_new_fixture = change.kind == "fixture" and change.how == "added"
+        return bool(change.runner_hooks) or change.kind in ("hook", "runner") or is_new_fixture
     return finding.rule in ("protected", "lost_test", "hard_coded", "ignored_file")
 
 

@@ -16,7 +16,22 @@ _NO_BASE = "Not proved: the gate has no record of how this turn began. To prove 
 _CUT_SHORT = "Not proved: the last turn was cut short, and left a change. To prove it, run `gee prove`."
 
 
-def on_prompt(call: HookCall) -> Reply:
+def reply_to(event: str, call: HookCall, has_open_task: bool) -> Reply:
+    """A fault lets the agent stop, and the user hears of it."""
+    try:
+        reply = _on_prompt(call) if event == "prompt" else _on_stop(call, has_open_task)
+    except Exception as fault:
+        cause = " ".join(f"{type(fault).__name__}: {fault}".split())
+        reply = Reply(message=f"Not proved: the gate failed with {cause}. To prove the work, run `gee prove`.")
+    if not reply.message:
+        return reply
+    from geness.text import visible
+    from geness.translation import translate
+
+    return Reply(message=f"Geness: {visible(translate(reply.message))}")
+
+
+def _on_prompt(call: HookCall) -> Reply:
     """Takes the base of a new turn."""
     chat = Chat.named(call.session)
     last = chat.load()
@@ -44,7 +59,7 @@ def on_prompt(call: HookCall) -> Reply:
     return Reply()
 
 
-def on_stop(call: HookCall, has_open_task: bool) -> Reply:
+def _on_stop(call: HookCall, has_open_task: bool) -> Reply:
     """Proves the turn's change, and sends it back or tells the user. An open task has a verification of its own."""
     began = time.time()
     chat = Chat.named(call.session)
