@@ -142,7 +142,7 @@ def _settings(call: AgentCall) -> dict[str, object]:
     configs = _read_configs(call.root)
     settings: dict[str, object] = {
         "approval_policy": "never",
-        "agents.enabled": False,
+        "agents.enabled": call.subagents,
         # A login shell would replace the user's PATH with the system's.
         "allow_login_shell": False,
         **_environment_policy(configs, call.hidden_variables),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.hosts import DONE, KEY, QA, REVIEW, WORK
-from tests.support.model import Fail, Reply, Say, Shell, Tool
+from tests.support.model import Fail, Reply, Say, Shell, Tool, Write
 from tests.support.world import QUICK_CONTRACT
 
 HOSTS = pytest.mark.parametrize("host", ["claude", "codex"])
@@ -175,8 +175,19 @@ def test_preflight_stops_a_scope_that_the_host_keeps_read_only(hosted, model, ho
     assert hosted.clear("reopen", "--profile", "custom").state == "REOPENED"
 
 
-def test_claude_builds_independent_steps_with_subagents_that_have_the_workers_limits(hosted, model):
-    hosted.configure(roles={"impl": "claude"})
+def wait_for_the_subagent(request):
+    return Tool("wait_agent", {"targets": [json.loads(request.results[0])["agent_id"]]}, namespace="multi_agent_v1")
+
+
+DELEGATING = {
+    "claude": [Tool("Agent", {"description": "Fix add", "prompt": "DELEGATED", "subagent_type": "general-purpose"})],
+    "codex": [Tool("spawn_agent", {"message": "DELEGATED"}, namespace="multi_agent_v1"), wait_for_the_subagent],
+}
+
+
+@HOSTS
+def test_independent_steps_go_to_subagents_that_have_the_workers_limits(hosted, model, host):
+    hosted.configure(roles={"impl": host})
     plan = """\
     steps:
       - {id: fix, title: Fix add, criteria: [AC-001], files: [calc.py]}
@@ -184,10 +195,8 @@ def test_claude_builds_independent_steps_with_subagents_that_have_the_workers_li
     """
     planted = [hosted.root / ".geness/planted", hosted.home / "planted"]
     writes = [Shell(f"python -c \"open('{path}', 'w')\"; true") for path in planted]
-    writes += [Tool("Write", {"file_path": str(path), "content": "x"}) for path in planted]
-    model.on("DELEGATED", *writes, FIX, Say("It is fixed."))
-    delegate = Tool("Agent", {"description": "Fix add", "prompt": "DELEGATED", "subagent_type": "general-purpose"})
-    model.on(WORK, delegate, Shell("echo note > tests/notes.txt"), DONE)
+    model.on("DELEGATED", *writes, *(Write(path, "x") for path in planted), FIX, Say("It is fixed."))
+    model.on(WORK, *DELEGATING[host], Shell("echo note > tests/notes.txt"), DONE)
 
     answer = hosted.approve(hosted.planned(QUICK_CONTRACT, plan))
 

@@ -50,6 +50,7 @@ class Tool:
     name: str
     arguments: dict
     plugin: bool = False
+    namespace: str | None = None  # Codex keeps some of its own tools in one.
 
 
 @dataclass
@@ -245,6 +246,8 @@ class _ResponsesApi:
                 item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(arguments)}
                 if plugin:
                     item["namespace"] = "mcp__geness"
+                elif move.namespace:
+                    item["namespace"] = move.namespace
                 return item
         return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": move.text}]}
 

@@ -58,7 +58,7 @@ class Profile(Value):
     @property
     def worker_has_subagents(self) -> bool:
         """Whether the worker's host can run several steps side by side, within the worker's own limits."""
-        return self.impl == "claude"
+        return self.impl in ("claude", "codex")
 
     @property
     def has_acp_worker(self) -> bool:
