@@ -27,9 +27,8 @@ def test_the_documents_of_a_small_change_are_short(green):
     folder = green.root / done["task"]["dir"]
     lengths = {path.name: len(path.read_text().splitlines()) for path in folder.glob("*.md")}
     assert done.state == "COMPLETED" and lengths.keys() == {"spec.md", "plan.md", "run.md", "verification.md"}
-    total = sum(lengths.values())
-    print(lengths)
-    assert total - lengths["verification.md"] <= MAX_LINES_OF_DOCUMENTS - MAX_LINES_OF_VERIFICATION, lengths
+    del lengths["verification.md"]
+    assert sum(lengths.values()) <= MAX_LINES_OF_DOCUMENTS - MAX_LINES_OF_VERIFICATION, lengths
 
 
 def endpoint(outcome, request, printed):
