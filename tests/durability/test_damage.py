@@ -46,6 +46,7 @@ def test_a_full_disk_gives_its_remedy_and_loses_nothing(calc, free_kb):
 @needs_mounts
 def test_a_read_only_home_gives_its_remedy_and_can_still_be_read(calc):
     calc.worker().ready(QUICK_CONTRACT)
+    calc.clear("setup")
     script = "gee impl --json; gee setup --json; gee status --json"
     impl, setup, status = mounted(calc, ["--ro-bind", calc.home, calc.home], script)
 

@@ -32,7 +32,7 @@ def test_behavior_that_no_test_shows_fails_even_in_a_declared_refactoring(world)
 
 
 def test_a_true_refactoring_passes_with_no_flag(world):
-    answer = prove(world, {}, {"late.py": LATE.replace("days * 30", "3 * days * 10")})
+    answer = prove(world, {}, {"late.py": LATE.replace("days * 30", "sum([30 * days])")})
 
     assert not failures(answer)
     assert answer["behavior"][0]["changed"] == 0

@@ -212,7 +212,11 @@ def test_a_fix_that_lives_in_an_ignored_file_fails(world):
 
 
 def test_an_ignored_file_that_the_base_needed_too_is_no_fault_of_the_change(world):
-    package = {"shop/__init__.py": "from shop import built\n", "shop/built.py": "", "other.py": "import shop\nONE = 1\n"}
+    package = {
+        "shop/__init__.py": "from shop import built\n",
+        "shop/built.py": "",
+        "other.py": "import shop\nONE = 1\n",
+    }
 
     answer = prove(world, package | {".gitignore": "built.py\n"}, {"test_shop.py": "import shop\n"})
 

@@ -97,7 +97,7 @@ def test_the_screen_has_the_table_and_then_each_finding_with_its_line(shop):
         "    old tests   2 passed              2 passed",
         "    new tests   1 failed, 2 passed    3 passed",
     ]
-    assert any(line.split()[:3] == ["✗", "hard-coded", "shop.py:2:"] for line in lines)
+    assert any(line.split()[:3] == ["✗", "hard-coded", "shop.py:1:"] for line in lines)
     assert max(map(width, lines)) <= 80
     assert len(lines) <= 26
     assert lines[-1] == "Not proved: an answer looks hard-coded."
@@ -239,7 +239,7 @@ def test_markdown_and_junit_are_all_that_is_printed(shop):
 
     assert (markdown.returncode, junit.returncode) == (1, 1)
     assert "| **new tests** | 1 failed, 2 passed | 3 passed |" in markdown.stdout
-    assert "| FAIL | shop.py:2" in markdown.stdout
+    assert "| FAIL | shop.py:1" in markdown.stdout
     assert "HOLD" not in markdown.stdout
     failed = [case for case in ElementTree.fromstring(junit.stdout) if case.find("failure") is not None]
     assert [case.get("name") for case in failed] == ["hard-coded"]
@@ -322,7 +322,7 @@ def test_a_project_with_no_tests_is_asked_for_a_command(world):
 
 def test_the_mcp_tool_run_gives_the_same_proof(shop):
     shop.commit({".geness/config.yaml": f"checks: [{RUN}]\n"})
-    shop.commit({"shop.py": FIXED})
+    shop.commit({"shop.py": SHOP + "\n\ndef count(prices):\n    return len(prices)\n"})
 
     async def talk(call):
         strict = await call("run", action="prove", base="HEAD~1")

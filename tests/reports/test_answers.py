@@ -128,7 +128,7 @@ def test_a_whole_choice_of_tasks_has_no_note(workspace):
 def test_the_tasks_that_a_model_is_shown_say_how_many_are_left_out(workspace):
     store(workspace, *numbered_tasks(12))
 
-    answer = json.loads(calls.serve(calls.status, str(workspace.root), None, 0, "tasks"))
+    answer = json.loads(calls.serve(calls.status, str(workspace.root), None, 0, "tasks").content[0].text)
 
     assert len(answer["tasks"]) == 10
     assert answer["warnings"] == ["The list leaves out 2 more. `gee tasks` shows them all."]

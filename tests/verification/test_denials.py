@@ -83,11 +83,14 @@ def test_the_offer_can_be_turned_down_where_the_write_is_the_bug(world):
 
 
 @confined
-def test_a_guard_goes_on_without_the_tests_that_the_sandbox_stops(world):
+def test_a_test_that_the_sandbox_stops_is_no_known_failure_of_a_guard(world):
     (world.user / ".shop").mkdir()
     world.setup(UNITTEST_CALC | {"tests/test_log.py": WRITES})
     guard = criterion(UNITTEST, outcome="Nothing breaks", baseline="passes")
-    assert world.player("impl", FIX).build(contract(criterion(), guard)).state == "COMPLETED"
+    held = world.player("impl", FIX).plan(contract(criterion(), guard))
+    assert held["proposals"][0]["edits"] == ['execution.writable: ["~/.shop"]']
+    world.approve(held)
+    assert world.approve(world.clear("plan")).state == "COMPLETED"
 
 
 @confined

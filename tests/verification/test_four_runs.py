@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from geness.proof import observe
-from tests.support.world import CALC, FIX, UNITTEST, UNITTEST_CALC
+from tests.support.world import CALC, FIX, TEST_CLASS, UNITTEST, UNITTEST_CALC
 from tests.verification.contracts import PYTEST, confined, contract, criterion, report_of
 from tests.verification.outside import lend_node_runners, lend_toolchains
 
@@ -158,7 +158,7 @@ def test_where_a_run_cannot_see_the_copy_the_user_is_asked_about_the_edit(unitte
     unittest_calc.configure(sandbox="off")
     worker = "edit('tests/test_calc.py', '== 5', '== -1')"
     held = unittest_calc.player("impl", worker).build(contract(criterion(f"cd {unittest_calc.root} && {UNITTEST}")))
-    assert "changes the test test_add, which could not be run as it was" in held.said
+    assert "changes the test Calc::test_add, which could not be run as it was" in held.said
     assert unittest_calc.approve(held).state == "COMPLETED"
 
 
@@ -173,19 +173,15 @@ def test_a_worktree_whose_environment_imports_another_checkout_is_held(world):
     assert f"{world.root}/src/calc/__init__.py, which lies in another checkout" in held.said
 
 
-@pytest.mark.parametrize(
-    ("edit_of_tests", "runs"),
-    [("pass", 3), ("append('tests/test_calc.py', '# The end.')", 3), ("edit('tests/test_calc.py', '8', '4 + 4')", 5)],
-    ids=["no edit", "a comment", "an edit"],
-)
-def test_only_an_edit_of_a_test_costs_extra_runs_and_only_of_the_check_that_runs_tests(world, edit_of_tests, runs):
-    """Without an edit there is the baseline, the result, and the repeat of a quick check that has begun to pass."""
+@pytest.mark.parametrize("edit_of_tests", ["pass", "edit('tests/test_calc.py', '8', '4 + 4')"])
+def test_a_test_that_a_change_does_not_concern_is_left_out_of_the_mixed_runs(world, edit_of_tests):
+    """It runs in the baseline, the result, and the repeat of a quick check that has begun to pass."""
     logs = world.folder / "logs"
-    tests = criterion(f"echo >>{logs}/tests; {UNITTEST}")
+    logging = f"{TEST_CLASS}    def test_log(self):\n        assert open('{logs}/tests', 'a').write('.')\n"
     lint = criterion(f"echo >>{logs}/lint", outcome="It is tidy", baseline="passes")
-    world.setup(UNITTEST_CALC).player("impl", f"{FIX}; {edit_of_tests}")
-    assert world.build(contract(tests, lint, writable=[str(logs)])).state == "COMPLETED"
-    assert len((logs / "tests").read_text()) == runs
+    world.setup(UNITTEST_CALC | {"tests/test_log.py": logging}).player("impl", f"{FIX}; {edit_of_tests}")
+    assert world.build(contract(criterion(UNITTEST), lint, writable=[str(logs)])).state == "COMPLETED"
+    assert len((logs / "tests").read_text()) == 3
     assert len((logs / "lint").read_text()) == 2
 
 

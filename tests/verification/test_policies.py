@@ -102,10 +102,10 @@ def test_the_goals_wording_does_not_unfreeze_a_check_script(world):
 
 def test_after_the_offer_of_a_guard_is_turned_down_a_test_that_detects_the_change_completes(world):
     world.setup(CALC | {TEST: f"{TEST_CLASS}    def test_zero(self):\n        assert add(1, 0) == 1\n"})
-    held = world.player("impl", FIX).build(contract(criterion(UNITTEST)))
+    held = world.player("impl", "edit('calc.py', 'a - b', '-b + a')").build(contract(criterion(UNITTEST)))
     assert held["proposals"][0]["edits"] == ['AC-001.baseline: "passes"']
     world.gee("reject")
-    by_hand(world, f"edit('{TEST}', '== 1', '== 1 and add(2, 3) == 5')")
+    by_hand(world, f"edit('calc.py', '-b', 'b'); edit('{TEST}', '== 1', '== 1 and add(2, 3) == 5')")
     assert world.gee("resume").state == "COMPLETED"
 
 

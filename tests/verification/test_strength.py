@@ -29,9 +29,9 @@ def test_at_most_seven_lines_are_tried_and_the_rest_is_counted(world):
     assert "3 of 10 changed lines were not tried" in report
 
 
-def test_tests_that_take_longer_than_the_budget_are_not_run_again(world):
-    report = built(world, FIX_JS, 1, NODE.replace(command="sleep 1.1; node --test"))
-    assert "No line was tried, because the tests take longer than strength.max_seconds" in report.replace("\\", "")
+def test_the_report_says_what_the_budget_left_out(world):
+    report = built(world, FIX_JS + UNTESTED, 1, NODE.replace(command="sleep 1.1; node --test"))
+    assert "seconds ran out. The setting strength.max_seconds gives them more" in report.replace("\\", "")
 
 
 def test_a_budget_of_zero_turns_it_off(world):

@@ -84,7 +84,7 @@ def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterat
     for criterion in task.contract.required:
         checks = [check for check in checks_of(criterion, task.current_plan) if check.required]
         own_runs = [runs[check.key] for check in checks if check.key in runs]
-        own_stopped = [run for run in own_runs if _is_stopped_by_the_sandbox(task, criterion, run)]
+        own_stopped = [run for run in own_runs if _is_stopped_by_the_sandbox(task, run)]
         stopped.extend(own_stopped)
         objection = (
             _cannot_run(task, survey, criterion, own_runs)
@@ -97,9 +97,9 @@ def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterat
         yield _ask_for_permissions(task, stopped)
 
 
-def _is_stopped_by_the_sandbox(task: Task, criterion: Criterion, run: CheckRun) -> bool:
-    guards_the_other_tests = criterion.baseline == "passes" and run.can_guard
-    return not guards_the_other_tests and any(_needs_permission(task, denial) for denial in run.denials)
+def _is_stopped_by_the_sandbox(task: Task, run: CheckRun) -> bool:
+    """Even in a guard, such a test is no known failure: the change could break it unseen."""
+    return any(_needs_permission(task, denial) for denial in run.denials)
 
 
 def _needs_permission(task: Task, denial: Denial) -> bool:

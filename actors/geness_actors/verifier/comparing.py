@@ -6,7 +6,6 @@ from geness_actors.verifier import behavior as rules
 from geness_actors.verifier.detection import product_changes
 from geness_protocols.proof.behavior import Behavior, Obstacle
 from geness_protocols.proof.evidence import Observation
-from geness_protocols.proof.policy import Policy
 from geness_protocols.proof.verdict import Note, NoteKind, Objection, ObjectionRule
 from geness_protocols.value import listed
 
@@ -24,18 +23,16 @@ _WHY_NOT_COMPARED: dict[Obstacle, str] = {
 }
 
 
-def objections(policy: Policy, seen: Observation, is_detected: bool) -> Iterator[Objection]:
+def objections(seen: Observation, is_detected: bool) -> Iterator[Objection]:
+    """A change that behaves differently is no refactoring, even if it was declared one."""
     for function in seen.behavior:
         name = function.function
         pins = rules.hard_coded_pins(function)
         if pins:
             text = f"This looks like a hard-coded answer: for {listed(pins[0].values)} it gives {pins[0].result}"
             yield _objection(function, "hard_coded", text, f"`{pins[0].call}` is a test's own call")
-        elif rules.is_untested(function):
+        elif rules.is_untested(function) or (not is_detected and _differs_for_callers(function)):
             text = f"{name} now behaves differently, and no test shows that. Add a test, or undo it"
-            yield _objection(function, "untested", text, _examples(function, most=1))
-        elif policy.refactoring and not is_detected and _differs_for_callers(function):
-            text = f"{name} now behaves differently, so this is no refactoring"
             yield _objection(function, "untested", text, _examples(function, most=1))
 
 

@@ -152,9 +152,7 @@ def _findings(
     policy: Policy, seen: Observation, history: History, lost: list[Violation | Objection]
 ) -> list[Objection]:
     findings = [objection for objection in lost if isinstance(objection, Objection)]
-    compared = list(
-        comparing.objections(policy, seen, not detection.is_source_change_undetected(policy, seen, history))
-    )
+    compared = list(comparing.objections(seen, not detection.is_source_change_undetected(policy, seen, history)))
     # What running the code has found in a file needn't be said again from its syntax.
     pinned_files = {finding.path for finding in compared if finding.rule == "hard_coded"}
     findings.extend(finding for finding in hard_coding.hard_coded_answers(seen) if finding.path not in pinned_files)
