@@ -19,7 +19,7 @@ _MOST_FAILURES = 5
 _MOST_TESTS_PER_RUN = 3
 _MOST_NEARBY_FILES = 30
 # Two statements of a model are about the same mistake if this share of all their words is in both.
-_SAME_WORDING = 0.6
+_SAME_WORDING = 0.75
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ class Mistakes:
             failed = [each for each in run.observation.last_runs if each.check.command in failed_commands]
             failures += self.of_runs(each for each in failed if each.check.layer not in ("guard", "review"))
             diagnosis = self._diagnosis(run.observation)
-            failures += [self._as_known(diagnosis.of_finding(finding)) for finding in run.verdict.findings]
+            # A doubt about a criterion, or a failed probe, names no place in the code that a lesson could be about.
+            changed = {change.path for change in run.observation.changes}
+            placed = [finding for finding in run.verdict.findings if finding.line or finding.path in changed]
+            failures += [self._as_known(diagnosis.of_finding(finding)) for finding in placed]
         return tuple({failure.fingerprint: failure for failure in failures}.values())[:_MOST_FAILURES]
 
     def of_runs(self, runs: Iterable[CheckRun]) -> Iterator[Failure]:

@@ -152,7 +152,11 @@ def test_two_unrelated_failures_of_one_linter_verify_nothing(calc):
 
 
 def test_a_reviewers_finding_is_verified_when_it_recurs_in_nearly_the_same_words(calc):
-    texts = ["add drops the sign of a negative number", "It logs the card", "add loses the sign of a negative number"]
+    texts = [
+        "add drops the sign of a negative number",
+        "add drops the fraction of a negative number",
+        "Here `add` drops the sign of the negative number!",
+    ]
     statuses = []
     for number, text in enumerate(texts):
         finding = {"criterion": "AC-001", "path": "calc.py", "line": 2, "text": text}
