@@ -9,7 +9,7 @@ import difflib
 import os
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import typer
 from typer.main import get_command
@@ -20,8 +20,15 @@ from geness.cli.context import with_context
 from geness.problem import STOPPED, Problem, bad_input
 from geness.reports import render
 
+
+class _Command(Protocol):
+    __name__: str
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None: ...
+
+
 # The keys are the headings in `gee --help`.
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
+_COMMANDS: dict[str, list[_Command]] = {
     "Every day": [queries.prove, gate.gate, workflow.do, workflow.amend, queries.pr],
     "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
     "Agree": [
