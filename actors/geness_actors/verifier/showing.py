@@ -16,11 +16,11 @@ def with_its_tests(
     """Checks the names that the reviewer chose, and fails a criterion that nothing shows."""
     criterion = next(each for each in policy.criteria if each.id == result.id)
     judgement = review.reply.judgement_of(result.id)
-    if judgement is None or judgement.tests is None or criterion.is_guard:
+    if judgement is None or not review.reply.matches_tests or criterion.is_guard:
         return result
     # A test shows a criterion whichever of the contract's commands runs it.
     candidates = detecting_tests(policy.checks, seen, history.baselines)
-    tests = tuple(dict.fromkeys(test for name in judgement.tests for test in _meant_by(name, candidates)))
+    tests = tuple(dict.fromkeys(test for name in judgement.tests or () for test in _meant_by(name, candidates)))
     if tests or result.verdict != "PASS" or not _rests_on_a_named_test(policy, criterion, seen, history):
         return result.replace(tests=tests)
     reason = "no test shows it. Add a test of this very outcome, which fails without the change"
