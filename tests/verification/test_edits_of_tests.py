@@ -167,3 +167,14 @@ OTHER = "def test_double():\n    assert double(4) == 8\n"
 )
 def test_a_test_may_change_but_not_give_way_to_an_unrelated_one(new, renamed, expected):
     assert bool(objections(PY + OTHER, new + OTHER, POLICIES["editable"], "still fails", renamed)) == expected
+
+
+@pytest.mark.parametrize(("editable", "blamed"), [((), ["conftest.py"]), (("conftest.py",), [])])
+def test_an_edited_fixture_is_blamed_before_a_file_that_only_gained_tests(editable, blamed):
+    gained = edit_of(PY, PY + PY.replace("test_add", "test_more"))
+    fixtures = Change(path="conftest.py", how="modified", kind="fixture", analysed=True, edits_tests=True)
+    broken = run_with(Test(name="test_calc.py::test_add", file=gained.path))
+    comparison = Comparison(check=CHECK, old_tests=broken, files_run=(gained.path, fixtures.path))
+    seen = Observation(tree="now", changes=(gained, fixtures), runs=(run_with(),), comparisons=(comparison,))
+    violations = judge.judge_change(policy_with(editable_tests=editable), seen, History()).violations
+    assert [violation.change.path for violation in violations] == blamed

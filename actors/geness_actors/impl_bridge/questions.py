@@ -65,7 +65,7 @@ def _about_findings(verdict: Verdict) -> Decision:
     reason = f"The change was objected to: {listed(findings)}"
     action = "Fix it and run `gee resume`, or overrule it with `gee approve`."
     if verdict.only_breaks_earlier_tasks:
-        reason = "The change breaks what an earlier task proved. If that is meant, this task can supersede it."
+        reason = f"{listed(findings)}. If that is meant, overrule this, and the task supersedes what it breaks."
         action = "Supersede it with `gee approve`, or send the work back with `gee reject`."
     request = Pending(kind="finding", digest=digest([verdict.tree, *findings]))
     blocker = Blocker(category="verification", reason=reason, action=action)

@@ -208,7 +208,7 @@ def _with_objections(
             reasons.append(result.reason)
         return result.replace(verdict="FAIL", reason="; ".join(reasons), repairable=True)
     if violations and result.verdict == "PASS":
-        reason = f"doesn't count until the change to {violations[0].change.path} is accepted or undone"
+        reason = f"doesn't count, because {violations[0].change.path} changed."
         return result.replace(verdict="INDETERMINATE", reason=reason, repairable=False)
     return result
 

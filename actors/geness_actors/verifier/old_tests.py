@@ -88,7 +88,8 @@ def _failing_only_as_they_were(old_tests: CheckRun, new_tests: CheckRun, baselin
 def responsible_edit(test: Test, seen: Observation) -> Change | None:
     """Returns the edited test file that most likely changed a test's result: its own, or else data or set-up."""
     edited = edited_test_files(seen)
-    setup = [change for change in edited if change.is_test_setup]
+    # Shared fixtures and data that were there before can sway an old test, as set-up can.
+    setup = [each for each in edited if each.is_test_setup or not (each.declares_tests or each.how == "added")]
     for change in edited:
         only_gained_tests = (
             change.analysed and not change.alters_shared_code and not any(e.before for e in change.tests)
