@@ -30,6 +30,6 @@ def _with_steps(criteria: Iterable[Criterion], plan: Plan) -> str:
     """Returns a text such as `AC-001 (parse, print), AC-002 (print)`."""
     parts = []
     for criterion in criteria:
-        steps = ", ".join(step.id for step in plan.in_order if criterion.name in step.criteria)
+        steps = ", ".join(step.id for step in plan.steps if criterion.name in step.criteria)
         parts.append(f"{criterion.name} ({steps})" if steps else criterion.name)
     return ", ".join(parts)

@@ -72,7 +72,7 @@ def test_a_criterion_edited_after_it_passed_reopens_the_task(calc):
     assert reopened["task"]["criteria"][0]["verdict"] == "NOT_RUN"
     assert calc.gee("done").exit == 1
     screen = " ".join(calc.typed("approve").stdout.split())
-    assert '"add returns the sum" -> "add returns the exact sum"' in screen
+    assert "AC-001 - add returns the sum + add returns the exact sum" in screen
 
 
 def test_a_removed_criterion_never_lends_its_id(calc):

@@ -67,7 +67,8 @@ def _current_changes(context: TaskContext) -> tuple[tuple[Change, ...], bool]:
 def _reason_for(task: Task, change: Change) -> str:
     if not task.execution.allows(change.path):
         return "outside the allowed scope"
-    steps = task.current_plan.in_order if task.current_plan else ()
+    # A plan that the gate holds may have a cycle, and so no order.
+    steps = task.current_plan.in_order if task.current_plan and not task.planning.holds else ()
     serving = [step for step in steps if matches(change.path, step.files)]
     titles = [step.title for step in serving] or [task.contract.goal]
     return f"{change.kind} for: {'; '.join(titles)}"
