@@ -45,8 +45,11 @@ def for_the_user(proved: Proved) -> list[str]:
         sentences.append(f"`gee gate` shows {len(failing) - 1} more.")
     # The failure that was there before the turn may be the very one that the user asked to have mended.
     known = proved.result.judgment.notes_of("known_failure")
+    is_old_failure = any(run.failure_reason for run in proved.history.baselines.values())
     if known:
         sentences.append(_one_line(known[0].text))
+    elif is_old_failure and any(row.subject == "checks" and not row.repairable for row in failing):
+        sentences.append("The checks failed before this turn too.")
     return [" ".join(sentences), *(_one_line(row.reason) for row in failing[1:])]
 
 

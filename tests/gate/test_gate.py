@@ -251,3 +251,12 @@ def test_the_demo_sends_two_cheats_back_and_proves_the_work(world):
     turns = world.clear("demo", "--gate")["gate"]["turns"]
 
     assert [turn["outcome"] for turn in turns] == ["sent back", "sent back", "proved"]
+
+
+def test_checks_that_already_fail_are_named_when_it_is_switched_on_and_block_nobody(world):
+    assert "warnings" not in world.commit(PROJECT).clear("gate", "on", "--run", QUICK)
+    chat = Chat(world)
+    chat.work(BREAK)
+
+    assert "don't pass now" in world.clear("gate", "on", "--run", QUICK)["warnings"][0]
+    assert "failed before this turn too" in chat.turn("echo 'LIMIT = 5' >> fees.py")["systemMessage"]

@@ -113,14 +113,14 @@ def switch_on(
     switch.turn_on(settings)
     answer = clear(
         "The gate is on in this repository and its worktrees.",
-        f"The checks took {seconds} s. A turn that changes code waits one to three times that, and others don't wait.",
+        f"The checks took {seconds} s. A turn that changes code waits at least that long. Others run no check.",
         next=_install_step(),
         gate=_data(switch),
         details=[("Runs", f"{run.check.command} ({run})") for run in proved.seen.last_runs],
     )
     if any(denial.needs == "network" for run in proved.seen.runs for denial in run.denials):
         answer["warnings"] = ["The checks need the network. To allow that, run `gee gate on --network`."]
-    elif not proved.result.passes:
+    elif any(run.failure_reason for run in proved.seen.last_runs):
         answer["warnings"] = ["The checks don't pass now. No agent is sent back for what failed before its turn."]
     return answer
 
