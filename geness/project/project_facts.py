@@ -170,7 +170,14 @@ def _toolchain_facts(root: Path, toolchain: Toolchain) -> Iterator[Fact]:
         text = f"`{toolchain.test}` runs the tests"
         # An answer in the interview is one command, with no `prepare` beside it.
         suggestion = toolchain.test_without_prepare or toolchain.test
-        yield Fact(text=text, path=path, quote=_quote(manifest, "test"), suggests="verification", suggestion=suggestion)
+        yield Fact(
+            text=text,
+            path=path,
+            quote=_quote(manifest, "test"),
+            suggests="verification",
+            suggestion=suggestion,
+            is_sure=True,
+        )
     if toolchain.lint:
         yield Fact(text=f"`{toolchain.lint}` lints", path=path, quote=_quote(manifest, "lint", "ruff", "flake8"))
     if toolchain.type_check:
@@ -200,7 +207,9 @@ def _layout_facts(root: Path) -> Iterator[Fact]:
     loose_files: list[str] = []
     for pattern in _LOOSE_SOURCE_GLOBS:
         loose_files.extend(file.name for file in sorted(root.glob(pattern)) if file.name.isprintable())
-    if len(loose_files) <= _MAX_LOOSE_FILES:
+    covers_all_code = len(loose_files) <= _MAX_LOOSE_FILES
+    if covers_all_code:
         scope.extend(loose_files)
     text = f"Code and tests lie in {', '.join(folders)}"
-    yield Fact(text=text, path=".", quote=f"{folders[0]}/", suggests="scope", suggestion=", ".join(scope))
+    fact = Fact(text=text, path=".", quote=f"{folders[0]}/", suggests="scope", suggestion=", ".join(scope))
+    yield fact.replace(is_sure=covers_all_code)

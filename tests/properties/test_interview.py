@@ -24,7 +24,7 @@ def begun(models=False, hosted=False):
     fact = Fact(
         text="cited: pytest", path="setup.py", quote="x", suggests="verification", suggestion="detected: pytest"
     )
-    world.send(m.BeginInterview(opening=world.setting.opening, facts=(fact,), hosted=hosted))
+    world.send(m.BeginInterview(opening=world.setting.opening, facts=(fact.replace(is_sure=True),), hosted=hosted))
     return world
 
 

@@ -140,6 +140,7 @@ def test_a_released_interview_goes_on(world):
     released = unpack(world, LATEST / "interviewing")
     assert world.gee("status")["interview"] == released["interview"]
     assert_trace_reads(world, released["task"]["id"])
+    assert world.clear("trace", "--replay").said.startswith("All ")
 
     question = released["interview"]["question"]
     assert world.gee("answer", question["id"], "Only the checkout")["interview"]["question"] != question

@@ -28,7 +28,7 @@ def new_ledger(opening: Opening, facts: tuple[Fact, ...], hosted: bool) -> Ledge
     if not from_spec:
         for topic, text in _ESSENTIAL_QUESTIONS.items():
             recommended = _recommend(topic, opening.title, facts)
-            is_detected = any(fact.suggests == topic and fact.suggestion for fact in facts)
+            is_detected = any(fact.suggests == topic and fact.is_sure for fact in facts)
             question = Question(topic=topic, text=text, recommended=recommended, essential=True)
             ledger = add_question(ledger, question.replace(blocking=not is_detected))
     if imported:

@@ -32,6 +32,7 @@ class Fact(Value):
     quote: str
     suggests: Topic | None = None
     suggestion: str | None = None
+    is_sure: bool = False  # The suggestion is sound enough that the user need only confirm it.
 
 
 class Refinement(Value):
