@@ -262,8 +262,11 @@ def test_titles_make_distinct_and_usable_folder_names():
 
 def test_the_examples_in_the_docs_are_accepted():
     page = (Path(__file__).parents[2] / "docs/contract.md").read_text()
-    spec, criteria, plan = re.findall(r"```yaml\n(.*?)```", page, re.S)
+    spec, criteria, acting, plan = re.findall(r"```yaml\n(.*?)```", page, re.S)
     with_more_criteria = spec.replace("execution:", textwrap.indent(criteria, "  ") + "execution:")
     for text in (spec, with_more_criteria):
         assert faults(READERS["spec.md"](text).numbered({}), ()) == ()
+    visits = textwrap.indent(f"- outcome: The page shows it\n{textwrap.indent(acting, '  ')}", "  ")
+    with_a_page = READERS["spec.md"](spec.replace("execution:", visits + "execution:"))
+    assert len(with_a_page.acceptance_criteria[-1].acting.page.steps) == 3
     assert [step.id for step in READERS["plan.md"](plan).in_order] == ["fix", "tidy"]
