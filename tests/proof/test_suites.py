@@ -34,6 +34,8 @@ def under(folder, files):
         ),
         (PYTHON | NODE | {"Makefile": "test:\n\tpytest\n\tnpm test\n"}, {"cart.js": "1"}, ["make test"]),
         (PYTHON | NODE | {".geness/config.yaml": "checks: [pytest]"}, {"cart.js": "1"}, ["pytest", "npm test"]),
+        (PYTHON, {".geness/config.yaml": "checks: ['true']", "late.py": "1"}, [PYTEST, "true"]),
+        (PYTHON | {".gitignore": ".geness"}, {".geness/config.yaml": "checks: [tox]", "late.py": "1"}, ["tox"]),
         (PYTHON, {"Makefile": "test:\n\ttrue\n"}, [PYTEST, "make test"]),
         ({"manage.py": "import django", "shop/tests.py": ""}, {"shop/a.py": ""}, ["python manage.py test --noinput"]),
         ({"package.json": "{}", "a.test.ts": "import 'bun:test'"}, {"a.ts": ""}, ["bun test"]),

@@ -29,8 +29,10 @@ def checks_for(trees: TreePair, commit: str | None, reads_config: bool = True) -
     root = trees.scanner.root
     touched = [path for path in trees.changed_paths if not (is_document(path) or is_supporting(path))]
     # Setup recorded the forms that work once `prepare` has run, and a proof installs nothing.
-    configured = project_config(root).checks if reads_config else ()
-    recorded = without_prepare(root, [*_recorded_at(trees, commit), *configured])
+    configured = without_prepare(root, project_config(root).checks if reads_config else ())
+    recorded = without_prepare(root, _recorded_at(trees, commit))
+    if configured and git.ask(root, "check-ignore", "--quiet", PROJECT_CONFIG) is not None:
+        recorded = configured  # A config that Git ignores is the user's own, and no part of any change.
     commands = with_suites(root, recorded, touched)
     if trees.base and any(map(decides_the_suite, touched)):
         with temporary_folder() as folder:
@@ -39,7 +41,7 @@ def checks_for(trees: TreePair, commit: str | None, reads_config: bool = True) -
         # A build file that the change deletes can't be asked to run the tests.
         is_replaced = commands and any(decides_the_suite(path) and path not in trees.now.files for path in touched)
         commands = commands if is_replaced else [*at_the_base, *commands]
-    commands = commands or [suite.from_root for suite in all_suites(root)]
+    commands = [*commands, *configured] or [suite.from_root for suite in all_suites(root)]
     if not commands and not all(map(is_document, trees.changed_paths)):
         raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
     return list(dict.fromkeys(commands))

@@ -149,8 +149,8 @@ def _advice_on_detected_commands(root: Path, proved: Proved) -> list[str]:
     prepare = detect_commands(root).prepare
     if prepare and any(run.ending == "missing" for run in proved.seen.last_runs):
         advice.append(f"A proof installs nothing. To install what the checks need, run `{prepare}`.")
-    passes_no_test = any(run.regression and not (run.tests and run.tests.passed) for run in proved.seen.last_runs)
-    if passes_no_test and not project_config(root).checks:
+    guessed = [run for run in proved.seen.last_runs if run.check.command not in project_config(root).checks]
+    if any(run.regression and not (run.tests and run.tests.passed) for run in guessed):
         advice.append('Geness guessed how the tests run. If it guessed wrong, name the command with --run "COMMAND".')
     return advice
 
