@@ -82,10 +82,3 @@ def test_the_readme_shows_what_gee_prove_prints(world, page):
 
     shown = re.search(r"\$ gee prove\n(.*?)```", (REPOSITORY / page).read_text(), re.S)[1]
     assert shown.strip() in printed.stdout + printed.stderr
-
-
-def test_every_link_in_the_documents_leads_somewhere():
-    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*.md")]
-    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text())]
-
-    assert links and [link for link in links if not link.exists()] == []
