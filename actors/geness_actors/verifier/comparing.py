@@ -65,7 +65,7 @@ def notes(seen: Observation, objected_to: Collection[tuple[str, str]]) -> Iterat
     for function in seen.behavior:
         if function.obstacle in _WHY_NOT_COMPARED:
             not_compared.setdefault(function.obstacle, []).append(function.function)
-        if function.changed and (function.path, function.function) not in objected_to:
+        if function.examples and (function.path, function.function) not in objected_to:
             examples = _examples(function, _MOST_EXAMPLES)
             text = f"{function.function} differs on {function.changed} of {function.compared} inputs: {examples}"
             kind: NoteKind = "new_exception" if rules.newly_raises(function) else "behavior"

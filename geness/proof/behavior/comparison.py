@@ -164,6 +164,8 @@ def _through_caller(helper: Function, entry: Behavior, seen: dict[Function, Beha
         return entry
     caller = max(callers, key=lambda caller: (seen[caller].changed, seen[caller].covers_change))
     borrowed = seen[caller].replace(function=helper.name, line=helper.line, through=caller.name)
+    if caller.is_changed and helper.old_line is None and borrowed.changed:
+        return entry  # Nothing says which of the caller's differences come from this new helper.
     if caller.is_changed:  # Its own entry has the findings.
         return borrowed.replace(examples=(), pins=entry.pins, has_all_tested=False, new_exceptions=0)
     has_all_tested = len(callers) == len(helper.callers) and all(seen[each].has_all_tested for each in callers)
