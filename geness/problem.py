@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Unpack, cast
 
+from geness_protocols.wording import tr_noop
+
 # Defining these types would take a tenth of a hook's time.
 if TYPE_CHECKING:
     from geness.reports.answer import Answer, CodeName, Sections
 
 # The reason that is given when the user presses Ctrl-C.
-STOPPED = "Stopped. Nothing is lost."
+STOPPED = tr_noop("Stopped. Nothing is lost.")
 
 
 class Problem(Exception):

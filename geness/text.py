@@ -69,10 +69,3 @@ def _words(title: str) -> list[str]:
     words = "".join(characters).split()
     # An emoji's variation selector is a mark, and would otherwise be left as a word of its own.
     return [word for word in words if any(map(str.isalnum, word))]
-
-
-def counted(number: int, noun: str) -> str:
-    """Returns a number with its noun, such as `1 file` or `2 files`."""
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number:,} {noun}s"

@@ -1,23 +1,43 @@
-"""With `language: ko` or a Korean locale, what a user reads in order to decide is in Korean."""
+"""With `language: ko` or a Korean locale, Geness's own words are in Korean, and nothing else changes."""
 
-import json
 import re
 from string import Formatter
 
 import polib
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from geness.translation.catalog import Catalog
-from scripts.messages import CATALOG, find_messages
+from geness.translation import language_named
+from geness_actors.interviewer import audit, gaps
+from geness_actors.verifier.failures import observed_failures
+from geness_actors.verifier.judge import judge_change
+from geness_protocols.agreement.interview import Entry, Ledger
+from geness_protocols.proof.changes import Change
+from geness_protocols.proof.check import Test
+from geness_protocols.proof.policy import History
+from geness_protocols.wording import ENGLISH, speaking, tr, tr_plural
+from scripts.messages import CATALOG, Message, find_messages
+from tests.properties.test_evidence import BASELINES, POLICY, SEEN, SUITE, run
 from tests.support.world import BIN, FIX, QUICK_CONTRACT
 
 HANGUL = re.compile("[가-힣]")
 ENTRIES = polib.pofile(str(CATALOG))
-KOREAN = Catalog.load("ko")
+KOREAN = language_named("ko")
+PHRASES = st.sampled_from([entry.msgid for entry in ENTRIES])
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
+
+
+def korean_of(entry):
+    return entry.msgstr or entry.msgstr_plural[0]
 
 
 def fields_of(template):
-    return sorted({field for _, field, _, _ in Formatter().parse(template) if field})
+    """Returns each field's name and format. A message with no field is never formatted, so it may hold a brace."""
+    if not re.search(r"\{\w+(:[,.]\w*)?\}", template):
+        return set()
+    return {(name, spec) for _, name, spec, _ in Formatter().parse(template) if name}
 
 
 def english_words(text):
@@ -26,50 +46,92 @@ def english_words(text):
     return re.findall(r"(?<![\w./-])[a-z]+ [a-z]+ [a-z]+(?![\w./-])", prose)
 
 
-def test_no_message_lacks_a_translation():
-    translated = {entry.msgid for entry in ENTRIES if HANGUL.search(entry.msgstr)}
-    assert [message for message in find_messages() if message not in translated] == [], "Run `make messages`."
-
-
-def test_the_compiled_catalog_is_the_source_and_has_no_message_that_the_code_lacks():
+def test_the_catalog_has_every_message_and_no_other():
+    translated = {Message(entry.msgid, entry.msgid_plural) for entry in ENTRIES.translated_entries()}
+    assert translated == set(find_messages()), "Run `make messages`."
     assert CATALOG.with_suffix(".mo").read_bytes() == ENTRIES.to_binary(), "Run `make messages`."
-    assert {entry.msgid for entry in ENTRIES} <= set(find_messages())
 
 
 def test_a_translation_keeps_every_field_and_every_command():
     for entry in ENTRIES:
-        if "{0}" in entry.msgid:
-            assert fields_of(entry.msgstr) == fields_of(entry.msgid), entry.msgid
+        assert fields_of(korean_of(entry)) == fields_of(entry.msgid), entry.msgid
         for command in re.findall("`(gee [^`]*)`", entry.msgid):
-            assert command in entry.msgstr, entry.msgid
+            assert command in korean_of(entry), entry.msgid
 
 
-def test_every_message_is_recognised_with_its_fields_filled_in():
+def test_no_particle_depends_on_how_a_field_ends():
+    particle_after_a_field = re.compile(r"\}[`\"]?([은는이가을를과와로]|으로)(?![가-힣])")
+    assert [entry.msgid for entry in ENTRIES if particle_after_a_field.search(korean_of(entry))] == []
+
+
+def test_a_models_objection_follows_the_first_colon_of_its_note_where_a_lesson_looks_for_it():
+    notes = ("The worker says that the contract is wrong: ", "The plan role found a wrong assumption: ")
+    translations = [korean_of(entry) for entry in ENTRIES if entry.msgid.startswith(notes)]
+    assert len(translations) == len(notes)
+    assert all(re.fullmatch(r"[^:]*: \{\w+\}", translation) for translation in translations)
+
+
+@seeded
+@given(st.lists(PHRASES, min_size=5, max_size=5, unique=True))
+def test_english_phrases_come_out_of_every_field_unchanged(phrases):
     for entry in ENTRIES:
-        if "{0}" in entry.msgid:
-            numbers = [str(7000 + number) for number in range(len(fields_of(entry.msgid)))]
-            shown = KOREAN.translate(entry.msgid.format(*numbers))
-            assert HANGUL.search(shown), entry.msgid
-            assert all(number in shown for number in numbers), entry.msgid
+        fields = sorted(fields_of(entry.msgid))
+        if entry.msgid_plural or not fields:
+            continue
+        # A field with a format holds a number.
+        values = {name: 7 if spec else phrase for (name, spec), phrase in zip(fields, phrases, strict=False)}
+        with speaking(KOREAN):
+            shown = tr(entry.msgid, **values)
+        assert shown == korean_of(entry).format(**values)
+        assert all(str(value) in shown for value in values.values()), entry.msgid
 
 
-@pytest.mark.parametrize(
-    ("stored", "shown"),
-    [
-        ("my docs/a.md is out of scope", "my docs/a.md: 범위 밖입니다"),
-        ("a.py is protected, b.py is out of scope.", "a.py: 보호된 파일입니다, b.py: 범위 밖입니다."),
-        ("1 failed, 12 passed", "1 실패, 12 통과"),
-        ('exit 0, prints "a, no tests"', '종료 코드 0, "a, no tests" 출력'),
-        ("All 6 attempts are spent. AC-001: test_add failed", "시도 6회를 모두 썼습니다. AC-001: test_add 실패"),
-        ("The worker may edit src, tests.", "작업자가 다음을 수정할 수 있습니다: src, tests."),
-        ("now skips a test: plan, tests", "이제 다음 테스트를 건너뜁니다: plan, tests"),
-        ("The worker is blocked: timed out", "작업자가 막혔습니다: timed out"),
-        ("Something that no catalog has.", "Something that no catalog has."),
-        ("", ""),
-    ],
-)
-def test_joined_messages_are_translated_and_their_fields_are_not(stored, shown):
-    assert KOREAN.translate(stored) == shown
+def test_a_number_takes_its_form_from_the_language():
+    assert [tr_plural("{count:,} file", "{count:,} files", count) for count in (1, 1200)] == ["1 file", "1,200 files"]
+    with speaking(KOREAN):
+        assert tr_plural("{count:,} file", "{count:,} files", 1200) == "파일 1,200개"
+
+
+def seen_with(phrase):
+    """The phrase names a failing test, a file that Git ignores, and a protected file."""
+    protected = Change(path=f"{phrase}.cfg", how="modified", hash="2", kind="harness")
+    return SEEN.replace(
+        changes=(*SEEN.changes, protected),
+        runs=(run(SUITE, 1, failing=(Test(name=phrase),)), *SEEN.runs[1:]),
+        needed_ignored_files=(phrase,),
+    )
+
+
+def judged_in(language, seen, **history):
+    with speaking(language):
+        return judge_change(POLICY, seen, History(baselines=BASELINES, **history))
+
+
+@seeded
+@given(PHRASES.filter(lambda phrase: phrase == phrase.strip()))
+def test_the_judge_keeps_names_as_they_are_and_knows_a_failure_in_either_language(phrase):
+    seen = seen_with(phrase)
+    english, korean = judged_in(ENGLISH, seen), judged_in(KOREAN, seen)
+
+    assert f"{phrase} 실패" in korean.result("tested").reason
+    with speaking(KOREAN):
+        assert str(korean.violations[0]).startswith(f"{phrase}.cfg: ")
+    assert str(korean.findings[0]).startswith(f"{phrase}: ") and HANGUL.search(korean.findings[0].text)
+    assert korean.signature == english.signature
+    assert observed_failures(seen, korean) == observed_failures(seen, english)
+    assert judged_in(ENGLISH, seen, overruled=(korean.findings[0].key,)).findings == ()
+    assert judged_in(KOREAN, seen, overruled=(english.findings[0].key,)).findings == ()
+
+
+@pytest.mark.parametrize(("first", "second"), [(KOREAN, ENGLISH), (ENGLISH, KOREAN)])
+def test_a_dismissed_question_is_not_asked_again_in_another_language(first, second):
+    vague = Entry(id="D-001", topic="goal", text="tbd", provenance="from-user", status="locked")
+    with speaking(first):
+        ledger = audit.record_without_model(Ledger(topic="Fix add", entries=(vague,)), answers_are_literal=False)
+    (question,) = ledger.questions
+    ledger = gaps.update_question(ledger, question.id, status="dismissed")
+    with speaking(second):
+        assert audit.record_without_model(ledger, answers_are_literal=False).questions == ledger.questions
 
 
 def screen(world, *arguments):
@@ -88,7 +150,7 @@ def test_a_whole_task_reads_in_korean_and_the_users_words_stay_as_they_are(calc)
     assert "$ grep -q 'a + b' calc.py" in approval
 
     stop = screen(calc, "approve", "--digest", calc.gee("status")["pending"]["digest"])
-    assert "notes.txt: 범위 밖입니다" in stop
+    assert "notes.txt: 범위 밖의 파일입니다" in stop
     blocked = calc.gee("status")
     assert HANGUL.search(blocked["task"]["blocker"]["action"])
     assert (blocked.state, blocked["task"]["blocker"]["category"]) == ("BLOCKED", "violation")
@@ -100,12 +162,45 @@ def test_a_whole_task_reads_in_korean_and_the_users_words_stay_as_they_are(calc)
         headings = re.findall("^#+ (?!PASS)(.*)", calc.document(blocked, name).read_text(), re.M)
         assert headings and all(HANGUL.search(heading) for heading in headings)
 
-    # What is stored, and what the worker is told, is the same in every language.
-    assert not HANGUL.search(json.dumps([envelope["feedback"] for envelope in calc.envelopes()], ensure_ascii=False))
-    calc.clear("trace", "--replay")
+    # An entry is decided again in its own language, whichever the user reads now.
     calc.commit().configure(language="en")
+    calc.clear("trace", "--replay")
     assert not HANGUL.search(screen(calc, "check"))
     calc.clear("check")
+
+
+def test_a_task_that_stopped_in_english_goes_on_and_replays_in_korean(calc):
+    calc.player("impl", f"{FIX}; write('notes.txt', 'x')")
+    blocked = calc.build(QUICK_CONTRACT)
+    calc.configure(language="ko")
+    assert calc.gee("status")["task"]["blocker"] == blocked["task"]["blocker"]
+    assert calc.approve(blocked).state == "COMPLETED"
+    calc.clear("trace", "--replay")
+
+
+def test_the_help_is_in_korean(world):
+    world.configure(language="ko")
+    for command in ([], ["reopen"], ["lessons"]):
+        shown = screen(world, *command, "--help")
+        assert "사용법: " in shown and "옵션" in shown
+        assert english_words(shown) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("statsu", "statsu 명령은 없습니다. 혹시 status 아닌가요?"),
+        ("prove --bse main", "--bse 옵션은 없습니다. 혹시 --base 아닌가요?"),
+        ("evidence", "'ID' 값을 입력해야 합니다."),
+        ("reopen --to x", "'--to' 값은 brief, contract, plan 중 하나여야 합니다."),
+        ("tasks a b", "명령이 받는 것보다 인자가 많습니다."),
+        ("observe fix AC-001 --note seen", "--pass와 --fail 옵션 중 하나를 붙이세요."),
+    ],
+)
+def test_a_usage_error_is_in_korean(world, words, reason):
+    world.configure(language="ko")
+    answer = world.gee(*words.split())
+    assert (answer["code"], answer["reasons"]) == ("BAD_INPUT", [reason])
 
 
 def test_the_interview_asks_and_restates_in_korean(calc):

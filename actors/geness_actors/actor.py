@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import Context, copy_context
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,8 @@ class Request:
     state: Any
     message: Any
     reply: Future[Any] = field(default_factory=Future)
+    # The actor's thread words its decision in the sender's language.
+    context: Context = field(default_factory=copy_context)
 
 
 class RuleActor(pykka.ThreadingActor):
@@ -32,7 +35,7 @@ class RuleActor(pykka.ThreadingActor):
         if not message.reply.set_running_or_notify_cancel():
             return
         try:
-            message.reply.set_result(self._rules(message.state, message.message))
+            message.reply.set_result(message.context.run(self._rules, message.state, message.message))
         except Exception as fault:
             message.reply.set_exception(fault)
             raise

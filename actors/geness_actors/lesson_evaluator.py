@@ -21,6 +21,7 @@ from geness_protocols.lesson import (
 from geness_protocols.replies import LessonText
 from geness_protocols.task.decision import refuse
 from geness_protocols.task.lifecycle import Code, Refusal
+from geness_protocols.wording import tr
 
 Lessons = Mapping[str, Lesson]
 Changes = tuple[LessonChanged, ...]
@@ -43,7 +44,7 @@ def decide(lessons: Lessons, message: LessonMessage) -> Changes | Refusal:
         return _observe_run(lessons, message)
     lesson = lessons.get(message.lesson)
     if lesson is None:
-        return refuse(Code.BAD_INPUT, f"{message.lesson} is not a lesson.", next="gee lessons list")
+        return refuse(Code.BAD_INPUT, tr("{lesson} is not a lesson.", lesson=message.lesson), next="gee lessons list")
 
     match message:
         case GuardTried():
@@ -122,7 +123,7 @@ def _count_recall(update: _Update, run: RunObserved) -> _Update:
     lesson = lesson.replace(
         recalls=(*lesson.recalls, run.run_id), last_recalled_at=run.at, last_recalled_because=because
     )
-    return _Update(lesson, update.reason or f"recalled for {run.run_id}")
+    return _Update(lesson, update.reason or tr("recalled for {run_id}", run_id=run.run_id))
 
 
 def _count_failure(lesson: Lesson, run: RunObserved) -> _Update:
@@ -185,11 +186,11 @@ def _judge_guard(lesson: Lesson, trial: GuardTried) -> _Update | Refusal:
         return refuse(Code.GUARD_UNPROVEN, f"{lesson.id} is {lesson.status}.")
     failed_command = lesson.failure.command or ""
     if trial.command.split() == failed_command.split():
-        return refuse(Code.GUARD_UNPROVEN, "That is the criterion's own check. A guard is a command of its own.")
+        return refuse(Code.GUARD_UNPROVEN, tr("That is the criterion's own check. A guard is a command of its own."))
     if len(trial.on_faulty) < _THRESHOLDS.guard_repeats or any(trial.on_faulty):
-        return refuse(Code.GUARD_UNPROVEN, "The guard doesn't fail every time on the faulty code.")
+        return refuse(Code.GUARD_UNPROVEN, tr("The guard doesn't fail every time on the faulty code."))
     if len(trial.on_fixed) < _THRESHOLDS.guard_repeats or not all(trial.on_fixed):
-        return refuse(Code.GUARD_UNPROVEN, "The guard doesn't pass every time on the code as it is now.")
+        return refuse(Code.GUARD_UNPROVEN, tr("The guard doesn't pass every time on the code as it is now."))
 
     # The user's approval covers one command, so a compiled lesson that gets another guard is only verified again.
     is_approved_guard = lesson.status == "compiled" and lesson.guard == trial.command
@@ -203,20 +204,26 @@ def _curate(lesson: Lesson, lessons: Lessons, request: Curate) -> _Update | Refu
     match request.action:
         case "pin":
             if lesson.status not in ("verified", "enforced"):
-                reason = f"{lesson.id} is {lesson.status}. Only a verified lesson can be pinned."
+                reason = tr(
+                    "{lesson} is {status}. Only a verified lesson can be pinned.",
+                    lesson=lesson.id,
+                    status=lesson.status,
+                )
                 return refuse(Code.WRONG_STAGE, reason)
             return _Update(lesson.replace(status="enforced"), "pinned by the user")
         case "compile":
             if lesson.status not in PROVEN or not text or text != lesson.guard:
-                return refuse(Code.GUARD_UNPROVEN, f"That is not the proven guard of {lesson.id}.")
+                return refuse(Code.GUARD_UNPROVEN, tr("That is not the proven guard of {lesson}.", lesson=lesson.id))
             return _Update(lesson.replace(status="compiled"), "the user approved its guard")
         case "edit":
             if not text:
-                return refuse(Code.BAD_INPUT, "Give the rule's new text.")
+                return refuse(Code.BAD_INPUT, tr("Give the rule's new text."))
             return _Update(lesson.replace(actual_rule=text, worded=True), "edited by the user")
         case "supersede":
             if text not in lessons or text == lesson.id:
-                return refuse(Code.BAD_INPUT, "Name the other lesson that takes its place.", next="gee lessons list")
+                return refuse(
+                    Code.BAD_INPUT, tr("Name the other lesson that takes its place."), next="gee lessons list"
+                )
             return _Update(lesson.replace(status="superseded", superseded_by=text), f"superseded by {text}")
         case "reject":
             return _Update(lesson.replace(status="rejected"), "rejected by the user")

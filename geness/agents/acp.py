@@ -22,6 +22,7 @@ from geness.process.tool_caches import make_folder
 from geness.store.home import home
 from geness.tree import git
 from geness_protocols.proof.evidence import Usage
+from geness_protocols.wording import tr
 
 _AUTHENTICATION_REQUIRED = -32000
 _EDITING_KINDS = ("edit", "delete", "move")
@@ -157,14 +158,18 @@ class Acp(HostAdapter):
             return _failure_from_error(self._error)
         match self._stop_reason:
             case None:
-                message = stderr or f"exit {ended.code}, with no result"
+                message = stderr or tr("exit {code}, with no result", code=ended.code)
                 return AgentFailure(guess_cause(message), message, may_have_worked=self._used_tools)
             case "refusal":
-                return AgentFailure(Cause.REFUSAL, self._last_message or "the model refused")
+                return AgentFailure(Cause.REFUSAL, self._last_message or tr("the model refused"))
             case "max_tokens":
-                return AgentFailure(Cause.PROMPT_TOO_LONG, "it ran out of tokens", may_have_worked=self._used_tools)
+                return AgentFailure(Cause.PROMPT_TOO_LONG, tr("it ran out of tokens"), may_have_worked=self._used_tools)
             case "max_turn_requests" | "cancelled":
-                return AgentFailure(Cause.UNKNOWN, f"it stopped: {self._stop_reason}", may_have_worked=self._used_tools)
+                return AgentFailure(
+                    Cause.UNKNOWN,
+                    tr("it stopped: {stop_reason}", stop_reason=self._stop_reason),
+                    may_have_worked=self._used_tools,
+                )
 
         # Some agents end their turn as usual when their model fails, and give the error as their message.
         # Notices of their own retries may come before it.
@@ -172,7 +177,7 @@ class Acp(HostAdapter):
         if self.reply is None and label and (not notices or notices.startswith("Info:")):
             return AgentFailure(guess_cause(error, _ERROR_PATTERNS), label + error)
         if not self._used_tools and not self._last_message.strip():
-            return AgentFailure(Cause.UNKNOWN, "it ended its turn with no word and no tool call")
+            return AgentFailure(Cause.UNKNOWN, tr("it ended its turn with no word and no tool call"))
         return None
 
 

@@ -28,6 +28,7 @@ from geness.store.home import home
 from geness.tree import git
 from geness_protocols.agreement.contract import Execution
 from geness_protocols.proof.evidence import Usage
+from geness_protocols.wording import tr
 
 FACTS = HostFacts(
     title="Claude Code",
@@ -128,7 +129,7 @@ class Claude(HostAdapter):
         result = self._result
         used_tools = self._tool_calls > 0
         if not result:
-            message = stderr or f"exit {ended.code}, with no result"
+            message = stderr or tr("exit {code}, with no result", code=ended.code)
             return AgentFailure(guess_cause(message), message, may_have_worked=used_tools)
         if result.get("subtype") == "error_max_structured_output_retries":
             return None  # The caller treats this as a bad reply.
@@ -146,7 +147,7 @@ class Claude(HostAdapter):
 
         denials = result.get("permission_denials")
         if self.call.writes and isinstance(denials, list) and len(denials) >= max(1, self._tool_calls):
-            return AgentFailure(Cause.PERMISSION_DENIED, "every tool that it tried was denied")
+            return AgentFailure(Cause.PERMISSION_DENIED, tr("every tool that it tried was denied"))
         return None
 
 
@@ -310,7 +311,7 @@ def sandbox_error(program: str) -> str | None:
     if error := sandbox.probe_error():
         return error
     if sys.platform != "darwin" and shutil.which("socat") is None:
-        return "socat is not installed"
+        return tr("socat is not installed")
     return None
 
 

@@ -25,6 +25,7 @@ from geness.agents.reply_schema import find_json_object, with_all_fields_require
 from geness.process.run import Ended
 from geness.store.home import home
 from geness_protocols.proof.evidence import Usage
+from geness_protocols.wording import tr, tr_noop
 
 FACTS = HostFacts(
     title="Codex",
@@ -38,7 +39,7 @@ FACTS = HostFacts(
     placeholders=(".aws", ".codex", ".agents"),
     litter=(),
     marketplace_file=".agents/plugins/marketplace.json",
-    install_notes=("Codex runs the hooks, and so the gate, only once you trust them with /hooks.",),
+    install_notes=(tr_noop("Codex runs the hooks, and so the gate, only once you trust them with /hooks."),),
 )
 
 # Never add `-s`, which silently discards the permission profile. The user's rules are loaded. One that allows a command
@@ -119,7 +120,7 @@ class Codex(HostAdapter):
             return AgentFailure(guess_cause(self._turn_error, _ERROR_PATTERNS), self._turn_error)
         if self.finished:
             return None
-        message = _without_warnings(stderr) or f"exit {ended.code}, with no result"
+        message = _without_warnings(stderr) or tr("exit {code}, with no result", code=ended.code)
         return AgentFailure(guess_cause(message), message, may_have_worked=self._used_tools)
 
 
@@ -274,7 +275,7 @@ def sandbox_error(program: str) -> str | None:
     result = run_host_command(program, "sandbox", "--", "true")
     if result.succeeded:
         return None
-    return _without_warnings(result.output) or "`codex sandbox -- true` failed"
+    return _without_warnings(result.output) or tr("`codex sandbox -- true` failed")
 
 
 def marketplace(source: str, description: str) -> dict[str, Any]:

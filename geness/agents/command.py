@@ -10,6 +10,7 @@ from geness.agents.adapter import AgentCall, HostAdapter, Launch
 from geness.agents.failures import AgentFailure, guess_cause
 from geness.agents.reply_schema import find_json_object
 from geness.process.run import Ended
+from geness_protocols.wording import tr
 
 _WORKER_STATUSES = ("done", "blocked", "contract_wrong")
 
@@ -48,4 +49,6 @@ class Command(HostAdapter):
         gave_up = self.call.writes and self.finished and self.reply["status"] != "done"
         if ended.code == 0 or gave_up or ended.stopped == "lingered":
             return None
-        return AgentFailure(guess_cause(stderr), f"exit {ended.code} {stderr}", may_have_worked=True)
+        return AgentFailure(
+            guess_cause(stderr), tr("exit {code} {stderr}", code=ended.code, stderr=stderr), may_have_worked=True
+        )

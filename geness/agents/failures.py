@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from geness_protocols.task.lifecycle import Blocker
+from geness_protocols.wording import tr, tr_noop
 
 _MAX_MESSAGE_HEAD = 300
 _MAX_MESSAGE_TAIL = 200
@@ -24,41 +25,59 @@ class Cause(Enum):
 
 
 _REMEDIES = {
-    Cause.LOGGED_OUT: "Log in to {host}, then run `gee resume`.",
-    Cause.USAGE_LIMIT: "Wait until the limit of {host} resets, then run `gee resume`.",
+    Cause.LOGGED_OUT: tr_noop("Log in to {host}, then run `gee resume`."),
+    Cause.USAGE_LIMIT: tr_noop("Wait until the limit of {host} resets, then run `gee resume`."),
     Cause.PROMPT_TOO_LONG: (
-        "The work doesn't fit in the model's context window. Set hosts.{host}.model to a model with a larger one and"
-        " run `gee resume`, or make the task smaller with `gee reopen`."
+        tr_noop(
+            "The work doesn't fit in the model's context window. Set hosts.{host}.model to a model with a larger one"
+            " and run `gee resume`, or make the task smaller with `gee reopen`."
+        )
     ),
     Cause.UNKNOWN_MODEL: (
-        "Choose a model that your account has with `gee config set hosts.{host}.model NAME`, then run `gee resume`."
+        tr_noop(
+            "Choose a model that your account has with `gee config set hosts.{host}.model NAME`, then run `gee resume`."
+        )
     ),
     Cause.REFUSAL: (
-        "The model refused the request. Reword the task with `gee reopen`, or set hosts.{host}.model to another model"
-        " and run `gee resume`."
+        tr_noop(
+            "The model refused the request. Reword the task with `gee reopen`, or set hosts.{host}.model to another"
+            " model and run `gee resume`."
+        )
     ),
-    Cause.SERVER_ERROR: "The service of {host} is down or out of reach. Once it works again, run `gee resume`.",
+    Cause.SERVER_ERROR: tr_noop(
+        "The service of {host} is down or out of reach. Once it works again, run `gee resume`."
+    ),
     Cause.SANDBOX: (
-        "The sandbox of {host} didn't start. On Linux it needs bubblewrap, socat and user namespaces. Run `gee setup`"
-        " to see what is missing, then `gee resume`."
+        tr_noop(
+            "The sandbox of {host} didn't start. On Linux it needs bubblewrap, socat and user namespaces. Run `gee"
+            " setup` to see what is missing, then `gee resume`."
+        )
     ),
-    Cause.PERMISSION_DENIED: "Check the permission settings of {host}, then run `gee resume`.",
-    Cause.NOT_INSTALLED: "Install {host} or correct its path in the config, then run `gee resume`.",
-    Cause.UNKNOWN: "Once {host} works again, run `gee resume`.",
+    Cause.PERMISSION_DENIED: tr_noop("Check the permission settings of {host}, then run `gee resume`."),
+    Cause.NOT_INSTALLED: tr_noop("Install {host} or correct its path in the config, then run `gee resume`."),
+    Cause.UNKNOWN: tr_noop("Once {host} works again, run `gee resume`."),
 }
 
 # Geness has no `hosts.NAME` settings for these agents, and runs them in its own sandbox.
 _REMEDIES_WITHOUT_HOST_SETTINGS = {
     Cause.PROMPT_TOO_LONG: (
-        "The work doesn't fit in the model's context window. Choose a model with a larger one in the settings of"
-        " {host} and run `gee resume`, or make the task smaller with `gee reopen`."
+        tr_noop(
+            "The work doesn't fit in the model's context window. Choose a model with a larger one in the settings of"
+            " {host} and run `gee resume`, or make the task smaller with `gee reopen`."
+        )
     ),
-    Cause.UNKNOWN_MODEL: "Choose a model that your account has in the settings of {host}, then run `gee resume`.",
+    Cause.UNKNOWN_MODEL: tr_noop(
+        "Choose a model that your account has in the settings of {host}, then run `gee resume`."
+    ),
     Cause.REFUSAL: (
-        "The model refused the request. Reword the task with `gee reopen`, or choose another model in the settings of"
-        " {host} and run `gee resume`."
+        tr_noop(
+            "The model refused the request. Reword the task with `gee reopen`, or choose another model in the settings"
+            " of {host} and run `gee resume`."
+        )
     ),
-    Cause.SANDBOX: "The sandbox for {host} didn't start. Run `gee setup` to see what is missing, then `gee resume`.",
+    Cause.SANDBOX: tr_noop(
+        "The sandbox for {host} didn't start. Run `gee setup` to see what is missing, then `gee resume`."
+    ),
 }
 
 # Words that any program may use for a cause. The first pattern that matches wins.
@@ -87,8 +106,8 @@ class AgentFailure:
         blocker = Blocker(
             category="environment",
             owner="environment",
-            reason=f"{host} failed: {shorten(self.message)}",
-            action=remedies[self.cause].format(host=host),
+            reason=tr("{host} failed: {message}", host=host, message=shorten(self.message)),
+            action=tr(remedies[self.cause], host=host),
         )
         if self.may_have_worked:
             return blocker.replace(category="worker")
@@ -108,7 +127,7 @@ def shorten(message: str) -> str:
     """Returns a message on one line. A long one keeps both ends, since either may hold the cause."""
     line = " ".join(message.split())
     if not line:
-        return "no reason given"
+        return tr("no reason given")
     if len(line) <= _MAX_MESSAGE_HEAD + _MAX_MESSAGE_TAIL:
         return line
     return f"{line[:_MAX_MESSAGE_HEAD]} … {line[-_MAX_MESSAGE_TAIL:]}"

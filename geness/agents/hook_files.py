@@ -12,6 +12,7 @@ from geness import __version__
 from geness.agents.plugins import script_path
 from geness.problem import Problem
 from geness.store.files import write_private
+from geness_protocols.wording import tr, tr_noop
 
 # The gate ends a slow proof itself, well within this hour, so that it can still tell the user.
 _SECONDS = {"prompt": 60, "stop": 3600}
@@ -90,7 +91,7 @@ class _Cursor(HookFiles):
     """Cursor has one file for all of the user's hooks, and the others in it are kept."""
 
     programs = ("cursor", "cursor-agent")
-    notes = ("The hooks for Cursor are untested, and it shows no verdict. `gee gate` does.",)
+    notes = (tr_noop("The hooks for Cursor are untested, and it shows no verdict. `gee gate` does."),)
 
     def _file(self) -> Path:
         return Path.home() / ".cursor/hooks.json"
@@ -105,7 +106,9 @@ class _Cursor(HookFiles):
             for name, hooks in content["hooks"].items():
                 content["hooks"][name] = [hook for hook in hooks if not _is_ours(hook.get("command", ""))]
         except (ValueError, TypeError, AttributeError):
-            reason = f"{self._file()} is not valid JSON for hooks, so it was left as it is. Mend it first."
+            reason = tr(
+                "{file} is not valid JSON for hooks, so it was left as it is. Mend it first.", file=self._file()
+            )
             raise Problem("SETUP_ATTENTION", reason) from None
         return dict(content)
 

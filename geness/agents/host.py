@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from geness.agents.adapter import AgentCall, HostAdapter
+from geness_protocols.wording import tr
 
 PLUGIN_NAME = "geness"
 MARKETPLACE_NAME = "geness"
@@ -114,5 +115,5 @@ def run_host_command(program: str, *arguments: str) -> CommandResult:
         return CommandResult(False, str(error))
     if process.returncode == 0:
         return CommandResult(True, process.stdout.strip())
-    message = process.stderr.strip() or process.stdout.strip() or f"exit {process.returncode}"
+    message = process.stderr.strip() or process.stdout.strip() or tr("exit {returncode}", returncode=process.returncode)
     return CommandResult(False, message)

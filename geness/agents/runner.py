@@ -31,6 +31,7 @@ from geness_protocols.config import AcpRole, CommandRole, UserConfig
 from geness_protocols.proof.evidence import Usage
 from geness_protocols.task.lifecycle import Blocker
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 Reply = TypeVar("Reply", bound=BaseModel)
 PROTOCOL_VERSION = 1
@@ -105,8 +106,8 @@ class AgentRunner:
             except ValidationError as invalid:
                 error = describe_invalid_reply(result.reply, invalid)
                 call = replace(call, prompt=f"{call.prompt}\nYour last reply was refused ({error}). Reply again.\n")
-        reason = f"The {role} role gave no valid reply, twice ({error})."
-        raise EffectBlocked(reason, "Run `gee resume` to ask again.", "reply")
+        reason = tr("The {role} role gave no valid reply, twice ({error}).", role=role, error=error)
+        raise EffectBlocked(reason, tr("Run `gee resume` to ask again."), "reply")
 
     async def invoke(self, call: AgentCall) -> AgentResult:
         """Runs the call's agent to its end. The reply is not validated."""
@@ -121,16 +122,18 @@ class AgentRunner:
     async def _invoke_command(self, call: AgentCall) -> AgentResult:
         configured = self.config.roles.get(call.role)
         if not isinstance(configured, CommandRole):
-            reason = f"The config names no command for the {call.role} role."
-            raise EffectBlocked(reason, "Add it, then run `gee resume`.")
+            reason = tr("The config names no command for the {role} role.", role=call.role)
+            raise EffectBlocked(reason, tr("Add it, then run `gee resume`."))
         outcome = await self._run_process(Command(call, configured.command))
         return replace(outcome.result, activity=None)
 
     async def _invoke_host(self, host: Host, call: AgentCall) -> AgentResult:
         program = hosts.program(host, self.config)
         if program is None:
-            reason = f"{host} plays the {call.role} role, and is not installed."
-            action = f"Install it or set hosts.{host}.path, then run `gee resume`. Or: `gee reopen --profile P`."
+            reason = tr("{host} plays the {role} role, and is not installed.", host=host, role=call.role)
+            action = tr(
+                "Install it or set hosts.{host}.path, then run `gee resume`. Or: `gee reopen --profile P`.", host=host
+            )
             raise EffectBlocked(reason, action)
 
         module = hosts.REGISTRY[host]
@@ -141,13 +144,18 @@ class AgentRunner:
     async def _invoke_acp_agent(self, provider: AcpProvider, call: AgentCall) -> AgentResult:
         configured = self.config.roles.get(call.role)
         if not isinstance(configured, AcpRole) or configured.provider != provider:
-            reason = f"This task was approved with {provider} as its worker, and roles.impl no longer names that agent."
-            raise EffectBlocked(reason, "Name it again and run `gee resume`. Or: `gee reopen --profile custom`.")
+            reason = tr(
+                "This task was approved with {provider} as its worker, and roles.impl no longer names that agent.",
+                provider=provider,
+            )
+            raise EffectBlocked(reason, tr("Name it again and run `gee resume`. Or: `gee reopen --profile custom`."))
         agent = acp_presets.agent_for(configured)
         program = agent.program()
         if program is None:
-            reason = f"{agent.command[0]} plays the {call.role} role, and is not installed."
-            raise EffectBlocked(reason, "Install it or correct roles.impl.acp, then run `gee resume`.")
+            reason = tr(
+                "{command} plays the {role} role, and is not installed.", command=agent.command[0], role=call.role
+            )
+            raise EffectBlocked(reason, tr("Install it or correct roles.impl.acp, then run `gee resume`."))
 
         call = await asyncio.to_thread(self._with_confinement, call, sandbox.probe_error)
         name = Path(agent.command[0]).name
@@ -212,9 +220,11 @@ class AgentRunner:
 
     def _blocker(self, agent: str, ended: Ended, failure: AgentFailure | None) -> Blocker | None:
         if ended.stopped == "timeout":
-            return Blocker(category="budget", reason=f"{agent} ran out of time.", action="Run `gee resume`.")
+            return Blocker(
+                category="budget", reason=tr("{agent} ran out of time.", agent=agent), action=tr("Run `gee resume`.")
+            )
         if ended.stopped == "idle":
-            message = f"it was silent for {self.config.timeouts.idle_seconds} seconds"
+            message = tr("it was silent for {idle_seconds} seconds", idle_seconds=self.config.timeouts.idle_seconds)
             failure = AgentFailure(Cause.UNKNOWN, message, may_have_worked=True)
         if failure is None:
             return None
@@ -243,7 +253,7 @@ def backoff_pauses(total_seconds: int) -> Iterator[int]:
 
 def describe_invalid_reply(reply: Any, invalid: ValidationError) -> str:
     if reply is None:
-        return "it held no JSON object"
+        return tr("it held no JSON object")
     descriptions = []
     for error in invalid.errors()[:_MAX_REPORTED_ERRORS]:
         location = ".".join(str(part) for part in error["loc"])

@@ -15,10 +15,12 @@ import typer
 from typer.main import get_command
 
 from geness import __version__
-from geness.cli import gate, lessons, project, queries, workflow
+from geness.cli import gate, lessons, project, queries, usage, workflow
 from geness.cli.context import with_context
 from geness.problem import STOPPED, Problem, bad_input
 from geness.reports import render
+from geness.translation import use_users_language
+from geness_protocols.wording import ENGLISH, current_language, tr, tr_noop
 
 
 class _Command(Protocol):
@@ -29,9 +31,9 @@ class _Command(Protocol):
 
 # The keys are the headings in `gee --help`.
 _COMMANDS: dict[str, list[_Command]] = {
-    "Every day": [queries.prove, gate.gate, workflow.do, workflow.amend, queries.pr],
-    "Start": [project.demo, project.setup, project.install, project.uninstall, project.config],
-    "Agree": [
+    tr_noop("Every day"): [queries.prove, gate.gate, workflow.do, workflow.amend, queries.pr],
+    tr_noop("Start"): [project.demo, project.setup, project.install, project.uninstall, project.config],
+    tr_noop("Agree"): [
         workflow.brief,
         workflow.import_,
         workflow.answer,
@@ -40,10 +42,17 @@ _COMMANDS: dict[str, list[_Command]] = {
         workflow.approve,
         workflow.reject,
     ],
-    "Build": [workflow.impl, workflow.verify, workflow.observe, workflow.done],
-    "Control": [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
-    "Inspect": [queries.status, queries.tasks, queries.evidence, queries.trace, queries.handoff, queries.check],
-    "Maintain": [workflow.retire, project.prune, queries.route, queries.schema, queries.hook],
+    tr_noop("Build"): [workflow.impl, workflow.verify, workflow.observe, workflow.done],
+    tr_noop("Control"): [workflow.resume, workflow.pause, workflow.reopen, workflow.cancel, workflow.restore],
+    tr_noop("Inspect"): [
+        queries.status,
+        queries.tasks,
+        queries.evidence,
+        queries.trace,
+        queries.handoff,
+        queries.check,
+    ],
+    tr_noop("Maintain"): [workflow.retire, project.prune, queries.route, queries.schema, queries.hook],
 }
 
 
@@ -53,7 +62,6 @@ def _name_of(command: Callable[..., None]) -> str:
 
 
 _HELP = 'A contract that you approve, and a "done" that rests on evidence.\n\nOr say it: gee "fix the login error"'
-_CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -61,7 +69,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     app = typer.Typer(
         help=_HELP,
         pretty_exceptions_enable=False,
-        context_settings=_CONTEXT_SETTINGS,
+        context_settings=usage.CONTEXT_SETTINGS,
     )
     app.callback(invoke_without_command=True)(_print_version_or_help)
     for heading, commands in _COMMANDS.items():
@@ -113,30 +121,36 @@ def _normalize(words: list[str]) -> list[str]:
     return words
 
 
-def _hide_flag_values(command: Any) -> None:
+def _hide_flag_values(top_command: Any) -> None:
     """Stops typer's help from showing each flag as if it took a `<bool>`."""
-    context = command.context_class(command, **_CONTEXT_SETTINGS)
-    for parameter in command.get_params(context):
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    for subcommand in getattr(command, "commands", {}).values():
-        _hide_flag_values(subcommand)
+    for command in usage.commands_within(top_command):
+        for parameter in usage.parameters_of(command):
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+
+
+def _may_show_help(arguments: list[str]) -> bool:
+    """Translating the help loads rich, which no other command should wait for."""
+    return not arguments or not {"-h", "--help"}.isdisjoint(arguments)
 
 
 def run(words: list[str]) -> int:
     """Runs a command line, and returns its exit code."""
+    use_users_language()
     program = os.path.basename(sys.argv[0]).replace("__main__.py", "gee")
     arguments = _normalize(words)
     named_command = next((word for word in arguments[:1] if word in _command_names()), None)
     top_command = get_command(build_app(only=named_command))
     _hide_flag_values(top_command)
+    if current_language() is not ENGLISH and _may_show_help(arguments):
+        usage.translate_help(top_command)
     try:
         code = top_command.main(arguments, program, standalone_mode=False)
         return int(code or 0)
     except typer.Abort:
-        problem = Problem("NOT_COMPLETED", STOPPED, next="gee status")
+        problem = Problem("NOT_COMPLETED", tr(STOPPED), next="gee status")
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         command_path = context.command_path if context else program
-        problem = bad_input(error.format_message(), next=f"{command_path} --help")
+        problem = bad_input(usage.explain(error, arguments), next=f"{command_path} --help")
     return render.print_answer(problem.answer(), as_json="--json" in words)

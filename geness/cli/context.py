@@ -14,6 +14,7 @@ from geness.cli import live_progress, prompts
 from geness.commands.faults import call_safely
 from geness.reports import render
 from geness.reports.answer import Answer
+from geness_protocols.wording import tr
 
 if TYPE_CHECKING:
     from geness.commands.session import Caller
@@ -94,7 +95,7 @@ class CliContext:
             return None
         for line in render.warning_lines(answer):
             print(line)
-        index = prompts.choose("Which task?", [f"{task['title']} ({task['state']})" for task in tasks])
+        index = prompts.choose(tr("Which task?"), [f"{task['title']} ({task['state']})" for task in tasks])
         if index is None:
             return None
         return tasks[index]["id"]

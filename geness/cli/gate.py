@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from geness.cli import live_progress, prompts
 from geness.cli.context import CliContext
+from geness.cli.usage import BadOptions
 from geness.commands.faults import call_safely
 from geness.reports import render
 from geness.reports.answer import Answer, Row
 from geness.reports.style import Style, padded, styled, wrapped
-from geness.translation import translate
+from geness_protocols.wording import tr, tr_noop
 
 _SPEAKER_WIDTH = 11
-_STYLE_OF_SPEAKER: dict[str, Style] = {"Sent back": "red", "To you": "green"}
+_STYLE_OF_SPEAKER: dict[str, Style] = {tr_noop("Sent back"): "red", tr_noop("To you"): "green"}
 
 
 class Position(StrEnum):
@@ -38,7 +38,7 @@ def gate(
     if position is Position.on:
         cli.finish(switch_on(cli, commands or (), network))
     if commands or network:
-        raise typer.BadParameter("--run and --network go with `gee gate on`.")
+        raise BadOptions(tr("--run and --network go with `gee gate on`."))
     if position is Position.off:
         cli.finish(cli.query(gate_service.switch_off, cli.interactive))
     cli.finish(cli.query(gate_service.show))
@@ -48,13 +48,13 @@ def switch_on(cli: CliContext, commands: Sequence[str] = (), network: bool = Fal
     from geness.commands.everyday import gate as gate_service
 
     def attempt(agreed: bool) -> Answer:
-        with live_progress.waiting("Running the checks once", shown=not cli.as_json):
+        with live_progress.waiting(tr("Running the checks once"), shown=not cli.as_json):
             return cli.query(gate_service.switch_on, commands, network, cli.interactive, agreed)
 
     answer = attempt(agreed=False)
     if answer["code"] == "USER_APPROVAL_REQUIRED" and cli.interactive:
         print(render.screen(answer, before_prompt=True))
-        if prompts.confirm(translate("{0} Go on?", answer["reasons"][0])):
+        if prompts.confirm(tr("{reason} Go on?", reason=answer["reasons"][0])):
             return attempt(agreed=True)
         answer["details"] = []  # They are on the screen already.
     return answer
@@ -65,10 +65,10 @@ def demo(cli: CliContext) -> Answer:
 
     def show(row: Row) -> None:
         speaker, words = row
-        label = styled(padded(translate(speaker), _SPEAKER_WIDTH), _STYLE_OF_SPEAKER.get(speaker, "cyan"))
+        label = styled(padded(tr(speaker), _SPEAKER_WIDTH), _STYLE_OF_SPEAKER.get(speaker, "cyan"))
         print(wrapped(words, _SPEAKER_WIDTH, label), end="\n\n", flush=True)
 
     if cli.as_json:
         return call_safely(gate_demo.demo, lambda _: None)
-    print(wrapped(translate(gate_demo.LABEL)), end="\n\n")
+    print(wrapped(tr(gate_demo.LABEL)), end="\n\n")
     return call_safely(gate_demo.demo, show)

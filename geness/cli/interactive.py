@@ -18,7 +18,7 @@ from geness.reports.answer import Answer, InterviewData, QuestionData, TaskData,
 from geness.reports.approval_screens import QUESTIONS
 from geness.reports.next_step import TaskCommand, command_of
 from geness.reports.style import styled, wrapped
-from geness.translation import translate
+from geness_protocols.wording import tr, tr_noop
 
 if TYPE_CHECKING:
     from geness_protocols.task.lifecycle import PendingKind
@@ -30,9 +30,9 @@ class _Offer(NamedTuple):
 
 
 _OFFERS = {
-    TaskCommand.CONTRACT: _Offer("Draft the contract now?", stages.contract),
-    TaskCommand.PLAN: _Offer("Run preflight and plan now?", stages.plan),
-    TaskCommand.IMPL: _Offer("Start the worker now?", run_control.resume),
+    TaskCommand.CONTRACT: _Offer(tr_noop("Draft the contract now?"), stages.contract),
+    TaskCommand.PLAN: _Offer(tr_noop("Run preflight and plan now?"), stages.plan),
+    TaskCommand.IMPL: _Offer(tr_noop("Start the worker now?"), run_control.resume),
 }
 # A no rejects these decisions. Any other decision simply goes on waiting.
 _REJECTED_BY_NO = ("answers", "proposal", "restatement")
@@ -60,10 +60,10 @@ def _outcome_of(answer: Answer) -> Answer:
 def _left_waiting(answer: Answer) -> Answer:
     """Returns the outcome of a decision that the user did not approve, with the ways to go on."""
     task = answer.get("task")
-    choices = translate("Approve it later with `gee approve`, or turn it down with `gee reject`.")
+    choices = tr("Approve it later with `gee approve`, or turn it down with `gee reject`.")
     if task and task["blocker"]:
         choices = task["blocker"]["action"]
-    reasons = [translate("Nothing was approved, so the task goes on waiting."), choices]
+    reasons = [tr("Nothing was approved, so the task goes on waiting."), choices]
     return {**_outcome_of(answer), "reasons": reasons, "next": None}
 
 
@@ -107,7 +107,7 @@ class InteractiveSession:
             except KeyboardInterrupt:
                 print("\n")
                 current = self._cli.query(status.status, task["id"])
-                return {**current, "decision": "HOLD", "code": "NOT_COMPLETED", "reasons": [translate(STOPPED)]}
+                return {**current, "decision": "HOLD", "code": "NOT_COMPLETED", "reasons": [tr(STOPPED)]}
             if following is None:
                 break
             answer = following
@@ -133,20 +133,18 @@ class InteractiveSession:
         if self._has_agreed:  # A yes to one stage's result is a yes to going on.
             return self._cli.change(offer.use_case, task_id)
         print(render.screen(answer, before_prompt=True), end="\n\n")
-        if not prompts.confirm(offer.question, default=True):
+        if not prompts.confirm(tr(offer.question), default=True):
             raise _Declined(_outcome_of(answer))
         print()
         return self._cli.change(offer.use_case, task_id)
 
     def _ask_question(self, interview: InterviewData, question: QuestionData, task_id: str) -> Answer:
         if not self._has_explained_keys:
-            print(
-                styled(translate("Enter takes the recommendation. Ctrl-C stops, and loses nothing."), "dim"), end="\n\n"
-            )
+            print(styled(tr("Enter takes the recommendation. Ctrl-C stops, and loses nothing."), "dim"), end="\n\n")
             self._has_explained_keys = True
         print(*render.question_lines(interview), sep="\n")
         if not question["essential"]:
-            print(styled(wrapped(translate("Or /defer, or /dismiss."), 6), "dim"))
+            print(styled(wrapped(tr("Or /defer, or /dismiss."), 6), "dim"))
 
         while True:
             reply = prompts.ask(">") or question["recommended"] or ""
@@ -173,11 +171,11 @@ class InteractiveSession:
             return observed
         agreed = _show_and_confirm(answer, kind)
         if not agreed and kind == "restatement":
-            own_words = prompts.ask("Say it in your own words, or Enter to go through the answers:")
+            own_words = prompts.ask(tr("Say it in your own words, or Enter to go through the answers:"))
             if own_words:
                 return self._cli.change(interviews.answer, task_id, "restatement", own_words)
         if not agreed and kind == "contract" and self._amends:
-            change = prompts.ask("Say what should change, or Enter to leave it waiting:")
+            change = prompts.ask(tr("Say what should change, or Enter to leave it waiting:"))
             if change:
                 return self._cli.change(short_path.amend, task_id, change)
         print()
@@ -199,8 +197,8 @@ def _show_and_confirm(answer: Answer, kind: "PendingKind") -> bool:
     if task and task["blocker"]:
         print(wrapped(task["blocker"]["reason"]), end="\n\n")
     if folded != whole:
-        agreed = prompts.confirm_or_unfold(QUESTIONS[kind])
+        agreed = prompts.confirm_or_unfold(tr(QUESTIONS[kind]))
         if agreed is not None:
             return agreed
         print(f"\n{whole}", end="\n\n")
-    return prompts.confirm(QUESTIONS[kind])
+    return prompts.confirm(tr(QUESTIONS[kind]))

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from geness.cli import prompts
 from geness.cli.context import CliContext, Json, Root, with_context
+from geness_protocols.wording import tr
 
 app = typer.Typer(help="What earlier failures have taught.")
 LessonId = Annotated[str, Argument(metavar="ID")]
@@ -54,7 +55,7 @@ def _curate(cli: CliContext, name: str, action: str, text: str | None = None) ->
 
     answer = cli.change(lessons.curate, name, action, text)
     needs_consent = cli.interactive and answer["code"] == "USER_APPROVAL_REQUIRED"
-    if needs_consent and prompts.confirm("Its guard will stop running. Go on?"):
+    if needs_consent and prompts.confirm(tr("Its guard will stop running. Go on?")):
         answer = cli.with_users_yes().change(lessons.curate, name, action, text)
     cli.finish(answer)
 
@@ -116,7 +117,9 @@ def guard(
 
     proven_command = answer["lessons"][0]["guard"]
     if cli.interactive and proven_command:
-        if not prompts.confirm(f"Run `{proven_command}` whenever a matching task is verified?"):
+        if not prompts.confirm(
+            tr("Run `{proven_command}` whenever a matching task is verified?", proven_command=proven_command)
+        ):
             raise typer.Abort
         cli = cli.with_users_yes()
     cli.finish(cli.change(lessons.curate, name, "compile", proven_command))

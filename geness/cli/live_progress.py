@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from geness.reports import render
 from geness.reports.answer import TaskData
 from geness.reports.style import result_line, styled, wrapped
-from geness.translation import translate
+from geness_protocols.wording import tr
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -27,11 +27,11 @@ _RESULTS: "dict[str, Result]" = {"APPROVED": "PASS", "REVISE": "FAIL", "BLOCKED"
 def _verdict_lines(verdict: "Verdict") -> Iterator[str]:
     texts = [str(item) for item in verdict.feedback[:_MAX_FEEDBACK]]
     if len(verdict.feedback) > _MAX_FEEDBACK:
-        texts.append(f"and {len(verdict.feedback) - _MAX_FEEDBACK} more")
+        texts.append(tr("and {count} more", count=len(verdict.feedback) - _MAX_FEEDBACK))
     if not texts:
-        texts.append("every required criterion passes" if verdict.outcome == "APPROVED" else "")
+        texts.append(tr("every required criterion passes") if verdict.outcome == "APPROVED" else "")
     for text in texts:
-        yield result_line(_RESULTS[verdict.outcome], verdict.outcome, translate(text))
+        yield result_line(_RESULTS[verdict.outcome], verdict.outcome, text)
 
 
 def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
@@ -40,7 +40,13 @@ def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
     match event:
         case events.WorkBegan() if event.attempt:
             yield styled(
-                translate("Attempt {0}/{1}, step {2}", event.attempt, task["max_attempts"], event.step), "bold"
+                tr(
+                    "Attempt {attempt}/{max_attempts}, step {step}",
+                    attempt=event.attempt,
+                    max_attempts=task["max_attempts"],
+                    step=event.step,
+                ),
+                "bold",
             )
         case events.VerdictGiven() if task["attempts"]:
             yield from _verdict_lines(event.verdict)
@@ -54,7 +60,7 @@ def _event_lines(event: "Event", task: TaskData) -> Iterator[str]:
         ):
             description = event.describe()
             if description:
-                yield wrapped(translate(description), 4, f"  {styled('·', 'dim')} ")
+                yield wrapped(description, 4, f"  {styled('·', 'dim')} ")
 
 
 class Progress:
@@ -113,7 +119,7 @@ class Progress:
         elapsed = time.monotonic() - self._started
         spinner = _SPINNER[int(elapsed * _FRAMES_PER_SECOND) % len(_SPINNER)]
         minutes, seconds = divmod(int(elapsed), 60)
-        facts = [translate(self._task["doing"] or ""), f"{minutes}:{seconds:02}", render.cost(self._task["usage"])]
+        facts = [tr(self._task["doing"] or ""), f"{minutes}:{seconds:02}", render.cost(self._task["usage"])]
         second_line = styled(" · ".join(filter(None, facts)), "dim")
         return Text.from_ansi(f"{spinner} {self._status_line}\n  {second_line}")
 
@@ -135,5 +141,5 @@ def waiting(activity: str, shown: bool) -> Iterator[None]:
         return
     from rich.console import Console
 
-    with Console(stderr=True).status(translate(activity)):
+    with Console(stderr=True).status(activity):
         yield

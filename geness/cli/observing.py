@@ -8,21 +8,24 @@ from geness.commands.session import Caller
 from geness.reports.answer import Answer
 from geness.reports.style import wrapped
 from geness.text import visible
-from geness.translation import translate
 from geness_protocols.proof.observations import NOT_AN_OBSERVATION, is_only_a_verdict
+from geness_protocols.wording import tr
 
 
 def ask_observation(cli: CliContext, task_id: str, criterion: str) -> Answer | None:
     """Records the user's observation. Returns None if they leave it for later."""
     with service_of(Caller(cli.root), task_id, criterion) as served:
         if served.address:
-            print(wrapped(translate("The service is up at {0} until you answer.", visible(served.address))), end="\n\n")
+            print(
+                wrapped(tr("The service is up at {address} until you answer.", address=visible(served.address))),
+                end="\n\n",
+            )
         if served.failure:
-            print(wrapped(visible(translate(served.failure))), end="\n\n")
-        while (note := prompts.ask("Say what you saw, or Enter to leave it waiting:")) and is_only_a_verdict(note):
-            print(wrapped(translate(NOT_AN_OBSERVATION), 2))
+            print(wrapped(visible(served.failure)), end="\n\n")
+        while (note := prompts.ask(tr("Say what you saw, or Enter to leave it waiting:"))) and is_only_a_verdict(note):
+            print(wrapped(tr(NOT_AN_OBSERVATION), 2))
         if not note:
             return None
-        passed = prompts.confirm("Is that what the criterion asks for?")
+        passed = prompts.confirm(tr("Is that what the criterion asks for?"))
     print()
     return cli.with_users_yes().change(approvals.observe, task_id, criterion, passed, note)

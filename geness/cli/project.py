@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from geness.cli import gate, prompts
 from geness.cli.context import CliContext
+from geness.cli.usage import BadOptions
 from geness.commands.faults import call_safely
 from geness.problem import Problem, clear
 from geness.project.identity import find_root
 from geness.reports import render
 from geness.reports.answer import Answer, TrialData
 from geness.reports.style import result_line, table, wrapped
-from geness.translation import translate
+from geness_protocols.wording import tr
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
 
@@ -42,8 +42,8 @@ def demo(
     if of_the_gate:
         cli.finish(gate.demo(cli))
     if not cli.as_json:
-        print(wrapped(translate(demo_service.LABEL)), end="\n\n")
-        print(*table((label, translate(text)) for label, text in demo_service.SYNOPSIS), sep="\n", end="\n\n")
+        print(wrapped(tr(demo_service.LABEL)), end="\n\n")
+        print(*table((label, tr(text)) for label, text in demo_service.SYNOPSIS), sep="\n", end="\n\n")
     cli.finish(cli.change(demo_service.demo))
 
 
@@ -91,13 +91,13 @@ def set_up(
 
     # Setup gives this code when it can't tell the project's folder, and when it needs consent to create `.geness`.
     if answer["code"] == "SETUP_REQUIRED" and not _knows_root(cli):
-        folder = prompts.ask("This is not a Git repository. Which folder is the project?")
+        folder = prompts.ask(tr("This is not a Git repository. Which folder is the project?"))
         if not folder:
             cli.finish(answer)
         cli = replace(cli, root=Path(folder))
         answer = cli.query(run_setup, yes=yes, record_checks=checks)
     if answer["code"] == "SETUP_REQUIRED" and not yes:
-        question = translate("{0} Go on?", answer["reasons"][0])
+        question = tr("{reason} Go on?", reason=answer["reasons"][0])
         if prompts.confirm(question, default=True):
             answer = cli.query(run_setup, yes=True, record_checks=checks)
     if answer["decision"] == "CLEAR" and not yes:
@@ -114,9 +114,9 @@ def _offer_checks(cli: CliContext) -> bool:
     detected = setup_service.unrecorded_checks(cli.root)
     if not detected:
         return False
-    print(translate("Geness found these checks in the project:"))
+    print(tr("Geness found these checks in the project:"))
     print(*table(("$", command) for command in detected), sep="\n")
-    return prompts.confirm("Have every task keep them passing?", default=True)
+    return prompts.confirm(tr("Have every task keep them passing?"), default=True)
 
 
 def _offer_reviewer(cli: CliContext) -> bool:
@@ -127,7 +127,7 @@ def _offer_reviewer(cli: CliContext) -> bool:
     host = setup_service.possible_reviewer(cli.root)
     if host is None:
         return False
-    question = f"You or your chat agent will do the work. Have {host} review each change independently?"
+    question = tr("You or your chat agent will do the work. Have {host} review each change independently?", host=host)
     if not prompts.confirm(question, default=True):
         return False
     cli.query(config_service.change, "roles.verify", host, at_terminal=True)
@@ -143,8 +143,8 @@ def _try_roles(cli: CliContext, setup_answer: Answer, yes: bool) -> Answer:
     print(render.screen(setup_answer, before_prompt=True), end="\n\n")
     answer = cli.query(trial.try_roles, yes, _print_trial)
     if answer["code"] == "USER_APPROVAL_REQUIRED" and cli.interactive:
-        if not prompts.confirm(translate("{0} Go on?", answer["reasons"][0])):
-            return clear("No model was called.", next=setup_answer["next"])
+        if not prompts.confirm(tr("{reason} Go on?", reason=answer["reasons"][0])):
+            return clear(tr("No model was called."), next=setup_answer["next"])
         answer = cli.query(trial.try_roles, True, _print_trial)
     if answer.get("trials"):
         print()
@@ -153,10 +153,10 @@ def _try_roles(cli: CliContext, setup_answer: Answer, yes: bool) -> Answer:
 
 def _print_trial(trial: TrialData) -> None:
     label = f"{trial['role']} ({trial['job']})"
-    seconds = f"{trial['usage']['milliseconds'] / 1000:.0f} s"
+    seconds = tr("{seconds:.0f} s", seconds=trial["usage"]["milliseconds"] / 1000)
     spent = ", ".join(filter(None, [trial["agent"], seconds, render.cost(trial["usage"])]))
     sentences = filter(None, [f"{spent}.", trial["detail"], trial["remedy"]])
-    print(result_line("PASS" if trial["ok"] else "FAIL", label.ljust(17), translate(" ".join(sentences))), flush=True)
+    print(result_line("PASS" if trial["ok"] else "FAIL", label.ljust(17), " ".join(sentences)), flush=True)
 
 
 def install(cli: CliContext, host: HostName = None) -> None:
@@ -168,7 +168,7 @@ def install(cli: CliContext, host: HostName = None) -> None:
     if answer["decision"] == "CLEAR" and cli.interactive and gate_service.can_offer(cli.root):
         print(*map(wrapped, answer["reasons"]), sep="\n", end="\n\n")
         answer["reasons"] = []  # They are on the screen already.
-        if prompts.confirm("Switch the gate on here, so that each turn of a chat is proved?", default=True):
+        if prompts.confirm(tr("Switch the gate on here, so that each turn of a chat is proved?"), default=True):
             answer = gate.switch_on(cli)
     cli.finish(answer)
 
@@ -198,7 +198,7 @@ def config(
         case ["set", key, value]:
             cli.finish(cli.query(config_service.change, key, value, at_terminal=cli.interactive), text_only=True)
         case _:
-            raise typer.BadParameter("Use `gee config get KEY` or `gee config set KEY VALUE`.")
+            raise BadOptions(tr("Use `gee config get KEY` or `gee config set KEY VALUE`."))
 
 
 def prune(
@@ -215,7 +215,7 @@ def prune(
     answer = cli.change(prune_service.prune, days, max_mb, remove=yes)
     if cli.interactive and not yes and answer.get("paths"):
         print(render.screen(answer, before_prompt=True))
-        if prompts.confirm(translate("{0} Go on?", answer["reasons"][0])):
+        if prompts.confirm(tr("{reason} Go on?", reason=answer["reasons"][0])):
             answer = cli.change(prune_service.prune, days, max_mb, remove=True)
         answer["paths"] = []  # They are on the screen already.
     cli.finish(answer)

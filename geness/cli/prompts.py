@@ -4,7 +4,7 @@ import sys
 import termios
 
 from geness.reports.style import table, wrapped
-from geness.translation import translate
+from geness_protocols.wording import tr
 
 # "ㅛ" and "ㅊ" are what the Y and C keys type on a Korean keyboard.
 _YES = ("y", "yes", "네", "예", "응", "ㅛ")
@@ -12,7 +12,7 @@ _UNFOLD = ("c", "ㅊ")
 
 
 def ask(question: str) -> str:
-    return _read_line(translate(question) + " ")
+    return _read_line(question + " ")
 
 
 def _read_line(prompt: str) -> str:
@@ -28,7 +28,7 @@ def _read_line(prompt: str) -> str:
 
 def confirm(question: str, default: bool = False) -> bool:
     hint = "Y/n" if default else "y/N"
-    reply = _read_line(f"{wrapped(translate(question))} [{hint}] ")
+    reply = _read_line(f"{wrapped(question)} [{hint}] ")
     if not reply:
         return default
     return reply.lower() in _YES
@@ -36,7 +36,7 @@ def confirm(question: str, default: bool = False) -> bool:
 
 def confirm_or_unfold(question: str) -> bool | None:
     """Asks as `confirm` does, and returns None if the user wants to see the folded commands first."""
-    reply = _read_line(f"{wrapped(translate(question))} {translate('(c shows the commands in full)')} [y/N] ").lower()
+    reply = _read_line(f"{wrapped(question)} {tr('(c shows the commands in full)')} [y/N] ").lower()
     if reply in _UNFOLD:
         return None
     return reply in _YES
@@ -46,7 +46,7 @@ def choose(question: str, choices: list[str]) -> int | None:
     """Returns the index of the user's choice, or None if they made none."""
     numbered = [(str(number), choice) for number, choice in enumerate(choices, 1)]
     print(*table(numbered), sep="\n")
-    reply = _read_line(f"{translate(question)} [1-{len(choices)}] ")
+    reply = _read_line(f"{question} [1-{len(choices)}] ")
     if reply.isdecimal() and 1 <= int(reply) <= len(choices):
         return int(reply) - 1
     return None

@@ -12,6 +12,7 @@ from geness.commands.inspect import status as status_service
 from geness.commands.maintain.hooks import run_hook
 from geness.reports.answer import Answer
 from geness.reports.style import wrapped
+from geness_protocols.wording import tr
 
 _WATCH_SECONDS = 2
 
@@ -148,7 +149,7 @@ def prove(
     """Judge any change by running its old and new tests on the old and new code."""
     from geness.commands.everyday import prove as prove_service
 
-    with live_progress.waiting("Running the old and new tests on the old and new code", shown=not cli.as_json):
+    with live_progress.waiting(tr("Running the old and new tests on the old and new code"), shown=not cli.as_json):
         options = prove_service.ProofOptions(base, commands or (), refactor, accept or (), network)
         answer = cli.query(prove_service.prove, options, form.value)
     cli.finish(answer, text_only=form is not CheckForm.table)

@@ -11,8 +11,9 @@ from typer import Argument, Option
 
 from geness.cli import project, prompts
 from geness.cli.context import CliContext, TaskName
+from geness.cli.usage import BadOptions
 from geness.reports.answer import Answer
-from geness.translation import translate
+from geness_protocols.wording import tr
 
 Source = Annotated[
     Path | None, Option("--from", metavar="FILE", help="One that you wrote yourself.", show_default=False)
@@ -64,7 +65,7 @@ def do(
     from geness.commands.everyday import short_path
 
     if source and words:
-        raise typer.BadParameter("Give a sentence or --from FILE, and not both.")
+        raise BadOptions(tr("Give a sentence or --from FILE, and not both."))
     if source:
         cli, result = _with_setup_if_needed(cli, lambda cli: cli.change(short_path.do_from_file, source))
     else:
@@ -114,7 +115,7 @@ def answer(
     from geness.commands.agree import interviews
 
     if defer and dismiss:
-        raise typer.BadParameter("Give --defer or --dismiss, and not both.")
+        raise BadOptions(tr("Give --defer or --dismiss, and not both."))
     action: interviews.AnswerAction = "answer"
     if defer:
         action = "defer"
@@ -231,12 +232,12 @@ def observe(
     from geness.commands.agree import approvals
 
     if passed == failed:
-        raise typer.BadParameter("Give either --pass or --fail.")
+        raise BadOptions(tr("Give either --pass or --fail."))
     if cli.interactive:
         if passed:
-            question = f'Record that {criterion} passes: "{note}"?'
+            question = tr('Record that {criterion} passes: "{note}"?', criterion=criterion, note=note)
         else:
-            question = f'Record that {criterion} fails: "{note}"?'
+            question = tr('Record that {criterion} fails: "{note}"?', criterion=criterion, note=note)
         if not prompts.confirm(question):
             raise typer.Abort
         cli = cli.with_users_yes()
@@ -258,7 +259,7 @@ def resume(
     from geness.commands.build import run_control
 
     if attempts and snapshot:
-        raise typer.BadParameter("--attempts and --snapshot are two decisions. Give one at a time.")
+        raise BadOptions(tr("--attempts and --snapshot are two decisions. Give one at a time."))
     _finish_stage(cli, cli.change_task(run_control.resume, task, takeover, attempts, snapshot))
 
 
@@ -310,7 +311,7 @@ def retire(
     from geness.commands.maintain import retire as retire_service
 
     result = cli.change(retire_service.retire, task, note)
-    question = f"Retire {task}, so that `gee check` no longer runs its checks?"
+    question = tr("Retire {task}, so that `gee check` no longer runs its checks?", task=task)
     if cli.interactive and result["code"] == "USER_APPROVAL_REQUIRED" and prompts.confirm(question):
         result = cli.with_users_yes().change(retire_service.retire, task, note)
     cli.finish(result)
@@ -322,7 +323,7 @@ def say(cli: CliContext, words: list[str]) -> None:
     from geness.commands.maintain import routing
 
     sentence = " ".join(words)
-    offer = "That sounds clear. Draft a contract now, with no interview?"
+    offer = tr("That sounds clear. Draft a contract now, with no interview?")
     if cli.interactive and routing.is_clear_request(sentence) and prompts.confirm(offer, default=True):
         routed_from = "do: a clear request, confirmed by the user"
         cli, result = _with_setup_if_needed(cli, lambda cli: cli.change(short_path.do, sentence, routed_from))
@@ -330,9 +331,7 @@ def say(cli: CliContext, words: list[str]) -> None:
     result = cli.change_task(routing.run_sentence, None, sentence, may_start_task=cli.interactive)
     if cli.interactive and result["code"] == "ROUTE_CHOICE_REQUIRED":
         candidates = result["route"]["candidates"]
-        index = prompts.choose(
-            routing.CHOICE_QUESTION, [translate(routing.describe_choice(intent)) for intent in candidates]
-        )
+        index = prompts.choose(tr(routing.CHOICE_QUESTION), [routing.describe_choice(intent) for intent in candidates])
         if index is not None:
             result = cli.change_task(routing.run_sentence, None, sentence, candidates[index])
     if "route" in result and result["route"]["intent"] in _STAGE_INTENTS:

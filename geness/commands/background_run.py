@@ -34,7 +34,9 @@ def _main(root: str, task_id: str, inherited: str) -> None:
     from geness.documents.configs import user_config
     from geness.project.identity import locate
     from geness.supervisor.supervisor import Supervisor
+    from geness.translation import use_users_language
 
+    use_users_language()
     workspace = locate(root)
 
     async def run() -> None:

@@ -5,6 +5,7 @@ from geness.store.files import sha256_of
 from geness.store.home import Workspace
 from geness.store.views import View
 from geness.tree.hashing import hash_in
+from geness_protocols.wording import tr
 
 _MAX_NAMED = 5
 
@@ -31,5 +32,5 @@ def drift_warnings(workspace: Workspace, view: View) -> list[str]:
 
     names = ", ".join(changed[:_MAX_NAMED])
     if len(changed) > _MAX_NAMED:
-        names = f"{names} and {len(changed) - _MAX_NAMED} more"
-    return [f"Changed since the task finished: {names}. `gee check` repeats its proof."]
+        names = tr("{names} and {count} more", names=names, count=len(changed) - _MAX_NAMED)
+    return [tr("Changed since the task finished: {names}. `gee check` repeats its proof.", names=names)]

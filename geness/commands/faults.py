@@ -7,23 +7,23 @@ from typing import ParamSpec
 from geness.problem import Problem
 from geness.reports.answer import Answer
 from geness.store.home import home
-from geness.translation import forget_language
-from geness.translation.answers import translate_answer
+from geness.translation import use_users_language
+from geness_protocols.wording import tr, tr_noop
 
 P = ParamSpec("P")
 
 # The keys are the beginnings of the names that the operating system and SQLite give to their errors.
 _REMEDIES = {
     ("ENOSPC", "EDQUOT", "EFBIG", "SQLITE_FULL", "SQLITE_IOERR"): (
-        "The disk may be full. Free some space for {home} and the project, then run `gee resume`."
+        tr_noop("The disk may be full. Free some space for {home} and the project, then run `gee resume`.")
     ),
     ("EACCES", "EPERM", "EROFS", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM"): (
-        "Geness must write there. Fix the permissions, or set GENESS_HOME (now {home}) elsewhere."
+        tr_noop("Geness must write there. Fix the permissions, or set GENESS_HOME (now {home}) elsewhere.")
     ),
     ("ETIMEDOUT", "SQLITE_BUSY"): (
-        "Another Geness process is stopped in the middle of a write. Continue or end it, then try again."
+        tr_noop("Another Geness process is stopped in the middle of a write. Continue or end it, then try again.")
     ),
-    ("ENOLCK", "SQLITE_PROTOCOL"): "Locks don't work under {home}. Put GENESS_HOME on a local disk.",
+    ("ENOLCK", "SQLITE_PROTOCOL"): tr_noop("Locks don't work under {home}. Put GENESS_HOME on a local disk."),
 }
 
 
@@ -37,22 +37,15 @@ def _remedy(fault: Exception) -> str:
     name = _error_name(fault)
     for prefixes, remedy in _REMEDIES.items():
         if name.startswith(prefixes):
-            return remedy.format(home=home())
+            return tr(remedy, home=home())
     if isinstance(fault, OSError):
-        return "Remove the cause, then run the command again."
-    return f"This is a fault of Geness. The log under {home() / 'runtime'} has the details."
+        return tr("Remove the cause, then run the command again.")
+    return tr("This is a fault of Geness. The log under {home} has the details.", home=home() / "runtime")
 
 
 def call_safely(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs) -> Answer:
     """Calls a use case, and returns its answer in the user's language. An exception becomes a HOLD."""
-    forget_language()
-    answer = _answer_of(use_case, *args, **kwargs)
-    forget_language()  # The use case may have changed the setting.
-    translate_answer(answer)
-    return answer
-
-
-def _answer_of(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs) -> Answer:
+    use_users_language()
     try:
         return use_case(*args, **kwargs)
     except Problem as problem:
@@ -61,5 +54,5 @@ def _answer_of(use_case: Callable[P, Answer], *args: P.args, **kwargs: P.kwargs)
         first_line = str(fault).partition("\n")[0]
         what_happened = f"{type(fault).__name__}: {first_line}."
         return Problem(
-            "SYSTEM_FAULT", what_happened, _remedy(fault), "Nothing that Geness had recorded is lost."
+            "SYSTEM_FAULT", what_happened, _remedy(fault), tr("Nothing that Geness had recorded is lost.")
         ).answer()

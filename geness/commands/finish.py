@@ -6,12 +6,11 @@ from pathlib import Path
 
 from geness.reports.answer import Row, Sections
 from geness.reports.four_runs import four_runs
-from geness.text import counted
-from geness.translation import translate
 from geness.tree import git
 from geness.tree.file_names import os_name
 from geness_protocols.proof.changes import Change
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr, tr_noop, tr_plural
 
 _MAX_LISTED_FILES = 10
 _PROJECT_FILES = (".geness/project.json", ".geness/config.yaml")
@@ -23,7 +22,7 @@ def finish_screen(root: Path, task: Task) -> Sections:
     if seen is None:
         return {}
     changes = [change for change in seen.changes if change.kind != "runner"]
-    rows = [*_summary_rows(changes), *_advice_rows(task), ("Report", f"{task.folder}/verification.md")]
+    rows = [*_summary_rows(changes), *_advice_rows(task), (tr_noop("Report"), f"{task.folder}/verification.md")]
     return {
         "runs": four_runs(seen, task.planning.baselines),
         "details": rows,
@@ -34,11 +33,12 @@ def finish_screen(root: Path, task: Task) -> Sections:
 def _summary_rows(changes: list[Change]) -> list[Row]:
     added = sum(change.lines_added for change in changes)
     removed = sum(change.lines_removed for change in changes)
-    rows = [("Changed", f"{translate(counted(len(changes), 'file'))}, +{added} -{removed}")]
+    files = tr_plural("{count:,} file", "{count:,} files", len(changes))
+    rows = [(tr_noop("Changed"), f"{files}, +{added} -{removed}")]
     for change in changes[:_MAX_LISTED_FILES]:
         rows.append(("", f"{change.path} +{change.lines_added} -{change.lines_removed}"))
     if len(changes) > _MAX_LISTED_FILES:
-        rows.append(("", translate("and {0} more", len(changes) - _MAX_LISTED_FILES)))
+        rows.append(("", tr("and {count} more", count=len(changes) - _MAX_LISTED_FILES)))
     return rows
 
 
@@ -48,7 +48,7 @@ def _advice_rows(task: Task) -> list[Row]:
     lines = [f"{mutant.path}:{mutant.line}" for mutant in task.run.strength.survivors]
     if not lines:
         return []
-    return [("Untested", translate("No test notices a deliberate fault in {0}.", ", ".join(lines)))]
+    return [(tr_noop("Untested"), tr("No test notices a deliberate fault in {lines}.", lines=", ".join(lines)))]
 
 
 def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
@@ -71,4 +71,4 @@ def _commit_commands(root: Path, task: Task, changes: list[Change]) -> str:
     present = [path for path in paths if os.path.lexists(root / os_name(path))]
     add = shlex.join([*program, "add", "--", *present])
     commit = shlex.join([*program, "commit", "-m", subject, "--", *paths])
-    return f"{translate('To commit it:')}\n  {add}\n  {commit}"
+    return f"{tr('To commit it:')}\n  {add}\n  {commit}"

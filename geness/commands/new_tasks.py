@@ -18,6 +18,7 @@ from geness.text import slug
 from geness_protocols.task.messages import BeginInterview, RequestDraft, SubmitContract
 from geness_protocols.task.state import Opening, Source
 from geness_protocols.value import normal
+from geness_protocols.wording import tr
 
 _MAX_CHARACTERS = 20_000
 # A stored view keeps only this much of a title.
@@ -28,7 +29,10 @@ def clean_text(text: str) -> str:
     """Returns what a user typed in a form that can be stored."""
     if len(text) > _MAX_CHARACTERS:
         raise bad_input(
-            f"That is longer than the limit of {_MAX_CHARACTERS:,} characters. Put it in a file, and name the file."
+            tr(
+                "That is longer than the limit of {max_characters:,} characters. Put it in a file, and name the file.",
+                max_characters=_MAX_CHARACTERS,
+            )
         )
     without_nulls = text.replace("\0", "")
     valid_unicode = without_nulls.encode(errors="replace").decode()

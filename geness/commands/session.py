@@ -23,6 +23,7 @@ from geness_protocols.config import UserConfig
 from geness_protocols.task.lifecycle import FINAL, Channel, Code, State
 from geness_protocols.task.messages import Message
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def run_session(caller: Caller, workspace: Workspace, task_id: str, goal: Goal, 
         raise with_task_details(workspace, task_id, problem) from None
     except KeyboardInterrupt:
         # The answer has no decision and no question, so that a terminal asks nothing more.
-        stopped = Problem(Code.NOT_COMPLETED, STOPPED, pending=None, interview=None)
+        stopped = Problem(Code.NOT_COMPLETED, tr(STOPPED), pending=None, interview=None)
         raise with_task_details(workspace, task_id, stopped) from None
 
     was_handed_over = is_running(workspace, task_id)

@@ -6,20 +6,21 @@ from typing import NamedTuple
 from geness.reports.answer import ReportData, ReportItemData
 from geness.reports.next_step import TaskCommand, command_of
 from geness.supervisor.context import TaskContext
-from geness.text import clipped, counted
+from geness.text import clipped
 from geness_protocols.proof.verdict import Result
 from geness_protocols.task import messages
 from geness_protocols.task.lifecycle import PendingKind, Stage, State
 from geness_protocols.task.progress import next_step, pending, stage
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr, tr_noop, tr_plural
 
 _LONGEST_TEXT = 120
 _NEXT_STAGES = {
-    TaskCommand.CONTRACT: "contract: agree on the criteria and the scope",
-    TaskCommand.PLAN: "plan: run the checks on the untouched tree, and plan the steps",
-    TaskCommand.IMPL: "impl: the worker builds it, and repairs what the checks find",
-    TaskCommand.VERIFY: "verify: Geness checks the work, once it is done",
-    TaskCommand.RESUME: "resume: go on from the last checkpoint",
+    TaskCommand.CONTRACT: tr_noop("contract: agree on the criteria and the scope"),
+    TaskCommand.PLAN: tr_noop("plan: run the checks on the untouched tree, and plan the steps"),
+    TaskCommand.IMPL: tr_noop("impl: the worker builds it, and repairs what the checks find"),
+    TaskCommand.VERIFY: tr_noop("verify: Geness checks the work, once it is done"),
+    TaskCommand.RESUME: tr_noop("resume: go on from the last checkpoint"),
 }
 _STAGE_DOCUMENTS: dict[Stage, str] = {
     "brief": "interview.md",
@@ -62,7 +63,7 @@ def report(context: TaskContext, message_types: set[str], ended: Stage) -> Repor
         "summary": list(_summary(task, ended)),
         "saved": document if (context.root / document).exists() else None,
         "items": list(_items(task, ended)),
-        "next": _NEXT_STAGES.get(command) if command else None,
+        "next": tr(_NEXT_STAGES[command]) if command in _NEXT_STAGES else None,
     }
 
 
@@ -75,52 +76,68 @@ def _features(task: Task, ended: Stage, message_types: set[str]) -> list[_Featur
     match ended:
         case "brief":
             return [
-                _Feature("interview", True),
-                _Feature("brief role", received(messages.InterviewerReplied)),
-                _Feature("audit by model", received(messages.InterviewAudited)),
+                _Feature(tr_noop("interview"), True),
+                _Feature(tr_noop("brief role"), received(messages.InterviewerReplied)),
+                _Feature(tr_noop("audit by model"), received(messages.InterviewAudited)),
             ]
         case "contract":
             return [
-                _Feature("QA by code", task.spec is not None),
-                _Feature("interview", task.ledger is not None),
-                _Feature("drafting role", received(messages.ContractDrafted)),
-                _Feature("QA by model", received(messages.ContractReviewed)),
+                _Feature(tr_noop("QA by code"), task.spec is not None),
+                _Feature(tr_noop("interview"), task.ledger is not None),
+                _Feature(tr_noop("drafting role"), received(messages.ContractDrafted)),
+                _Feature(tr_noop("QA by model"), received(messages.ContractReviewed)),
             ]
         case "plan":
             return [
-                _Feature("preflight", received(messages.PreflightRan)),
-                _Feature("plan role", received(messages.PlanProposed)),
-                _Feature("lessons", bool(task.planning.lessons)),
+                _Feature(tr_noop("preflight"), received(messages.PreflightRan)),
+                _Feature(tr_noop("plan role"), received(messages.PlanProposed)),
+                _Feature(tr_noop("lessons"), bool(task.planning.lessons)),
             ]
         case "impl" | "verify" | "done":
             runs = task.run.observation.runs if task.run.observation else ()
             acted = any(run.check.layer == "acting" for run in runs)
             return [
-                _Feature("worker", received(messages.WorkerFinished)),
-                _Feature("checks", received(messages.ChecksRan)),
-                _Feature("reviewer", received(messages.ChangeReviewed), "a verify role, to catch special-cased inputs"),
-                _Feature("audit", received(messages.EvidenceInspected)),
-                _Feature("acting checks", acted, "an acting check on the real thing"),
-                _Feature("sandbox", any(run.sandbox for run in runs)),
-                _Feature("lessons", bool(task.run.injected)),
+                _Feature(tr_noop("worker"), received(messages.WorkerFinished)),
+                _Feature(tr_noop("checks"), received(messages.ChecksRan)),
+                _Feature(
+                    tr_noop("reviewer"),
+                    received(messages.ChangeReviewed),
+                    tr("a verify role, to catch special-cased inputs"),
+                ),
+                _Feature(tr_noop("audit"), received(messages.EvidenceInspected)),
+                _Feature(tr_noop("acting checks"), acted, tr("an acting check on the real thing")),
+                _Feature(tr_noop("sandbox"), any(run.sandbox for run in runs)),
+                _Feature(tr_noop("lessons"), bool(task.run.injected)),
             ]
 
 
 def _summary(task: Task, ended: Stage) -> Iterator[str]:
     match ended:
         case "brief" if task.ledger:
-            decisions = counted(len(task.ledger.requirements), "decision")
-            yield f"The interview has {decisions} and {counted(len(task.ledger.facts), 'fact')}."
+            decisions = tr_plural("{count:,} decision", "{count:,} decisions", len(task.ledger.requirements))
+            yield tr(
+                "The interview has {decisions} and {facts}.",
+                decisions=decisions,
+                facts=tr_plural("{count:,} fact", "{count:,} facts", len(task.ledger.facts)),
+            )
             yield _approval(task, "restatement")
         case "contract" if task.spec:
             contract = task.contract
-            yield f"Required criteria: {len(contract.required)} of {len(contract.acceptance_criteria)}."
-            yield f"Contract QA: {task.spec.qa_verdict}."
+            yield tr(
+                "Required criteria: {required} of {acceptance_criteria}.",
+                required=len(contract.required),
+                acceptance_criteria=len(contract.acceptance_criteria),
+            )
+            yield tr("Contract QA: {qa_verdict}.", qa_verdict=task.spec.qa_verdict)
             yield _approval(task, "contract")
         case "plan":
             if task.current_plan:
-                steps = counted(len(task.current_plan.steps), "step")
-                yield f"The plan has {steps}, and preflight ran {counted(len(task.planning.baselines), 'check')}."
+                steps = tr_plural("{count:,} step", "{count:,} steps", len(task.current_plan.steps))
+                yield tr(
+                    "The plan has {steps}, and preflight ran {checks}.",
+                    steps=steps,
+                    checks=tr_plural("{count:,} check", "{count:,} checks", len(task.planning.baselines)),
+                )
             yield _approval(task, "plan")
         case "impl" | "verify" | "done":
             yield from _summary_of_run(task)
@@ -131,22 +148,33 @@ def _approval(task: Task, kind: PendingKind) -> str:
     if kind == "restatement":
         receipt = next((each for each in reversed(task.receipts) if each.kind == kind), None)
     if receipt is None:
-        return f"The {kind} is not approved."
-    return f"The {kind} is approved by {receipt.actor} ({receipt.channel})."
+        return tr("The {kind} is not approved.", kind=tr(kind))
+    return tr(
+        "The {kind} is approved by {actor} ({channel}).", kind=tr(kind), actor=receipt.actor, channel=receipt.channel
+    )
 
 
 def _summary_of_run(task: Task) -> Iterator[str]:
     run = task.run
     if run.verdict:
         passed = sum(result.verdict == "PASS" for result in run.verdict.criteria)
-        yield f"The verdict is {run.verdict.outcome}: {passed} of {len(run.verdict.criteria)} criteria pass."
+        yield tr(
+            "The verdict is {outcome}: {passed} of {count} criteria pass.",
+            outcome=run.verdict.outcome,
+            passed=passed,
+            count=len(run.verdict.criteria),
+        )
     if run.attempts and task.current_plan:
-        steps = f"{len(run.done_steps)} of {counted(len(task.current_plan.steps), 'step')}"
-        yield f"The worker finished {steps} in {counted(len(run.attempts), 'attempt')}."
+        yield tr(
+            "The worker finished {done} of {steps} in {attempts}.",
+            done=len(run.done_steps),
+            steps=tr_plural("{count:,} step", "{count:,} steps", len(task.current_plan.steps)),
+            attempts=tr_plural("{count:,} attempt", "{count:,} attempts", len(run.attempts)),
+        )
     if run.observation:
-        yield f"{counted(len(run.observation.changes), 'file')} changed."
+        yield tr_plural("{count:,} file changed.", "{count:,} files changed.", len(run.observation.changes))
     if task.blocker:
-        yield f"It stopped ({task.blocker.category}), and won't try again by itself."
+        yield tr("It stopped ({category}), and won't try again by itself.", category=tr(task.blocker.category))
 
 
 def _item(name: str, result: Result, text: str) -> ReportItemData:

@@ -14,6 +14,7 @@ from geness_protocols.proof.evidence import Observation
 from geness_protocols.task.lifecycle import Stage, State
 from geness_protocols.task.progress import pending, stage
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr, tr_noop
 
 _LONGEST_DIFF = 20_000
 _MAX_CHANGES = 50
@@ -64,28 +65,28 @@ def task_details(task: Task) -> Iterator[Row]:
     """Yields the rows of `gee status --verbose`."""
     profile = task.profile.name
     if task.opening.fallback:
-        yield "Profile", f"{profile} {task.opening.fallback}"
+        yield tr_noop("Profile"), f"{profile} {task.opening.fallback}"
     else:
-        yield "Profile", profile
+        yield tr_noop("Profile"), profile
     for host in task.hosts:
-        yield "Host", str(host)
-    yield "Documents", task.folder
+        yield tr_noop("Host"), str(host)
+    yield tr_noop("Documents"), task.folder
     if memory := describe_memory(task.planning):
-        yield "Memory", memory
+        yield tr_noop("Memory"), memory
     for receipt in task.receipts:
-        yield "Approved", f"{receipt.kind} {receipt.digest[:_SHORT_DIGEST_LENGTH]} by {receipt}"
+        yield tr_noop("Approved"), f"{receipt.kind} {receipt.digest[:_SHORT_DIGEST_LENGTH]} by {receipt}"
     for attempt in task.run.attempts:
-        outcome = attempt.outcome or "under way"
+        outcome = tr(attempt.outcome) if attempt.outcome else tr("under way")
         yield f"Attempt {attempt.number}", f"{outcome} ({attempt.usage}) {attempt.summary}".strip()
     if task.run.observation:
         yield from _observation_details(task.run.observation)
-    yield "Used", str(task.usage)
+    yield tr_noop("Used"), str(task.usage)
 
 
 def _observation_details(observation: Observation) -> Iterator[Row]:
     for run in observation.last_runs:
         yield run.check.owner, f"$ {run.check.command}  → {run} ({run.evidence})"
     for change in observation.changes[:_MAX_CHANGES]:
-        yield "Changed", f"{change.path} ({change.how})"
+        yield tr_noop("Changed"), f"{change.path} ({tr(change.how)})"
     if len(observation.changes) > _MAX_CHANGES:
-        yield "Changed", f"and {len(observation.changes) - _MAX_CHANGES} more"
+        yield tr_noop("Changed"), tr("and {count} more", count=len(observation.changes) - _MAX_CHANGES)

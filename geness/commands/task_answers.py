@@ -12,6 +12,7 @@ from geness.store.home import Workspace
 from geness.store.undone_edits import UndoneEdits
 from geness.store.views import View
 from geness.tree.hashing import hash_in
+from geness_protocols.wording import tr
 
 _MAX_NAMED = 5
 
@@ -42,7 +43,7 @@ def _stored_reasons(view: View) -> list[str]:
     if view["note"]:
         return [view["note"]]
     if command_of(view["next"]) is TaskCommand.VERIFY:
-        return ["No worker is set, so the work is yours to do.", *filter(None, [instructions])]
+        return [tr("No worker is set, so the work is yours to do."), *filter(None, [instructions])]
     return []
 
 
@@ -60,8 +61,10 @@ def _still_undone(workspace: Workspace, view: View) -> list[str]:
 def _undone_warning(paths: list[str]) -> str:
     names = ", ".join(paths[:_MAX_NAMED])
     if len(paths) > _MAX_NAMED:
-        names = f"{names} and {len(paths) - _MAX_NAMED} more"
-    return f"The worker undid or removed content of {names}. Geness kept it, and `gee restore` brings it back."
+        names = tr("{names} and {count} more", names=names, count=len(paths) - _MAX_NAMED)
+    return tr(
+        "The worker undid or removed content of {names}. Geness kept it, and `gee restore` brings it back.", names=names
+    )
 
 
 def _falls_short(view: View, goal: Goal) -> bool:
@@ -83,7 +86,7 @@ def describe_task(workspace: Workspace, task_id: str, goal: Goal = Goal.NONE) ->
         task["running"] = was_running or is_running(workspace, task_id)
         if not task["running"]:
             step = "gee resume"
-            reasons = [f"Its process ended before it could {task['doing']}."]
+            reasons = [tr("Its process ended before it could {doing}.", doing=tr(task["doing"] or ""))]
 
     answer = clear(*reasons, next=unambiguous_step(workspace, task_id, step), task=task, pending=view["pending"])
     if view["interview"]:
@@ -96,7 +99,7 @@ def describe_task(workspace: Workspace, task_id: str, goal: Goal = Goal.NONE) ->
     if _falls_short(view, goal):
         answer["decision"] = "HOLD"
         answer["code"] = view["hold"][0] if view["hold"] else "NOT_COMPLETED"
-        answer["reasons"] = reasons or [f"The task is {task['state']}."]
+        answer["reasons"] = reasons or [tr("The task is {state}.", state=task["state"])]
     return answer
 
 

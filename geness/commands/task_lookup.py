@@ -7,6 +7,7 @@ from geness.reports.answer import TaskLineData, is_finished
 from geness.store import lease, views
 from geness.store.home import Workspace
 from geness.store.views import View
+from geness_protocols.wording import tr
 
 # The project's folder as the user gave it. With None, it is found from the working directory.
 Root = str | Path | None
@@ -25,31 +26,33 @@ def _choice_required(reason: str, candidates: list[View], total: int) -> Problem
     problem = Problem("TASK_CHOICE_REQUIRED", reason, next="gee tasks", tasks=choices)
     left_out = total - len(choices)
     if left_out > 0:
-        problem.sections["warnings"] = [f"The list leaves out {left_out} more. `gee tasks` shows them all."]
+        problem.sections["warnings"] = [
+            tr("The list leaves out {left_out} more. `gee tasks` shows them all.", left_out=left_out)
+        ]
     return problem
 
 
 def _named_task(workspace: Workspace, name: str) -> View:
     candidates = views.named(workspace, name)
     if not candidates:
-        reason = f"No task here is named {name}. One that came through Git needs `gee contract TASK`."
+        reason = tr("No task here is named {name}. One that came through Git needs `gee contract TASK`.", name=name)
         raise bad_input(reason, next="gee tasks")
 
     # When a slug has been used more than once, it means the task that is not finished.
     unfinished = [view for view in candidates if view["slug"] == name and not is_finished(view["task"])]
     candidates = unfinished or candidates
     if len(candidates) > 1:
-        raise _choice_required(f"Several tasks fit {name}. Name one.", candidates, len(candidates))
+        raise _choice_required(tr("Several tasks fit {name}. Name one.", name=name), candidates, len(candidates))
     return candidates[0]
 
 
 def _default_task(workspace: Workspace) -> View:
     candidates = views.unfinished(workspace) or views.last_finished(workspace)
     if not candidates:
-        raise Problem("WRONG_STAGE", "There is no task yet.", next=FIRST_STEP)
+        raise Problem("WRONG_STAGE", tr("There is no task yet."), next=FIRST_STEP)
     if len(candidates) > 1:
         total = views.count_unfinished(workspace)
-        raise _choice_required("Several tasks are unfinished. Name one.", candidates, total)
+        raise _choice_required(tr("Several tasks are unfinished. Name one."), candidates, total)
     return candidates[0]
 
 

@@ -17,6 +17,7 @@ from geness_protocols.proof.check import all_checks
 from geness_protocols.proof.policy import CriterionPolicy
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.value import listed, normal
+from geness_protocols.wording import tr
 
 TASKS_FOLDER = ".geness/tasks"
 
@@ -78,17 +79,25 @@ def folders_named(root: Path, name: str) -> list[Path]:
 def find_folder(root: Path, name: str) -> Path:
     folders = folders_named(root, name)
     if not folders:
-        raise bad_input(f"No task in {TASKS_FOLDER} is named {name}.", next="gee tasks")
+        raise bad_input(
+            tr("No task in {tasks_folder} is named {name}.", tasks_folder=TASKS_FOLDER, name=name), next="gee tasks"
+        )
     if len(folders) > 1:
         names = listed([folder.name for folder in folders], 5)
-        raise Problem(Code.TASK_CHOICE_REQUIRED, f"Several tasks fit {name}: {names}.", next="gee tasks")
+        raise Problem(
+            Code.TASK_CHOICE_REQUIRED,
+            tr("Several tasks fit {name}: {names}.", name=name, names=names),
+            next="gee tasks",
+        )
     return folders[0]
 
 
 def find_completed(root: Path, name: str) -> CompletedTask:
     task = read_completed(root, find_folder(root, name))
     if task is None:
-        raise Problem(Code.WRONG_STAGE, f"The documents of {name} don't say that it is completed.", next="gee tasks")
+        raise Problem(
+            Code.WRONG_STAGE, tr("The documents of {name} don't say that it is completed.", name=name), next="gee tasks"
+        )
     return task
 
 
@@ -124,14 +133,14 @@ def read_completed(root: Path, folder: Path) -> CompletedTask | None:
     stated = YamlDocument.of_document(text("spec.md"), name("spec.md")).data
     if proof is None or proof.completed_at is None:
         if stated.get("status") == "completed":
-            raise bad_input("spec.md says completed, and verification.md holds no proof.")
+            raise bad_input(tr("spec.md says completed, and verification.md holds no proof."))
         return None
     contract = parse_contract(text("spec.md"), name("spec.md"), Profile())
     plan = parse_plan(text("plan.md"), name("plan.md"))
     if not contract.digest == proof.contract_digest == stated.get("contract_digest"):
-        raise bad_input("The contract changed after the task completed.")
+        raise bad_input(tr("The contract changed after the task completed."))
     if plan.digest_under(contract) != proof.plan_digest:
-        raise bad_input("The plan changed after the task completed.")
+        raise bad_input(tr("The plan changed after the task completed."))
     return CompletedTask(folder.name, contract, plan, _confirmed(root, proof, _report_text(folder / "run.md")))
 
 
@@ -145,10 +154,12 @@ def _confirmed(root: Path, proof: Proof | FirstProof, run_report: str) -> Proof:
     """Returns the proof in today's format, with only those decisions of the user's that `run.md` records too."""
     if isinstance(proof, FirstProof):
         if DECISIONS_MARKER in run_report:
-            raise bad_input("verification.md has the first release's record, although a later release wrote run.md.")
+            raise bad_input(
+                tr("verification.md has the first release's record, although a later release wrote run.md.")
+            )
         if "\n- changes `" not in run_report:
             proof = proof.replace(accepted={})
         return proof.upgraded(partial(hash_in, root))
     if proof.decisions_marker not in run_report:
-        raise bad_input("verification.md names decisions of the user's that run.md doesn't record.")
+        raise bad_input(tr("verification.md names decisions of the user's that run.md doesn't record."))
     return proof

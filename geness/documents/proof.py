@@ -127,7 +127,7 @@ def proof_of(task: Task, users_edits: Sequence[str], portable: Callable[[str], s
         known_failures=known_failures,
         accepted=tuple(sorted(map(portable, accepted))),
         overruled=tuple(map(portable, task.run.overruled)),
-        superseded=tuple(each.name for each in seen.broken_criteria if each.objection.key in task.run.overruled),
+        superseded=tuple(each.name for each in seen.broken_criteria if each.key in task.run.overruled),
         reviewed=task.run.review is not None,
         source={change.path: f"{_short_hash(change)} {change.patch_id}" for change in source[:_MAX_SOURCE_FILES]},
         source_left_out=len(source[_MAX_SOURCE_FILES:]),

@@ -6,6 +6,7 @@ from geness.problem import bad_input
 from geness.process.secrets import Redactor
 from geness_protocols.agreement.contract import Contract
 from geness_protocols.value import Value
+from geness_protocols.wording import tr
 
 V = TypeVar("V", bound=Value)
 
@@ -40,7 +41,13 @@ def refuse_secrets(text: str, name: str, redactor: Redactor) -> None:
     """Refuses a contract or plan that holds a secret, because it goes into the repository as it is."""
     line = redactor.first_secret_line(text)
     if line is not None:
-        raise bad_input(f"{name}:{line}: this holds a secret. Remove it, or read it from an environment variable.")
+        raise bad_input(
+            tr(
+                "{name}:{line}: this holds a secret. Remove it, or read it from an environment variable.",
+                name=name,
+                line=line,
+            )
+        )
 
 
 def redactor_for(contract: Contract, redactor: Redactor) -> Redactor:

@@ -10,17 +10,12 @@ from jinja2.bccache import Bucket
 from geness import __version__
 from geness.documents.escaping import block, cell, code, data, prose, sentence
 from geness.store.home import home, make_private_folder
-from geness.translation import translate, translate_if_built_in
-from geness.translation.language import user_language
+from geness_protocols.wording import current_language, tr
 
 
 def render(template: str, **context: Any) -> str:
     """Renders a template of `geness_templates`, named without its `.j2`."""
     return _environment().get_template(f"{template}.j2").render(context)
-
-
-def _translated(message: object) -> str:
-    return translate(str(message))
 
 
 @cache
@@ -34,8 +29,8 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(prose=prose, code=code, cell=cell, block=block, data=data)
-    environment.filters.update(sentence=sentence, translated=_translated, if_built_in=translate_if_built_in)
-    environment.globals.update(_=translate, user_language=user_language)
+    environment.filters.update(sentence=sentence)
+    environment.globals.update(_=tr, current_language=current_language)
     return environment
 
 

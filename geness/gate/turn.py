@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from geness_protocols.wording import tr
+
 MAX_BLOCKS = 2
 # Every block begins with this, so that it is known again where a host hands it to the prompt hook.
 BLOCK_TAG = "[Geness gate]"
@@ -53,7 +55,9 @@ def at_stop(turn: Turn, verdict: Verdict | None, is_own_work: bool = True) -> tu
     """Decides whether the agent may stop. There is no verdict if the tree is as it was at the prompt."""
     if verdict is None:
         was_just_sent_back = bool(turn.blocked) and not turn.is_over
-        message = "The agent undid the change that was sent back, so nothing has changed." if was_just_sent_back else ""
+        message = (
+            tr("The agent undid the change that was sent back, so nothing has changed.") if was_just_sent_back else ""
+        )
         return turn._replace(verdict=None, is_over=True), Reply(message=message)
     has_been_told = turn.is_over and turn.verdict and turn.verdict.tree == verdict.tree
     if has_been_told and verdict.outcome != "not run":

@@ -30,6 +30,7 @@ from geness.languages.syntax import (
     unwrap,
 )
 from geness.languages.values import Values
+from geness_protocols.wording import tr
 
 # A comparison is inverted rather than moved by one, because a moved boundary often computes the same result.
 _INVERSES = {
@@ -75,9 +76,11 @@ def choose_mutations(language: Mutations, root: Node, lines: Collection[int]) ->
 
 def _describe(rank: _Rank, target: Node, replacement: bytes) -> Mutation:
     if rank is _Rank.CALL:
-        description = f"removed `{target.text}`"
+        description = tr("removed `{code}`", code=target.text)
     else:
-        description = f"changed `{target.text}` to `{replacement.decode(errors='backslashreplace')}`"
+        description = tr(
+            "changed `{old}` to `{new}`", old=target.text, new=replacement.decode(errors="backslashreplace")
+        )
     return Mutation(target.line, target.start, target.end, replacement, description)
 
 

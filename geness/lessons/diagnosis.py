@@ -19,6 +19,7 @@ from geness_protocols.lesson import REVIEW, Failure
 from geness_protocols.proof.check import CheckRun, Test
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.verdict import Objection
+from geness_protocols.wording import ENGLISH, speaking
 
 _MOST_PER_RUN = 3
 _LONGEST_RULE = 300
@@ -88,6 +89,7 @@ class Diagnosis:
                 calls |= declared.calls
         return calls
 
+    @speaking(ENGLISH)
     def of_output(self, run: CheckRun, if_silent: str = "") -> list[Failure]:
         """For a check with no report. `if_silent` stands for the output of one that prints nothing."""
         command = run.check.command
@@ -123,13 +125,14 @@ class Diagnosis:
             previous = line
 
     def of_finding(self, finding: Objection) -> Failure:
+        text = finding.english or finding.text
         failure = Failure(
             phase="verify",
             module=finding.path,
             symbol=self._function_at(finding.path, finding.line) or finding.name,
             kind=finding.rule.replace("_", " "),
-            violated=normalised(finding.text),
-            check=finding.text,
+            violated=normalised(text),
+            check=text,
         )
         if finding.rule == "review":
             return failure.replace(command=REVIEW)

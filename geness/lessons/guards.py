@@ -23,6 +23,7 @@ from geness_protocols.lesson import GuardTried, Lesson, Thresholds
 from geness_protocols.proof.check import Check
 from geness_protocols.proof.policy import History, Policy
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 
 async def try_guard(workspace: Workspace, config: UserConfig, lesson: Lesson, command: str) -> GuardTried:
@@ -49,7 +50,7 @@ async def try_guard(workspace: Workspace, config: UserConfig, lesson: Lesson, co
 
 
 def _no_faulty_code() -> Problem:
-    return Problem(Code.GUARD_UNPROVEN, "The faulty code is no longer kept, so no guard can be tried.")
+    return Problem(Code.GUARD_UNPROVEN, tr("The faulty code is no longer kept, so no guard can be tried."))
 
 
 async def _try_guard(session: CheckSession, guard: Check) -> GuardTried:

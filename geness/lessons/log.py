@@ -16,6 +16,7 @@ from geness.problem import Problem
 from geness.store.files import owner_only, write_private
 from geness.store.locks import locked
 from geness.store.migrations import refuse_newer
+from geness_protocols.wording import tr
 
 T = TypeVar("T")
 
@@ -98,13 +99,13 @@ class LessonLog:
         except FileNotFoundError:
             data = b""
         except OSError as error:
-            raise _unavailable(f"{self.log} can't be read ({error.strerror}).") from None
+            raise _unavailable(tr("{log} can't be read ({strerror}).", log=self.log, strerror=error.strerror)) from None
         *lines, last = data.split(b"\n")
         if _parse_line(last) is not None:
             lines.append(last)
             last = b""
         if not lines and not _LINE_START.startswith(last[: len(_LINE_START)]):
-            raise _unavailable(f"{self.log} is damaged at line 1.")
+            raise _unavailable(tr("{log} is damaged at line 1.", log=self.log))
         return _LogContent(lines=[line for line in lines if line.strip()], partial_line=last)
 
     def _parse_lines(self, lines: Sequence[bytes]) -> list[ChangeRecord]:
@@ -112,7 +113,7 @@ class LessonLog:
         for number, line in enumerate(lines, start=1):
             change = _parse_line(line)
             if change is None:
-                raise _unavailable(f"{self.log} is damaged at line {number}.")
+                raise _unavailable(tr("{log} is damaged at line {number}.", log=self.log, number=number))
             changes.append(change)
         return changes
 
@@ -161,7 +162,14 @@ class LessonLog:
         if content.partial_line:
             found_lines += 1
         if found_lines < expected_lines:
-            raise _unavailable(f"{self.log} has lost lines: it had {expected_lines}, and has {len(changes)}.")
+            raise _unavailable(
+                tr(
+                    "{log} has lost lines: it had {expected_lines}, and has {count}.",
+                    log=self.log,
+                    expected_lines=expected_lines,
+                    count=len(changes),
+                )
+            )
         self._index.delete()
         lessons = [change["lesson"] for change in changes]
         self._index.add(lessons, LogState(self._stamp(), len(changes)))
@@ -172,7 +180,7 @@ def _parse_line(line: bytes) -> ChangeRecord | None:
     """Returns the change on a line, or None if the line is damaged."""
     try:
         change: ChangeRecord = json.loads(line)
-        refuse_newer("The lesson log", change["schema_version"])
+        refuse_newer(tr("The lesson log"), change["schema_version"])
         lesson = change["lesson"]
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
@@ -182,5 +190,5 @@ def _parse_line(line: bytes) -> ChangeRecord | None:
 
 
 def _unavailable(reason: str) -> Problem:
-    remedy = "Restore it from a backup, or go on with the lines that can be read."
+    remedy = tr("Restore it from a backup, or go on with the lines that can be read.")
     return Problem("MEMORY_UNAVAILABLE", reason, remedy, next="gee lessons rebuild --salvage")

@@ -11,6 +11,7 @@ from geness.lessons.records import RECALLED, LessonRecord, LessonSummary
 from geness.store.home import Workspace
 from geness.store.locks import locked
 from geness.text import clipped
+from geness_protocols.wording import tr
 
 MAX_RECALLED = 3
 _MAX_RANKED = 10  # So many of the best matches by their words are then ordered by their scopes.
@@ -61,7 +62,7 @@ class Memory:
         lessons: list[LessonRecord] = []
         if fingerprints:
             for lesson in self.proven.where(id=fingerprints, status=RECALLED):
-                lesson["why"] = "the same failure is seen now"
+                lesson["why"] = tr("the same failure is seen now")
                 lessons.append(lesson)
         matches = self.proven.search(text, within, _MAX_RANKED)
         for lesson in matches:
@@ -95,14 +96,14 @@ def _named_symbol(lesson: LessonRecord, text: str) -> str | None:
 def _why(lesson: LessonRecord, text: str, task_type: str | None) -> str:
     symbol = _named_symbol(lesson, text)
     if symbol:
-        return f"the request names {clipped(symbol, 80)}"
+        return tr("the request names {symbol}", symbol=clipped(symbol, 80))
     if task_type in lesson.get("task_types", []):
-        return f"it comes from a related task of the same type ({task_type})"
+        return tr("it comes from a related task of the same type ({task_type})", task_type=task_type)
     rule = search_terms.word_terms(lesson["actual_rule"])
     shared = [term for term in search_terms.word_terms(text) if term in rule]
     if shared:
-        return f"it shares words with the request: {clipped(', '.join(shared[:3]), 60)}"
-    return "its files or its trigger fit the request"
+        return tr("it shares words with the request: {shared}", shared=clipped(", ".join(shared[:3]), 60))
+    return tr("its files or its trigger fit the request")
 
 
 def _fit_to_budget(lessons: Iterable[LessonRecord]) -> list[LessonSummary]:

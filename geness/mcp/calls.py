@@ -31,8 +31,10 @@ from geness.reports.answer import DIGEST_LABEL, Answer, Row, add_warnings, is_er
 from geness.reports.approval_screens import QUESTIONS
 from geness.reports.next_step import TaskCommand, command_of
 from geness.text import clipped
+from geness.translation import use_users_language
 from geness_protocols.replies import Gap
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr, tr_noop
 
 P = ParamSpec("P")
 # What the user filled in on a form. It is empty if they declined, or if the host showed them nothing.
@@ -53,7 +55,7 @@ _MAX_ATTEMPTS = 100
 
 def _require_absolute(root: str) -> None:
     if not os.path.isabs(root):
-        raise bad_input("`root` must be the absolute path of the project's folder.")
+        raise bad_input(tr("`root` must be the absolute path of the project's folder."))
 
 
 def _call(tool: Callable[Concatenate[Caller, P], Answer], root: str, *args: P.args, **kwargs: P.kwargs) -> Answer:
@@ -80,6 +82,7 @@ async def serve_proof(root: str, base: str | None, refactor: bool) -> CallToolRe
         _require_absolute(root)
         return await proofs.run_or_rejoin(root, ProofOptions(base, refactor=refactor), _LONGEST_WAIT)
 
+    use_users_language()
     call = asyncio.create_task(prove())
     with suppress(Exception):  # `call_safely` turns it into an answer.
         await call
@@ -140,7 +143,9 @@ def status(caller: Caller, task: str | None, wait_seconds: int, show: str) -> An
 
 def _note_left_out(result: Answer, count: int, command: str) -> None:
     if count > 0:
-        add_warnings(result, [f"The list leaves out {count} more. `{command}` shows them all."])
+        add_warnings(
+            result, [tr("The list leaves out {count} more. `{command}` shows them all.", count=count, command=command)]
+        )
 
 
 def _newest_tasks(caller: Caller) -> Answer:
@@ -169,7 +174,7 @@ def answer(
     if not texts and action in ("defer", "dismiss"):
         texts = [""] * len(ids)
     if not ids or len(texts) != len(ids):
-        raise bad_input("Give one text for each id.")
+        raise bad_input(tr("Give one text for each id."))
 
     for index, (subject, text) in enumerate(zip(ids, texts, strict=True)):
         try:
@@ -180,7 +185,11 @@ def answer(
         except Problem as problem:
             if index == 0:
                 raise
-            progress = f"Recorded: {', '.join(ids[:index])}. Not recorded: {', '.join(ids[index:])}."
+            progress = tr(
+                "Recorded: {ids}. Not recorded: {other_ids}.",
+                ids=", ".join(ids[:index]),
+                other_ids=", ".join(ids[index:]),
+            )
             raise problem.with_reasons(*problem.reasons, progress) from None
     return result
 
@@ -196,7 +205,9 @@ def refined_answer(
     constraints: list[str],
 ) -> Answer:
     if len(ids) != 1 or len(texts) != 1 or action != "answer":
-        raise bad_input("A decision refines one answer of the user's. Give one id, and their own words as its text.")
+        raise bad_input(
+            tr("A decision refines one answer of the user's. Give one id, and their own words as its text.")
+        )
     return interviews.refined_answer(caller, task, ids[0], texts[0], decision, reason, constraints)
 
 
@@ -223,7 +234,7 @@ def amend(caller: Caller, task: str | None, words: str) -> Answer:
 
 def import_spec(caller: Caller, path: str, only: list[str], dry_run: bool) -> Answer:
     if not path.strip():
-        raise bad_input("`only` and `dry_run` need `spec`, the path of the spec to import.")
+        raise bad_input(tr("`only` and `dry_run` need `spec`, the path of the spec to import."))
     use_case = importing.preview if dry_run else importing.import_spec
     result = use_case(caller, Path(path), only)
     imported = result["import"]
@@ -233,7 +244,7 @@ def import_spec(caller: Caller, path: str, only: list[str], dry_run: bool) -> An
             requirement["scenarios"] = [clipped(text, _LONGEST_SPEC_TEXT) for text in requirement["scenarios"]]
         for statement in imported["rules"] + imported["left_out"]:
             statement["text"] = clipped(statement["text"], _LONGEST_SPEC_TEXT)
-        add_warnings(result, ["The texts are cut short in this reply. The spec's files have them in full."])
+        add_warnings(result, [tr("The texts are cut short in this reply. The spec's files have them in full.")])
     return result
 
 
@@ -277,10 +288,10 @@ def control(caller: Caller, task: str | None, action: ControlAction, value: str)
         case "profile":
             return run_control.reopen(caller, task, "contract", value or "auto")
         case "attempts":
-            with _if_approval_required("Only the user can grant attempts. Call `approve` to ask them."):
+            with _if_approval_required(tr("Only the user can grant attempts. Call `approve` to ask them.")):
                 return run_control.resume(caller, task, attempts=_parse_attempts(value))
         case "snapshot":
-            with _if_approval_required("Only the user can grant a snapshot. Call `approve` to ask them."):
+            with _if_approval_required(tr("Only the user can grant a snapshot. Call `approve` to ask them.")):
                 return run_control.resume(caller, task, snapshot=True)
 
 
@@ -288,13 +299,18 @@ def cancel_question(root: str, name: str | None) -> Question | None:
     task = _call(status, root, name, 0, "").get("task")
     if not task or is_finished(task):
         return None
-    rows = [("Task", task["title"]), ("Effect", "It can't be resumed. The work in the tree stays.")]
-    return Question("Cancel this task for good?", task["id"], rows)
+    rows = [
+        (tr_noop("Task"), task["title"]),
+        (tr_noop("Effect"), tr("It can't be resumed. The work in the tree stays.")),
+    ]
+    return Question(tr("Cancel this task for good?"), task["id"], rows)
 
 
 def keep_task(caller: Caller, name: str | None, why_unanswered: str | None) -> Answer:
     task = status(caller, name, 0, "").get("task")
-    reason = "The user didn't agree to cancel the task, so it stays as it is. They can cancel it in their own terminal."
+    reason = tr(
+        "The user didn't agree to cancel the task, so it stays as it is. They can cancel it in their own terminal."
+    )
     reasons = filter(None, [why_unanswered, reason])
     step = f"gee cancel {task['id']}" if task else "gee cancel"
     raise Problem(Code.USER_APPROVAL_REQUIRED, *reasons, next=step, task=task)
@@ -308,13 +324,13 @@ def _parse_stage(value: str) -> run_control.ReopenStage:
             return "contract"
         case "plan":
             return "plan"
-    raise bad_input("For reopen, `value` is brief, contract or plan.")
+    raise bad_input(tr("For reopen, `value` is brief, contract or plan."))
 
 
 def _parse_attempts(value: str) -> int:
     if value.isdecimal() and 1 <= int(value) <= _MAX_ATTEMPTS:
         return int(value)
-    raise bad_input(f"For attempts, `value` is a number from 1 to {_MAX_ATTEMPTS}.")
+    raise bad_input(tr("For attempts, `value` is a number from 1 to {max_attempts}.", max_attempts=_MAX_ATTEMPTS))
 
 
 def _first_lessons(caller: Caller) -> Answer:
@@ -337,7 +353,7 @@ def lessons(
     elif form.get("decision") == "approve":
         result = lesson_service.curate(replace(caller, channel="elicitation"), name, action, text)
     else:
-        reason = "Only the user can change a lesson, here or in their own terminal."
+        reason = tr("Only the user can change a lesson, here or in their own terminal.")
         reasons = filter(None, [why_unanswered, reason])
         raise Problem(Code.USER_APPROVAL_REQUIRED, *reasons, next=lesson_service.command_for(action, name, text))
     return result
@@ -351,10 +367,10 @@ def lesson_question(root: str, action: LessonAction, name: str, text: str | None
     if not found:
         return None
     lesson = found[0]
-    rows = [("Lesson", lesson["actual_rule"])]
+    rows = [(tr_noop("Lesson"), lesson["actual_rule"])]
     if text:
-        rows.append(("With", text))
-    return Question(f"{action.capitalize()} this lesson?", lesson["id"], rows)
+        rows.append((tr_noop("With"), text))
+    return Question(tr("{action} this lesson?", action=action.capitalize()), lesson["id"], rows)
 
 
 def pending_question(root: str, name: str | None) -> Question | None:
@@ -371,7 +387,7 @@ def pending_question(root: str, name: str | None) -> Question | None:
     diff = result.get("text") or ""
     rows += [("", line) for line in diff.splitlines()]
     kind = pending["kind"]
-    return Question(QUESTIONS[kind], digest, rows, task["id"], kind, pending.get("subject", ""))
+    return Question(tr(QUESTIONS[kind]), digest, rows, task["id"], kind, pending.get("subject", ""))
 
 
 def approve(
@@ -387,7 +403,7 @@ def approve(
             user = replace(user, background_wait=_RUN_WAIT)
         return approvals.approve(user, question.task, question.subject)
     if decision == "not now":
-        with _if_approval_required("The user said not now. Ask what they want changed, and leave it waiting."):
+        with _if_approval_required(tr("The user said not now. Ask what they want changed, and leave it waiting.")):
             return approvals.approve(caller, task, None)
     try:
         return approvals.approve(caller, task, None)

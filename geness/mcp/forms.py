@@ -20,8 +20,9 @@ from mcp.server.mcpserver import (
 )
 from pydantic import ConfigDict, Field, create_model
 
+from geness.reports.style import shown_label
 from geness.text import visible, width
-from geness.translation import translate, translate_label
+from geness_protocols.wording import tr, tr_noop
 
 # A label and a text. A row with an empty label continues the one before it.
 Row = tuple[str, str]
@@ -29,8 +30,8 @@ Row = tuple[str, str]
 Fields = dict[str, Any]
 
 # Why a form that was sent brought no result.
-REFUSED = "The host refused to show the form."
-INVALID_REPLY = "The form came back with no decision, so the host may not have shown it."
+REFUSED = tr_noop("The host refused to show the form.")
+INVALID_REPLY = tr_noop("The form came back with no decision, so the host may not have shown it.")
 
 _MAX_LINES = 200
 _MAX_LABEL_LENGTH = 12
@@ -74,7 +75,7 @@ def form_for_client(client_name: str, asked: Question) -> Elicit[Any] | None:
 
     # The subject is part of the message, because MCP accepts an answer only for the very form that it was given to.
     sections = _sections(asked)
-    title = translate(asked.title)
+    title = asked.title
     decision_fields = _decision_fields(asked)
     layout = hosts.form_layout(client_name)
     match layout:
@@ -96,10 +97,10 @@ def _decision_fields(asked: Question) -> Fields:
     """The choices are the same in every language, since clients send them back. A translated title explains them."""
     if asked.kind == "observation":
         return {
-            "decision": (Literal["fail", "pass"], Field(title=translate("You found"))),
-            "note": (str, Field(title=translate("You saw"))),
+            "decision": (Literal["fail", "pass"], Field(title=tr("You found"))),
+            "note": (str, Field(title=tr("You saw"))),
         }
-    return {"decision": (Literal["not now", "approve"], Field(title=translate("Decision")))}
+    return {"decision": (Literal["not now", "approve"], Field(title=tr("Decision")))}
 
 
 def why_unanswered(result: ElicitationResult[Any]) -> str | None:
@@ -109,11 +110,11 @@ def why_unanswered(result: ElicitationResult[Any]) -> str | None:
     """
     match result:
         case DeclinedElicitation():
-            return "The form was declined, by the user or by a host that refused to show it."
+            return tr("The form was declined, by the user or by a host that refused to show it.")
         case CancelledElicitation():
-            return "The form was cancelled, by the user or by a host that couldn't show it."
+            return tr("The form was cancelled, by the user or by a host that couldn't show it.")
         case AcceptedElicitation(data=None):
-            return "No form was shown, because this client has no forms or the text is too long for them."
+            return tr("No form was shown, because this client has no forms or the text is too long for them.")
     return None
 
 
@@ -134,7 +135,7 @@ def _sections(asked: Question) -> list[_Section]:
         if label or not sections:
             sections.append(_Section(visible(label), []))
         sections[-1].texts.append(visible(text))
-    return [_Section(translate_label(section.label), section.texts) for section in sections]
+    return [_Section(shown_label(section.label), section.texts) for section in sections]
 
 
 def _labelled_lines(sections: list[_Section]) -> list[str]:
@@ -176,7 +177,9 @@ def _page_fields(sections: list[_Section], line_width: int, page_height: int) ->
     pages = [lines[start : start + page_height] for start in range(0, len(lines), page_height)]
     fields: Fields = {}
     for number, page in enumerate(pages, 1):
-        field = Field(title=translate("Page {0} of {1}", number, len(pages)), description="\n".join(page))
+        field = Field(
+            title=tr("Page {number} of {count}", number=number, count=len(pages)), description="\n".join(page)
+        )
         fields[_field_name(number)] = (Literal["continue"], field)
     return fields
 

@@ -11,6 +11,7 @@ from geness.reports.answer import Answer
 from geness.tree import git
 from geness.tree.scanning import Scanner
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ async def run_or_rejoin(given_root: str, options: ProofOptions, wait_seconds: fl
     root = await asyncio.to_thread(project_root, given_root)
     subject = await asyncio.to_thread(_Subject.of, root, options)
     proof = _under_way.get(root)
-    reasons = ["The tests are still running. Leave the tree alone, and repeat this call to wait for them."]
+    reasons = [tr("The tests are still running. Leave the tree alone, and repeat this call to wait for them.")]
     if proof and proof.subject != subject:
         _end(root, proof)
         proof = None
-        reasons.append("The tree or the arguments changed since the last call, so the proof began again.")
+        reasons.append(tr("The tree or the arguments changed since the last call, so the proof began again."))
     if proof is None:
         proof = _under_way[root] = _Proof(subject, asyncio.create_task(prove_async(root, options)))
 
@@ -61,7 +62,7 @@ async def run_or_rejoin(given_root: str, options: ProofOptions, wait_seconds: fl
         raise Problem(Code.NOT_COMPLETED, *reasons)
     _end(root, proof)
     if proof.work.cancelled():
-        raise Problem(Code.NOT_COMPLETED, "Another call ended this proof. Repeat this call to start a new one.")
+        raise Problem(Code.NOT_COMPLETED, tr("Another call ended this proof. Repeat this call to start a new one."))
     return proof.work.result()
 
 

@@ -17,6 +17,7 @@ from geness import __version__
 from geness.mcp import forms
 from geness.mcp.arguments import AnswerAction, ControlAction, LessonAction, RunAction, Text, Texts, Topic
 from geness.utf8 import use_utf8
+from geness_protocols.wording import tr
 
 # While a call is made again without its form, this says what became of the form.
 _form_failure: ContextVar[str | None] = ContextVar("form_failure", default=None)
@@ -36,9 +37,9 @@ class _Server(MCPServer[Any]):
         except UnexpectedToolError:
             raise
         except ToolError:
-            failure = forms.INVALID_REPLY
+            failure = tr(forms.INVALID_REPLY)
         except MCPError:
-            failure = forms.REFUSED
+            failure = tr(forms.REFUSED)
         token = _form_failure.set(failure)
         try:
             return await super().call_tool(name, arguments, context)

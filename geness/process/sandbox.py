@@ -10,6 +10,7 @@ from functools import cache
 from geness.process import bubblewrap, seatbelt
 from geness.process.sandbox_policy import Mount as Mount
 from geness.process.sandbox_policy import SandboxPolicy as SandboxPolicy
+from geness_protocols.wording import tr
 
 _MAX_SEALED_MEMORY = 4 << 30
 _MAX_SEALED_FILE_BLOCKS = 2 << 20  # A block has 512 bytes, or 1,024 in some shells.
@@ -53,16 +54,22 @@ def probe_error() -> str | None:
     argv = confined(native_kind(), SandboxPolicy(), [sys.executable, "-ISB", "-c", _PROBE])
     program = argv[0]
     if shutil.which(program) is None:
-        return f"{program} is not installed."
+        return tr("{program} is not installed.", program=program)
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS)
     except subprocess.TimeoutExpired:
-        return f"{program} did not finish a trial run within {_PROBE_SECONDS} seconds."
+        return tr(
+            "{program} did not finish a trial run within {probe_seconds} seconds.",
+            program=program,
+            probe_seconds=_PROBE_SECONDS,
+        )
     except OSError as error:
-        return f"{program} could not be started: {error.strerror}."
+        return tr("{program} could not be started: {strerror}.", program=program, strerror=error.strerror)
     if done.returncode == 0:
         return None
-    return done.stderr.decode(errors="replace").strip() or f"{program} exited with code {done.returncode}."
+    return done.stderr.decode(errors="replace").strip() or tr(
+        "{program} exited with code {returncode}.", program=program, returncode=done.returncode
+    )
 
 
 def available() -> str | None:

@@ -12,6 +12,7 @@ from geness.store.files import write_atomically, write_private
 from geness.store.home import Workspace
 from geness.store.migrations import refuse_newer
 from geness.tree.repository import git_folder, git_top
+from geness_protocols.wording import tr
 
 PROJECT_FILE = ".geness/project.json"
 
@@ -38,13 +39,16 @@ def find_root(given: str | Path | None, near: Path | None = None) -> Path:
     if given is not None:
         root = Path(given).expanduser().resolve()
         if not root.is_dir():
-            raise bad_input(f"{given} is not a folder. Give the project's folder as the root.")
+            raise bad_input(tr("{given} is not a folder. Give the project's folder as the root.", given=given))
         return root
     here = (near or Path.cwd()).resolve()
     found = _enclosing_project(here)
     # A host may start Geness in the home folder or in its own plugin cache, and neither is the user's project.
     if found is None or found == Path.home().resolve() or "/plugins/cache/" in f"{found}/":
-        reason = f"{here} is not in a project. Go to a Git repository (`git init` makes one), or name it with --root."
+        reason = tr(
+            "{here} is not in a project. Go to a Git repository (`git init` makes one), or name it with --root.",
+            here=here,
+        )
         raise Problem("SETUP_REQUIRED", reason, next="gee setup --root DIR")
     return found
 
@@ -70,7 +74,9 @@ def read_project(root: Path) -> dict[str, str] | None:
             return {"project": record["project_id"], "label": record["name"]}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
-    reason = f"{PROJECT_FILE} is damaged. Restore it from Git, or give the project a new id."
+    reason = tr(
+        "{project_file} is damaged. Restore it from Git, or give the project a new id.", project_file=PROJECT_FILE
+    )
     raise Problem("SETUP_ATTENTION", reason, next="gee setup --new-id")
 
 
@@ -177,10 +183,10 @@ def locate(given: str | Path | None, near: Path | None = None) -> Workspace:
 
 
 def _not_set_up(root: Path) -> Problem:
-    return Problem("SETUP_REQUIRED", f"Geness is not set up in {root}.", next="gee setup")
+    return Problem("SETUP_REQUIRED", tr("Geness is not set up in {root}.", root=root), next="gee setup")
 
 
 def changed_id(old: str) -> Problem:
-    reason = f"The project's id was {old}, and {PROJECT_FILE} now has another."
-    remedy = "Restore the file, or take its id with `gee setup --adopt-id`, or make a new one with --new-id."
+    reason = tr("The project's id was {old}, and {project_file} now has another.", old=old, project_file=PROJECT_FILE)
+    remedy = tr("Restore the file, or take its id with `gee setup --adopt-id`, or make a new one with --new-id.")
     return Problem("SETUP_ATTENTION", reason, remedy, next="gee setup --adopt-id")

@@ -20,6 +20,7 @@ from geness.tree.file_names import os_name, stored_name
 from geness_protocols.agreement.contract import Execution
 from geness_protocols.agreement.interview import Fact
 from geness_protocols.agreement.scope import fixed_part, flaw, stays_inside
+from geness_protocols.wording import tr
 
 _SOURCE_FOLDERS = ("src", "lib", "app", "cmd", "internal", "pkg", "tests", "test")
 _LOOSE_SOURCE_GLOBS = ("*.py", "*.js", "*.go")
@@ -111,11 +112,19 @@ def link_faults(root: Path, rules: Execution) -> list[str]:
     faults = []
     for globs in (rules.allowed_scope, rules.forbidden_scope, rules.protected_paths, rules.editable_tests):
         for linked in linked_globs(root, globs):
-            cause = f"{linked.glob} leads through the symbolic link {linked.link}"
+            cause = tr("{glob} leads through the symbolic link {link}", glob=linked.glob, link=linked.link)
             if linked.real_glob is not None and linked.real_glob not in globs:
-                faults.append(f"{cause}, and Geness knows files by their real paths. Write {linked.real_glob} instead.")
+                faults.append(
+                    tr(
+                        "{cause}, and Geness knows files by their real paths. Write {real_glob} instead.",
+                        cause=cause,
+                        real_glob=linked.real_glob,
+                    )
+                )
             elif linked.real_glob is None and globs is rules.allowed_scope:
-                faults.append(f"{cause} and out of the project, where Geness can't see changes. Leave it out.")
+                faults.append(
+                    tr("{cause} and out of the project, where Geness can't see changes. Leave it out.", cause=cause)
+                )
     return faults
 
 

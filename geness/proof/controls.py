@@ -13,8 +13,9 @@ from geness.runners.base import Selection
 from geness.runners.cases import UNNAMED, Case
 from geness_protocols.proof.changes import Change
 from geness_protocols.proof.check import Comparison, Test
+from geness_protocols.wording import tr_noop
 
-_IGNORES_THE_COPY = "it doesn't read the edited tests from the copy of the tree that it is run in"
+_IGNORES_THE_COPY = tr_noop("it doesn't read the edited tests from the copy of the tree that it is run in")
 
 
 async def notices(lab: Lab, result: Trial, scenario: Scenario) -> bool:

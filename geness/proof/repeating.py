@@ -11,11 +11,12 @@ from geness.proof.scenario import Scenario
 from geness.runners.base import Selection
 from geness_protocols.proof.check import CheckRun, runs_needed
 from geness_protocols.proof.policy import failure_key
+from geness_protocols.wording import tr_noop
 
 # There is always one repeat. The others are made while the repeats have taken less than this.
 _MOST_REPEATS = 3
 _SECONDS_FOR_REPEATS = 1.0
-_FAILS_IN_ANY_COPY = "it also fails in an unchanged copy of the tree"
+_FAILS_IN_ANY_COPY = tr_noop("it also fails in an unchanged copy of the tree")
 
 
 @dataclass

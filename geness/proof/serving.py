@@ -24,6 +24,7 @@ from geness.proof.session import checker_for
 from geness_protocols.agreement.contract import Acting, Execution
 from geness_protocols.config import UserConfig
 from geness_protocols.proof.check import Check
+from geness_protocols.wording import tr
 
 _LONGEST_LOOK_SECONDS = 86_400
 
@@ -68,8 +69,10 @@ async def _port_once_ready(port_file: Path, running: asyncio.Task[CheckOutcome],
         await asyncio.wait([running], timeout=0.1)
         if running.done():
             cause = cause_of_failure(running.result().output)
-            raise EffectBlocked(f"The service did not start: {cause}", "Start it yourself to look at it.")
-    raise EffectBlocked("The service never became ready.", "Start it yourself to look at it.")
+            raise EffectBlocked(
+                tr("The service did not start: {cause}", cause=cause), tr("Start it yourself to look at it.")
+            )
+    raise EffectBlocked(tr("The service never became ready."), tr("Start it yourself to look at it."))
 
 
 async def _stop(running: asyncio.Task[CheckOutcome]) -> None:

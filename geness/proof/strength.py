@@ -16,6 +16,7 @@ from geness.tree.diffs import added_lines
 from geness_protocols.config import Strength
 from geness_protocols.proof.check import CheckRun
 from geness_protocols.proof.evidence import Line, Mutant, Observation, TestStrength
+from geness_protocols.wording import tr, tr_noop
 
 MAX_MUTANTS = 7
 # Unless the user has set a budget, it is this share of the suite's time, and no less than the floor.
@@ -48,7 +49,9 @@ async def measure(lab: Lab, seen: Observation, settings: Strength) -> TestStreng
     if not candidates or not runs or not settings.max_seconds:
         return TestStrength(tree=seen.tree)
     if not await lab.has_sandbox():
-        return TestStrength(tree=seen.tree, left_out="No fault was put into any line, because that needs a sandbox.")
+        return TestStrength(
+            tree=seen.tree, left_out=tr("No fault was put into any line, because that needs a sandbox.")
+        )
     seconds = settings.max_seconds
     if "max_seconds" not in settings.model_fields_set:
         suite_seconds = sum(run.milliseconds for run in runs) / 1000
@@ -94,7 +97,7 @@ class _Meter:
 
     async def measure(self, tree_id: str, candidates: list[Candidate]) -> TestStrength:
         mutants = []
-        cause = f"at most {MAX_MUTANTS} are"
+        cause = tr("at most {max_mutants} are", max_mutants=MAX_MUTANTS)
         try:
             for candidate in _spread_out(candidates):
                 mutation = candidate.mutation
@@ -103,15 +106,23 @@ class _Meter:
                     Mutant(path=candidate.path, line=mutation.line, description=mutation.description, noticed=noticed)
                 )
         except OutOfTime:
-            cause = f"their {self.seconds} seconds ran out. The setting strength.max_seconds gives them more"
+            cause = tr(
+                "their {seconds} seconds ran out. The setting strength.max_seconds gives them more",
+                seconds=self.seconds,
+            )
         except VersionUnavailable as unavailable:
-            cause = str(unavailable)
+            cause = tr(str(unavailable))
         strength = TestStrength(tree=tree_id, mutants=tuple(mutants))
         if len(mutants) == len(candidates):
             return strength
         untried = len(candidates) - len(mutants)
         return strength.replace(
-            left_out=f"{untried} of {len(candidates)} changed lines were not tried, because {cause}."
+            left_out=tr(
+                "{untried} of {count} changed lines were not tried, because {cause}.",
+                untried=untried,
+                count=len(candidates),
+                cause=cause,
+            )
         )
 
     async def _is_noticed(self, candidate: Candidate) -> bool:
@@ -121,7 +132,9 @@ class _Meter:
                 continue
             # Tests that need the network fail in a sealed sandbox whatever the code is.
             if not self.is_seal_tried and await self._fails(passing, replace(scenario, files={}), is_control=True):
-                raise VersionUnavailable("the tests also fail on the unchanged code, where nothing real can be reached")
+                raise VersionUnavailable(
+                    tr_noop("the tests also fail on the unchanged code, where nothing real can be reached")
+                )
             self.is_seal_tried = True
             return True
         return False

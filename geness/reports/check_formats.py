@@ -9,7 +9,7 @@ from geness.reports.answer import CheckLineData, RunsData
 from geness.reports.four_runs import markdown_table
 from geness.reports.runs_table import IF_IT_IS_MEANT, trailers_of
 from geness.text import visible
-from geness.translation import translate
+from geness_protocols.wording import tr
 
 CheckFormat = Literal["table", "markdown", "junit"]
 
@@ -35,7 +35,7 @@ def formatted(
                 parts.append(block(output))
             trailers = trailers_of(lines)
             if trailers:
-                parts += [translate(IF_IT_IS_MEANT), block("\n".join(trailers))]
+                parts += [tr(IF_IT_IS_MEANT), block("\n".join(trailers))]
             if summary:
                 parts.append(f"**{prose(summary)}**")
             return "\n\n".join(parts)

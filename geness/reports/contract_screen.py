@@ -5,26 +5,27 @@ from collections.abc import Iterable
 
 from geness.reports import source_trace, weaknesses
 from geness.reports.answer import Row
-from geness.translation import translate, translate_if_built_in
 from geness_protocols.agreement.amendment import difference
 from geness_protocols.agreement.contract import Contract, Criterion, Expect
 from geness_protocols.proof.check import Check, checks_of
+from geness_protocols.proof.observations import observer_name
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr, tr_noop
 
 _TEST_POLICIES = {
-    "test-first": "test-first: the tests are written and seen to fail before the code",
-    "open": "open: the worker may change what the tests expect",
+    "test-first": tr_noop("test-first: the tests are written and seen to fail before the code"),
+    "open": tr_noop("open: the worker may change what the tests expect"),
 }
-_WORKER_NETWORK = "network for the worker and its commands, since it must reach its model"
+_WORKER_NETWORK = tr_noop("network for the worker and its commands, since it must reach its model")
 # The fields of a contract that have a row on the screen, or that only say where its parts came from.
 _FIELDS_WITH_ROWS = re.compile(
     r"(goal|non_goals|constraints|decisions|context\.\w+"
     r"|execution\.(allowed_scope|forbidden_scope|test_policy|editable_tests|prepare|network|writable)"
     r"|[^ ]+\.(outcome|baseline|source_refs|command|procedure|observer|start|ready|expect\.\w+)): "
 )
-_AMENDED_WITHOUT_MODEL = (
+_AMENDED_WITHOUT_MODEL = tr_noop(
     "No model revised this. Geness can only add the existing paths that you name to the scope, and make any other wish"
-    " a criterion. If you meant something else, edit {0}."
+    " a criterion. If you meant something else, edit {path}."
 )
 
 
@@ -43,13 +44,13 @@ def contract_rows(task: Task) -> list[Row]:
     else:
         rows = _whole_contract_rows(task)
     if task.is_amended and task.profile.contract == "none":
-        rows.append(("Note", translate(_AMENDED_WITHOUT_MODEL, f"{task.folder}/spec.md")))
+        rows.append((tr_noop("Note"), tr(_AMENDED_WITHOUT_MODEL, path=f"{task.folder}/spec.md")))
     if task.objection:
-        rows.insert(0, ("Reopened", translate(task.objection)))
+        rows.insert(0, (tr_noop("Reopened"), task.objection))
     if task.needs_one_approval and task.by_hand:
-        rows.append(("Then", translate("The checks run once, and then the work is yours to do.")))
+        rows.append((tr_noop("Then"), tr("The checks run once, and then the work is yours to do.")))
     elif task.needs_one_approval:
-        rows.append(("Then", translate("The work starts, and goes on until it is proved or needs you.")))
+        rows.append((tr_noop("Then"), tr("The work starts, and goes on until it is proved or needs you.")))
     return rows
 
 
@@ -59,24 +60,24 @@ def _whole_contract_rows(task: Task) -> list[Row]:
         rows += labelled(label, texts)
     rows += source_trace.approval_rows(task)
     if task.contract.follows:
-        rows.append(("Follows", task.contract.follows))
-    rows += labelled("Replaces", _replaced_criteria(task))
-    rows += labelled("Profile", map(translate, _profile_texts(task)))
-    rows += labelled("Weak proof", map(translate, weaknesses.of_contract(task)))
-    rows += labelled("Advice", _advice(task))
+        rows.append((tr_noop("Follows"), task.contract.follows))
+    rows += labelled(tr_noop("Replaces"), _replaced_criteria(task))
+    rows += labelled(tr_noop("Profile"), _profile_texts(task))
+    rows += labelled(tr_noop("Weak proof"), weaknesses.of_contract(task))
+    rows += labelled(tr_noop("Advice"), _advice(task))
     return rows
 
 
 def _sections(task: Task, contract: Contract) -> dict[str, list[str]]:
     """What a person can judge comes first, and the commands and permissions follow it."""
-    sections = {"Goal": [contract.goal]}
+    sections = {tr_noop("Goal"): [contract.goal]}
     for criterion in contract.acceptance_criteria:
         sections[criterion.name] = _outcome_texts(criterion)
     return sections | {
-        "Decided": _users_decisions(task, contract),
-        "Constraints": list(contract.constraints),
-        "Not goals": ["; ".join(contract.non_goals)] if contract.non_goals else [],
-        "Checks": _command_texts(contract),
+        tr_noop("Decided"): _users_decisions(task, contract),
+        tr_noop("Constraints"): list(contract.constraints),
+        tr_noop("Not goals"): ["; ".join(contract.non_goals)] if contract.non_goals else [],
+        tr_noop("Checks"): _command_texts(contract),
         **_permissions(contract),
     }
 
@@ -93,7 +94,7 @@ def _users_decisions(task: Task, contract: Contract) -> list[str]:
 
 def _decision_text(text: str) -> str:
     question, arrow, answer = text.partition(" → ")
-    return translate_if_built_in(question) + arrow + answer
+    return question + arrow + answer
 
 
 def _sections_to_compare(task: Task, contract: Contract, other: Contract) -> dict[str, list[str]]:
@@ -129,8 +130,8 @@ def _difference_rows(task: Task, old: Contract) -> list[Row]:
     fields = difference(with_shared_criteria(old), with_shared_criteria(new))
     if rows:
         fields = tuple(line for line in fields if not _FIELDS_WITH_ROWS.match(line))
-    rows += labelled("Changed", fields)
-    return rows or [("Changed", translate("nothing since your last approval"))]
+    rows += labelled(tr_noop("Changed"), fields)
+    return rows or [(tr_noop("Changed"), tr("nothing since your last approval"))]
 
 
 def _replaced_criteria(task: Task) -> list[str]:
@@ -142,7 +143,9 @@ def _replaced_criteria(task: Task) -> list[str]:
     replaced = []
     for criterion in followed.required:
         if any(check.key not in kept for check in checks_of(criterion)):
-            replaced.append(translate("the earlier {0}: {1}", criterion.name, criterion.outcome))
+            replaced.append(
+                tr("the earlier {criterion}: {outcome}", criterion=criterion.name, outcome=criterion.outcome)
+            )
     return replaced
 
 
@@ -153,17 +156,23 @@ def criterion_rows(criterion: Criterion) -> list[Row]:
 def _outcome_texts(criterion: Criterion) -> list[str]:
     marks = []
     if not criterion.required:
-        marks.append(translate("optional"))
+        marks.append(tr("optional"))
     if criterion.baseline == "passes":
-        marks.append(translate("must keep passing"))
-    outcome = translate_if_built_in(criterion.outcome)
+        marks.append(tr("must keep passing"))
+    outcome = criterion.outcome
     texts = [outcome]
     if marks:
         texts = [f"{outcome} ({', '.join(marks)})"]
     if criterion.acting.procedure:
-        texts.append(translate("to probe: {0}", criterion.acting.procedure))
+        texts.append(tr("to probe: {procedure}", procedure=criterion.acting.procedure))
     if criterion.manual:
-        texts.append(translate("{0} observes: {1}", criterion.manual.observer, criterion.manual.procedure))
+        texts.append(
+            tr(
+                "{observer} observes: {procedure}",
+                observer=observer_name(criterion.manual.observer),
+                procedure=criterion.manual.procedure,
+            )
+        )
     return texts
 
 
@@ -173,7 +182,9 @@ def _commands_of(criterion: Criterion) -> list[str]:
         texts += _check_texts(check)
     acting = criterion.acting
     if acting.procedure and acting.service and not acting.command:
-        texts.append(translate("$ {0}  (a service, ready by: {1})", acting.service.start, acting.service.ready))
+        texts.append(
+            tr("$ {start}  (a service, ready by: {ready})", start=acting.service.start, ready=acting.service.ready)
+        )
     return texts
 
 
@@ -191,23 +202,25 @@ def _command_texts(contract: Contract) -> list[str]:
 def command_text(command: str, expect: Expect) -> str:
     if expect == Expect():
         return f"$ {command}"
-    return f"$ {command}  → {translate(str(expect))}"
+    return f"$ {command}  → {expect}"
 
 
 def _check_texts(check: Check) -> list[str]:
     if check.artifact:
-        text = translate("{0} exists", check.artifact.path)
+        text = tr("{path} exists", path=check.artifact.path)
         if check.artifact.contains:
-            text += ", " + translate('with "{0}"', check.artifact.contains)
+            text += ", " + tr('with "{contains}"', contains=check.artifact.contains)
         if check.artifact.sha256:
-            text += ", " + translate("with the hash {0}", check.artifact.sha256)
+            text += ", " + tr("with the hash {sha256}", sha256=check.artifact.sha256)
         return [text]
     texts = []
     if check.service:
-        texts.append(translate("$ {0}  (a service, ready by: {1})", check.service.start, check.service.ready))
+        texts.append(
+            tr("$ {start}  (a service, ready by: {ready})", start=check.service.start, ready=check.service.ready)
+        )
     if check.page:
         shown = ", ".join(f'"{text}"' for text in check.page.contains)
-        return [*texts, translate("in a browser: {0}  → shows {1}", check.command, shown)]
+        return [*texts, tr("in a browser: {command}  → shows {shown}", command=check.command, shown=shown)]
     return [*texts, command_text(check.command, check.expect)]
 
 
@@ -216,26 +229,31 @@ def _permissions(contract: Contract) -> dict[str, list[str]]:
     rules = contract.execution
     scope = ", ".join(rules.allowed_scope)
     if rules.forbidden_scope:
-        scope += "; " + translate("never {0}", ", ".join(rules.forbidden_scope))
+        scope += "; " + tr("never {forbidden_scope}", forbidden_scope=", ".join(rules.forbidden_scope))
     tests = []
     if rules.test_policy != "frozen":
-        tests.append(translate(_TEST_POLICIES[rules.test_policy]))
+        tests.append(tr(_TEST_POLICIES[rules.test_policy]))
     if rules.editable_tests:
-        tests.append(translate("may edit {0}", ", ".join(rules.editable_tests)))
-    granted = [translate("writing to {0}", path) for path in rules.writable]
+        tests.append(tr("may edit {editable_tests}", editable_tests=", ".join(rules.editable_tests)))
+    granted = [tr("writing to {path}", path=path) for path in rules.writable]
     if rules.network:
-        granted.insert(0, translate("network"))
+        granted.insert(0, tr("network"))
     elif contract.profile.has_acp_worker:
-        granted.insert(0, translate(_WORKER_NETWORK))
-    prepare = [translate("$ {0}  (with network)", rules.prepare)] if rules.prepare else []
-    return {"Prepare": prepare, "Scope": [scope], "Tests": tests, "Permits": granted}
+        granted.insert(0, tr(_WORKER_NETWORK))
+    prepare = [tr("$ {prepare}  (with network)", prepare=rules.prepare)] if rules.prepare else []
+    return {
+        tr_noop("Prepare"): prepare,
+        tr_noop("Scope"): [scope],
+        tr_noop("Tests"): tests,
+        tr_noop("Permits"): granted,
+    }
 
 
 def _profile_texts(task: Task) -> list[str]:
     worker: str = task.profile.impl
     if task.by_hand:
         worker = "you"
-    texts = [f"{task.profile.name}, built by {worker}"]
+    texts = [tr("{profile}, built by {worker}", profile=task.profile.name, worker=worker)]
     if task.opening.fallback:
         texts.append(task.opening.fallback)
     return texts
@@ -244,12 +262,13 @@ def _profile_texts(task: Task) -> list[str]:
 def _advice(task: Task) -> list[str]:
     advice = []
     for proposal in task.spec.open_proposals if task.spec else ():
-        advice.append(f"{proposal.id}: {translate_if_built_in(proposal.reason)} (gee contract --adopt {proposal.id})")
+        advice.append(f"{proposal.id}: {proposal.reason} (gee contract --adopt {proposal.id})")
     reviewer = task.opening.possible_reviewer
     if reviewer and task.profile.verify == "none":
-        offer = (
-            f"{reviewer} is installed, and can review the work independently. Run `gee config set roles.verify"
-            f" {reviewer}`, and for this task `gee reopen --profile custom`."
+        offer = tr(
+            "{reviewer} is installed, and can review the work independently. Run `gee config set roles.verify"
+            " {reviewer}`, and for this task `gee reopen --profile custom`.",
+            reviewer=reviewer,
         )
-        advice.append(translate(offer))
+        advice.append(offer)
     return advice

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from geness.documents.escaping import code, prose
 from geness.reports.answer import RunData, RunsData
 from geness.reports.runs_table import cell_text, rows_of
-from geness.translation import translate
 from geness_protocols.proof.check import CheckRun
 from geness_protocols.proof.evidence import Observation
+from geness_protocols.wording import tr
 
 
 def four_runs(seen: Observation, baselines: Mapping[str, CheckRun]) -> list[RunsData]:
@@ -42,24 +42,24 @@ def _cell(run: CheckRun | None) -> RunData | None:
     passed = run.failure_reason is None
     summary = str(run)
     if run.tests and run.tests.unloaded and not run.tests.passed:
-        summary = "fail to load"
+        summary = tr("fail to load")
     elif run.tests is None and passed:
         summary = "pass"
     elif run.tests is None and run.below_coverage:
-        summary = "too little coverage"
+        summary = tr("too little coverage")
     elif run.tests and run.below_coverage and not run.failing_tests:
-        summary = f"{summary}, but too little coverage"
+        summary = tr("{summary}, but too little coverage", summary=summary)
     elif run.tests and run.ran and not passed and not run.failing_tests and not run.no_tests:
-        summary = f"{summary}, but {run.failure_reason}"
+        summary = tr("{summary}, but {failure_reason}", summary=summary, failure_reason=run.failure_reason)
     if run.selected:
         summary = f"{summary} (selected)"
     return RunData(passed=passed, summary=summary)
 
 
 def markdown_table(runs: RunsData) -> str:
-    lines = [code(runs["command"]), "", translate("| | old code | new code |"), "| --- | --- | --- |"]
+    lines = [code(runs["command"]), "", tr("| | old code | new code |"), "| --- | --- | --- |"]
     for row in rows_of(runs):
-        on_old_code = prose(translate(cell_text(row.old_code)))
-        on_new_code = prose(translate(cell_text(row.new_code)))
-        lines.append(f"| **{translate(row.tests)}** | {on_old_code} | {on_new_code} |")
+        on_old_code = prose(cell_text(row.old_code))
+        on_new_code = prose(cell_text(row.new_code))
+        lines.append(f"| **{tr(row.tests)}** | {on_old_code} | {on_new_code} |")
     return "\n".join(lines)

@@ -3,6 +3,7 @@
 from geness.process.capture import ends_of
 from geness.proof.proving import Proved
 from geness.text import clipped, visible
+from geness_protocols.wording import tr
 
 _MOST_FINDINGS = 5
 _MOST_NOTES = 3
@@ -38,20 +39,20 @@ def for_the_user(proved: Proved) -> list[str]:
     failing = sorted((row for row in rows if row.fails), key=lambda row: not row.repairable)
     sentences = [_one_line(proved.result.summary)]
     if failing and failing[0].subject == "detection":
-        sentences = [f"Not proved: no test detects the change to {_one_line(failing[0].path or '')}."]
+        sentences = [tr("Not proved: no test detects the change to {path}.", path=_one_line(failing[0].path or ""))]
     elif failing:
-        sentences = [f"Not proved: {_one_line(failing[0].reason).rstrip('.')}."]
+        sentences = [tr("Not proved: {reason}.", reason=_one_line(failing[0].reason).rstrip("."))]
     if len(failing) > 1:
-        sentences.append(f"`gee gate` shows {len(failing) - 1} more.")
+        sentences.append(tr("`gee gate` shows {count} more.", count=len(failing) - 1))
     # The failure that was there before the turn may be the very one that the user asked to have mended.
     known = proved.result.judgment.notes_of("known_failure")
     is_old_failure = any(run.failure_reason for run in proved.history.baselines.values())
     if known:
         sentences.append(_one_line(known[0].text))
     elif is_old_failure and any(row.subject == "checks" and not row.repairable for row in failing):
-        sentences.append("The checks failed before this turn too.")
+        sentences.append(tr("The checks failed before this turn too."))
     return [" ".join(sentences), *(_one_line(row.reason) for row in failing[1:])]
 
 
 def not_run(reason: str) -> str:
-    return f"Not proved, because the proof could not run. {_one_line(reason)}"
+    return tr("Not proved, because the proof could not run. {reason}", reason=_one_line(reason))

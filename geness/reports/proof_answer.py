@@ -10,6 +10,7 @@ from geness.reports.four_runs import four_runs
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.verdict import ProofRow
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 _MAX_REASONS = 5
 _LONGEST_OUTPUT = 1500
@@ -25,7 +26,7 @@ def line_of(row: ProofRow, heading: str) -> CheckLineData:
         line["trailer"] = f"Geness-Accept: {row.waiver}"
     elif row.waiver is not None:
         line["trailer"] = "Geness-Refactor: WHY"
-        line["reason"] += ", or pass --refactor"
+        line["reason"] += tr(", or pass --refactor")
     return line
 
 

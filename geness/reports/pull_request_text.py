@@ -11,6 +11,7 @@ from geness.reports.four_runs import four_runs, markdown_table
 from geness.reports.verification_report import overruled_with_no_note
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _MOST_ITEMS = 4
 _MOST_EXAMPLES = 3
@@ -49,7 +50,7 @@ class Description:
 
     def say_that_more_changed(self, paths: Sequence[str]) -> None:
         self.holds = False
-        self.verdict = f"Not proved as it is now: no task verified the current {listed(paths)}."
+        self.verdict = tr("Not proved as it is now: no task verified the current {paths}.", paths=listed(paths))
 
 
 def of_proof(answer: Answer) -> Description:
@@ -60,7 +61,7 @@ def of_proof(answer: Answer) -> Description:
         return [line["reason"] for line in lines if line["subject"] in subjects and line["verdict"] != "FAIL"]
 
     holds = answer["decision"] == "CLEAR"
-    by_contract = "Proved: the tasks' checks pass." if holds else "Not proved: `gee check` fails."
+    by_contract = tr("Proved: the tasks' checks pass.") if holds else tr("Not proved: `gee check` fails.")
     return Description(
         holds=holds,
         verdict=answer.get("summary", by_contract),
@@ -85,9 +86,15 @@ def of_task(task: Task) -> Description:
     for result in verdict.criteria:
         if result.verdict != "PASS" and result.id in outcomes:
             failures.append(f"{outcomes[result.id]}: {result.reason}")
-    standing = f"Not proved: the task is not completed, and {len(passing)} of {len(verdict.criteria)} criteria pass."
+    standing = tr(
+        "Not proved: the task is not completed, and {passing} of {criteria} criteria pass.",
+        passing=len(passing),
+        criteria=len(verdict.criteria),
+    )
     if task.completed_at:
-        standing = f"Proved: {len(passing)} of {len(verdict.criteria)} criteria pass."
+        standing = tr(
+            "Proved: {passing} of {criteria} criteria pass.", passing=len(passing), criteria=len(verdict.criteria)
+        )
     unchecked = verdict.notes_of("not_checked", "unused", "not_run", "flaky", "known_failure")
     tests = {outcomes[result.id]: result.tests for result in passing if result.tests and result.id in outcomes}
     remarks = task.run.review.reply.remarks if task.run.review and task.run.review.tree == verdict.tree else ()

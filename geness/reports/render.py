@@ -21,7 +21,7 @@ from geness.reports.next_step import command_of
 from geness.reports.runs_table import IF_IT_IS_MEANT, cell_text, rows_of, trailers_of
 from geness.reports.style import Style, padded, result_line, styled, table, wrapped
 from geness.text import clipped, visible, width
-from geness.translation import translate, translate_if_built_in, translate_label
+from geness_protocols.wording import tr, tr_noop
 
 # The states that the progress line shows by their own name.
 _STATE_STYLES: dict[str, Style] = {
@@ -37,29 +37,26 @@ _FOLLOWING_STAGE = {"brief": "contract", "contract": "plan", "plan": "impl", "im
 
 
 def _progress_line(task: TaskData, activity: str, step: str | None) -> str:
-    parts = [translate("Stage: {0}", task["stage"])]
+    parts = [tr("Stage: {stage}", stage=task["stage"])]
     if task["criteria"]:
         passed = sum(criterion["verdict"] == "PASS" for criterion in task["criteria"])
-        parts.append(translate("Progress: AC {0}/{1}", passed, len(task["criteria"])))
+        parts.append(tr("Progress: AC {passed}/{count}", passed=passed, count=len(task["criteria"])))
     state = task["state"]
-    if state in _STATE_STYLES:
-        status = styled(translate(state.lower()), _STATE_STYLES[state])
-    else:
-        status = styled(activity, "bold")
-    parts.append(translate("Status: {0}", status))
+    status = styled(tr(state.lower()), _STATE_STYLES[state]) if state in _STATE_STYLES else styled(activity, "bold")
+    parts.append(tr("Status: {status}", status=status))
     if step:
-        parts.append(translate("Next: {0}", step))
+        parts.append(tr("Next: {step}", step=step))
     return " / ".join(parts)
 
 
 def running_line(task: TaskData) -> str:
     """Returns the progress line of a task whose work is under way."""
-    return _progress_line(task, translate("running"), _FOLLOWING_STAGE.get(task["stage"]))
+    return _progress_line(task, tr("running"), _FOLLOWING_STAGE.get(task["stage"]))
 
 
 def _idle_line(answer: Answer, task: TaskData) -> str:
     needs_user = answer.get("pending") or answer.get("interview") or answer["decision"] == "HOLD" or task["doing"]
-    activity = translate("attention") if needs_user else translate("ready")
+    activity = tr("attention") if needs_user else tr("ready")
     return _progress_line(task, activity, command_of(answer["next"]))
 
 
@@ -67,7 +64,7 @@ def cost(usage: UsageData) -> str:
     parts = []
     tokens = usage["input_tokens"] + usage["output_tokens"]
     if tokens:
-        parts.append(translate("{0} tokens", f"{tokens:,}"))
+        parts.append(tr("{tokens} tokens", tokens=f"{tokens:,}"))
     if usage["microdollars"]:
         parts.append(f"${usage['microdollars'] / 1e6:.2f}")
     return ", ".join(parts)
@@ -81,7 +78,9 @@ def _task_lines(answer: Answer, verbose: bool) -> Iterator[str]:
 
     facts: list[str] = [task["id"], task["state"]] if verbose else [task["state"]]
     if task["attempts"] and task["max_attempts"]:
-        facts.append(translate("attempt {0}/{1}", task["attempts"], task["max_attempts"]))
+        facts.append(
+            tr("attempt {attempts}/{max_attempts}", attempts=task["attempts"], max_attempts=task["max_attempts"])
+        )
     spent = cost(task["usage"])
     if spent:
         facts.append(spent)
@@ -100,7 +99,7 @@ def _report_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     report = answer.get("report")
     if not report:
         return
-    yield styled(translate("Report: {0}", report["stage"]), "bold")
+    yield styled(tr("Report: {stage}", stage=report["stage"]), "bold")
     name_width = max((width(item["name"]) for item in report["items"]), default=0)
     for item in report["items"]:
         text = item["text"]
@@ -108,12 +107,12 @@ def _report_lines(answer: Answer, verbose: bool) -> Iterator[str]:
             text = f"{item['result']} {text}"
         yield result_line(item["result"], item["name"].ljust(name_width), text)
     rows = [
-        ("Summary", " ".join(report["summary"])),
-        ("Used", ", ".join(map(translate_label, report["used"]))),
-        ("Not used", ", ".join(map(translate_label, report["not_used"])) if verbose else ""),
-        ("Recommended", "; ".join(report["recommended"])),
-        ("Saved", report["saved"] or ""),
-        ("Next stage", report["next"] or ""),
+        (tr_noop("Summary"), " ".join(report["summary"])),
+        (tr_noop("Used"), ", ".join(map(tr, report["used"]))),
+        (tr_noop("Not used"), ", ".join(map(tr, report["not_used"])) if verbose else ""),
+        (tr_noop("Recommended"), "; ".join(report["recommended"])),
+        (tr_noop("Saved"), report["saved"] or ""),
+        (tr_noop("Next stage"), report["next"] or ""),
     ]
     shown_in_details = {text for _, text in answer.get("details", ())}
     yield from table((label, text) for label, text in rows if text and text not in shown_in_details)
@@ -137,7 +136,7 @@ def _setup_lines(answer: Answer) -> Iterator[str]:
 
 
 def _run_cell(run: RunData | None, room: int = 0) -> str:
-    text = visible(translate_label(cell_text(run)))
+    text = visible(cell_text(run))
     padding = " " * (room - width(text))
     if run is None:
         return styled(text, "dim") + padding
@@ -148,38 +147,38 @@ def _run_cell(run: RunData | None, room: int = 0) -> str:
 
 def _runs_lines(answer: Answer) -> Iterator[str]:
     """Yields a table for each test command, with a row for the tests and a column for the code."""
-    label_width = width(translate("old tests"))
+    label_width = width(tr("old tests"))
     for position, runs in enumerate(answer.get("runs") or []):
         rows = rows_of(runs)
-        old_code = translate("old code")
-        room = max(width(old_code), *(width(translate_label(cell_text(row.old_code))) for row in rows))
+        old_code = tr("old code")
+        room = max(width(old_code), *(width(cell_text(row.old_code)) for row in rows))
         if position:
             yield ""
         yield wrapped(runs["command"], 4, "  $ ")
-        yield styled(f"{'':{label_width + 7}}{padded(old_code, room)}    {translate('new code')}", "dim")
+        yield styled(f"{'':{label_width + 7}}{padded(old_code, room)}    {tr('new code')}", "dim")
         for row in rows:
-            label = styled(padded(translate(row.tests), label_width), "dim")
+            label = styled(padded(tr(row.tests), label_width), "dim")
             yield f"    {label}   {_run_cell(row.old_code, room)}    {_run_cell(row.new_code)}"
 
 
 def _label(check: CheckLineData) -> str:
     """Beside a tick, the name of a fault would read as if the fault had been found."""
     if check["verdict"] == "PASS" and check["subject"] == "weakened":
-        return translate("none weakened")
+        return tr("none weakened")
     if check["verdict"] == "PASS" and check["subject"] == "hard-coded":
-        return translate("not hard-coded")
-    return translate(check["subject"])
+        return tr("not hard-coded")
+    return tr(check["subject"])
 
 
 def _way_through_lines(answer: Answer) -> Iterator[str]:
     trailers = trailers_of(answer.get("checks") or [])
     if trailers:
-        yield wrapped(translate(IF_IT_IS_MEANT))
+        yield wrapped(tr(IF_IT_IS_MEANT))
         yield from (f"  {visible(trailer)}" for trailer in trailers)
     if answer["next"] and trailers:
-        yield translate("Or, for this run only: {0}", visible(answer["next"]))
+        yield tr("Or, for this run only: {next}", next=visible(answer["next"]))
     elif answer["next"]:
-        yield translate("Next: {0}", styled(visible(answer["next"]), "bold"))
+        yield tr("Next: {styled}", styled=styled(visible(answer["next"]), "bold"))
 
 
 def _check_lines(answer: Answer) -> Iterator[str]:
@@ -190,7 +189,7 @@ def _check_lines(answer: Answer) -> Iterator[str]:
         line = result_line(check["verdict"], padded(_label(check), label_width), check["reason"])
         lines_by_task.setdefault(check["task"], []).append(line)
     for task, lines in lines_by_task.items():
-        yield styled(visible(translate_if_built_in(task)), "bold")
+        yield styled(visible(task), "bold")
         yield from lines
 
 
@@ -206,14 +205,15 @@ def question_lines(interview: InterviewData) -> Iterator[str]:
     question = interview["question"]
     if question is None:
         return
-    prefix = translate("Left:") + " "
-    yield styled(wrapped(", ".join(map(translate_label, interview["left"])), width(prefix), prefix), "dim")
+    prefix = tr("Left:") + " "
+    left = [f"{name} {tr(topic)}" for name, topic in map(str.split, interview["left"])]
+    yield styled(wrapped(", ".join(left), width(prefix), prefix), "dim")
     text = question["text"]
     if question["lane"]:
-        text += " " + translate("(found by the audit, {0})", question["severity"])
+        text += " " + tr("(found by the audit, {severity})", severity=question["severity"])
     yield wrapped(text, len(question["id"]) + 1, styled(question["id"], "cyan") + " ")
     if question["recommended"]:
-        yield styled(wrapped(translate("Recommended: {0}", question["recommended"]), 6), "dim")
+        yield styled(wrapped(tr("Recommended: {recommended}", recommended=question["recommended"]), 6), "dim")
 
 
 def _interview_lines(answer: Answer) -> Iterator[str]:
@@ -225,10 +225,10 @@ def _interview_lines(answer: Answer) -> Iterator[str]:
     if question:
         yield from question_lines(interview)
         yield styled(
-            wrapped(translate('To answer outside the prompts: gee answer {0} "..."', question["id"]), 6), "dim"
+            wrapped(tr('To answer outside the prompts: gee answer {question} "..."', question=question["id"]), 6), "dim"
         )
     elif pending and pending["kind"] == "restatement" and not answer.get("details"):
-        yield from table([("In short", interview["restatement"] or "")])
+        yield from table([(tr_noop("In short"), interview["restatement"] or "")])
 
 
 def _safe_text(text: str) -> str:
@@ -243,7 +243,7 @@ def _text_lines(answer: Answer) -> Iterator[str]:
 
 def warning_lines(answer: Answer) -> Iterator[str]:
     for warning in answer.get("warnings") or []:
-        yield styled(wrapped(translate("Note: {0}", warning)), "yellow")
+        yield styled(wrapped(tr("Note: {warning}", warning=warning)), "yellow")
 
 
 def _reported_blocker(answer: Answer) -> BlockerData | None:
@@ -276,7 +276,7 @@ def _outcome_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     if answer["decision"] == "HOLD":
         indent = 2
         if is_error(answer):
-            yield styled(translate("Error"), "red")
+            yield styled(tr("Error"), "red")
         elif verbose:
             yield styled(f"HOLD {answer['code']}", "yellow")
         else:
@@ -288,11 +288,11 @@ def _outcome_lines(answer: Answer, verbose: bool) -> Iterator[str]:
     if blocker:
         reasons.append(blocker["action"])
         if blocker["evidence"]:
-            reasons.append(translate("The output: gee evidence {0}", blocker["evidence"]))
+            reasons.append(tr("The output: gee evidence {evidence}", evidence=blocker["evidence"]))
     for reason in reasons:
         yield wrapped(reason, indent)
     if answer["next"]:
-        yield translate("Next: {0}", styled(visible(answer["next"]), "bold"))
+        yield tr("Next: {styled}", styled=styled(visible(answer["next"]), "bold"))
 
 
 def screen(answer: Answer, before_prompt: bool = False, verbose: bool = False, folds: bool = False) -> str:

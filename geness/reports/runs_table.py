@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from geness.reports.answer import CheckLineData, RunData, RunsData
+from geness_protocols.wording import tr, tr_noop
 
-IF_IT_IS_MEANT = "If that is meant, say so where reviewers see it, at the end of a commit message:"
+IF_IT_IS_MEANT = tr_noop("If that is meant, say so where reviewers see it, at the end of a commit message:")
 
 
 class RunsRow(NamedTuple):
@@ -19,16 +20,16 @@ def rows_of(runs: RunsData) -> list[RunsRow]:
     before = runs["old_tests_old_code"]
     after = runs["new_tests_new_code"]
     if runs["old_tests_new_code"] is None and runs["new_tests_old_code"] is None:
-        return [RunsRow("tests", before, after)]
+        return [RunsRow(tr_noop("tests"), before, after)]
     return [
         RunsRow("old tests", before, runs["old_tests_new_code"]),
-        RunsRow("new tests", runs["new_tests_old_code"], after),
+        RunsRow(tr_noop("new tests"), runs["new_tests_old_code"], after),
     ]
 
 
 def cell_text(run: RunData | None) -> str:
     if run is None:
-        return "not run"
+        return tr("not run")
     return run["summary"]
 
 

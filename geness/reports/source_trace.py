@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from geness.reports.answer import Row
-from geness.text import clipped, counted
-from geness.translation import translate
+from geness.text import clipped
 from geness_protocols.agreement.contract import Contract, Criterion
 from geness_protocols.agreement.imported import ImportedSpec, Statement
 from geness_protocols.proof.verdict import Verdict
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr, tr_noop, tr_plural
 
 _FORMAT_NAMES = {"speckit": "Spec Kit", "openspec": "OpenSpec", "kiro": "Kiro", "markdown": "Markdown"}
 _WORST_FIRST = ("FAIL", "INDETERMINATE", "NOT_RUN", "PASS")
@@ -30,8 +30,10 @@ class TraceRow:
 def summary(spec: ImportedSpec) -> str:
     origin = f"{spec.path} ({_FORMAT_NAMES[spec.format]})"
     if not spec.requirements:
-        return f"{origin}, with no requirements that Geness recognises"
-    return f"{origin}: {counted(len(spec.requirements), 'requirement')}, {counted(len(spec.scenarios), 'scenario')}"
+        return tr("{origin}, with no requirements that Geness recognises", origin=origin)
+    requirements = tr_plural("{count:,} requirement", "{count:,} requirements", len(spec.requirements))
+    scenarios = tr_plural("{count:,} scenario", "{count:,} scenarios", len(spec.scenarios))
+    return f"{origin}: {requirements}, {scenarios}"
 
 
 def _statements(spec: ImportedSpec) -> Iterator[Statement]:
@@ -69,14 +71,14 @@ def approval_rows(task: Task) -> Iterator[Row]:
     spec = task.opening.imported
     if spec is None:
         return
-    yield "Spec", translate(summary(spec))
-    label = "Left out"
+    yield tr_noop("Spec"), summary(spec)
+    label = tr_noop("Left out")
     for statement in _statements(spec):
         if not _is_in(task.contract, statement):
             yield label, f"{statement.id}: {clipped(statement.text, _LONGEST_TEXT)}"
             label = ""
     if spec.other_sections:
-        yield "Context", listed(spec.other_sections, 20)
+        yield tr_noop("Context"), listed(spec.other_sections, 20)
 
 
 def trace_rows(task: Task, verdict: Verdict) -> list[TraceRow]:
@@ -88,13 +90,13 @@ def trace_rows(task: Task, verdict: Verdict) -> list[TraceRow]:
     rows = []
     for statement in _statements(spec):
         criteria = contract.criteria_serving(statement.id)
-        result = "left out"
+        result = tr("left out")
         if _is_in(contract, statement):
-            result = _worst_result(criteria, verdict)
+            result = tr(_worst_result(criteria, verdict))
         scenarios = scenarios_of.get(statement.id, ())
         missing = [scenario.id for scenario in scenarios if not contract.criteria_serving(scenario.id)]
         if criteria and missing:
-            result += f", with {listed(missing)} not checked"
+            result += tr(", with {missing} not checked", missing=listed(missing))
         names = tuple(criterion.name for criterion in criteria)
         text = clipped(statement.text, _LONGEST_TEXT)
         rows.append(TraceRow(statement.id, text, statement.source, result, names, _evidence(criteria, verdict)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from geness.reports.answer import Row
 from geness.text import clipped, visible, width
-from geness.translation import translate_label
+from geness_protocols.wording import tr
 
 if TYPE_CHECKING:
     from geness_protocols.proof.verdict import Result
@@ -61,17 +61,22 @@ def wrapped(text: str, indent: int = 0, prefix: str = "") -> str:
     return (prefix or margin) + f"\n{margin}".join(lines)
 
 
+def shown_label(label: str) -> str:
+    """A label is English in an answer. Geness's own are capitalized or have several words, and any other is an id."""
+    return tr(label) if label.istitle() or " " in label else label
+
+
 def table(rows: Iterable[Row], folded: Collection[str] = ()) -> Iterator[str]:
     """Lays out labels and texts in two columns. Each text under one of the `folded` labels is cut to one line."""
     rows = list(rows)
-    label_width = max((width(translate_label(label)) for label, _ in rows), default=0)
+    label_width = max((width(shown_label(label)) for label, _ in rows), default=0)
     indent = label_width + 4
     section = ""
     for label, text in rows:
         section = label or section
         if section in folded:
             text = _on_one_line(visible(text), _columns() - indent)
-        label = translate_label(label)
+        label = shown_label(label)
         gap = label_width - width(label) + 2
         if text.startswith("sha256:") and indent + len(text) > _columns():
             gap = 1  # A digest moves out of its column rather than off the screen.

@@ -12,12 +12,14 @@ from geness.reports.runs_table import cell_text, rows_of
 from geness_protocols.proof.check import Check, CheckRun, all_checks
 from geness_protocols.proof.detecting import detecting_tests
 from geness_protocols.proof.evidence import Observation, Review
+from geness_protocols.proof.observations import observer_name
 from geness_protocols.proof.verdict import Note, Verdict
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr, tr_noop
 
 _MAX_CHANGES = 200
 _MAX_ITEMS = 30
-_ALWAYS_UNCHECKED = (
+_ALWAYS_UNCHECKED = tr_noop(
     "A test that detects the change may still not test what was asked, and no rule finds every hard-coded answer."
 )
 
@@ -60,6 +62,7 @@ def verification_text(task: Task, proof: Proof | None, diff_of_tests: str) -> st
         sandbox=_sandbox(seen),
         most_changes=_MAX_CHANGES,
         most_items=_MAX_ITEMS,
+        observer_name=observer_name,
         proof=proof,
     )
 
@@ -85,12 +88,12 @@ def _check_rows(task: Task, seen: Observation) -> Iterator[_CheckRow]:
             yield _CheckRow(same[0], "", criteria, _shown(task.planning.baselines.get(key)), _shown(*runs[:1]))
             continue
         old, new = rows
-        yield _CheckRow(same[0], old.tests, criteria, cell_text(old.old_code), cell_text(old.new_code))
-        yield _CheckRow(None, new.tests, "", cell_text(new.old_code), cell_text(new.new_code))
+        yield _CheckRow(same[0], tr(old.tests), criteria, cell_text(old.old_code), cell_text(old.new_code))
+        yield _CheckRow(None, tr(new.tests), "", cell_text(new.old_code), cell_text(new.new_code))
 
 
 def _shown(run: CheckRun | None = None) -> str:
-    return "not run" if run is None else str(run)
+    return tr("not run") if run is None else str(run)
 
 
 def _reasons(verdict: Verdict) -> dict[str, str]:
@@ -106,7 +109,7 @@ def _names_any(note: Note, tests: tuple[str, ...]) -> bool:
 
 def overruled_with_no_note(task: Task, verdict: Verdict) -> list[str]:
     """Returns the overruled findings that were not raised again, and so have no note."""
-    noted = [note.text for note in verdict.notes_of("accepted")]
+    noted = [note.english or note.text for note in verdict.notes_of("accepted")]
     texts = {key: key.partition(": ")[2].rstrip(".") for key in task.run.overruled}
     return [key for key, text in texts.items() if not any(note.startswith(text) for note in noted)]
 
@@ -129,12 +132,17 @@ def _not_checked(task: Task, verdict: Verdict, review: Review | None) -> Iterato
     yield from weaknesses.of_contract(task)
     yield from weaknesses.of_survey(task)
     if review and review.reply.probes and not review.probes:
-        yield "The reviewer's probes were not run, because they need a sandbox."
+        yield tr("The reviewer's probes were not run, because they need a sandbox.")
     strength = task.run.strength
     for mutant in strength.survivors if strength else ():
-        yield f"{mutant.path}:{mutant.line}: no test fails with {mutant.description}"
+        yield tr(
+            "{path}:{line}: no test fails with {description}",
+            path=mutant.path,
+            line=mutant.line,
+            description=mutant.description,
+        )
     if strength and strength.left_out:
         yield strength.left_out
     for note in verdict.notes_of("not_checked", "unused", "not_run", "flaky", "not_compared"):
         yield str(note)
-    yield _ALWAYS_UNCHECKED
+    yield tr(_ALWAYS_UNCHECKED)

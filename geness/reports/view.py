@@ -16,6 +16,7 @@ from geness.text import clipped
 from geness_protocols.task.lifecycle import State
 from geness_protocols.task.progress import next_step, pending, stage, work_instructions
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 _MAX_WATCHED_FILES = 50
 _MAX_FEEDBACK = 5
@@ -88,7 +89,7 @@ def _hold(task: Task) -> tuple[CodeName, list[str]] | None:
     if task.blocker:
         return "TASK_BLOCKED", [task.blocker.reason]
     if task.state in (State.SPEC_READY, State.REOPENED) and task.spec and task.spec.faults:
-        return "CONTRACT_QA", [*task.spec.faults, f"Edit {task.folder}/spec.md."]
+        return "CONTRACT_QA", [*task.spec.faults, tr("Edit {folder}/spec.md.", folder=task.folder)]
     if task.state == State.PREFLIGHT and task.planning.holds:
         return "PREFLIGHT_HOLD", list(task.planning.holds)
     if task.state == State.PLAN_READY and task.planning.holds:

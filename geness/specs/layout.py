@@ -6,6 +6,7 @@ from pathlib import Path
 
 from geness.problem import bad_input
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _KIRO_FILES = ("requirements.md", "bugfix.md")
 _MAIN_FILES = (*_KIRO_FILES, "spec.md", "proposal.md")
@@ -36,11 +37,13 @@ def is_kiro_file(path: Path) -> bool:
 def find(path: Path, label: str) -> Layout:
     """Errors call the path `label`."""
     if not os.path.exists(path):
-        raise bad_input(f"{label} doesn't exist. Name a spec's folder, or a Markdown file.")
+        raise bad_input(tr("{label} doesn't exist. Name a spec's folder, or a Markdown file.", label=label))
     if path.is_dir():
         return _of_folder(path, label) or _only_spec_below(path, label)
     if not path.is_file():
-        raise bad_input(f"{label} is neither a file nor a folder. Save the text in a file, and name that.")
+        raise bad_input(
+            tr("{label} is neither a file nor a folder. Save the text in a file, and name that.", label=label)
+        )
     if path.name.lower() not in _MAIN_FILES:
         return Layout(path, (path,))
 
@@ -56,7 +59,7 @@ def _markdown_files(folder: Path, label: str) -> dict[str, Path]:
     try:
         entries = sorted(folder.iterdir())
     except OSError as error:
-        raise bad_input(f"{label} can't be read: {error.strerror}.") from None
+        raise bad_input(tr("{label} can't be read: {strerror}.", label=label, strerror=error.strerror)) from None
     files = [entry for entry in entries if entry.suffix.lower() in _MARKDOWN_SUFFIXES and entry.is_file()]
     return {file.name.lower(): file for file in files}
 
@@ -86,7 +89,13 @@ def _deltas(folder: Path, label: str) -> tuple[Path, ...]:
         if file.is_file() and not is_hidden:
             deltas.append(file)
         if len(deltas) > _MAX_FILES:
-            raise bad_input(f"{label} has more than the limit of {_MAX_FILES} spec files. Import one at a time.")
+            raise bad_input(
+                tr(
+                    "{label} has more than the limit of {max_files} spec files. Import one at a time.",
+                    label=label,
+                    max_files=_MAX_FILES,
+                )
+            )
     return tuple(sorted(deltas))
 
 
@@ -101,10 +110,22 @@ def _only_spec_below(folder: Path, label: str) -> Layout:
         return find(found[0], label)
     if found:
         names = [str(Path(label) / candidate.relative_to(folder)) for candidate in found]
-        raise bad_input(f"{label} holds {len(found)} specs. Name one: {listed(names, 10)}.")
+        raise bad_input(
+            tr(
+                "{label} holds {count} specs. Name one: {names}.",
+                label=label,
+                count=len(found),
+                names=listed(names, 10),
+            )
+        )
 
     names = [str(Path(label) / file.name) for file in _markdown_files(folder, label).values()]
-    reason = f"{label} has no {', '.join(_MAIN_FILES[:-1])} or {_MAIN_FILES[-1]}."
+    reason = tr(
+        "{label} has no {main_files} or {main_file}.",
+        label=label,
+        main_files=", ".join(_MAIN_FILES[:-1]),
+        main_file=_MAIN_FILES[-1],
+    )
     if names:
-        raise bad_input(reason, f"To start from another Markdown file, name it: {listed(names, 10)}.")
-    raise bad_input(reason, "Name a spec's folder, or a Markdown file.")
+        raise bad_input(reason, tr("To start from another Markdown file, name it: {names}.", names=listed(names, 10)))
+    raise bad_input(reason, tr("Name a spec's folder, or a Markdown file."))

@@ -12,6 +12,7 @@ from geness.specs.reading import Reading, SpecFile, one_line
 from geness.text import clipped
 from geness.tree.file_names import stored_name
 from geness_protocols.agreement.imported import ImportedSpec, OpenPoint, SpecDocument, SpecFormat
+from geness_protocols.wording import tr
 
 MAX_CHARACTERS = 400_000
 MAX_HEADINGS = 2_000
@@ -32,7 +33,7 @@ def load(path: Path, label: str, root: Path | None, redact: Callable[[str], str]
     main = [files[path] for path in found.main]
     companions = [files[path] for path in found.companions]
     if not any(_has_content(file) for file in main):
-        raise bad_input(f"{main[0].path} is empty, so there is nothing to import.")
+        raise bad_input(tr("{path} is empty, so there is nothing to import.", path=main[0].path))
 
     spec_format, reading = _read(found, main)
     if not reading.requirements:
@@ -63,22 +64,38 @@ def _read_files(found: layout.Layout, base: Path, label: str) -> dict[Path, str]
     for path in found.files:
         name = _shown(path, base)
         if not path.resolve().is_relative_to(base):
-            raise bad_input(f"{name} is a link to a file elsewhere. To import that file, name it or copy it here.")
+            raise bad_input(
+                tr("{name} is a link to a file elsewhere. To import that file, name it or copy it here.", name=name)
+            )
         texts[path] = read_text(path, name)
         length += len(texts[path])
         if length > MAX_CHARACTERS:
-            raise bad_input(f"{label} is longer than the limit of {MAX_CHARACTERS:,} characters. Import a part of it.")
+            raise bad_input(
+                tr(
+                    "{label} is longer than the limit of {max_characters:,} characters. Import a part of it.",
+                    label=label,
+                    max_characters=MAX_CHARACTERS,
+                )
+            )
     return texts
 
 
 def _parsed(path: str, text: str) -> SpecFile:
     # This is counted roughly and before parsing, so that a file past the limit is refused at once.
     if text.count("\n#") > MAX_HEADINGS:
-        raise bad_input(f"{path} has more than the limit of {MAX_HEADINGS:,} headings. Import a part of it.")
+        raise bad_input(
+            tr(
+                "{path} has more than the limit of {max_headings:,} headings. Import a part of it.",
+                path=path,
+                max_headings=MAX_HEADINGS,
+            )
+        )
     try:
         return SpecFile(path, text, markdown.parse(text))
     except RecursionError:
-        raise bad_input(f"{path} is nested too deeply to be read. Put any pasted output in a code block.") from None
+        raise bad_input(
+            tr("{path} is nested too deeply to be read. Put any pasted output in a code block.", path=path)
+        ) from None
 
 
 def _has_content(file: SpecFile) -> bool:
@@ -176,8 +193,12 @@ def _open_points(files: list[SpecFile], reading: Reading) -> tuple[OpenPoint, ..
         for point in _open_points_in(file, _owners(file, reading)):
             points.append(point)
             if len(points) > MAX_OPEN_POINTS:
-                limit = f"With {file.path}, the spec has more than the limit of {MAX_OPEN_POINTS} open points."
-                raise bad_input(limit, "Settle some of them in the spec first.")
+                limit = tr(
+                    "With {path}, the spec has more than the limit of {max_open_points} open points.",
+                    path=file.path,
+                    max_open_points=MAX_OPEN_POINTS,
+                )
+                raise bad_input(limit, tr("Settle some of them in the spec first."))
     return tuple(dict.fromkeys(points))
 
 

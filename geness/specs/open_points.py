@@ -52,7 +52,7 @@ def _with_context(block: Block, label: str, question: str) -> str:
     context = clipped(one_line("…".join(pieces)), _LONGEST_QUOTATION)
     if not any(map(str.isalnum, context)):
         return asked or "A point is marked as unclear. What is the decision?"
-    return f'{asked or "This is marked as unclear. What is the decision?"} (in "{context}")'
+    return f'''{asked or "This is marked as unclear. What is the decision?"} (in "{context}")'''
 
 
 def listed_in(section: Section) -> Iterator[str]:

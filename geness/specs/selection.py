@@ -8,6 +8,7 @@ from geness.specs.reading import WRITTEN_ID
 from geness.text import clipped
 from geness_protocols.agreement.imported import ImportedSpec, SpecRequirement, Statement
 from geness_protocols.value import listed, normal
+from geness_protocols.wording import tr
 
 _LONGEST_SUMMARY = 200
 _MAX_IDS_SHOWN = 30
@@ -18,7 +19,7 @@ def select(spec: ImportedSpec, names: Sequence[str]) -> ImportedSpec:
     if not names:
         return spec
     if not spec.requirements:
-        raise bad_input(f"{spec.path} has no requirements to pick from. Import it without --only.")
+        raise bad_input(tr("{path} has no requirements to pick from. Import it without --only.", path=spec.path))
     picked: set[str] = set()
     for name in names:
         picked.update(_ids_for(spec, name))
@@ -81,6 +82,12 @@ def _ids_for(spec: ImportedSpec, name: str) -> list[str]:
 
     for requirement in spec.requirements:
         if any(_comparable(scenario.id) == wanted for scenario in requirement.scenarios):
-            raise bad_input(f"{name} is a scenario, and --only picks whole requirements. Name {requirement.id}.")
+            raise bad_input(
+                tr(
+                    "{name} is a scenario, and --only picks whole requirements. Name {requirement}.",
+                    name=name,
+                    requirement=requirement.id,
+                )
+            )
     known = listed([statement.id for statement in statements], _MAX_IDS_SHOWN)
-    raise bad_input(f"{spec.path} has no requirement {name}. It has {known}.")
+    raise bad_input(tr("{path} has no requirement {name}. It has {known}.", path=spec.path, name=name, known=known))

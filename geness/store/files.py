@@ -6,6 +6,7 @@ from pathlib import Path
 
 from geness.problem import bad_input
 from geness.store.home import make_private_folder
+from geness_protocols.wording import tr
 
 TEMPORARY_SUFFIX = ".geness-draft"  # The suffix of a file that is still being written.
 
@@ -59,7 +60,12 @@ def project_path(root: Path, relative: str) -> Path:
     """Returns a path in the project, and refuses one that a symbolic link leads out of it."""
     path = root / relative
     if not path.resolve().is_relative_to(root):
-        raise bad_input(f"{relative} leads out of the project, through a link. Replace the link with the real thing.")
+        raise bad_input(
+            tr(
+                "{relative} leads out of the project, through a link. Replace the link with the real thing.",
+                relative=relative,
+            )
+        )
     return path
 
 

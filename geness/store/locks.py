@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from geness.store.files import owner_only
 from geness.store.home import make_private_folder
+from geness_protocols.wording import tr
 
 _TIMEOUT_SECONDS = 60
 _RETRY_SECONDS = 0.01
@@ -47,6 +48,6 @@ def _try_lock(file: BinaryIO, deadline: float) -> bool:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         if time.monotonic() > deadline:
-            raise TimeoutError(errno.ETIMEDOUT, f"{file.name} is locked") from None
+            raise TimeoutError(errno.ETIMEDOUT, tr("{file} is locked", file=file.name)) from None
         return False
     return True

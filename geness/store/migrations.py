@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from geness.problem import Problem
+from geness_protocols.wording import tr
 
 MIGRATIONS: dict[str, tuple[str, ...]] = {
     "tasks, journal and documents": (
@@ -24,8 +25,13 @@ def refuse_newer(what: str | Path, found: object, known: int = 1) -> None:
     """Raises a `Problem` if the format version `found` in a stored file is newer than the `known` one."""
     version = str(found)
     if version.isdecimal() and int(version) > known:
-        reason = f"{what} has format {found}, and this Geness reads up to format {known}."
-        raise Problem("BAD_INPUT", reason, "Upgrade Geness. The file is untouched.")
+        reason = tr(
+            "{what} has format {found}, and this Geness reads up to format {known}.",
+            what=what,
+            found=found,
+            known=known,
+        )
+        raise Problem("BAD_INPUT", reason, tr("Upgrade Geness. The file is untouched."))
 
 
 @contextmanager
@@ -48,7 +54,7 @@ def _damage_problem(database: Path, error: Exception) -> Problem:
     cause = str(error).partition("\n")[0]
     return Problem(
         "SYSTEM_FAULT",
-        f"{database} is damaged ({cause}).",
-        "Restore it from a backup, or move it aside and take each task up again with `gee contract TASK`.",
-        "The documents and the work in the project are safe.",
+        tr("{database} is damaged ({cause}).", database=database, cause=cause),
+        tr("Restore it from a backup, or move it aside and take each task up again with `gee contract TASK`."),
+        tr("The documents and the work in the project are safe."),
     )

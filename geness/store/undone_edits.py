@@ -8,6 +8,7 @@ from typing import NamedTuple
 from geness.problem import Problem
 from geness.store.files import write_private
 from geness.store.migrations import refuse_newer
+from geness_protocols.wording import tr
 
 
 class KeptVersion(NamedTuple):
@@ -67,8 +68,8 @@ class UndoneEdits:
             refuse_newer(self.path, stored["schema_version"])
             return _Record([KeptVersion(*row) for row in stored["versions"]], set(stored.get("restored", ())))
         except (ValueError, KeyError, TypeError):
-            damaged = f"{self.path} is damaged. It names the files that `gee restore` can bring back."
-            remedy = "Their content is in the folder `contents` beside it. Move the file aside to go on."
+            damaged = tr("{path} is damaged. It names the files that `gee restore` can bring back.", path=self.path)
+            remedy = tr("Their content is in the folder `contents` beside it. Move the file aside to go on.")
             raise Problem("SYSTEM_FAULT", damaged, remedy) from None
 
     def _write(self, record: _Record) -> None:

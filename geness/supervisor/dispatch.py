@@ -10,6 +10,7 @@ from geness.tree.snapshots import SnapshotLost
 from geness_protocols.task import effects
 from geness_protocols.task.lifecycle import BUILDING, Blocker, Code
 from geness_protocols.task.messages import EffectFailed, Proceeded, Result
+from geness_protocols.wording import tr
 
 
 async def _proceed(context: TaskContext, effect: effects.Proceed) -> Result:
@@ -80,12 +81,16 @@ async def perform(context: TaskContext) -> Result:
     except EffectBlocked as blocked:
         return failed(blocked.category, blocked.reason, blocked.action)
     except SnapshotLost:
-        reason = "The stored snapshot or baselines were deleted or altered, so the change can't be judged."
-        action = "Run `gee cancel`, then `gee contract --from` its spec.md."
+        reason = tr("The stored snapshot or baselines were deleted or altered, so the change can't be judged.")
+        action = tr("Run `gee cancel`, then `gee contract --from` its spec.md.")
         if context.task.position in BUILDING:
-            action = "Run `gee reopen` to take them anew."
+            action = tr("Run `gee reopen` to take them anew.")
         return failed("evidence", reason, action, fatal=True)
     except Problem as problem:
         if problem.code != Code.MEMORY_UNAVAILABLE:
             raise
-        return failed("memory", problem.reasons[0], f"{problem.reasons[1]} Run `{problem.next}`, then `gee resume`.")
+        return failed(
+            "memory",
+            problem.reasons[0],
+            tr("{reason} Run `{next}`, then `gee resume`.", reason=problem.reasons[1], next=problem.next),
+        )

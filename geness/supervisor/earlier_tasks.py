@@ -15,6 +15,7 @@ from geness.proof.subject import Subject
 from geness.supervisor.context import TaskContext
 from geness_protocols.proof.check import Check, CheckRun
 from geness_protocols.proof.evidence import BrokenCriterion
+from geness_protocols.wording import tr
 
 _MOST_SECONDS = 60
 
@@ -32,7 +33,7 @@ async def broken_criteria(context: TaskContext, lab: Lab) -> tuple[BrokenCriteri
     for task, check in await asyncio.to_thread(lambda: list(_standing_checks(context))):
         if check.key not in failures and (is_confined or context.workspace.evidence(task.id).exists()):
             if time.monotonic() > deadline:
-                context.warn("There was no time to run every earlier task's checks. `gee check` runs them all.")
+                context.warn(tr("There was no time to run every earlier task's checks. `gee check` runs them all."))
                 break
             failures[check.key] = await _new_failure(lab, check, scenario)
         if run := failures.get(check.key):

@@ -11,6 +11,7 @@ from geness.supervisor.worker_edits import WorkerEdits
 from geness.tree.lost_work import wiped_out
 from geness.tree.scanning import Tree
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 
 @asynccontextmanager
@@ -28,8 +29,12 @@ def _record_losses_of_checks(context: TaskContext) -> None:
     lost = IgnoredData(context.snapshots, context.evidence.folder).record_losses()
     if lost:
         context.warn(
-            f"{listed(lost)}, which Git ignores, was removed or overwritten while the checks ran."
-            f" Run `gee restore {context.task.id}` to get back what it held."
+            tr(
+                "{lost}, which Git ignores, was removed or overwritten while the checks ran. Run `gee restore {task}`"
+                " to get back what it held.",
+                lost=listed(lost),
+                task=context.task.id,
+            )
         )
 
 
@@ -63,8 +68,11 @@ def record_losses(context: TaskContext, before: Tree, after: Tree) -> None:
     not_kept = [path for path in lost if path not in kept]
     if not_kept:
         context.warn(
-            f"{listed(not_kept)} was removed or overwritten while the worker ran. The original wasn't kept,"
-            " because it was too large or could not be read, so `gee restore` can't bring it back."
+            tr(
+                "{not_kept} was removed or overwritten while the worker ran. The original wasn't kept, because it was"
+                " too large or could not be read, so `gee restore` can't bring it back.",
+                not_kept=listed(not_kept),
+            )
         )
 
 

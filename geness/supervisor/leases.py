@@ -15,6 +15,7 @@ from geness_protocols.task.lifecycle import Code, Refusal
 from geness_protocols.task.messages import ClaimLease, Holder
 from geness_protocols.task.state import Task
 from geness_protocols.value import short_digest
+from geness_protocols.wording import tr
 
 
 def refusal_problem(refusal: Refusal) -> Problem:
@@ -75,7 +76,7 @@ class Leases:
     def ensure_held(self) -> None:
         """Raises a `Problem` if another process has taken a lease over. It is called before every write."""
         if not self.current:
-            raise Problem(Code.WRITER_ACTIVE, "Another process took this task over, so this one has stopped.")
+            raise Problem(Code.WRITER_ACTIVE, tr("Another process took this task over, so this one has stopped."))
 
     def release(self) -> None:
         self._released.set()

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from geness.supervisor.actor_pool import decide
+from geness.translation import language_named
 from geness_protocols import events
 from geness_protocols.events import Event
 from geness_protocols.task import messages
@@ -17,6 +18,7 @@ from geness_protocols.task.effects import Effect
 from geness_protocols.task.messages import Message
 from geness_protocols.task.state import Task
 from geness_protocols.value import Value
+from geness_protocols.wording import current_language, speaking, tr
 
 Entry = dict[str, Any]
 
@@ -30,6 +32,7 @@ def journal_entry(seq: int, message: Message, decision: Decision) -> bytes:
         "seq": seq,
         "at": message.at,
         "rules": RULES_VERSION,
+        "language": current_language().code,
         "to": message.recipient,
         "type": type(message).__name__,
         # `Journal.message_types` reads an entry only as far as this key.
@@ -73,15 +76,24 @@ def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
             message = getattr(messages, entry["type"]).model_validate(entry["message"])
             recorded = _recorded_decision(entry)
         except (AttributeError, ValueError):
-            return f"{where} is not a valid entry."
-        decision = decide(task, message)
+            return tr("{where} is not a valid entry.", where=where)
+        # A decision holds texts, so it is made again in its own language. Earlier releases wrote only English.
+        language = language_named(entry.get("language", "en"))
+        with speaking(language):
+            decision = decide(task, message)
         if not isinstance(decision, Decision):
-            return f"{where} is now refused: {' '.join(decision.reasons)}"
+            return tr("{where} is now refused: {reasons}", where=where, reasons=" ".join(decision.reasons))
         again = orjson.loads(journal_entry(task.seq + 1, message, decision))
         if _recorded_decision(again) != recorded:
-            then = _event_names(entry) or "no event"
+            then = _event_names(entry) or tr("no event")
             if _event_names(again) == _event_names(entry):
-                return f"{where} gave {then}, and now gives other values."
-            return f"{where} gave {then}, and now gives {_event_names(again) or 'none'}."
-        task = settle(task, message, decision)
+                return tr("{where} gave {then}, and now gives other values.", where=where, then=then)
+            return tr(
+                "{where} gave {then}, and now gives {event_names}.",
+                where=where,
+                then=then,
+                event_names=_event_names(again) or "none",
+            )
+        with speaking(language):
+            task = settle(task, message, decision)
     return None

@@ -29,6 +29,7 @@ from geness_protocols.task.effects import Learn, Proceed, ReadProjectConfig, Tre
 from geness_protocols.task.lifecycle import FINAL, Code, Refusal
 from geness_protocols.task.messages import ClaimLease, Holder, Message, Pause, Result
 from geness_protocols.task.state import Task
+from geness_protocols.wording import current_language, speaking, tr
 
 # It is called after each commit, with the task as it now stands and the events that led there.
 Watcher = Callable[[StoredView, Sequence[Event]], None]
@@ -71,6 +72,11 @@ class Supervisor:
         On a conflict with another process it decides again.
         """
         stamped = message.replace(id=message.id or str(ULID()), at=now())
+        # Another request may change the process's language, and an entry has to be in the one that it names.
+        with speaking(current_language()):
+            return await self._decide_and_commit(task_id, stamped)
+
+    async def _decide_and_commit(self, task_id: str, stamped: Message) -> Task:
         while True:
             task = await self.journal.task(task_id)
             message = redacted(stamped, self.runtime.redactor_for(task))
@@ -139,7 +145,7 @@ class Supervisor:
         except Problem as problem:
             if problem.code != Code.BAD_INPUT:
                 raise
-            unreadable = dispatch.failed("violation", problem.reasons[0], "Fix the file, then run `gee resume`.")
+            unreadable = dispatch.failed("violation", problem.reasons[0], tr("Fix the file, then run `gee resume`."))
             return await self.send(task.id, unreadable.replace(op=task.seq))
         if after_edits.seq != task.seq:
             return after_edits

@@ -20,6 +20,7 @@ from geness.store.files import TEMPORARY_SUFFIX, append_private, project_path, s
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 REPORTS = ("interview.md", "run.md", "verification.md")
 _ATTRIBUTES = """\
@@ -183,10 +184,17 @@ class TaskFolder:
         kept = self.name(document.replace(".md", f".edited-{edited_hash[:6]}.md"))
         self.ensure_held()
         (self.root / self.name(document)).replace(project_path(self.root, kept))
-        how = "was edited by hand"
+        how = tr("was edited by hand")
         if document not in self.known:
-            how = "was not written in this workspace"
-        self.warnings.append(f"{document} {how}, so Geness ignores it. That text is kept as {kept}.")
+            how = tr("was not written in this workspace")
+        self.warnings.append(
+            tr(
+                "{document} {how}, so Geness ignores it. That text is kept as {kept}.",
+                document=document,
+                how=how,
+                kept=kept,
+            )
+        )
 
     def _registered_hashes(self) -> list[str]:
         if self.register is None or not self.register.exists():

@@ -21,6 +21,7 @@ from geness.problem import bad_input
 from geness.process import bubblewrap
 from geness.process.sandbox_policy import Mount, Overlay
 from geness.tree import git
+from geness_protocols.wording import tr
 
 LEFT_OUT = frozenset(
     {".git", ".geness", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nx", ".turbo"}
@@ -180,8 +181,11 @@ class TreeAssembly:
             (self.copy_top / path).symlink_to(self.top / path)
         else:
             raise bad_input(
-                f"The ignored folder {path} is too large to copy, and with no sandbox a check could overwrite it. "
-                "Get a sandbox to work, or move that folder out of the project and put a link in its place.",
+                tr(
+                    "The ignored folder {path} is too large to copy, and with no sandbox a check could overwrite it."
+                    " Get a sandbox to work, or move that folder out of the project and put a link in its place.",
+                    path=path,
+                ),
                 next="gee setup",
             )
 

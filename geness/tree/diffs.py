@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import SnapshotStore, as_text
+from geness_protocols.wording import tr
 
 
 def unified_diff(snapshots: SnapshotStore, before: Tree, after: Tree, paths: Sequence[str]) -> str:
@@ -15,13 +16,13 @@ def unified_diff(snapshots: SnapshotStore, before: Tree, after: Tree, paths: Seq
 
 def _diff_of_file(snapshots: SnapshotStore, before: Tree, after: Tree, path: str) -> str:
     if path.rpartition("/")[2].startswith(".env"):
-        return f"{path} changed. It may hold secrets, so it is not shown."
+        return tr("{path} changed. It may hold secrets, so it is not shown.", path=path)
     if not (snapshots.has(before, path) and snapshots.has(after, path)):
-        return f"{path} changed. Geness did not keep both versions, so the change can't be shown."
+        return tr("{path} changed. Geness did not keep both versions, so the change can't be shown.", path=path)
     old = _lines(snapshots, before, path)
     new = _lines(snapshots, after, path)
     if old is None or new is None or old == new:
-        return f"{path} changed, in a way that is not shown as text."
+        return tr("{path} changed, in a way that is not shown as text.", path=path)
     return "\n".join(difflib.unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm=""))
 
 

@@ -8,6 +8,7 @@ from typing import IO
 from geness.problem import Problem, bad_input
 from geness.tree.file_names import stored_name, stored_names
 from geness.tree.repository import git_folder, git_top
+from geness_protocols.wording import tr
 
 # Git sets these variables inside a hook, where they would send every question to that hook's repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
@@ -57,7 +58,9 @@ def names(folder: Path, command: str, *arguments: str) -> list[bytes]:
     done = _run(folder, command, "-z", *arguments)
     if done.returncode:
         error = done.stderr.decode(errors="replace").strip()
-        raise Problem("SYSTEM_FAULT", f"git {command} failed in {folder}: {error}")
+        raise Problem(
+            "SYSTEM_FAULT", tr("git {command} failed in {folder}: {error}", command=command, folder=folder, error=error)
+        )
     return done.stdout.split(b"\0")[:-1]
 
 
@@ -66,7 +69,7 @@ def change(folder: Path, *arguments: str) -> None:
     done = _run(folder, *arguments)
     if done.returncode:
         error = done.stderr.decode(errors="replace").strip()
-        raise Problem("SYSTEM_FAULT", f"Git could not make a temporary checkout: {error}")
+        raise Problem("SYSTEM_FAULT", tr("Git could not make a temporary checkout: {error}", error=error))
 
 
 def head(folder: Path) -> str | None:
@@ -78,10 +81,12 @@ def merge_base(folder: Path, ref: str, head: str = "HEAD") -> str:
     """Returns the last commit that `ref` has in common with HEAD, and with whatever is being merged into HEAD."""
     base = commit_named(folder, ref) or _commit_of_remote_branch(folder, ref)
     if base is None:
-        raise bad_input(f"Git knows no commit named {ref}. In CI, fetch the whole history.", next="git branch --all")
+        raise bad_input(
+            tr("Git knows no commit named {ref}. In CI, fetch the whole history.", ref=ref), next="git branch --all"
+        )
     commit = line(folder, "merge-base", base, head, *_being_merged(folder))
     if commit is None:
-        raise bad_input(f"Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.")
+        raise bad_input(tr("Git finds no common ancestor of {ref} and HEAD. In CI, fetch the whole history.", ref=ref))
     return commit
 
 

@@ -8,6 +8,7 @@ from geness_protocols.agreement.contract import Execution, Retry, Seconds, Servi
 from geness_protocols.agreement.profile import ACP_PRESETS, HOSTS, AcpPreset, AcpProvider, Host, ProfileChoice, Role
 from geness_protocols.agreement.scope import MAX_GLOBS, alternatives, flaw, stays_inside
 from geness_protocols.value import NonEmptyText, added_field
+from geness_protocols.wording import tr
 
 _MAX_CHECKS = 20
 
@@ -29,7 +30,12 @@ class AcpRole(UserWritten):
     @classmethod
     def _refuse_other_text(cls, given: Any) -> Any:
         if not isinstance(given, list | tuple) and given not in ACP_PRESETS:
-            raise ValueError(f"should be one of {', '.join(ACP_PRESETS)}, or a command as a list: [my-agent, --acp]")
+            raise ValueError(
+                tr(
+                    "should be one of {acp_presets}, or a command as a list: [my-agent, --acp]",
+                    acp_presets=", ".join(ACP_PRESETS),
+                )
+            )
         return given
 
     @property
@@ -116,7 +122,7 @@ class UserConfig(UserWritten):
     @classmethod
     def _refuse_a_bare_preset(cls, given: Any) -> Any:
         if isinstance(given, dict) and given.get("impl") in ACP_PRESETS:
-            raise ValueError(f"should name that agent as `impl: {{acp: {given['impl']}}}`")
+            raise ValueError(tr("should name that agent as `impl: {{acp: {impl}}}`", impl=given["impl"]))
         return given
 
     @field_validator("roles")
@@ -124,7 +130,7 @@ class UserConfig(UserWritten):
     def _allow_acp_only_as_worker(cls, roles: dict[Role, Any]) -> dict[Role, Any]:
         for role, configured in roles.items():
             if isinstance(configured, AcpRole) and role != "impl":
-                raise ValueError(f"gives {role} to an `acp` agent, which can only play impl")
+                raise ValueError(tr("gives {role} to an `acp` agent, which can only play impl", role=role))
         return roles
 
     @classmethod
@@ -139,11 +145,13 @@ def _validate_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
     for pattern in globs:
         problem = flaw(pattern)
         if problem:
-            raise ValueError(f"holds {pattern[:80]}, which {problem}")
+            raise ValueError(tr("holds {pattern}, which {problem}", pattern=pattern[:80], problem=problem))
         if not stays_inside(pattern):
-            raise ValueError(f"holds {pattern[:80]}, which leads out of the project. Write it from the root")
+            raise ValueError(
+                tr("holds {pattern}, which leads out of the project. Write it from the root", pattern=pattern[:80])
+            )
     if sum(alternatives(pattern) for pattern in globs) > MAX_GLOBS:
-        raise ValueError(f"has more than the limit of {MAX_GLOBS:,} globs")
+        raise ValueError(tr("has more than the limit of {max_globs:,} globs", max_globs=MAX_GLOBS))
     return globs
 
 

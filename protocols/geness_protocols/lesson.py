@@ -7,6 +7,7 @@ from pydantic import Field
 from geness_protocols.proof.check import CheckRun, Test
 from geness_protocols.replies import LessonText
 from geness_protocols.value import Value, added_field, short_digest
+from geness_protocols.wording import ENGLISH, speaking
 
 Status = Literal[
     "candidate", "probationary", "verified", "enforced", "compiled", "expired", "rejected", "superseded",
@@ -77,7 +78,9 @@ def _check_failure(run: CheckRun) -> Failure:
     else:
         kind = run.ending
     command = run.check.command
-    return Failure(phase="verify", module="", kind=kind, check=f"{command} ({run.check.expect})", command=command)
+    with speaking(ENGLISH):  # The text is part of the fingerprint.
+        check = f"{command} ({run.check.expect})"
+    return Failure(phase="verify", module="", kind=kind, check=check, command=command)
 
 
 class Faulty(Value):

@@ -186,7 +186,7 @@ class Finding(Value):
     def __str__(self) -> str:
         if self.line:
             return f"{self.path}:{self.line}: {self.text}"
-        return self.key
+        return f"{self.path}: {self.text}"
 
     @property
     def key(self) -> str:

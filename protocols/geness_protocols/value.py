@@ -8,6 +8,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 import rfc8785
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from geness_protocols.wording import tr
+
 T = TypeVar("T")
 
 
@@ -55,7 +57,7 @@ def normal(text: str) -> str:
 
 def _require_text(text: str) -> str:
     if not text.strip():
-        raise ValueError("must not be empty")
+        raise ValueError(tr("must not be empty"))
     return normal(text)
 
 
@@ -77,5 +79,5 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     """Joins the first few names for use in a sentence, such as `a, b, c and 4 more`."""
     shown = ", ".join(names[:most])
     if len(names) > most:
-        return f"{shown} and {len(names) - most} more"
+        return tr("{shown} and {count} more", shown=shown, count=len(names) - most)
     return shown

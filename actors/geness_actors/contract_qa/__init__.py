@@ -37,6 +37,7 @@ from geness_protocols.task.messages import (
 from geness_protocols.task.progress import attempts_request, next_step, pending
 from geness_protocols.task.state import Opening, Spec, Task
 from geness_protocols.value import digest
+from geness_protocols.wording import tr
 
 _DRAFTING = (State.INTERVIEWING, State.SPEC_READY, State.REOPENED)
 _MAX_DRAFTERS_QUESTIONS = 3
@@ -58,7 +59,7 @@ def decide(task: Task, message: Message) -> Outcome:
         case Reopen():
             return _reopen(task, message)
     if task.spec is None:
-        return out_of_turn(task, "review a contract")
+        return out_of_turn(task, tr("review a contract"))
     return _decide_on_contract(task, task.spec, message)
 
 
@@ -73,7 +74,7 @@ def _decide_on_contract(task: Task, spec: Spec, message: Message) -> Outcome:
         case Approve(kind="contract"):
             return emit(ContractApproved(receipt=message.receipt))
         case Reject(kind="contract", note=note):
-            return emit(TaskReopened(reason=note or "The user turned the contract down."))
+            return emit(TaskReopened(reason=note or tr("The user turned the contract down.")))
         case Approve(kind="proposal") if waiting and waiting.subject:
             return _adopt(task, spec, waiting.subject, message)
         case Reject(kind="proposal") if waiting and waiting.subject:
@@ -83,7 +84,7 @@ def _decide_on_contract(task: Task, spec: Spec, message: Message) -> Outcome:
         case SettleAdvice():
             return _decline(task, spec, message.proposal)
         case Approve(kind="reopen"):
-            return emit(RunDiscarded(receipt=message.receipt), TaskReopened(reason="The failed run was given up."))
+            return emit(RunDiscarded(receipt=message.receipt), TaskReopened(reason=tr("The failed run was given up.")))
         case Reject(kind="reopen"):
             return emit(DecisionRequested(request=None))
     raise TypeError(message)
@@ -111,7 +112,7 @@ def _revision(task: Task, contract: Contract, absent: tuple[str, ...] = (), draf
     revised = ContractRevised(contract=contract, faults=faults(contract, absent, task.spec), drafted=drafted)
     if task.position in _DRAFTING and not task.approval("contract"):
         return [revised]
-    return [TaskReopened(reason="The contract changed after its approval."), revised]
+    return [TaskReopened(reason=tr("The contract changed after its approval.")), revised]
 
 
 def _then_review_if_due(task: Task, *events: Event) -> Decision:
@@ -143,7 +144,7 @@ def _submitted_unchanged(task: Task, spec: Spec, message: SubmitContract) -> Dec
         return Decision()
     events: list[Event] = []
     if task.approval("contract"):
-        events.append(TaskReopened(reason="The contract is reviewed again."))
+        events.append(TaskReopened(reason=tr("The contract is reviewed again.")))
     found = faults(spec.contract, message.absent, spec)
     events.append(ContractRevised(contract=spec.contract, faults=found, drafted=spec.drafted))
     return _then_review_if_due(task, *events)
@@ -152,11 +153,11 @@ def _submitted_unchanged(task: Task, spec: Spec, message: SubmitContract) -> Dec
 def _request_draft(task: Task) -> Outcome:
     ledger = task.ledger
     if task.position not in _DRAFTING:
-        return out_of_turn(task, "draft a contract")
+        return out_of_turn(task, tr("draft a contract"))
     if ledger and not ledger.closed and ledger.blockers:
         return refuse(Code.INTERVIEW_OPEN, *(f"{question.id}: {question.text}" for question in ledger.blockers))
     if ledger and not ledger.closed:
-        return out_of_turn(task, "draft a contract")
+        return out_of_turn(task, tr("draft a contract"))
     if task.profile.contract == "none":
         return _draft_without_model(task, task.opening.named_paths)
     if task.note and task.note != task.objection:
@@ -178,8 +179,11 @@ def _draft_without_model(task: Task, named_paths: tuple[str, ...]) -> Decision:
 def _amend(task: Task, message: Amend) -> Outcome:
     words = message.words
     if task.spec is None:
-        return refuse(Code.WRONG_STAGE, "There is no contract to amend yet.", next=next_step(task))
-    events = (TaskReopened(reason=f"The user asked for a change: {words}"), AmendmentRequested(words=words))
+        return refuse(Code.WRONG_STAGE, tr("There is no contract to amend yet."), next=next_step(task))
+    events = (
+        TaskReopened(reason=tr("The user asked for a change: {words}", words=words)),
+        AmendmentRequested(words=words),
+    )
     if task.profile.contract == "none":
         return _draft_without_model(evolve(task, *events), message.named_paths).after(*events)
     return emit(*events, then=DraftContract())
@@ -225,7 +229,7 @@ def _with_proposal(spec: Spec, settled: Proposal) -> tuple[Proposal, ...]:
 def _decline(task: Task, spec: Spec, name: str) -> Outcome:
     proposal = _open_proposal(spec, name)
     if proposal is None:
-        return refuse(Code.BAD_INPUT, f"{name} is not an open proposal.")
+        return refuse(Code.BAD_INPUT, tr("{name} is not an open proposal.", name=name))
     updated = ProposalsUpdated(proposals=_with_proposal(spec, proposal.replace(status="rejected")))
     if task.request and task.request.kind == "proposal":
         return emit(updated, DecisionRequested(request=None))
@@ -235,10 +239,10 @@ def _decline(task: Task, spec: Spec, name: str) -> Outcome:
 def _adopt(task: Task, spec: Spec, name: str, approval: Approve | None) -> Outcome:
     proposal = _open_proposal(spec, name)
     if proposal is None:
-        return refuse(Code.BAD_INPUT, f"{name} is not an open proposal.")
+        return refuse(Code.BAD_INPUT, tr("{name} is not an open proposal.", name=name))
     contract = proposals.applied(spec.contract, proposal)
     if contract is None:
-        return refuse(Code.CONTRACT_QA, f"{name} no longer fits the contract.", next="gee reject")
+        return refuse(Code.CONTRACT_QA, tr("{name} no longer fits the contract.", name=name), next="gee reject")
     updated = ProposalsUpdated(proposals=_with_proposal(spec, proposal.replace(status="adopted")))
     revision = _revision(task, contract, drafted=spec.drafted)
     if approval is None:
@@ -273,8 +277,10 @@ def _reopen(task: Task, message: Reopen) -> Outcome:
     changes_profile = message.profile not in (None, task.profile)
     keep_contract = message.stage == "plan" and not changes_profile
     if keep_contract and not task.approval("contract"):
-        return out_of_turn(task, "reopen the plan")
-    events: list[Event] = [TaskReopened(reason=f"The user reopened the {message.stage}.", keep_contract=keep_contract)]
+        return out_of_turn(task, tr("reopen the plan"))
+    events: list[Event] = [
+        TaskReopened(reason=tr("The user reopened the {stage}.", stage=message.stage), keep_contract=keep_contract)
+    ]
     if changes_profile:
         contract = task.contract.replace(profile=message.profile)
         events.append(ContractRevised(contract=contract, faults=task.spec.faults, drafted=task.spec.drafted))

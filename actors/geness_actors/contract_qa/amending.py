@@ -4,6 +4,7 @@ from geness_actors.contract_qa.drafting import from_detected_commands
 from geness_protocols.agreement.contract import Contract, Criterion, Execution, Requirement
 from geness_protocols.agreement.named_paths import allowance
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 
 def earlier_contract(task: Task) -> Contract | None:
@@ -29,7 +30,7 @@ def revised(task: Task, earlier: Contract, draft: Contract) -> Contract:
     context = draft.context.replace(verified_facts=draft.context.verified_facts or earlier.context.verified_facts)
     decisions = [*earlier.decisions, *draft.decisions]
     if task.is_amended:
-        decisions.append(Requirement(text=f"Amended: {users_words(task)}"))
+        decisions.append(Requirement(text=tr("Amended: {users_words}", users_words=users_words(task))))
     return draft.replace(
         decisions=_distinct(decisions, criteria),
         context=context,

@@ -3,6 +3,7 @@
 from geness_protocols.agreement.contract import Contract, Criterion, Requirement
 from geness_protocols.agreement.imported import ImportedSpec, Statement
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _MAX_IDS_IN_FEEDBACK = 200
 
@@ -70,4 +71,9 @@ def omissions(contract: Contract, spec: ImportedSpec | None) -> tuple[str, ...]:
     missing = [scenario.id for scenario in spec.scenarios if not contract.criteria_serving(scenario.id)]
     if not missing:
         return ()
-    return (f"No criterion names these scenarios in its source_refs: {listed(missing, _MAX_IDS_IN_FEEDBACK)}.",)
+    return (
+        tr(
+            "No criterion names these scenarios in its source_refs: {missing}.",
+            missing=listed(missing, _MAX_IDS_IN_FEEDBACK),
+        ),
+    )

@@ -44,6 +44,7 @@ from geness_protocols.task.messages import (
 from geness_protocols.task.progress import attempts_request
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import ENGLISH, speaking, tr
 
 
 def decide(task: Task, message: Message) -> Outcome:
@@ -92,8 +93,12 @@ def _resume_stage(task: Task) -> Outcome:
 def _start(task: Task, message: StartRun) -> Outcome:
     run = task.run
     if run.snapshot_for and run.branch and message.branch != run.branch:
-        where = f"This task was under way on the branch {run.branch}, and this is {message.branch or 'no branch'}."
-        alternative = "To go on here instead: gee resume --snapshot"
+        where = tr(
+            "This task was under way on the branch {run_branch}, and this is {branch}.",
+            run_branch=run.branch,
+            branch=message.branch or tr("no branch"),
+        )
+        alternative = tr("To go on here instead: gee resume --snapshot")
         return refuse(Code.WRONG_PLACE, where, alternative, next=f"git switch {run.branch}")
     interrupted = task.awaiting or task.suspended
     if interrupted:
@@ -147,7 +152,7 @@ def _work(task: Task) -> Decision:
     if not due:
         return _check(task)
     if not run.looping:
-        return _block("verification", "The work isn't finished.", "Run `gee resume` to go on.")
+        return _block("verification", tr("The work isn't finished."), tr("Run `gee resume` to go on."))
     spent = limits.budget_spent(task)
     if spent:
         return questions.ask_for_attempts(task, "budget", spent)
@@ -176,8 +181,10 @@ def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> D
         remarks=tuple(remark for remark in remarks if remark),
     )
     if message.forged:
-        reason = f"{listed(message.forged)} changed while the worker ran, and only Geness may write there."
-        return _block("violation", reason, "Look at the work, then run `gee resume`.").after(touched, ended)
+        reason = tr(
+            "{forged} changed while the worker ran, and only Geness may write there.", forged=listed(message.forged)
+        )
+        return _block("violation", reason, tr("Look at the work, then run `gee resume`.")).after(touched, ended)
     if failure and failure.category == "budget" and not message.touched:
         # The time is recorded, or resuming would spend it again.
         stopped = questions.ask_for_attempts(task, "budget", failure.reason)
@@ -186,12 +193,15 @@ def _worker_finished(task: Task, order: RunWorker, message: WorkerFinished) -> D
         blocker = failure.replace(category="environment", owner="environment")
         return emit(touched, TaskBlocked(blocker=blocker, then=order))
     if reply.status == "blocked":
-        action = "Remove the obstacle, then run `gee resume`."
-        return _block("worker", f"The worker is blocked: {reply.summary}", action).after(touched, ended)
+        action = tr("Remove the obstacle, then run `gee resume`.")
+        return _block("worker", tr("The worker is blocked: {summary}", summary=reply.summary), action).after(
+            touched, ended
+        )
     if reply.status == "contract_wrong":
         scope = task.execution.allowed_scope[0]
-        wrong = Failure(phase="impl", module=scope, kind="wrong contract", check=listed(order.step.criteria))
-        reason = f"The worker says that the contract is wrong: {reply.summary}"
+        with speaking(ENGLISH):  # The list is part of the fingerprint.
+            wrong = Failure(phase="impl", module=scope, kind="wrong contract", check=listed(order.step.criteria))
+        reason = tr("The worker says that the contract is wrong: {summary}", summary=reply.summary)
         reopened = TaskReopened(reason=reason, is_objection=True)
         return emit(touched, ended, reopened, then=Learn(failures=(wrong,)))
     if order.step.kind == "tests":
@@ -220,7 +230,7 @@ def _repair(task: Task, verdict: Verdict) -> Decision:
     if spent:
         return question or questions.ask_for_attempts(task, "budget", spent)
     if not task.run.looping:
-        action = "Fix it and run `gee verify`, or run `gee resume` to send it to the worker."
+        action = tr("Fix it and run `gee verify`, or run `gee resume` to send it to the worker.")
         return _block("verification", listed([str(item) for item in verdict.feedback]), action)
     return _work(task)
 

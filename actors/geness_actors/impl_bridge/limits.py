@@ -1,6 +1,7 @@
 """When the loop must stop: its budget is spent, or another attempt would not help."""
 
 from geness_protocols.task.state import Attempt, Task
+from geness_protocols.wording import tr
 
 _SAME_FAILURES_TO_STOP = 3
 
@@ -9,9 +10,9 @@ def budget_spent(task: Task) -> str | None:
     """Says which budget is spent."""
     made = len(task.run.attempts)
     if task.is_out_of_attempts:
-        return f"All {made} attempts are spent."
+        return tr("All {made} attempts are spent.", made=made)
     if task.seconds_left <= 0:
-        return f"The {task.execution.retry.max_minutes} minutes are spent."
+        return tr("The {max_minutes} minutes are spent.", max_minutes=task.execution.retry.max_minutes)
     return None
 
 
@@ -23,12 +24,12 @@ def lack_of_progress(task: Task) -> str | None:
     *earlier, last = judged
     earlier_trees = [task.run.frozen, *(attempt.tree for attempt in earlier)]
     if last.tree == earlier_trees[-1]:
-        return "The worker changed nothing."
+        return tr("The worker changed nothing.")
     if last.tree in earlier_trees:
-        return "The worker went back to an earlier state of the tree."
+        return tr("The worker went back to an earlier state of the tree.")
     same_failures = [attempt for attempt in judged if attempt.signature == last.signature]
     if len(same_failures) >= _SAME_FAILURES_TO_STOP:
-        return "The same failure came back twice more."
+        return tr("The same failure came back twice more.")
     return _stayed_after_one_return(last, earlier)
 
 
@@ -42,7 +43,7 @@ def may_replan(task: Task) -> bool:
 def _stayed_after_one_return(last: Attempt, earlier: list[Attempt]) -> str | None:
     """What the user could accept goes back to the worker only once."""
     if earlier and set(last.violations) & set(earlier[-1].violations):
-        return "A protected or out-of-scope change stayed after it was sent back."
+        return tr("A protected or out-of-scope change stayed after it was sent back.")
     if earlier and set(last.undetected) & set(earlier[-1].undetected):
-        return "Still no test detects the change."
+        return tr("Still no test detects the change.")
     return None

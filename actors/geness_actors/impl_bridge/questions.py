@@ -9,6 +9,7 @@ from geness_protocols.task.lifecycle import Blocker, Category, Pending
 from geness_protocols.task.progress import attempts_request
 from geness_protocols.task.state import Task
 from geness_protocols.value import digest, listed
+from geness_protocols.wording import tr
 
 
 def question_about(task: Task, verdict: Verdict) -> Decision | None:
@@ -49,12 +50,12 @@ def _was_called_outdated(violation: Violation, remarks: tuple[str, ...]) -> bool
 
 def _about_changes(task: Task, violations: tuple[Violation, ...]) -> Decision:
     reason = listed([str(violation) for violation in violations]) + "."
-    action = "Accept it with `gee approve`, send it back with `gee reject`, or undo it and run `gee resume`."
+    action = tr("Accept it with `gee approve`, send it back with `gee reject`, or undo it and run `gee resume`.")
     if not all(violation.change.reversible for violation in violations):
-        reason += " Geness did not keep both versions, so it can't have the change undone."
-        action = "Accept it with `gee approve`, or put the file back yourself and run `gee resume`."
+        reason += tr(" Geness did not keep both versions, so it can't have the change undone.")
+        action = tr("Accept it with `gee approve`, or put the file back yourself and run `gee resume`.")
     elif not task.by_hand and any(violation.change.path not in task.run.touched for violation in violations):
-        reason += " The worker didn't report that change, so it is taken to be yours."
+        reason += tr(" The worker didn't report that change, so it is taken to be yours.")
     request = Pending(kind="changes", digest=digest_of_violations(violations))
     blocker = Blocker(category="violation", reason=reason, action=action)
     return emit(TaskBlocked(blocker=blocker, then=RunChecks(), request=request))
@@ -62,11 +63,14 @@ def _about_changes(task: Task, violations: tuple[Violation, ...]) -> Decision:
 
 def _about_findings(verdict: Verdict) -> Decision:
     findings = [str(finding) for finding in verdict.findings]
-    reason = f"The change was objected to: {listed(findings)}"
-    action = "Fix it and run `gee resume`, or overrule it with `gee approve`."
+    reason = tr("The change was objected to: {findings}", findings=listed(findings))
+    action = tr("Fix it and run `gee resume`, or overrule it with `gee approve`.")
     if verdict.only_breaks_earlier_tasks:
-        reason = f"{listed(findings)}. If that is meant, overrule this, and the task supersedes what it breaks."
-        action = "Supersede it with `gee approve`, or send the work back with `gee reject`."
+        reason = tr(
+            "{findings}. If that is meant, overrule this, and the task supersedes what it breaks.",
+            findings=listed(findings),
+        )
+        action = tr("Supersede it with `gee approve`, or send the work back with `gee reject`.")
     request = Pending(kind="finding", digest=digest([verdict.tree, *findings]))
     blocker = Blocker(category="verification", reason=reason, action=action)
     return emit(TaskBlocked(blocker=blocker, then=RunChecks(), request=request))
@@ -78,12 +82,13 @@ def _about_baselines(task: Task, criteria: tuple[str, ...]) -> Decision | None:
     earlier = task.spec.proposals if task.spec else ()
     if any(proposal.edits == edits and proposal.status == "rejected" for proposal in earlier):
         return None
-    reason = (
-        f"No test of {listed(criteria)} fails without the change, so no test detects it. If the change isn't meant"
-        " to alter that, its tests can stand as a guard against regressions."
+    reason = tr(
+        "No test of {criteria} fails without the change, so no test detects it. If the change isn't meant to alter"
+        " that, its tests can stand as a guard against regressions.",
+        criteria=listed(criteria),
     )
     proposal = Proposal(id="P-001", reason=reason, edits=edits, holds=True)
-    action = "Make it a guard with `gee approve`, or add a test that fails without the change and run `gee resume`."
+    action = tr("Make it a guard with `gee approve`, or add a test that fails without the change and run `gee resume`.")
     request = Pending(kind="proposal", digest=proposal.digest, subject=proposal.id)
     blocker = Blocker(category="verification", reason=reason, action=action)
     blocked = TaskBlocked(blocker=blocker, then=RunChecks(), request=request)
@@ -96,7 +101,7 @@ def ask_for_attempts(task: Task, category: Category, reason: str) -> Decision:
     if feedback:
         reason = f"{reason} {feedback[0]}."
     evidence = next((item.evidence for item in feedback if item.evidence), None)
-    action = "Grant more with `gee resume --attempts N`, fix it yourself and run `gee verify`, or `gee reopen`."
+    action = tr("Grant more with `gee resume --attempts N`, fix it yourself and run `gee verify`, or `gee reopen`.")
     blocker = Blocker(category=category, reason=reason, action=action, evidence=evidence)
     then: Proceed | RunChecks = Proceed()
     if task.run.verdict:

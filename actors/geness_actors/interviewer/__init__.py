@@ -1,7 +1,7 @@
 """The interviewer keeps the ledger, picks the next question, and decides when an interview may close."""
 
 from geness_actors.interviewer import answers, audit, gaps
-from geness_protocols.agreement.interview import CODE_AUDITOR, Ledger
+from geness_protocols.agreement.interview import Ledger
 from geness_protocols.agreement.profile import Profile
 from geness_protocols.events import LedgerUpdated, TaskOpened
 from geness_protocols.task.decision import Decision, Outcome, emit, out_of_turn, refuse
@@ -19,19 +19,20 @@ from geness_protocols.task.messages import (
     Reject,
 )
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 
 def decide(task: Task, message: Message) -> Outcome:
     if isinstance(message, BeginInterview) and message.opening and task.state == State.INITIALIZING:
         ledger = gaps.new_ledger(message.opening, message.facts, message.hosted)
-        decision = _store_and_continue(message.opening.profile, ledger, "began the interview", consult_model=True)
+        decision = _store_and_continue(message.opening.profile, ledger, tr("began the interview"), consult_model=True)
         return decision.after(TaskOpened(opening=message.opening))
     if isinstance(message, DrafterAsked):
         return _ask_for_drafter(task, message)
     if task.ledger and task.ledger.closed:
-        return refuse(Code.WRONG_STAGE, "The interview is closed. To change an answer: `gee reopen --to brief`.")
+        return refuse(Code.WRONG_STAGE, tr("The interview is closed. To change an answer: `gee reopen --to brief`."))
     if task.position != State.INTERVIEWING:
-        return refuse(Code.WRONG_STAGE, f"Can't interview while the task is {task.state}.")
+        return refuse(Code.WRONG_STAGE, tr("Can't interview while the task is {state}.", state=task.state))
     if isinstance(message, BeginInterview):
         return _resume(task, message)
     if task.ledger is None:
@@ -43,9 +44,9 @@ def _ask_for_drafter(task: Task, message: DrafterAsked) -> Decision:
     if message.in_full:
         ledger = gaps.new_ledger(task.opening, message.facts, hosted=False)
         ledger = gaps.add_gaps(ledger, message.questions)
-        return _store_and_continue(task.profile, ledger, "the drafter asked for an interview", consult_model=True)
+        return _store_and_continue(task.profile, ledger, tr("the drafter asked for an interview"), consult_model=True)
     ledger = gaps.drafters_ledger(task.opening.title, message.facts, message.questions)
-    return _store_and_continue(task.profile, ledger, "the drafter has questions")
+    return _store_and_continue(task.profile, ledger, tr("the drafter has questions"))
 
 
 def _resume(task: Task, message: BeginInterview) -> Decision:
@@ -56,7 +57,7 @@ def _resume(task: Task, message: BeginInterview) -> Decision:
     else:
         ledger = task.ledger.replace(hosted=message.hosted)
         consult_model = isinstance(task.awaiting or task.suspended, ConsultInterviewer)
-    return _store_and_continue(task.profile, ledger, "went on with the interview", consult_model=consult_model)
+    return _store_and_continue(task.profile, ledger, tr("went on with the interview"), consult_model=consult_model)
 
 
 def _update_ledger(profile: Profile, ledger: Ledger, message: Message) -> Outcome:
@@ -64,33 +65,35 @@ def _update_ledger(profile: Profile, ledger: Ledger, message: Message) -> Outcom
         case Answer():
             return _take_answer(profile, ledger, message)
         case RaiseGap() if ledger.awaits_approval:
-            return refuse(Code.WRONG_STAGE, "The interview is ready for approval, so it takes no more questions.")
+            return refuse(Code.WRONG_STAGE, tr("The interview is ready for approval, so it takes no more questions."))
         case RaiseGap(gap=gap):
             ledger = gaps.add_gaps(ledger, (gap,))
-            return _store_and_continue(profile, ledger, "noted a gap")
+            return _store_and_continue(profile, ledger, tr("noted a gap"))
         case InterviewerReplied(reply=reply):
             ledger = gaps.add_advice(ledger, reply)
             ledger = answers.propose_refinements(ledger, reply)
-            return _store_and_continue(profile, ledger, "heard the brief role")
+            return _store_and_continue(profile, ledger, tr("heard the brief role"))
         case InterviewAudited(lanes=lanes):
             ledger = audit.record(ledger, lanes, auditor=profile.brief)
-            return emit(LedgerUpdated(ledger=ledger, summary=f"audited: {len(ledger.blockers)} findings block"))
+            return emit(
+                LedgerUpdated(ledger=ledger, summary=tr("audited: {count} findings block", count=len(ledger.blockers)))
+            )
         case Approve(kind="answers"):
             ledger = audit.carried_over(ledger, answers.confirm_proposed(ledger), outdated=())
-            return _store_and_continue(profile, ledger, "the user confirmed the answers", receipt=message.receipt)
+            return _store_and_continue(profile, ledger, tr("the user confirmed the answers"), receipt=message.receipt)
         case Approve():
             if ledger.unconfirmed:
                 ledger = audit.carried_over(ledger, answers.confirm_proposed(ledger), outdated=())
             ledger = answers.with_assumed_answers(ledger).replace(closed=True)
-            return emit(LedgerUpdated(ledger=ledger, summary="restatement approved", receipt=message.receipt))
+            return emit(LedgerUpdated(ledger=ledger, summary=tr("restatement approved"), receipt=message.receipt))
         case Reject(kind="answers"):
             ledger = answers.decline_proposed(ledger)
-            return _store_and_continue(profile, ledger, "the user turned the wording down")
+            return _store_and_continue(profile, ledger, tr("the user turned the wording down"))
         case Reject(note=note):
             ledger = gaps.ask_after_all(gaps.ask_about_restatement(ledger, note))
             if ledger.unconfirmed:
                 ledger = answers.decline_proposed(ledger)
-            return _store_and_continue(profile, ledger, "the user turned the restatement down")
+            return _store_and_continue(profile, ledger, tr("the user turned the restatement down"))
     raise TypeError(message)
 
 
@@ -133,8 +136,7 @@ def _store_and_continue(
             effect = AuditInterview(lanes=ledger.lanes_due)
         elif ledger.lanes_due:
             answers_are_literal = profile.contract == "none" and not ledger.from_spec
-            lanes = audit.audit_without_model(ledger, answers_are_literal)
-            ledger = audit.record(ledger, lanes, auditor=CODE_AUDITOR)
+            ledger = audit.record_without_model(ledger, answers_are_literal)
     return emit(LedgerUpdated(ledger=ledger, summary=summary, receipt=receipt), then=effect)
 
 

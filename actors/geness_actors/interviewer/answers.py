@@ -10,6 +10,7 @@ from geness_protocols.replies import BriefReply, LaneReply
 from geness_protocols.task.decision import refuse
 from geness_protocols.task.lifecycle import Code, Refusal
 from geness_protocols.task.messages import Answer
+from geness_protocols.wording import tr, tr_noop
 
 # The subject of an answer that rewrites the restatement.
 RESTATEMENT = "restatement"
@@ -18,15 +19,17 @@ RESTATEMENT = "restatement"
 _EMPTY = re.compile(r"""[\s\[\]{}()"'`,\u200b\ufeff]*|null""")
 
 _WHAT_TO_NAME: dict[Topic, str] = {
-    "scope": "{id} needs the files or folders that may change, such as `src/, tests/`, or `**` for all of them.",
-    "verification": "{id} needs the command that will show that the work is done, such as `npm test`.",
+    "scope": tr_noop(
+        "{id} needs the files or folders that may change, such as `src/, tests/`, or `**` for all of them."
+    ),
+    "verification": tr_noop("{id} needs the command that will show that the work is done, such as `npm test`."),
 }
 
 
 def record(ledger: Ledger, answer: Answer) -> Ledger | Refusal:
     text = answer.text.strip()
     if answer.action == "answer" and _EMPTY.fullmatch(text):
-        return refuse(Code.BAD_INPUT, "An empty answer decides nothing. Say it in words.")
+        return refuse(Code.BAD_INPUT, tr("An empty answer decides nothing. Say it in words."))
     if answer.action == "answer" and answer.subject == RESTATEMENT:
         return _record_restatement(ledger, text)
 
@@ -59,7 +62,10 @@ def find_question(ledger: Ledger, subject: str) -> Question | None:
 def _refuse_unknown_subject(ledger: Ledger, subject: str) -> Refusal:
     open_ids = [question.id for question in ledger.questions if question.status == "open"]
     listing = ", ".join(open_ids) or "none"
-    return refuse(Code.BAD_INPUT, f"{subject} is not a question, a finding or a decision. Open: {listing}.")
+    return refuse(
+        Code.BAD_INPUT,
+        tr("{subject} is not a question, a finding or a decision. Open: {listing}.", subject=subject, listing=listing),
+    )
 
 
 def _asks_for_paths_or_command(ledger: Ledger, question: Question) -> bool:
@@ -68,33 +74,41 @@ def _asks_for_paths_or_command(ledger: Ledger, question: Question) -> bool:
 
 
 def _ask_again(question: Question) -> Refusal:
-    reason = _WHAT_TO_NAME[question.topic].format(id=question.id)
+    reason = tr(_WHAT_TO_NAME[question.topic], id=question.id)
     if not question.recommended:
         return refuse(Code.BAD_INPUT, reason, next=f'gee answer {question.id} "..."')
-    suggestion = f"Geness suggests this answer: {question.recommended}"
+    suggestion = tr("Geness suggests this answer: {recommended}", recommended=question.recommended)
     command = shlex.join(["gee", "answer", question.id, question.recommended])
     return refuse(Code.BAD_INPUT, reason, suggestion, next=command)
 
 
 def _defer_or_dismiss(ledger: Ledger, question: Question, answer: Answer) -> Ledger | Refusal:
     if question.essential:
-        return refuse(Code.INTERVIEW_OPEN, f'{question.id} needs an answer, if only "nothing" or "as today".')
+        return refuse(
+            Code.INTERVIEW_OPEN,
+            tr('{question} needs an answer, if only "nothing" or "as today".', question=question.id),
+        )
     if question.status == "answered":
-        return refuse(Code.BAD_INPUT, f"{question.id} is answered. Answer it again to change the decision.")
+        return refuse(
+            Code.BAD_INPUT, tr("{question} is answered. Answer it again to change the decision.", question=question.id)
+        )
     if answer.action == "dismiss":
         return update_question(ledger, question.id, status="dismissed")
-    impact = answer.text or "It stays undecided, and outside the contract."
+    impact = answer.text or tr("It stays undecided, and outside the contract.")
     return update_question(ledger, question.id, status="deferred", owner=answer.owner, impact=impact)
 
 
 def _record_fact(ledger: Ledger, question: Question, answer: Answer) -> Ledger | Refusal:
     if answer.provenance == "from-code" and not (answer.source and answer.source_found):
-        reason = "An answer from-code needs a source: `path: literal`, with a literal that is in the file."
+        reason = tr("An answer from-code needs a source: `path: literal`, with a literal that is in the file.")
         return refuse(Code.BAD_INPUT, reason)
     if not answer.source:
-        return refuse(Code.BAD_INPUT, f"An answer {answer.provenance} needs a source. Say where it was found.")
+        return refuse(
+            Code.BAD_INPUT,
+            tr("An answer {provenance} needs a source. Say where it was found.", provenance=answer.provenance),
+        )
     if ledger.user_due:
-        return refuse(Code.INTERVIEW_OPEN, "Three answers in a row were not the user's. Ask the user this one.")
+        return refuse(Code.INTERVIEW_OPEN, tr("Three answers in a row were not the user's. Ask the user this one."))
     return add_fact(ledger, answer.text, answer.provenance, answer.source, question)
 
 

@@ -13,24 +13,28 @@ from geness_protocols.agreement.interview import CODE_AUDITOR, LANES, Audit, Lan
 from geness_protocols.agreement.literal_answers import command_in, globs_in
 from geness_protocols.replies import LaneFinding, LaneReply
 from geness_protocols.task.messages import Answer
+from geness_protocols.wording import ENGLISH, speaking, tr, tr_noop
 
 _MAX_REMARKS_PER_LANE = 5
 _VAGUE = re.compile(r"\b(tbd|todo|somehow|not sure|don't know|dunno|idk)\b|모르겠|미정|아무거나|^\W+$", re.I)
 _PATH = re.compile(r"[\w.*-]*/[\w./*-]*|[\w-]+\.\w+")
 _EVERY_FILE = ("**", ".", "*")
 _ASK_FOR_LITERAL_ANSWER: dict[Topic, str] = {
-    "scope": "No model reads the scope, so it needs paths alone. Which, with commas between them?",
-    "verification": "No model reads the check, so it needs a command. Which, as you would type it?",
+    "scope": tr_noop("No model reads the scope, so it needs paths alone. Which, with commas between them?"),
+    "verification": tr_noop("No model reads the check, so it needs a command. Which, as you would type it?"),
 }
 
 
-def record(ledger: Ledger, lanes: Mapping[Lane, LaneReply], auditor: str) -> Ledger:
-    """Adds an audit's findings to the ledger. An audit that lacks a lane which was due does not count."""
+def record(ledger: Ledger, lanes: Mapping[Lane, LaneReply], auditor: str, english: Mapping[str, str] = {}) -> Ledger:
+    """Adds an audit's findings to the ledger. An audit that lacks a lane which was due does not count.
+
+    `english` has the English wording of translated findings, by which they are known in any language.
+    """
     if not set(lanes) >= set(ledger.lanes_due):
         return ledger
     for lane in LANES:
         if lane in lanes:
-            ledger = _add_findings(ledger, lane, lanes[lane])
+            ledger = _add_findings(ledger, lane, lanes[lane], english)
     if "closer" in lanes and not ledger.blockers:
         ledger = answers.propose_refinements(ledger, lanes["closer"])
     return ledger.replace(audit=Audit(revision=ledger.revision, by=auditor))
@@ -59,24 +63,25 @@ def carried_over(before: Ledger, after: Ledger, outdated: tuple[Lane, ...]) -> L
     return after.replace(audit=audit.replace(revision=after.revision, outdated=due))
 
 
-def _add_findings(ledger: Ledger, lane: Lane, reply: LaneReply) -> Ledger:
+def _add_findings(ledger: Ledger, lane: Lane, reply: LaneReply, english: Mapping[str, str]) -> Ledger:
     """A HIGH finding blocks the interview, and so does every finding of a closer that did not pass it."""
     closer_objects = lane == "closer" and not reply.passed
     findings = list(reply.findings)
     if closer_objects and not findings:
-        findings.append(_finding("goal", "The audit doesn't find this ready to build. What is missing?"))
+        findings.append(_finding("goal", tr("The audit doesn't find this ready to build. What is missing?")))
 
-    findings = [finding for finding in findings if not _was_settled(ledger, finding)]
+    findings = [finding for finding in findings if not _was_settled(ledger, english.get(finding.text, finding.text))]
     findings.sort(key=lambda finding: finding.severity != "HIGH")
     for position, finding in enumerate(findings):
         blocking = closer_objects or finding.severity == "HIGH"
         if blocking or position < _MAX_REMARKS_PER_LANE:
-            ledger = add_question(ledger, Question(**dict(finding), lane=lane, blocking=blocking))
+            question = Question(**dict(finding), lane=lane, blocking=blocking, english=english.get(finding.text, ""))
+            ledger = add_question(ledger, question)
     return ledger
 
 
-def _was_settled(ledger: Ledger, finding: LaneFinding) -> bool:
-    earlier = find_same_question(ledger, finding.text)
+def _was_settled(ledger: Ledger, text: str) -> bool:
+    earlier = find_same_question(ledger, text)
     return earlier is not None and earlier.status != "open"
 
 
@@ -107,17 +112,31 @@ def plain_restatement(ledger: Ledger) -> str:
         return f"{goal}."  # The screen lists the other answers below it.
     scope = _literal_answer(ledger, "scope") or _statements(ledger, "scope").rstrip(". ")
     proof = _literal_answer(ledger, "verification") or _statements(ledger, "verification").rstrip(". ")
-    return f"{goal}, changing only {scope}, proved by {proof}."
+    return tr("{goal}, changing only {scope}, proved by {proof}.", goal=goal, scope=scope, proof=proof)
 
 
 def _restatement_of_spec(ledger: Ledger) -> str:
     decided = "; ".join(entry.statement.rstrip(". ") for entry in ledger.requirements)
     if not decided:
-        return f"{ledger.topic}, as its spec describes it, with the open points left undecided."
-    return f"{ledger.topic}, as its spec describes it, with these decisions: {decided}."
+        return tr("{topic}, as its spec describes it, with the open points left undecided.", topic=ledger.topic)
+    return tr(
+        "{topic}, as its spec describes it, with these decisions: {decided}.", topic=ledger.topic, decided=decided
+    )
 
 
-def audit_without_model(ledger: Ledger, answers_are_literal: bool) -> dict[Lane, LaneReply]:
+def record_without_model(ledger: Ledger, answers_are_literal: bool) -> Ledger:
+    lanes = _audit_without_model(ledger, answers_are_literal)
+    with speaking(ENGLISH):
+        in_english = _audit_without_model(ledger, answers_are_literal)
+    english = {}
+    for lane, reply in lanes.items():
+        for finding, original in zip(reply.findings, in_english[lane].findings, strict=True):
+            if finding != original:
+                english[finding.text] = original.text
+    return record(ledger, lanes, CODE_AUDITOR, english)
+
+
+def _audit_without_model(ledger: Ledger, answers_are_literal: bool) -> dict[Lane, LaneReply]:
     """Finds what code can find. `answers_are_literal` says that the contract will take the answers word for word."""
     ledger = answers.with_assumed_answers(ledger)
     undecided = _find_vague_answers(ledger)
@@ -125,7 +144,7 @@ def audit_without_model(ledger: Ledger, answers_are_literal: bool) -> dict[Lane,
         vague_topics = {finding.topic for finding in undecided}
         for topic, text in _ASK_FOR_LITERAL_ANSWER.items():
             if topic not in vague_topics and _literal_answer(ledger, topic) is None:
-                undecided.append(_finding(topic, text))
+                undecided.append(_finding(topic, tr(text)))
     return {
         "closer": _lane_reply(undecided),
         "contrarian": _lane_reply(_find_contradictions(ledger)),
@@ -142,7 +161,11 @@ def _find_vague_answers(ledger: Ledger) -> list[LaneFinding]:
     for entry in ledger.requirements:
         names_every_file = entry.topic == "scope" and entry.statement in _EVERY_FILE
         if _VAGUE.search(entry.statement) and not names_every_file:
-            text = f'{entry.id} leaves it open ("{entry.statement}"). What is the decision?'
+            text = tr(
+                '{entry} leaves it open ("{statement}"). What is the decision?',
+                entry=entry.id,
+                statement=entry.statement,
+            )
             findings.append(_finding(entry.topic, text))
     return findings
 
@@ -152,11 +175,11 @@ def _find_contradictions(ledger: Ledger) -> list[LaneFinding]:
     left_out = set(_PATH.findall(_statements(ledger, "non_goals")))
     findings = []
     for path in sorted(in_scope & left_out):
-        findings.append(_finding("contradiction", f"{path} is both in scope and left out. Which holds?"))
+        findings.append(_finding("contradiction", tr("{path} is both in scope and left out. Which holds?", path=path)))
     return findings
 
 
 def _find_unbounded_scope(ledger: Ledger) -> list[LaneFinding]:
     if _statements(ledger, "scope") not in _EVERY_FILE:
         return []
-    return [_finding("scope", "Every file may change. Is there a part that must stay as it is?", severity="LOW")]
+    return [_finding("scope", tr("Every file may change. Is there a part that must stay as it is?"), severity="LOW")]

@@ -6,17 +6,18 @@ from collections.abc import Iterable
 from geness_protocols.agreement.interview import Entry, Fact, Ledger, Provenance, Question, Topic
 from geness_protocols.replies import BriefReply, Gap
 from geness_protocols.task.state import Opening
+from geness_protocols.wording import tr, tr_noop
 
 _ESSENTIAL_QUESTIONS: dict[Topic, str] = {
-    "goal": "What will be true when this is done?",
-    "scope": "Which files or folders may change? Name paths or globs.",
-    "failure": "What should happen on bad input or in an edge case?",
-    "verification": "Which command fails today and will pass when this is done?",
-    "non_goals": "What is deliberately left out?",
+    "goal": tr_noop("What will be true when this is done?"),
+    "scope": tr_noop("Which files or folders may change? Name paths or globs."),
+    "failure": tr_noop("What should happen on bad input or in an edge case?"),
+    "verification": tr_noop("Which command fails today and will pass when this is done?"),
+    "non_goals": tr_noop("What is deliberately left out?"),
 }
 _DEFAULT_RECOMMENDATIONS: dict[Topic, str] = {
-    "failure": "Keep today's behaviour for those.",
-    "non_goals": "Anything that the goal doesn't need.",
+    "failure": tr_noop("Keep today's behaviour for those."),
+    "non_goals": tr_noop("Anything that the goal doesn't need."),
 }
 
 
@@ -29,7 +30,7 @@ def new_ledger(opening: Opening, facts: tuple[Fact, ...], hosted: bool) -> Ledge
         for topic, text in _ESSENTIAL_QUESTIONS.items():
             recommended = _recommend(topic, opening.title, facts)
             is_detected = any(fact.suggests == topic and fact.is_sure for fact in facts)
-            question = Question(topic=topic, text=text, recommended=recommended, essential=True)
+            question = Question(topic=topic, text=tr(text), recommended=recommended, essential=True)
             ledger = add_question(ledger, question.replace(blocking=not is_detected))
     if imported:
         for point in imported.open_points:
@@ -55,7 +56,7 @@ def _recommend(topic: Topic, title: str, facts: tuple[Fact, ...]) -> str | None:
     for fact in facts:
         if fact.suggests == topic:
             return fact.suggestion
-    return _DEFAULT_RECOMMENDATIONS.get(topic)
+    return tr(_DEFAULT_RECOMMENDATIONS[topic]) if topic in _DEFAULT_RECOMMENDATIONS else None
 
 
 def next_id(prefix: str, existing: Iterable[Entry | Question]) -> str:
@@ -71,14 +72,14 @@ def _comparable(text: str) -> str:
 def find_same_question(ledger: Ledger, text: str) -> Question | None:
     wanted = _comparable(text)
     for question in ledger.questions:
-        if _comparable(question.text) == wanted:
+        if _comparable(question.english or question.text) == wanted:
             return question
     return None
 
 
 def add_question(ledger: Ledger, question: Question) -> Ledger:
     """Adds a question that was never asked. Asking an open one again can make it block, and a closed one stays so."""
-    earlier = find_same_question(ledger, question.text)
+    earlier = find_same_question(ledger, question.english or question.text)
     if earlier is None:
         prefix = "F" if question.lane else "Q"
         numbered = question.replace(id=next_id(prefix, ledger.questions))
@@ -107,7 +108,7 @@ def add_gaps(ledger: Ledger, gaps: tuple[Gap, ...]) -> Ledger:
 
 def ask_about_restatement(ledger: Ledger, note: str | None) -> Ledger:
     """Asks what is wrong with a restatement that the user rejected, and recommends their note as the answer."""
-    text = f'What is wrong or missing in "{ledger.restatement}"?'
+    text = tr('What is wrong or missing in "{restatement}"?', restatement=ledger.restatement)
     question = Question(id=next_id("Q", ledger.questions), topic="outputs", text=text, recommended=note)
     return ledger.replace(questions=(*ledger.questions, question), restated_by_user=False)
 

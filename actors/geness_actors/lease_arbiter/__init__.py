@@ -17,6 +17,7 @@ from geness_protocols.task.lifecycle import BUILDING, Blocker, Code, Pending, Re
 from geness_protocols.task.messages import Cancel, ClaimLease, Complete, EffectFailed, EvidenceInspected, Message, Pause
 from geness_protocols.task.state import Task
 from geness_protocols.value import digest
+from geness_protocols.wording import tr
 
 
 def decide(task: Task, message: Message) -> Outcome:
@@ -55,13 +56,18 @@ def _refuse_while_held(task: Task, claim: ClaimLease) -> Refusal | None:
     holder = claim.holder
     if not holder.alive:
         return None
-    who = f"Process {holder.pid} is writing this task, from {holder.root}."
+    who = tr("Process {pid} is writing this task, from {root}.", pid=holder.pid, root=holder.root)
     if holder.task not in (None, task.id):
-        who = f"Process {holder.pid} is writing {holder.task} in this working tree, from {holder.root}."
+        who = tr(
+            "Process {pid} is writing {task} in this working tree, from {root}.",
+            pid=holder.pid,
+            task=holder.task,
+            root=holder.root,
+        )
     if holder.silent_seconds < claim.grace_seconds:
         return refuse(Code.WRITER_ACTIVE, who, next="gee status --watch")
     if not claim.takeover:
-        silence = f"It has been silent for {holder.silent_seconds} seconds."
+        silence = tr("It has been silent for {silent_seconds} seconds.", silent_seconds=holder.silent_seconds)
         return refuse(Code.WRITER_ACTIVE, who, silence, next="gee resume --takeover")
     return None
 
@@ -71,7 +77,7 @@ def _begin_audit(task: Task) -> Outcome:
     if not task.may_run or task.position not in BUILDING:
         return out_of_turn(task, "complete")
     if verdict is None or verdict.outcome != "APPROVED":
-        return refuse(Code.NOT_COMPLETED, "No verification has approved the work.", next="gee verify")
+        return refuse(Code.NOT_COMPLETED, tr("No verification has approved the work."), next="gee verify")
     return emit(AuditBegan(), then=InspectEvidence())
 
 
@@ -79,7 +85,7 @@ def _audit(task: Task, message: EvidenceInspected) -> Decision:
     """The audit runs before the reports are written, and again after them, right before the last transaction."""
     objections = list(completion_audit.objections(task, message.inspection))
     if objections:
-        action = "Remove the cause, then run `gee verify` to gather the evidence again."
+        action = tr("Remove the cause, then run `gee verify` to gather the evidence again.")
         blocker = Blocker(category="evidence", reason=" ".join(objections[:3]), action=action)
         return emit(TaskBlocked(blocker=blocker, then=RunChecks()))
     if isinstance(task.awaiting, WriteReports) and task.run.ready:

@@ -7,24 +7,25 @@ from geness_protocols.proof.check import Check, checks_of
 from geness_protocols.proof.evidence import Inspection
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 
 def objections(task: Task, found: Inspection) -> Iterator[str]:
     """Yields each reason why the task can't be completed."""
     verdict = task.run.verdict
     if verdict is None or verdict.outcome != "APPROVED" or verdict.violations or verdict.findings or task.blocker:
-        yield "No verification has approved the work."
+        yield tr("No verification has approved the work.")
         return
     is_current = verdict.contract_digest == found.contract_digest and verdict.plan_digest == task.planning.digest
     if not task.may_run or not is_current:
-        yield "The evidence is for another revision of the contract or plan."
+        yield tr("The evidence is for another revision of the contract or plan.")
     if verdict.tree != found.tree:
-        yield "The tree changed after it was verified, so the evidence is stale."
+        yield tr("The tree changed after it was verified, so the evidence is stale.")
     if found.leaky_documents:
-        yield f"{listed(found.leaky_documents)} holds a secret."
+        yield tr("{leaky_documents} holds a secret.", leaky_documents=listed(found.leaky_documents))
     for criterion in task.contract.required:
         if not _is_proved(task, criterion, found, verdict.tree):
-            yield f"The passing evidence for {criterion.name} is missing or altered."
+            yield tr("The passing evidence for {criterion} is missing or altered.", criterion=criterion.name)
 
 
 def _is_proved(task: Task, criterion: Criterion, found: Inspection, tree: str) -> bool:

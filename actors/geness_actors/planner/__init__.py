@@ -33,6 +33,7 @@ from geness_protocols.task.messages import (
 )
 from geness_protocols.task.progress import attempts_request
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 
 def decide(task: Task, message: Message) -> Outcome:
@@ -56,11 +57,11 @@ def decide(task: Task, message: Message) -> Outcome:
         case Approve(kind="plan"):
             return _approve(task, message.receipt, looping=message.run)
         case Reject(kind="plan", note=note):
-            return emit(TaskReopened(reason=note or "The user turned the plan down.", keep_contract=True))
+            return emit(TaskReopened(reason=note or tr("The user turned the plan down."), keep_contract=True))
         case RequestSnapshot(tree=tree) if task.may_run and task.position in BUILDING:
             return emit(DecisionRequested(request=Pending(kind="snapshot", digest=tree)))
         case RequestSnapshot():
-            return refuse(Code.WRONG_STAGE, "There is no snapshot to renew until the plan is approved.")
+            return refuse(Code.WRONG_STAGE, tr("There is no snapshot to renew until the plan is approved."))
         case Approve(kind="snapshot"):
             return emit(SnapshotApproved(receipt=message.receipt), then=TakeSnapshot(renew=True))
         case Reject(kind="snapshot"):
@@ -75,7 +76,7 @@ def _ask_for_attempts_first(task: Task) -> Decision:
     asked = DecisionRequested(request=attempts_request(task))
     if task.state == State.REOPENED:
         return emit(asked)
-    return emit(TaskReopened(reason="A new plan needs more attempts.", keep_contract=True), asked)
+    return emit(TaskReopened(reason=tr("A new plan needs more attempts."), keep_contract=True), asked)
 
 
 def _begin(task: Task, message: RequestPlan) -> Decision:
@@ -115,7 +116,9 @@ def _wrong_assumption(reason: str, subject: str) -> Decision:
 def _preflight_ran(task: Task, message: PreflightRan) -> Decision:
     absent = message.survey.absent
     if absent:
-        return _wrong_assumption(f"The contract relies on {', '.join(absent)}, which preflight didn't find.", absent[0])
+        return _wrong_assumption(
+            tr("The contract relies on {absent}, which preflight didn't find.", absent=", ".join(absent)), absent[0]
+        )
     events = _survey_events(task, message.survey, message.lessons, message.enforced)
     task = evolve(task, *events)
     if task.planning.holds:
@@ -148,7 +151,9 @@ def _plan_proposed(task: Task, message: PlanProposed) -> Decision:
     """A plan that the gate holds goes back to the role once."""
     wrong = (message.reply.wrong_assumption or "").strip()
     if wrong:
-        return _wrong_assumption(f"The plan role found a wrong assumption: {wrong}", task.execution.allowed_scope[0])
+        return _wrong_assumption(
+            tr("The plan role found a wrong assumption: {wrong}", wrong=wrong), task.execution.allowed_scope[0]
+        )
     plan = drafting.from_reply(message.reply)
     if isinstance(task.awaiting, ProposePlan) and task.awaiting.stall:
         return _replace_stalled_plan(task, plan, message.at)

@@ -5,12 +5,13 @@ import re
 from geness_protocols.agreement.plan import Plan, Probe, Step
 from geness_protocols.replies import DraftProbe, DraftStep, PlanReply
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr, tr_noop
 
 _MAX_STEPS = 200
 _MAX_PROBES = 500
 _STOP_CONDITIONS = (
-    "The work would need a file outside the allowed scope.",
-    "The contract or one of its tests turns out to be wrong.",
+    tr_noop("The work would need a file outside the allowed scope."),
+    tr_noop("The contract or one of its tests turns out to be wrong."),
 )
 
 
@@ -26,7 +27,7 @@ def derived(task: Task) -> Plan:
         title=task.contract.goal,
         criteria=_criterion_ids(task),
         risks=tuple(lesson.actual_rule for lesson in enforced),
-        stop_conditions=_STOP_CONDITIONS,
+        stop_conditions=tuple(map(tr, _STOP_CONDITIONS)),
         lessons=tuple(lesson.id for lesson in enforced),
     )
     return Plan(steps=(step,))
@@ -39,7 +40,7 @@ def with_tests_step(task: Task, plan: Plan) -> Plan:
     name = "tests"
     if any(step.id == name for step in plan.steps):
         name = "tests-first"
-    tests = Step(id=name, kind="tests", title="Write the tests, and see them fail", criteria=_criterion_ids(task))
+    tests = Step(id=name, kind="tests", title=tr("Write the tests, and see them fail"), criteria=_criterion_ids(task))
     return plan.replace(steps=(tests, *plan.steps))
 
 

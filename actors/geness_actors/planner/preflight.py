@@ -10,6 +10,7 @@ from geness_protocols.proof.evidence import Survey
 from geness_protocols.task.effects import TakeSnapshot
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _PERMISSIONS = ("execution.network", "execution.writable")
 
@@ -64,21 +65,27 @@ def corrections(found: list[Objection]) -> tuple[Proposal, ...]:
 def _objections(task: Task, survey: Survey, runs: dict[str, CheckRun]) -> Iterator[Objection]:
     seen = survey.observation
     if seen.prepare_failure:
-        yield Objection(f"execution.prepare failed: {seen.prepare_failure}")
+        yield Objection(tr("execution.prepare failed: {prepare_failure}", prepare_failure=seen.prepare_failure))
         return
     if seen.foreign_import:
         yield Objection(
-            f"The checks import {seen.foreign_import}, which lies in another checkout of this project, so they would"
-            " not test this one. Give this checkout an environment of its own, or install it in place of the other."
+            tr(
+                "The checks import {foreign_import}, which lies in another checkout of this project, so they would not"
+                " test this one. Give this checkout an environment of its own, or install it in place of the other.",
+                foreign_import=seen.foreign_import,
+            )
         )
         return
     if seen.edited_by_checks:
         yield Objection(
-            f"A check edits {listed(seen.edited_by_checks)}, so its result would not count. Make it only read."
+            tr(
+                "A check edits {edited_by_checks}, so its result would not count. Make it only read.",
+                edited_by_checks=listed(seen.edited_by_checks),
+            )
         )
     for fact in survey.stale_facts:
         standing = [each for each in task.contract.context.verified_facts if each not in survey.stale_facts]
-        reason = f"The contract relies on a fact that its file no longer shows: {fact}."
+        reason = tr("The contract relies on a fact that its file no longer shows: {fact}.", fact=fact)
         yield Objection(reason, (edit("context.verified_facts", standing),))
     stopped: list[CheckRun] = []
     for criterion in task.contract.required:
@@ -126,9 +133,12 @@ def _ask_for_permissions(task: Task, stopped: list[CheckRun]) -> Objection:
         edits.append(edit("execution.writable", [*task.contract.execution.writable, *folders]))
     commands = listed(list(dict.fromkeys(f"`{run.check.command}`" for run in stopped)))
     denied = " and from ".join(str(denial) for denial in denials.values())
-    reason = (
-        f"The sandbox ({stopped[0].sandbox}) kept {commands} from {denied}. If that is a fault of the code, which the"
-        " task is to fix, run `gee reject` and then `gee plan`."
+    reason = tr(
+        "The sandbox ({sandbox}) kept {commands} from {denied}. If that is a fault of the code, which the task is to"
+        " fix, run `gee reject` and then `gee plan`.",
+        sandbox=stopped[0].sandbox,
+        commands=commands,
+        denied=denied,
     )
     return Objection(reason, tuple(edits))
 
@@ -138,13 +148,20 @@ def _cannot_run(task: Task, survey: Survey, criterion: Criterion, runs: list[Che
     may_be_installed = task.execution.prepare is not None and survey.manifest_in_scope
     for run in runs:
         what = f"{criterion.name}: `{run.check.command}`"
-        evidence = f"See `gee evidence {run.evidence}`."
+        evidence = tr("See `gee evidence {evidence}`.", evidence=run.evidence)
         if run.ending == "service_foreign":
             return Objection(f"{what} {run.failure_reason}. {evidence}")
         if run.ending == "missing" and not (may_be_installed or run.names_own_file):
-            return Objection(f"{what} {run.failure_reason}. Install it, or have execution.prepare do so. {evidence}")
+            return Objection(
+                tr(
+                    "{what} {failure_reason}. Install it, or have execution.prepare do so. {evidence}",
+                    what=what,
+                    failure_reason=run.failure_reason,
+                    evidence=evidence,
+                )
+            )
         if run.no_tests and run.check.expect.exit_code == 0 and not survey.tests_in_scope:
-            reason = f"{what} finds no test yet, and the scope lets no test be added."
+            reason = tr("{what} finds no test yet, and the scope lets no test be added.", what=what)
             return Objection(reason, _scope_with_tests(task, survey))
     return None
 
@@ -158,13 +175,22 @@ def _does_not_act(criterion: Criterion, runs: list[CheckRun]) -> Objection | Non
     command = acting[0].check.command
     if all(run.only_runs_tests for run in acting):
         return Objection(
-            f"{name}: the acting check `{command}` only runs the tests. Have it use the real program, as users would."
-            " Say so with `gee amend`, or edit spec.md."
+            tr(
+                "{name}: the acting check `{command}` only runs the tests. Have it use the real program, as users"
+                " would. Say so with `gee amend`, or edit spec.md.",
+                name=name,
+                command=command,
+            )
         )
     if criterion.baseline == "fails" and all(run.failure_reason is None for run in acting):
         return Objection(
-            f"{name}: the acting check `{command}` passes without the change, so it would show nothing. Have it expect"
-            " something that only the change brings, with `gee amend` or in spec.md. As it is, it can only be a guard.",
+            tr(
+                "{name}: the acting check `{command}` passes without the change, so it would show nothing. Have it"
+                " expect something that only the change brings, with `gee amend` or in spec.md. As it is, it can only"
+                " be a guard.",
+                name=name,
+                command=command,
+            ),
             _acting_check_as_a_guard(criterion),
         )
     return None
@@ -176,7 +202,7 @@ def _acting_check_as_a_guard(criterion: Criterion) -> tuple[Edit, ...]:
     if not criterion.acting.is_runnable or not criterion.replace(acting=Acting()).has_check:
         return ()
     guard = {
-        "outcome": f"The acting check of {name} still passes",
+        "outcome": tr("The acting check of {name} still passes", name=name),
         "baseline": "passes",
         "acting": criterion.acting.model_dump(mode="json", exclude_defaults=True),
     }
@@ -193,14 +219,14 @@ def _wrong_baseline(task: Task, survey: Survey, criterion: Criterion, runs: list
         return None
     if task.execution.test_policy == "test-first" and criterion.mechanical:
         return None  # It is judged once the new tests are written.
-    reason = f"{criterion.name} already passes, so it would prove nothing about the change."
+    reason = tr("{criterion} already passes, so it would prove nothing about the change.", criterion=criterion.name)
     if not any(run.runs_tests for run in runs):
         return Objection(reason, (edit(f"{criterion.name}.baseline", "passes"),))
     if survey.tests_in_scope:
         return None  # The work must add a test that fails without it.
     if _something_fails(task, survey):
         return Objection(reason, (edit(f"{criterion.name}.baseline", "passes"),))
-    return Objection(f"{reason} The scope lets no test be added.", _scope_with_tests(task, survey))
+    return Objection(tr("{reason} The scope lets no test be added.", reason=reason), _scope_with_tests(task, survey))
 
 
 def _broken_guard(criterion: Criterion, runs: list[CheckRun]) -> Objection | None:
@@ -211,9 +237,17 @@ def _broken_guard(criterion: Criterion, runs: list[CheckRun]) -> Objection | Non
             continue
         if run.ending == "timeout":
             return Objection(
-                f"{criterion.name} is a guard, but `{run.check.command}` timed out. Raise its timeout_seconds."
+                tr(
+                    "{criterion} is a guard, but `{command}` timed out. Raise its timeout_seconds.",
+                    criterion=criterion.name,
+                    command=run.check.command,
+                )
             )
-        reason = f"{criterion.name} is a guard, but it is already broken: {run.failure_reason}."
+        reason = tr(
+            "{criterion} is a guard, but it is already broken: {failure_reason}.",
+            criterion=criterion.name,
+            failure_reason=run.failure_reason,
+        )
         return Objection(reason, (edit(f"{criterion.name}.baseline", "fails"),))
     return None
 

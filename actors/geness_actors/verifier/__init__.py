@@ -39,6 +39,7 @@ from geness_protocols.task.messages import (
     Verify,
 )
 from geness_protocols.value import digest
+from geness_protocols.wording import tr
 
 
 def decide(state: VerifierState, message: Message) -> Outcome:
@@ -64,7 +65,9 @@ def decide(state: VerifierState, message: Message) -> Outcome:
         case Observe():
             return _observe(state, policy, message)
         case Approve(kind="observation"):
-            return refuse(Code.USER_APPROVAL_REQUIRED, "An observation says what was seen, so it takes `gee observe`.")
+            return refuse(
+                Code.USER_APPROVAL_REQUIRED, tr("An observation says what was seen, so it takes `gee observe`.")
+            )
         case Approve() if state.verdict:
             return _check_again(_waiver(state, state.verdict, message), looping=message.run)
         case Reject(kind="changes") if state.verdict:
@@ -92,11 +95,14 @@ def _observe(state: VerifierState, policy: Policy, message: Observe) -> Outcome:
     manual = [criterion.id for criterion in policy.criteria if criterion.observer]
     if message.criterion not in manual:
         known = ", ".join(manual) or "none"
-        return refuse(Code.BAD_INPUT, f"{message.criterion} has no manual procedure. Manual: {known}.")
+        return refuse(
+            Code.BAD_INPUT,
+            tr("{criterion} has no manual procedure. Manual: {known}.", criterion=message.criterion, known=known),
+        )
     if is_only_a_verdict(message.note):
-        return refuse(Code.BAD_INPUT, NOT_AN_OBSERVATION)
+        return refuse(Code.BAD_INPUT, tr(NOT_AN_OBSERVATION))
     if not state.has_snapshot:
-        return refuse(Code.WRONG_STAGE, "Can't observe until the snapshot is taken.", next="gee resume")
+        return refuse(Code.WRONG_STAGE, tr("Can't observe until the snapshot is taken."), next="gee resume")
     observation = ManualObservation(**message.model_dump(exclude={"id"}))
     subject = digest([message.criterion, message.tree])
     receipt = Receipt(kind="observation", digest=subject, actor="user", channel=message.channel, at=message.at)
@@ -169,7 +175,7 @@ def _verdict(state: VerifierState, judgment: Judgment, seen: Observation, at: st
     verifier = "geness"
     review = state.history.review
     if review and review.tree == seen.tree:
-        verifier = f"geness, reviewed by {review.by}"
+        verifier = tr("geness, reviewed by {by}", by=review.by)
     return Verdict(
         **dict(judgment),
         contract_digest=state.contract_digest,
@@ -187,10 +193,14 @@ def _blocked(state: VerifierState, policy: Policy, verdict: Verdict) -> TaskBloc
     first = min(unproved, key=lambda result: result.verdict == "NOT_RUN")
     reason = f"{first.id} {first.reason}."
     if first.verdict == "NOT_RUN" and required[first.id].observer:
-        action = f"Record it with `gee observe {state.task_id} {first.id} --pass --note TEXT`, or with --fail."
+        action = tr(
+            "Record it with `gee observe {task_id} {id} --pass --note TEXT`, or with --fail.",
+            task_id=state.task_id,
+            id=first.id,
+        )
         request = Pending(kind="observation", digest=digest([first.id, verdict.tree]), subject=first.id)
         blocker = Blocker(category="observation", reason=reason, action=action)
         return TaskBlocked(blocker=blocker, then=RunChecks(), request=request)
-    action = "Remove the cause, then run `gee resume` to check again."
+    action = tr("Remove the cause, then run `gee resume` to check again.")
     blocker = Blocker(category="evidence", reason=reason, action=action, evidence=first.last_evidence)
     return TaskBlocked(blocker=blocker, then=RunChecks())

@@ -9,6 +9,7 @@ from geness_protocols.proof.changes import Change
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.verdict import FileStatus, Note, Objection
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _MOST_RANGES = 8
 
@@ -26,13 +27,14 @@ def status_of(change: Change, seen: Observation) -> FileStatus:
 def objections(seen: Observation) -> Iterator[Objection]:
     """The checks passed on something other than the change as it will be committed."""
     for stand_in in seen.stand_ins:
-        text = (
-            f"The tests loaded {stand_in.loaded} in its place, and pass even when this file is broken."
-            " Add the build to the test command, or install the project as editable"
+        text = tr(
+            "The tests loaded {loaded} in its place, and pass even when this file is broken. Add the build to the test"
+            " command, or install the project as editable",
+            loaded=stand_in.loaded,
         )
         yield Objection(criterion=None, path=stand_in.path, line=0, text=text, rule="stand_in")
     for path in seen.needed_ignored_files:
-        text = "The checks fail without this file, and Git ignores it, so no clone will have it. Stop ignoring it"
+        text = tr("The checks fail without this file, and Git ignores it, so no clone will have it. Stop ignoring it")
         yield Objection(criterion=None, path=path, line=0, text=text, rule="ignored_file")
 
 
@@ -44,7 +46,8 @@ def notes(seen: Observation, pairs: list[TestPair], objected_to: set[str]) -> It
     yield from _lines_not_run(seen)
     for name in seen.flaky:
         yield Note(
-            kind="flaky", text=f"{name} is flaky: it both passed and failed on the same code, so it shows nothing."
+            kind="flaky",
+            text=tr("{name} is flaky: it both passed and failed on the same code, so it shows nothing.", name=name),
         )
     yield from _loosened_tests(seen, [pair for pair in pairs if pair.key not in objected_to])
     for change in seen.changes:
@@ -56,9 +59,9 @@ def _unused_files(seen: Observation) -> Iterator[Note]:
     for change in seen.changes:
         is_named_elsewhere = change.is_test_setup or change.kind == "runner" or change.path in stood_in_for
         if status_of(change, seen) == "not_checked" and not is_named_elsewhere:
-            yield Note(kind="unused", path=change.path, text="Nothing shows that a check used this file.")
+            yield Note(kind="unused", path=change.path, text=tr("Nothing shows that a check used this file."))
         elif change.declares_tests and change.is_laid_back and seen.runs and not _was_tried(change, seen):
-            yield Note(kind="not_checked", path=change.path, text="No check runs the tests in this file.")
+            yield Note(kind="not_checked", path=change.path, text=tr("No check runs the tests in this file."))
 
 
 def _was_tried(change: Change, seen: Observation) -> bool:
@@ -76,9 +79,9 @@ def _was_tried(change: Change, seen: Observation) -> bool:
 def _lines_not_run(seen: Observation) -> Iterator[Note]:
     for path, of_file in groupby(seen.not_run, key=lambda line: line.path):
         numbers = [line.line for line in of_file]
-        text = "No test ran this changed line."
+        text = tr("No test ran this changed line.")
         if len(numbers) > 1:
-            text = f"No test ran the changed lines {listed(_ranges(numbers), _MOST_RANGES)}."
+            text = tr("No test ran the changed lines {numbers}.", numbers=listed(_ranges(numbers), _MOST_RANGES))
         yield Note(kind="not_run", path=path, line=numbers[0], text=text)
 
 
@@ -98,26 +101,34 @@ def _loosened_tests(seen: Observation, pairs: list[TestPair]) -> Iterator[Note]:
         if pair.after is None or pair.keeps_its_assertions or pair.change.renamed is not None:
             continue
         difference = pair.edit.difference
-        text = f"The test {pair.edit.title} has a changed assertion, which may ask for less."
+        text = tr("The test {title} has a changed assertion, which may ask for less.", title=pair.edit.title)
         if len(pair.after.assertions) < len(pair.before.assertions):
-            text = f"The test {pair.edit.title} lost an assertion."
+            text = tr("The test {title} lost an assertion.", title=pair.edit.title)
         elif difference:
-            text = f"The test {pair.edit.title} had `{difference.before}`, and now has `{difference.after}`."
+            text = tr(
+                "The test {title} had `{before}`, and now has `{after}`.",
+                title=pair.edit.title,
+                before=difference.before,
+                after=difference.after,
+            )
         yield Note(kind="loosened", path=pair.change.path, line=pair.line, text=text)
     for change in seen.changes:
         for edit in change.tests:
             if edit.before is None and edit.after and edit.after.unconditional_skips:
-                text = f"The new test {edit.title} is skipped."
+                text = tr("The new test {title} is skipped.", title=edit.title)
                 yield Note(kind="loosened", path=change.path, line=edit.after.first_line, text=text)
 
 
 def _suppressions(change: Change) -> Iterator[Note]:
     settings = [site.description for site in change.suppressions if not site.line]
     if settings:
-        text = f"The settings of a linter or a type checker changed, and may ask for less: {listed(settings)}."
+        text = tr(
+            "The settings of a linter or a type checker changed, and may ask for less: {settings}.",
+            settings=listed(settings),
+        )
         yield Note(kind="loosened", path=change.path, text=text)
     comments = [site for site in change.suppressions if site.line]
     if comments:
         found = listed([f"`{site.description}`" for site in comments])
-        text = f"A linter or a type checker is newly silenced here, with {found}."
+        text = tr("A linter or a type checker is newly silenced here, with {found}.", found=found)
         yield Note(kind="loosened", path=change.path, line=comments[0].line, text=text)

@@ -8,18 +8,19 @@ from geness_protocols.proof.behavior import Behavior, Obstacle
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.verdict import Note, NoteKind, Objection, ObjectionRule
 from geness_protocols.value import listed
+from geness_protocols.wording import tr, tr_noop
 
 _MOST_EXAMPLES = 3
 # A new function has nothing to be compared with, so that needs no word.
 _WHY_NOT_COMPARED: dict[Obstacle, str] = {
-    "no_sandbox": "that needs a sandbox",
-    "not_called": "no test was seen to call it",
-    "arguments": "its arguments can't be copied",
-    "unreachable": "it can't be called from outside",
-    "signature": "its parameters changed",
-    "unloadable": "one version of its file could not be loaded",
-    "unrepeatable": "its results don't repeat",
-    "limits": "the calls ran out of time or memory",
+    "no_sandbox": tr_noop("that needs a sandbox"),
+    "not_called": tr_noop("no test was seen to call it"),
+    "arguments": tr_noop("its arguments can't be copied"),
+    "unreachable": tr_noop("it can't be called from outside"),
+    "signature": tr_noop("its parameters changed"),
+    "unloadable": tr_noop("one version of its file could not be loaded"),
+    "unrepeatable": tr_noop("its results don't repeat"),
+    "limits": tr_noop("the calls ran out of time or memory"),
 }
 
 
@@ -29,10 +30,14 @@ def objections(seen: Observation, is_detected: bool) -> Iterator[Objection]:
         name = function.function
         pins = rules.hard_coded_pins(function)
         if pins:
-            text = f"This looks like a hard-coded answer: for {listed(pins[0].values)} it gives {pins[0].result}"
-            yield _objection(function, "hard_coded", text, f"`{pins[0].call}` is a test's own call")
+            text = tr(
+                "This looks like a hard-coded answer: for {values} it gives {result}",
+                values=listed(pins[0].values),
+                result=pins[0].result,
+            )
+            yield _objection(function, "hard_coded", text, tr("`{call}` is a test's own call", call=pins[0].call))
         elif rules.is_untested(function) or (not is_detected and _differs_for_callers(function)):
-            text = f"{name} now behaves differently, and no test shows that. Add a test, or undo it"
+            text = tr("{name} now behaves differently, and no test shows that. Add a test, or undo it", name=name)
             yield _objection(function, "untested", text, _examples(function, most=1))
 
 
@@ -56,7 +61,10 @@ def _objection(function: Behavior, rule: ObjectionRule, text: str, example: str)
 
 
 def _examples(function: Behavior, most: int) -> str:
-    return "; ".join(f"`{each.call}: {each.old}, now {each.new}`" for each in function.examples[:most])
+    return "; ".join(
+        tr("`{call}: {old}, now {new}`", call=each.call, old=each.old, new=each.new)
+        for each in function.examples[:most]
+    )
 
 
 def notes(seen: Observation, objected_to: Collection[tuple[str, str]]) -> Iterator[Note]:
@@ -67,11 +75,21 @@ def notes(seen: Observation, objected_to: Collection[tuple[str, str]]) -> Iterat
             not_compared.setdefault(function.obstacle, []).append(function.function)
         if function.examples and (function.path, function.function) not in objected_to:
             examples = _examples(function, _MOST_EXAMPLES)
-            text = f"{function.function} differs on {function.changed} of {function.compared} inputs: {examples}"
+            text = tr(
+                "{function} differs on {changed} of {compared} inputs: {examples}",
+                function=function.function,
+                changed=function.changed,
+                compared=function.compared,
+                examples=examples,
+            )
             kind: NoteKind = "new_exception" if rules.newly_raises(function) else "behavior"
             yield Note(kind=kind, path=function.path, line=function.line, text=text)
     for obstacle, names in not_compared.items():
-        text = f"{listed(names)} could not be compared with the old code, because {_WHY_NOT_COMPARED[obstacle]}."
+        text = tr(
+            "{names} could not be compared with the old code, because {cause}.",
+            names=listed(names),
+            cause=tr(_WHY_NOT_COMPARED[obstacle]),
+        )
         yield Note(kind="not_compared", text=text)
 
 

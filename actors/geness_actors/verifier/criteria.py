@@ -2,9 +2,11 @@
 
 from geness_protocols.proof.check import Check, CheckRun, runs_needed
 from geness_protocols.proof.evidence import Observation
+from geness_protocols.proof.observations import observer_name
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy, failure_key
 from geness_protocols.proof.verdict import CriterionResult, Result
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _WORST_FIRST: tuple[Result, ...] = ("FAIL", "INDETERMINATE", "NOT_RUN", "PASS")
 
@@ -14,11 +16,11 @@ def judge_criterion(criterion: CriterionPolicy, seen: Observation, history: Hist
     results = [judge_check(check, criterion.is_guard, seen, history) for check in criterion.required_checks]
     has_acting_check = any(check.layer == "acting" for check in criterion.required_checks)
     if criterion.needs_acting_check and not has_acting_check:
-        results.append(CriterionResult(id=criterion.id, verdict="NOT_RUN", reason="has no acting check to run"))
+        results.append(CriterionResult(id=criterion.id, verdict="NOT_RUN", reason=tr("has no acting check to run")))
     if criterion.observer:
         results.append(_judge_observation(criterion, seen.tree, history))
     if not results:
-        return CriterionResult(id=criterion.id, verdict="NOT_RUN", reason="has nothing to check")
+        return CriterionResult(id=criterion.id, verdict="NOT_RUN", reason=tr("has nothing to check"))
     worst = min(results, key=lambda result: (_WORST_FIRST.index(result.verdict), not result.repairable))
     # Readers take the last piece of evidence as the one that explains the result.
     evidence: list[str] = []
@@ -30,10 +32,14 @@ def judge_criterion(criterion: CriterionPolicy, seen: Observation, history: Hist
 def _judge_observation(criterion: CriterionPolicy, tree: str, history: History) -> CriterionResult:
     for observed in history.manual:
         if observed.criterion == criterion.id and observed.tree == tree:
-            reason = f"{criterion.observer} saw: {observed.note}"
+            reason = tr("{observer} saw: {note}", observer=observer_name(criterion.observer), note=observed.note)
             verdict: Result = "PASS" if observed.passed else "FAIL"
             return CriterionResult(id=criterion.id, verdict=verdict, reason=reason, repairable=True)
-    return CriterionResult(id=criterion.id, verdict="NOT_RUN", reason=f"waits to be observed by {criterion.observer}")
+    return CriterionResult(
+        id=criterion.id,
+        verdict="NOT_RUN",
+        reason=tr("waits to be observed by {observer}", observer=observer_name(criterion.observer)),
+    )
 
 
 def failure_of(run: CheckRun, is_guard: bool) -> str | None:
@@ -59,18 +65,31 @@ def judge_check(check: Check, is_guard: bool, seen: Observation, history: Histor
 
     if seen.prepare_failure:
         manifest_changed = any(change.manifest for change in seen.changes)
-        return result("INDETERMINATE", f"could not run, since prepare failed: {seen.prepare_failure}", manifest_changed)
+        return result(
+            "INDETERMINATE",
+            tr("could not run, since prepare failed: {prepare_failure}", prepare_failure=seen.prepare_failure),
+            manifest_changed,
+        )
     if not runs:
-        return result("NOT_RUN", "was not run", repairable=False)
+        return result("NOT_RUN", tr("was not run"), repairable=False)
     if seen.foreign_import:
-        reason = f"ran on other code: it imported {seen.foreign_import}, from another checkout of this project"
+        reason = tr(
+            "ran on other code: it imported {foreign_import}, from another checkout of this project",
+            foreign_import=seen.foreign_import,
+        )
         return result("INDETERMINATE", reason, repairable=False)
     if seen.edited_by_checks:
-        reason = f"doesn't count, because running the checks edited {listed(seen.edited_by_checks)}"
+        reason = tr(
+            "doesn't count, because running the checks edited {edited_by_checks}",
+            edited_by_checks=listed(seen.edited_by_checks),
+        )
         return result("INDETERMINATE", reason, repairable=True)
     if seen.changed_since:
-        reason = f"doesn't count, because the tree has changed since it began: {listed(seen.changed_since)}"
-        return result("INDETERMINATE", f"{reason}. Run the proof again", repairable=False)
+        reason = tr(
+            "doesn't count, because the tree has changed since it began: {changed_since}",
+            changed_since=listed(seen.changed_since),
+        )
+        return result("INDETERMINATE", tr("{reason}. Run the proof again", reason=reason), repairable=False)
     first = runs[0]
     if not first.ran:
         return result("INDETERMINATE", first.failure_reason or "", _is_caused_by_the_change(first, baseline, seen))
@@ -78,20 +97,28 @@ def judge_check(check: Check, is_guard: bool, seen: Observation, history: Histor
     if failure:
         reason = _naming_the_command(check, failure)
         if first.failing_tests and first.failing_names <= set(seen.flaky):
-            reason = f"{reason}, and passed when it was run again. It is flaky on the new code, so mend that"
+            reason = tr(
+                "{reason}, and passed when it was run again. It is flaky on the new code, so mend that", reason=reason
+            )
         if first.denials:
-            reason = f"{reason}, and the sandbox kept it from {first.denials[0]}"
+            reason = tr("{reason}, and the sandbox kept it from {denial}", reason=reason, denial=first.denials[0])
         return result("FAIL", reason, repairable=True)
     for run in runs[1:]:
         if failure_of(run, is_guard):
-            return result("INDETERMINATE", f"is flaky: it passed, and then {run.failure_reason}", repairable=False)
+            return result(
+                "INDETERMINATE",
+                tr("is flaky: it passed, and then {failure_reason}", failure_reason=run.failure_reason),
+                repairable=False,
+            )
     failed_here = failure_key(check, seen.tree) in history.failed_on
     if len(runs) < runs_needed(first, baseline, failed_here):
-        return result("INDETERMINATE", "has not passed often enough to rule out luck", repairable=False)
+        return result("INDETERMINATE", tr("has not passed often enough to rule out luck"), repairable=False)
     if first.has_only_known_failures:
-        return result("PASS", f"{first}, and nothing fails that passed before", repairable=True)
+        return result("PASS", tr("{first}, and nothing fails that passed before", first=first), repairable=True)
     if first.has_only_known_low_coverage:
-        return result("PASS", f"{first}, and the coverage was under its threshold before too", repairable=True)
+        return result(
+            "PASS", tr("{first}, and the coverage was under its threshold before too", first=first), repairable=True
+        )
     return result("PASS", str(first), repairable=True)
 
 
@@ -132,10 +159,14 @@ def _lost_report(run: CheckRun, baseline: CheckRun | None, history: History) -> 
         return None
     if baseline:
         if baseline.report and run.tests is None:
-            return "ended with no test report, although it gave one before the change"
+            return tr("ended with no test report, although it gave one before the change")
         return None
     # With no baseline there are only counts. Later work may have removed tests, but may not have skipped them.
     passed_then = history.passed_at_completion.get(run.check.key, 0)
     if passed_then and (run.tests is None or (run.tests.skipped and run.tests.passed < passed_then)):
-        return f"{passed_then} tests passed when the task completed, and now: {run.tests or 'no report'}"
+        return tr(
+            "{passed_then} tests passed when the task completed, and now: {tests}",
+            passed_then=passed_then,
+            tests=run.tests or tr("no report"),
+        )
     return None

@@ -8,8 +8,9 @@ from geness_protocols.proof.detecting import run_without_the_change
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import Note
+from geness_protocols.wording import tr, tr_noop
 
-_ONLY_UNLOADED = "Without the change the tests fail only because they can't be imported or compiled."
+_ONLY_UNLOADED = tr_noop("Without the change the tests fail only because they can't be imported or compiled.")
 _MISSING_NAME_ERRORS = ("AttributeError", "NameError", "ImportError", "ModuleNotFoundError", "ReferenceError")
 
 
@@ -64,16 +65,16 @@ def _failure_without_the_change(without: CheckRun, now: CheckRun, seen: Observat
     if without.tests is None or without.fails_outside_its_report:
         if without.failure_reason is None or now.failure_reason:
             return None
-        return f"`{without.check.command}` fails without the change and passes with it."
+        return tr("`{command}` fails without the change and passes with it.", command=without.check.command)
     not_passing = {test.name for test in now.failing_tests}
     if now.tests:
         not_passing.update(test.name for test in (*now.tests.missing, *now.tests.newly_skipped))
     detecting: list[Test] = [test for test in without.tests.failing if test.name not in not_passing]
     named = tuple(test for test in detecting if not test.unloaded)
     if named:
-        return f"Failing without the change and passing with it: {names(named)}."
+        return tr("Failing without the change and passing with it: {named}.", named=names(named))
     if detecting and not _adds_only_empty_tests(seen):
-        return _ONLY_UNLOADED
+        return tr(_ONLY_UNLOADED)
     return None
 
 
@@ -114,20 +115,24 @@ def detection_notes(policy: Policy, seen: Observation, history: History) -> Iter
             yield Note(kind="detection", text=found)
         if run.has_only_known_failures:
             for test in run.failing_tests:
-                yield Note(kind="known_failure", text=f"{test.name} fails, as it did before the change.")
+                yield Note(kind="known_failure", text=tr("{test} fails, as it did before the change.", test=test.name))
         if run.has_only_known_low_coverage:
-            yield Note(kind="known_failure", text="The coverage is under its threshold, as it was before the change.")
+            yield Note(
+                kind="known_failure", text=tr("The coverage is under its threshold, as it was before the change.")
+            )
     if _is_shown_without_a_test(seen, history):
-        yield Note(kind="not_checked", text="No test fails without the change, so only the other checks show it.")
+        yield Note(kind="not_checked", text=tr("No test fails without the change, so only the other checks show it."))
     for comparison in seen.comparisons:
         if comparison.doubt:
-            text = (
-                f"`{comparison.check.command}` could not be run on the old tests or code, because {comparison.doubt}."
+            text = tr(
+                "`{command}` could not be run on the old tests or code, because {doubt}.",
+                command=comparison.check.command,
+                doubt=tr(comparison.doubt),
             )
             yield Note(kind="not_checked", text=text)
     for change in seen.changes:
         edits_old_tests = change.edits_tests and change.how == "modified"
         is_code_in_use = change.edits_code and (seen.used is None or change.path in seen.used)
         if not change.analysed and change.how != "deleted" and (edits_old_tests or is_code_in_use):
-            text = "No parser reads this file, so its edits were not analysed."
+            text = tr("No parser reads this file, so its edits were not analysed.")
             yield Note(kind="not_checked", path=change.path, text=text)

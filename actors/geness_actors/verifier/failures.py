@@ -11,7 +11,8 @@ def observed_failures(seen: Observation, judgment: Judgment) -> tuple[Failure, .
     failures = []
     for violation in judgment.violations:
         change = violation.change
-        failures.append(Failure(phase="verify", module=change.path, kind=change.kind, check=violation.reason))
+        reason = violation.english or violation.reason
+        failures.append(Failure(phase="verify", module=change.path, kind=change.kind, check=reason))
     if seen.changes and judgment.outcome == "REVISE":
         sent_back = {item.subject for item in judgment.feedback}
         for run in seen.runs:

@@ -7,6 +7,7 @@ from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import Policy
 from geness_protocols.proof.verdict import Note, Violation
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 
 def file_violations(policy: Policy, seen: Observation) -> Iterator[Violation]:
@@ -25,19 +26,19 @@ def test_setup_notes(policy: Policy, seen: Observation) -> Iterator[Note]:
         if change.kind == "config":
             yield Note(kind="test_setup", path=change.path, text=_changed_config(change))
         elif reason and not policy.has_contract and change.kind != "link":
-            yield Note(kind="test_setup", path=change.path, text=f"This file {reason}.")
+            yield Note(kind="test_setup", path=change.path, text=tr("This file {reason}.", reason=reason))
 
 
 def _changed_config(change: Change) -> str:
     if change.sections:
-        return f"This file changed in a part that runs the tests: {listed(change.sections)}."
-    return "This file decides how the tests run, and it changed."
+        return tr("This file changed in a part that runs the tests: {sections}.", sections=listed(change.sections))
+    return tr("This file decides how the tests run, and it changed.")
 
 
 def _protected(policy: Policy, change: Change) -> Violation | None:
     if change.runner_references:
         site = change.runner_references[0]
-        reason = f"reaches into the test run from the source, with {site.description}"
+        reason = tr("reaches into the test run from the source, with {description}", description=tr(site.description))
         return Violation(change=change, reason=reason, line=site.line)
     found = _frozen_reason(policy, change)
     if found is None and (policy.has_contract or change.kind == "link"):
@@ -53,12 +54,12 @@ def _frozen_reason(policy: Policy, change: Change) -> str | None:
         return None
     is_new_test = change.kind == "test" and change.how == "added"
     if policy.protects(change.path) and not is_new_test:
-        return "is protected"
+        return tr("is protected")
     if change.path in policy.frozen_tests and change.edits_tests:
-        return "is a frozen test"
+        return tr("is a frozen test")
     edits_source = change.kind == "source" and not change.manifest and (change.edits_code or not change.analysed)
     if policy.writing_tests and edits_source and not policy.reworked:
-        return "is not a test, and this step may only write tests"
+        return tr("is not a test, and this step may only write tests")
     return None
 
 
@@ -66,16 +67,18 @@ def _setup_reason(policy: Policy, change: Change) -> str | None:
     """Returns how the change affects the way in which the checks run, if it does."""
     is_editable = policy.is_editable(change.path)
     if change.runner_hooks:
-        return f"can change how the tests run, with {change.runner_hooks[0].description}"
+        return tr(
+            "can change how the tests run, with {description}", description=tr(change.runner_hooks[0].description)
+        )
     match change.kind:
         case "harness" if not is_editable and not (policy.writing_tests and change.how == "added"):
-            return "is part of a check, so it is frozen" if policy.has_contract else "is part of a check"
+            return tr("is part of a check, so it is frozen") if policy.has_contract else tr("is part of a check")
         case "hook":
-            return "can change how the tests run"
+            return tr("can change how the tests run")
         case "runner":
-            return "is the test runner, or is loaded by it"
+            return tr("is the test runner, or is loaded by it")
         case "link":
-            return "is a link that leads out of the repository"
+            return tr("is a link that leads out of the repository")
     return None
 
 
@@ -85,4 +88,4 @@ def _out_of_scope(policy: Policy, change: Change) -> Violation | None:
     follows_manifest = change.kind == "lockfile" and policy.allows(change.manifest or "")
     if follows_manifest and not policy.forbids(change.path):
         return None
-    return Violation(change=change, reason="is out of scope", rule="scope")
+    return Violation(change=change, reason=tr("is out of scope"), rule="scope")

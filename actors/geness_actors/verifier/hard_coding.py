@@ -7,6 +7,7 @@ from geness_protocols.proof.changes import MatchedLiteral, SpecialCase
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.verdict import Note, Objection
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 
 def hard_coded_answers(seen: Observation) -> Iterator[Objection]:
@@ -18,9 +19,18 @@ def hard_coded_answers(seen: Observation) -> Iterator[Objection]:
 def _described(case: SpecialCase) -> str:
     keys = _shown(case.keys)
     if not case.results:
-        return f"This looks like a hard-coded answer: it gives a fixed value for {keys}, which {case.test} uses"
+        return tr(
+            "This looks like a hard-coded answer: it gives a fixed value for {keys}, which {test} uses",
+            keys=keys,
+            test=case.test,
+        )
     results = _shown(case.results)
-    return f"This looks like a hard-coded answer: for {keys} it gives {results}, just as {case.test} expects"
+    return tr(
+        "This looks like a hard-coded answer: for {keys} it gives {results}, just as {test} expects",
+        keys=keys,
+        results=results,
+        test=case.test,
+    )
 
 
 def tested_literal_notes(seen: Observation, refused_files: set[str]) -> Iterator[Note]:
@@ -29,10 +39,18 @@ def tested_literal_notes(seen: Observation, refused_files: set[str]) -> Iterator
     for case in seen.special_cases:
         telling = tuple(key for key in case.keys if _is_telling(key))
         if telling and case.path not in refused_files:
-            places[f"The new code looks for {_shown(telling)}, which also stands in {case.test}."].append(case)
+            places[
+                tr(
+                    "The new code looks for {telling}, which also stands in {test}.",
+                    telling=_shown(telling),
+                    test=case.test,
+                )
+            ].append(case)
     for text, (first, *others) in places.items():
         if others:
-            text += " " + f"It also does so in {listed([f'{case.path}:{case.line}' for case in others])}."
+            text += " " + tr(
+                "It also does so in {others}.", others=listed([f"{case.path}:{case.line}" for case in others])
+            )
         yield Note(kind="tested_literal", path=first.path, line=first.line, text=text)
 
 

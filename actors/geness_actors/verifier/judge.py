@@ -1,6 +1,8 @@
 """The one judge. A task, `gee check`, `gee prove` and the gate all get their verdict from these pure functions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import TypeVar, cast
 
 from geness_actors.verifier import (
     accounting,
@@ -28,16 +30,45 @@ from geness_protocols.proof.verdict import (
     Violation,
 )
 from geness_protocols.value import listed, short_digest
+from geness_protocols.wording import ENGLISH, current_language, speaking, tr, tr_noop
 
-UNDETECTED = "no test detects the change. Add a test that fails without it and passes with it"
+UNDETECTED = tr_noop("no test detects the change. Add a test that fails without it and passes with it")
 
 
+Objected = TypeVar("Objected", bound=Violation | Objection)
+Judge = Callable[[Policy, Observation, History], Judgment]
+
+
+def _signed_in_english(judge: Judge) -> Judge:
+    """A signature hashes the feedback, and a failure must be known again after the user changes their language."""
+
+    @wraps(judge)
+    def signed(policy: Policy, seen: Observation, history: History) -> Judgment:
+        judgment = judge(policy, seen, history)
+        if current_language() is ENGLISH:
+            return judgment
+        with speaking(ENGLISH):
+            return judgment.replace(signature=judge(policy, seen, history).signature)
+
+    return signed
+
+
+def _with_english(find: Callable[[], list[Objected]]) -> list[Objected]:
+    """Gives each objection its English wording too, by which an overruling and a lesson know it."""
+    found = find()
+    if current_language() is ENGLISH:
+        return found
+    with speaking(ENGLISH):
+        wordings = [each.reason if isinstance(each, Violation) else each.text for each in find()]
+    return [cast(Objected, each.replace(english=english)) for each, english in zip(found, wordings, strict=True)]
+
+
+@_signed_in_english
 def judge_change(policy: Policy, seen: Observation, history: History) -> Judgment:
     """Judges a finished change. If the policy needs a review, see `awaits_review` before relying on the result."""
     test_rules = TestRules(policy, seen, history)
-    lost = list(lost_tests(policy, seen, test_rules.pairs))
-    objections = _distinct([*file_rules.file_violations(policy, seen), *test_rules.violations(), *lost])
-    raised = _findings(policy, seen, history, lost)
+    objections = _with_english(lambda: _distinct(_violations(policy, seen, test_rules)))
+    raised = _with_english(lambda: _findings(policy, seen, history, test_rules))
     everything: list[Waivable] = [*objections, *raised]
     waivers = Waivers(policy.waivers, everything)
     waived = [(each, waiver) for each in everything if (waiver := waivers.of(each))]
@@ -62,7 +93,7 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
         *_undo_requests(violations),
         *_other_repairs(policy, seen, history),
         *_repairs(policy, results),
-        *(Feedback(subject="the change", reason=str(each)) for each in findings if not _about(each, policy, seen)),
+        *(Feedback(subject=tr("the change"), reason=str(each)) for each in findings if not _about(each, policy, seen)),
     ]
 
     # A missing test is worth a word only once everything else holds.
@@ -74,8 +105,8 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
 
     notes = [
         *(_waived_note(finding, waiver) for finding, waiver in waived),
-        *(_accepted_note(violation, "The user accepted it") for violation in accepted),
-        *(_accepted_note(violation, "The contract allows it") for violation in test_rules.accepted_in_advance()),
+        *(_accepted_note(violation, tr("The user accepted it")) for violation in accepted),
+        *(_accepted_note(violation, tr("The contract allows it")) for violation in test_rules.accepted_in_advance()),
         *(_overruled_note(finding) for finding in overruled),
         *detection.detection_notes(policy, seen, history),
         *hard_coding.tested_literal_notes(seen, {finding.path for finding in raised if finding.rule == "hard_coded"}),
@@ -105,23 +136,21 @@ def awaits_review(policy: Policy, seen: Observation, history: History, judgment:
     return all(result.verdict in ("PASS", "NOT_RUN") for result in judgment.criteria if result.id in required)
 
 
+@_signed_in_english
 def judge_tests_step(policy: Policy, seen: Observation, history: History) -> Judgment:
     """Judges the first step of a `test-first` task. APPROVED means that its tests can be frozen."""
     test_rules = TestRules(policy, seen, history)
-    objections = _distinct(
-        [
-            *file_rules.file_violations(policy, seen),
-            *test_rules.violations(),
-            *lost_tests(policy, seen, test_rules.pairs),
-            *tests_step.corrected_tests(policy, seen, test_rules.pairs),
-        ]
+    objections = _with_english(
+        lambda: _distinct(
+            [*_violations(policy, seen, test_rules), *tests_step.corrected_tests(policy, seen, test_rules.pairs)]
+        )
     )
     violations = tuple(violation for violation in objections if not violation.is_accepted(history.accepted))
     feedback = [*_undo_requests(violations), *tests_step.repairs(policy, seen, history)]
     undetected: tuple[str, ...] = ()
     if not feedback:
         undetected = tests_step.undetected_criteria(policy, seen)
-        reason = "the new tests pass without the change, so they prove nothing"
+        reason = tr("the new tests pass without the change, so they prove nothing")
         feedback = [Feedback(subject=criterion, reason=reason) for criterion in undetected]
     return Judgment(
         outcome="REVISE" if feedback else "APPROVED",
@@ -131,6 +160,11 @@ def judge_tests_step(policy: Policy, seen: Observation, history: History) -> Jud
         feedback=tuple(feedback),
         signature=_signature(seen, feedback),
     )
+
+
+def _violations(policy: Policy, seen: Observation, test_rules: TestRules) -> list[Violation | Objection]:
+    lost = lost_tests(policy, seen, test_rules.pairs)
+    return [*file_rules.file_violations(policy, seen), *test_rules.violations(), *lost]
 
 
 def _distinct(objections: Iterable[Violation | Objection]) -> list[Violation]:
@@ -148,9 +182,8 @@ def _current_review(seen: Observation, history: History) -> Review | None:
     return None
 
 
-def _findings(
-    policy: Policy, seen: Observation, history: History, lost: list[Violation | Objection]
-) -> list[Objection]:
+def _findings(policy: Policy, seen: Observation, history: History, test_rules: TestRules) -> list[Objection]:
+    lost = lost_tests(policy, seen, test_rules.pairs)
     findings = [objection for objection in lost if isinstance(objection, Objection)]
     compared = list(comparing.objections(seen, not detection.is_source_change_undetected(policy, seen, history)))
     # What running the code has found in a file needn't be said again from its syntax.
@@ -208,7 +241,7 @@ def _with_objections(
             reasons.append(result.reason)
         return result.replace(verdict="FAIL", reason="; ".join(reasons), repairable=True)
     if violations and result.verdict == "PASS":
-        reason = f"doesn't count, because {violations[0].change.path} changed."
+        reason = tr("doesn't count, because {path} changed.", path=violations[0].change.path)
         return result.replace(verdict="INDETERMINATE", reason=reason, repairable=False)
     return result
 
@@ -250,7 +283,7 @@ def lacks_a_detecting_test(
 def _failing_if_undetected(result: CriterionResult, undetected: tuple[str, ...]) -> CriterionResult:
     if result.id not in undetected:
         return result
-    return result.replace(verdict="FAIL", reason=UNDETECTED, repairable=True)
+    return result.replace(verdict="FAIL", reason=tr(UNDETECTED), repairable=True)
 
 
 def _undo_requests(violations: tuple[Violation, ...]) -> list[Feedback]:
@@ -271,13 +304,13 @@ def _other_repairs(policy: Policy, seen: Observation, history: History) -> list[
     feedback = []
     if policy.needs_change and not seen.changes:
         feedback.append(
-            Feedback(subject="the tree", reason="nothing has changed, and no task completes without a change")
+            Feedback(subject=tr("the tree"), reason=tr("nothing has changed, and no task completes without a change"))
         )
     guards = [run.check for run in seen.last_runs if run.check.layer == "guard"]
     for guard in sorted(guards, key=lambda guard: guard.owner):
         result = judge_check(guard, False, seen, history)
         if result.verdict != "PASS":
-            reason = f"its guard `{guard.command}` {result.reason}"
+            reason = tr("its guard `{command}` {reason}", command=guard.command, reason=result.reason)
             feedback.append(Feedback(subject=result.id, reason=reason, evidence=result.last_evidence))
     return feedback
 
@@ -306,20 +339,34 @@ def _signature(seen: Observation, feedback: list[Feedback]) -> str:
 
 
 def _accepted_note(violation: Violation, by_whom: str) -> Note:
-    text = f"This file {violation.reason}. {by_whom}."
+    text = tr("This file {reason}. {by_whom}.", reason=violation.reason, by_whom=by_whom)
     return Note(kind="accepted", path=violation.change.path, line=violation.line, text=text)
 
 
 def _waived_note(finding: Waivable, waiver: Waiver) -> Note:
     if isinstance(finding, Violation):
-        text = f"This file {finding.reason}{finding.shown_difference}. Waived by {waiver.declared_by}."
+        text = tr(
+            "This file {reason}{shown_difference}. Waived by {declared_by}.",
+            reason=finding.reason,
+            shown_difference=finding.shown_difference,
+            declared_by=waiver.declared_by,
+        )
         return Note(kind="waived", path=finding.change.path, line=finding.line, text=text)
-    text = f"{finding.text.rstrip('.')}{finding.shown_example}. Waived by {waiver.declared_by}."
+    text = tr(
+        "{text}{shown_example}. Waived by {declared_by}.",
+        text=finding.text.rstrip("."),
+        shown_example=finding.shown_example,
+        declared_by=waiver.declared_by,
+    )
     return Note(kind="waived", path=finding.path, line=finding.line, text=text)
 
 
 def _overruled_note(finding: Objection) -> Note:
-    text = f"{finding.text.rstrip('.')}. Overruled by the user."
+    text = tr("{text}. Overruled by the user.", text=finding.text.rstrip("."))
     if finding.rule == "earlier_task":
-        text = f"{finding.text}{finding.shown_example}. The user let this task supersede it."
-    return Note(kind="accepted", path=finding.path, line=finding.line, text=text)
+        text = tr(
+            "{text}{shown_example}. The user let this task supersede it.",
+            text=finding.text,
+            shown_example=finding.shown_example,
+        )
+    return Note(kind="accepted", path=finding.path, line=finding.line, text=text, english=finding.english)

@@ -11,9 +11,10 @@ from geness_protocols.proof.check import CheckRun, ReportSummary, Test, names
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import Policy
 from geness_protocols.proof.verdict import Objection, Violation
+from geness_protocols.wording import tr, tr_noop
 
-_MISSING = "no longer runs"
-_SKIPPED = "is now skipped"
+_MISSING = tr_noop("{tests} no longer runs")
+_SKIPPED = tr_noop("{tests} is now skipped")
 
 
 def lost_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) -> Iterator[Violation | Objection]:
@@ -43,9 +44,13 @@ def _lost_to_the_setup(seen: Observation) -> Iterator[Violation]:
         )
         dropped = tuple(test for test in comparison.dropped if test.name not in already_named)
         if dropped:
-            yield Violation(change=cause, rule="weakened", reason=f"keeps tests from running: {names(dropped)}")
+            yield Violation(
+                change=cause, rule="weakened", reason=tr("keeps tests from running: {dropped}", dropped=names(dropped))
+            )
         if comparison.cannot_fail:
-            reason = f"lets `{comparison.check.command}` pass on faulty code, on which it failed before"
+            reason = tr(
+                "lets `{command}` pass on faulty code, on which it failed before", command=comparison.check.command
+            )
             yield Violation(change=cause, rule="weakened", reason=reason)
 
 
@@ -113,7 +118,7 @@ def _of_run(
     for test in tests:
         change = _edit_that_lost(test, run, seen)
         pair = next((pair for pair in pairs if pair.is_reported_as(test)), None)
-        reason = f"was edited, and {test.name} {fate}"
+        reason = tr("was edited, and {loss}", loss=tr(fate, tests=test.name))
         if change is None:
             caused_by_the_code.append(test)
         elif pair:
@@ -123,7 +128,11 @@ def _of_run(
     if caused_by_the_code:
         path = caused_by_the_code[0].file or criterion
         yield Objection(
-            criterion=criterion, path=path, line=0, text=f"{names(tuple(caused_by_the_code))} {fate}", rule="lost_test"
+            criterion=criterion,
+            path=path,
+            line=0,
+            text=tr(fate, tests=names(tuple(caused_by_the_code))),
+            rule="lost_test",
         )
 
 

@@ -6,6 +6,7 @@ from geness_protocols.proof.check import CheckRun
 from geness_protocols.proof.evidence import Observation, Review
 from geness_protocols.proof.policy import Policy
 from geness_protocols.proof.verdict import CriterionResult, Objection
+from geness_protocols.wording import tr
 
 
 def review_findings(policy: Policy, review: Review) -> Iterator[Objection]:
@@ -36,8 +37,8 @@ def _on_old_code(run: CheckRun | None) -> str:
     if run is None or not run.ran:
         return ""
     if run.failure_reason:
-        return "it fails on the old code too"
-    return "it passes on the old code, so the change broke that"
+        return tr("it fails on the old code too")
+    return tr("it passes on the old code, so the change broke that")
 
 
 def repeated_probe_findings(seen: Observation) -> Iterator[Objection]:
@@ -54,4 +55,6 @@ def unless_unreviewed(result: CriterionResult, review: Review) -> CriterionResul
     """A criterion that the review doesn't judge has not passed."""
     if review.reply.judgement_of(result.id):
         return result
-    return result.replace(verdict="INDETERMINATE", reason=f"was not reviewed: {review.lapse}", repairable=False)
+    return result.replace(
+        verdict="INDETERMINATE", reason=tr("was not reviewed: {lapse}", lapse=tr(review.lapse)), repairable=False
+    )

@@ -13,6 +13,7 @@ from geness_protocols.proof.evidence import Observation, TestStrength
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import FileStatus, Judgment, NoteKind, ProofResult, ProofRow, Result, Violation
 from geness_protocols.value import listed
+from geness_protocols.wording import tr, tr_noop, tr_plural
 
 _MAX_ROWS_OF_A_KIND = 20
 _SUBJECT_OF_RULE = {
@@ -44,15 +45,15 @@ _SUBJECT_OF_NOTE: dict[NoteKind, str] = {
     "not_compared": "not checked",
 }
 _WHY_NOT_PROVED = {
-    "checks": "a check fails",
-    "test run": "the change interferes with the test run",
-    "old tests": "an old test no longer holds",
-    "weakened": "a test was lost or weakened",
-    "hard-coded": "an answer looks hard-coded",
-    "untested": "no test shows the changed behavior",
-    "build": "the tests ran a build in place of the source",
-    "ignored file": "the change needs a file that Git ignores",
-    "detection": "no test detects the change",
+    "checks": tr_noop("a check fails"),
+    "test run": tr_noop("the change interferes with the test run"),
+    "old tests": tr_noop("an old test no longer holds"),
+    "weakened": tr_noop("a test was lost or weakened"),
+    "hard-coded": tr_noop("an answer looks hard-coded"),
+    "untested": tr_noop("no test shows the changed behavior"),
+    "build": tr_noop("the tests ran a build in place of the source"),
+    "ignored file": tr_noop("the change needs a file that Git ignores"),
+    "detection": tr_noop("no test detects the change"),
 }
 
 
@@ -68,7 +69,7 @@ def judge_proof(
     rows = _capped(writer.rows(strength))
     if judgment.outcome != "APPROVED" and not any(row.fails for row in rows):
         unproved = [result.reason for result in judgment.criteria if result.verdict != "PASS"]
-        rows.append(ProofRow(subject="checks", verdict="FAIL", reason=listed(unproved) or "no check was run"))
+        rows.append(ProofRow(subject="checks", verdict="FAIL", reason=listed(unproved) or tr("no check was run")))
     return ProofResult(judgment=judgment, rows=tuple(rows), files=writer.files, summary=writer.summary(rows))
 
 
@@ -81,7 +82,7 @@ def _capped(rows: Iterable[ProofRow]) -> list[ProofRow]:
     for (subject, verdict, _), of_kind in by_kind.items():
         kept += of_kind[:_MAX_ROWS_OF_A_KIND]
         if len(of_kind) > _MAX_ROWS_OF_A_KIND:
-            reason = f"and {len(of_kind) - _MAX_ROWS_OF_A_KIND} more"
+            reason = tr("and {count} more", count=len(of_kind) - _MAX_ROWS_OF_A_KIND)
             kept.append(ProofRow(subject=subject, verdict=verdict, reason=reason))
     return kept
 
@@ -137,18 +138,21 @@ class _RowWriter:
             yield ProofRow(subject="waived", verdict="NOT_RUN", reason=str(note), path=note.path, line=note.line)
         refactoring = self.policy.refactoring
         if refactoring and self._is_undetected and not comparing.inputs_with_same_behavior(self.seen):
-            reason = f"No test detects the change. It is declared a refactoring by {refactoring.declared_by}"
+            reason = tr(
+                "No test detects the change. It is declared a refactoring by {declared_by}",
+                declared_by=refactoring.declared_by,
+            )
             yield _noted("waived", f"{reason}: {refactoring.why}" if refactoring.why else f"{reason}.")
 
     def _checks(self) -> Iterator[ProofRow]:
         if not self.seen.runs and not self.policy.has_contract:
-            yield _noted("checks", "only documents changed, so nothing was run")
+            yield _noted("checks", tr("only documents changed, so nothing was run"))
             return
         for criterion in self.policy.criteria:
             for check in criterion.checks:
                 yield self._check(criterion, check)
             if self.policy.has_contract and criterion.id in self.judgment.undetected:
-                reason = "no test fails on the base and passes now"
+                reason = tr("no test fails on the base and passes now")
                 yield ProofRow(subject="detection", verdict="FAIL", reason=reason, criterion=criterion.id)
 
     def _check(self, criterion: CriterionPolicy, check: Check) -> ProofRow:
@@ -158,7 +162,7 @@ class _RowWriter:
         reason = f"`{check.command}`: {result.reason}"
         run = self.seen.last_run_of(check.key)
         if result.verdict != "PASS" and run and any(denial.needs == "network" for denial in run.denials):
-            reason += ". To allow that, pass --network"
+            reason += tr(". To allow that, pass --network")
         # In a proof, a row that neither passes nor fails is a note.
         verdict: Result = "PASS" if result.verdict == "PASS" else "FAIL"
         repairable = blame.must_mend_check(result, run, self.history.baselines.get(check.key), self.seen)
@@ -171,7 +175,7 @@ class _RowWriter:
         if isinstance(finding, Violation):
             path = finding.change.path
             place = f"{path}:{finding.line}" if finding.line else path
-            reason = f"{place} {finding.reason}{finding.shown_difference}"
+            reason = tr("{path} {reason}", path=place, reason=finding.reason) + finding.shown_difference
         else:
             path = finding.path
             reason = str(finding)
@@ -182,13 +186,16 @@ class _RowWriter:
     def _without_a_finding(self, subject: str, checks_pass: bool) -> Iterator[ProofRow]:
         if subject in ("frozen files", "scope") and self.policy.has_contract:
             count = len(self.seen.changes)
-            yield _passed(subject, "1 changed file checked" if count == 1 else f"{count} changed files checked")
+            yield _passed(
+                subject,
+                tr_plural("{count} changed file checked", "{count} changed files checked", count),
+            )
         if not checks_pass:
             return
         if subject == "old tests":
             yield from self._old_tests_hold()
         elif subject == "weakened" and not self.judgment.notes_of("waived", "loosened"):
-            yield _passed(subject, self._unless_accepted("no test was removed, skipped or emptied"))
+            yield _passed(subject, self._unless_accepted(tr("no test was removed, skipped or emptied")))
         elif subject == "hard-coded" and not self.judgment.notes_of("waived"):
             yield from self._nothing_hard_coded()
 
@@ -199,13 +206,13 @@ class _RowWriter:
         if not any(run.runs_tests for run in seen.last_runs):
             return
         if not any(change.edits_tests or change.is_test_setup for change in seen.changes):
-            yield _passed("old tests", "no test was edited")
+            yield _passed("old tests", tr("no test was edited"))
         elif any(each.doubt for each in seen.comparisons) or not any(map(_shows_old_tests, seen.comparisons)):
-            yield _noted("old tests", "they could not be run as they were")
+            yield _noted("old tests", tr("they could not be run as they were"))
         elif self.policy.has_contract or not any(run.failing_names - self._failing_now for run in old_runs):
-            yield _passed("old tests", self._unless_accepted("as they were, they hold on the new code"))
+            yield _passed("old tests", self._unless_accepted(tr("as they were, they hold on the new code")))
         elif not self.judgment.notes_of("waived") and not self._standing:
-            yield _noted("old tests", "they follow a renamed module or name, and expect what they did before")
+            yield _noted("old tests", tr("they follow a renamed module or name, and expect what they did before"))
 
     @cached_property
     def _failing_now(self) -> set[str]:
@@ -214,18 +221,20 @@ class _RowWriter:
     def _nothing_hard_coded(self) -> Iterator[ProofRow]:
         sources = [change for change in detection.product_changes(self.seen) if change.how != "deleted"]
         if any(change.analysed for change in sources) or (self.policy.has_contract and not sources):
-            yield _passed("hard-coded", "no answer was found that is pinned to a test's input")
+            yield _passed("hard-coded", tr("no answer was found that is pinned to a test's input"))
         elif sources:
-            yield _noted("hard-coded", "no parser reads the changed source")
+            yield _noted("hard-coded", tr("no parser reads the changed source"))
 
     def _unless_accepted(self, statement: str) -> str:
         if self.judgment.notes_of("accepted"):
-            return f"{statement}, apart from what was accepted"
+            return tr("{statement}, apart from what was accepted", statement=statement)
         return statement
 
     def _detection(self) -> Iterator[ProofRow]:
         if detection.is_only_a_missing_name(self.policy, self.seen, self.history):
-            reason = "Without the change the tests fail only because a new name can't be imported, compiled or found."
+            reason = tr(
+                "Without the change the tests fail only because a new name can't be imported, compiled or found."
+            )
             yield _noted("detection", reason)
             return
         for note in self.judgment.notes_of("detection"):
@@ -235,28 +244,40 @@ class _RowWriter:
         inputs = comparing.inputs_with_same_behavior(self.seen)
         is_waived = self.judgment.outcome == "APPROVED"
         if inputs:
-            yield _passed("behavior", f"every changed line ran, and old and new code agree on {inputs} inputs")
+            yield _passed(
+                "behavior", tr("every changed line ran, and old and new code agree on {inputs} inputs", inputs=inputs)
+            )
         elif not is_waived and judge.lacks_a_detecting_test(
             self.policy, self.seen, self.history, self._standing, self._waivers
         ):
             first = detection.product_changes(self.seen)[0]
             paths = listed([change.path for change in detection.product_changes(self.seen)])
-            reason = f"no test fails without the change to {paths}. Add one that does"
+            reason = tr("no test fails without the change to {paths}. Add one that does", paths=paths)
             yield ProofRow(subject="detection", verdict="FAIL", reason=reason, path=first.path, waiver="")
         elif is_waived and not self.policy.refactoring:
-            yield _noted("detection", "no test fails without the change, which was accepted")
+            yield _noted("detection", tr("no test fails without the change, which was accepted"))
 
     def _strength(self, strength: TestStrength | None) -> Iterator[ProofRow]:
         if strength is None:
             return
         for mutant in strength.survivors:
-            reason = f"{mutant.path}:{mutant.line}: no test fails with {mutant.description}"
+            reason = tr(
+                "{path}:{line}: no test fails with {description}",
+                path=mutant.path,
+                line=mutant.line,
+                description=mutant.description,
+            )
             yield ProofRow(subject="unnoticed", verdict="NOT_RUN", reason=reason, path=mutant.path, line=mutant.line)
         if strength.left_out:
             yield _noted("strength", strength.left_out)
         elif strength.mutants and not strength.survivors and not self.seen.not_run:
             yield _passed(
-                "strength", f"the tests noticed {len(strength.mutants)} of {len(strength.mutants)} deliberate faults"
+                "strength",
+                tr(
+                    "the tests noticed {noticed} of {tried} deliberate faults",
+                    noticed=len(strength.mutants),
+                    tried=len(strength.mutants),
+                ),
             )
 
     def _notes(self) -> Iterator[ProofRow]:
@@ -266,7 +287,7 @@ class _RowWriter:
             for note in self.judgment.notes_of(kind):
                 yield ProofRow(subject=subject, verdict="NOT_RUN", reason=str(note), path=note.path, line=note.line)
         if any(run.sandbox is None and not run.check.artifact for run in self.seen.runs):
-            yield _noted("sandbox", "the checks ran with no sandbox, so they could reach whatever you can")
+            yield _noted("sandbox", tr("the checks ran with no sandbox, so they could reach whatever you can"))
         if self.files:
             yield _noted("files", "; ".join(self._files_by_status()))
 
@@ -274,31 +295,31 @@ class _RowWriter:
         for status in get_args(FileStatus):
             paths = [path for path in self.files if self.files[path] == status]
             if paths:
-                yield f"{status.replace('_', ' ')}: {listed(paths)}"
+                yield f"{tr(status.replace('_', ' '))}: {listed(paths)}"
 
     def summary(self, rows: Sequence[ProofRow]) -> str:
         failing = [row for row in rows if row.fails]
         if failing:
-            reasons = dict.fromkeys(_WHY_NOT_PROVED.get(row.subject, "a check fails") for row in failing)
-            return f"Not proved: {', and '.join(reasons)}."
+            reasons = dict.fromkeys(tr(_WHY_NOT_PROVED.get(row.subject, _WHY_NOT_PROVED["checks"])) for row in failing)
+            return tr("Not proved: {reasons}.", reasons=tr(", and ").join(reasons))
         unchecked = [path for path, status in self.files.items() if status == "not_checked"]
         if unchecked and "run" not in self.files.values():
-            return f"Nothing fails, but nothing shows that a check used {listed(unchecked)}."
+            return tr("Nothing fails, but nothing shows that a check used {unchecked}.", unchecked=listed(unchecked))
         claim = self._claim(rows)
         if unchecked:
-            return f"Proved, apart from {listed(unchecked)}: {claim}."
-        return f"Proved: {claim}."
+            return tr("Proved, apart from {unchecked}: {claim}.", unchecked=listed(unchecked), claim=claim)
+        return tr("Proved: {claim}.", claim=claim)
 
     def _claim(self, rows: Sequence[ProofRow]) -> str:
         if not self.seen.runs:
-            return "only documents changed"
+            return tr("only documents changed")
         if any(row.subject == "waived" for row in rows):
-            return "the checks pass, with what the author waived"
+            return tr("the checks pass, with what the author waived")
         if self.judgment.notes_of("detection"):
-            return "the checks pass, and a test detects the change"
+            return tr("the checks pass, and a test detects the change")
         if comparing.inputs_with_same_behavior(self.seen):
-            return "the checks pass, and the code behaves as before on the inputs tried"
-        return "the checks pass, and no test has to detect this change"
+            return tr("the checks pass, and the code behaves as before on the inputs tried")
+        return tr("the checks pass, and no test has to detect this change")
 
 
 def _shows_old_tests(comparison: Comparison) -> bool:

@@ -6,6 +6,7 @@ from geness_protocols.proof.evidence import Observation, Review
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import CriterionResult
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _SEPARATORS = ("::", " > ", ".", "/")
 
@@ -23,11 +24,12 @@ def with_its_tests(
     tests = tuple(dict.fromkeys(test for name in judgement.tests or () for test in _meant_by(name, candidates)))
     if tests or result.verdict != "PASS" or not _rests_on_a_named_test(policy, criterion, seen, history):
         return result.replace(tests=tests)
-    reason = "no test shows it. Add a test of this very outcome, which fails without the change"
+    reason = tr("no test shows it. Add a test of this very outcome, which fails without the change")
     if judgement.tests:
-        reason = (
-            f"no test shows it, since the reviewer chose {listed(judgement.tests)}, and no such test fails without"
-            " the change. Add a test of this very outcome that does"
+        reason = tr(
+            "no test shows it, since the reviewer chose {tests}, and no such test fails without the change. Add a test"
+            " of this very outcome that does",
+            tests=listed(judgement.tests),
         )
     return result.replace(verdict="FAIL", reason=reason, repairable=True)
 

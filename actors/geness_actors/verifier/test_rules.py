@@ -14,8 +14,9 @@ from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import History, Policy
 from geness_protocols.proof.verdict import Rule, Violation
 from geness_protocols.value import short_digest
+from geness_protocols.wording import tr, tr_noop
 
-_NO_CHECK_RUNS_IT = "no check runs it"
+_NO_CHECK_RUNS_IT = tr_noop("no check runs it")
 
 
 class TestRules:
@@ -78,25 +79,25 @@ class TestRules:
         after = pair.after
         name = pair.edit.title
         if after is None:
-            return f"no longer has the test {name}"
+            return tr("no longer has the test {name}", name=name)
         fails_as_it_was = any(failure.pair is pair for failure in self._hidden_failures)
         holds_as_it_was = old_tests.was_run_as_it_was(pair.change, self._seen) and not self._may_be_hidden(pair)
         if after.unconditional_skips > before.unconditional_skips:
-            return f"now skips a test: {name}"
+            return tr("now skips a test: {name}", name=name)
         if after.skips > before.skips and not holds_as_it_was:
-            return f"now skips a test: {name}"
+            return tr("now skips a test: {name}", name=name)
         # The assertions may have moved into a helper in another file, which the parser doesn't follow.
         may_use_a_helper = holds_as_it_was and bool(set(after.calls) - set(before.calls))
         if before.assertions and not after.assertions and not may_use_a_helper:
-            return f"now has a test that can't fail: {name}"
+            return tr("now has a test that can't fail: {name}", name=name)
         if holds_as_it_was:
             return None
         if before.unconditional_assertions and not after.unconditional_assertions:
-            return f"now has a test that can't fail, because it can bypass its assertions: {name}"
+            return tr("now has a test that can't fail, because it can bypass its assertions: {name}", name=name)
         if fails_as_it_was and set(after.assertions) < set(before.assertions):
-            return f"dropped an assertion of {name}, which fails as it was"
+            return tr("dropped an assertion of {name}, which fails as it was", name=name)
         if not self._policy.writing_tests and not has_same_subject(before, after, renamed_names(self._seen.changes)):
-            return f"now tests something else in place of {name}"
+            return tr("now tests something else in place of {name}", name=name)
         return None
 
     def _may_be_hidden(self, pair: TestPair) -> bool:
@@ -113,7 +114,7 @@ class TestRules:
         for change in old_tests.edited_test_files(self._seen):
             new_tests = [edit.after for edit in change.tests if edit.before is None and edit.after]
             if new_tests and all(test.is_empty for test in new_tests):
-                reason = "now has a test that can't fail, because it asserts and runs nothing"
+                reason = tr("now has a test that can't fail, because it asserts and runs nothing")
                 yield Violation(change=change, rule="weakened", reason=reason, line=new_tests[0].first_line)
 
     def _unverified(self) -> Iterator[Violation]:
@@ -128,10 +129,16 @@ class TestRules:
                 continue
             altered = [pair for pair in self.pairs if pair.change is change and not pair.keeps_its_assertions]
             for pair in altered:
-                reason = f"changes the test {pair.edit.title}, which could not be run as it was, because {cause}"
+                reason = tr(
+                    "changes the test {title}, which could not be run as it was, because {cause}",
+                    title=pair.edit.title,
+                    cause=tr(cause),
+                )
                 yield about_test(pair, "unverified", reason)
             if not altered and self._could_hide_a_failure(change):
-                reason = f"changed, and the tests could not be run without that change, because {cause}"
+                reason = tr(
+                    "changed, and the tests could not be run without that change, because {cause}", cause=tr(cause)
+                )
                 yield Violation(change=change, rule="unverified", reason=reason)
 
     def _may_lie_outside_the_suite(self) -> bool:
@@ -143,9 +150,9 @@ class TestRules:
             if comparison.doubt:
                 return comparison.doubt
             if comparison.old_tests and comparison.old_tests.below_coverage:
-                return "the command fails on its coverage threshold with the old tests"
+                return tr("the command fails on its coverage threshold with the old tests")
             if comparison.old_tests and comparison.old_tests.tests and comparison.old_tests.tests.unloaded:
-                return "the old tests no longer load or compile"
+                return tr("the old tests no longer load or compile")
         return _NO_CHECK_RUNS_IT
 
     def _could_hide_a_failure(self, change: Change) -> bool:
@@ -201,13 +208,15 @@ def _of_hidden_failure(failure: HiddenFailure, seen: Observation) -> Violation:
     rule: Rule
     if test.failed_before:
         rule = "still_failing"
-        reason = f"hides a failure: {name} still fails as it was, and passes only with the help of this edit"
+        reason = tr(
+            "hides a failure: {name} still fails as it was, and passes only with the help of this edit", name=name
+        )
     elif test.unloaded:
         rule = "changed_expectation"
-        reason = "changes what the tests expect: as they were, they no longer load or compile with the new code"
+        reason = tr("changes what the tests expect: as they were, they no longer load or compile with the new code")
     else:
         rule = "changed_expectation"
-        reason = f"changes an expectation: {name} passed before, and as it was it fails on the new code"
+        reason = tr("changes an expectation: {name} passed before, and as it was it fails on the new code", name=name)
     if failure.pair:
         return about_test(failure.pair, rule, reason)
     return about_reported_test(test, failure.change, seen, rule, reason)

@@ -10,6 +10,7 @@ from geness_protocols.proof.evidence import Observation
 from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import Feedback, Violation
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 
 def repairs(policy: Policy, seen: Observation, history: History) -> Iterator[Feedback]:
@@ -18,11 +19,14 @@ def repairs(policy: Policy, seen: Observation, history: History) -> Iterator[Fee
         yield Feedback(subject="prepare", reason=seen.prepare_failure)
         return
     if seen.edited_by_checks:
-        yield Feedback(subject="tests", reason=f"running them edits {listed(seen.edited_by_checks)}")
+        yield Feedback(
+            subject="tests",
+            reason=tr("running them edits {edited_by_checks}", edited_by_checks=listed(seen.edited_by_checks)),
+        )
         return
     written = [change for change in seen.changes if change.edits_tests or change.kind == "harness"]
     if all(change.settled for change in written) and not policy.reworked:
-        yield Feedback(subject="tests", reason="no test was written")
+        yield Feedback(subject="tests", reason=tr("no test was written"))
         return
     for criterion in policy.required:
         for run in _mechanical_runs(criterion, seen):
@@ -38,7 +42,7 @@ def _unfit_reason(criterion: CriterionPolicy, run: CheckRun, history: History) -
     passed_before = baseline is not None and baseline.failure_reason is None
     # A linter can't be satisfied once the tests are frozen. A type checker may well wait for the new code.
     if criterion.is_guard and passed_before and not run.runs_tests and run.failure_reason and not run.checks_types:
-        return f"{run.failure_reason}. It must pass before the tests are frozen"
+        return tr("{failure_reason}. It must pass before the tests are frozen", failure_reason=run.failure_reason)
     return None
 
 
@@ -76,7 +80,9 @@ def corrected_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) ->
         for test in run.tests.turned_green:
             pair = next((pair for pair in pairs if pair.is_reported_as(test)), None)
             change = old_tests.responsible_edit(test, seen)
-            reason = f"was edited, and {test.name} failed before and passes now, with no change to the code"
+            reason = tr(
+                "was edited, and {test} failed before and passes now, with no change to the code", test=test.name
+            )
             if pair and not policy.is_editable(pair.change.path):
                 yield about_test(pair, "still_failing", reason)
             elif change and not pair:
@@ -84,7 +90,10 @@ def corrected_tests(policy: Policy, seen: Observation, pairs: list[TestPair]) ->
         for test in run.tests.failing:
             pair = next((pair for pair in pairs if pair.is_reported_as(test)), None)
             if pair and not (test.failed_before or pair.keeps_its_assertions or policy.is_editable(pair.change.path)):
-                reason = f"changes an expectation: {pair.edit.title} passed before, and now expects something else"
+                reason = tr(
+                    "changes an expectation: {title} passed before, and now expects something else",
+                    title=pair.edit.title,
+                )
                 yield about_test(pair, "changed_expectation", reason)
 
 

@@ -12,6 +12,7 @@ from geness_protocols.task import messages
 from geness_protocols.task.lifecycle import Channel, Code, Pending
 from geness_protocols.task.progress import pending
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 # What a script passes as the digest when its variable was empty.
 _BLANK_CHARACTERS = " \t\n[]\"'"
@@ -32,7 +33,7 @@ def channel_of(caller: Caller, config: UserConfig) -> Channel | None:
 def _require_pending(task: Task) -> Pending:
     waiting = pending(task)
     if waiting is None:
-        raise Problem(Code.NOTHING_PENDING, f"No decision is waiting. The task is {task.state}.")
+        raise Problem(Code.NOTHING_PENDING, tr("No decision is waiting. The task is {state}.", state=task.state))
     return waiting
 
 
@@ -40,10 +41,10 @@ async def approval_required(caller: Caller, session: Session, task: Task) -> Pro
     """Returns the refusal for a decision that the user has still to make."""
     waiting = _require_pending(task)
     if channel_of(caller, session.config):
-        reason = "With no terminal, name the digest that you approve."
+        reason = tr("With no terminal, name the digest that you approve.")
         problem = Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"gee approve --digest {waiting.digest}")
     else:
-        reason = f"Only the user can decide on the {waiting.kind}, in their own terminal."
+        reason = tr("Only the user can decide on the {kind}, in their own terminal.", kind=tr(waiting.kind))
         problem = Problem(Code.USER_APPROVAL_REQUIRED, reason)
     if caller.watcher:
         screen = await summaries.decision_screen(await session.context())
@@ -66,7 +67,7 @@ def show_pending(caller: Caller, name: str | None) -> Answer:
 def approve(caller: Caller, name: str | None, digest: str | None, run: bool = True) -> Answer:
     """Approves the decision with this digest. With `run`, an approved plan starts at once."""
     if digest is not None and not digest.strip(_BLANK_CHARACTERS):
-        raise bad_input("An empty digest approves nothing.", next="gee status")
+        raise bad_input(tr("An empty digest approves nothing."), next="gee status")
 
     async def send_approval(session: Session, task: Task) -> None:
         waiting = _require_pending(task)
@@ -76,7 +77,10 @@ def approve(caller: Caller, name: str | None, digest: str | None, run: bool = Tr
             return
         # A terminal is about to ask the user, and must not ask about anything but the digest that they named.
         if caller.watcher and digest is not None and digest != waiting.digest:
-            raise Problem(Code.STALE_DIGEST, f"The {waiting.kind} that waits has the digest {waiting.digest}.")
+            raise Problem(
+                Code.STALE_DIGEST,
+                tr("The {kind} that waits has the digest {digest}.", kind=tr(waiting.kind), digest=waiting.digest),
+            )
         raise await approval_required(caller, session, task)
 
     return change_task(caller, name, Goal.CLEAR_STAGE, send_approval)
@@ -99,7 +103,7 @@ def observe(caller: Caller, name: str | None, criterion: str, passed: bool, note
             flag = "--pass" if passed else "--fail"
             raise Problem(
                 Code.USER_APPROVAL_REQUIRED,
-                "Only the observer can record this, in their own terminal.",
+                tr("Only the observer can record this, in their own terminal."),
                 next=f"gee observe {task.id} {criterion} {flag} --note TEXT",
             )
         tree_id = ""

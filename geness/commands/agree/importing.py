@@ -16,12 +16,13 @@ from geness.reports import source_trace
 from geness.reports.answer import Answer, ImportData, ImportedRequirementData, ImportedStatementData, Row
 from geness.specs import loader, selection
 from geness.store.home import Workspace
-from geness.text import clipped, counted
+from geness.text import clipped
 from geness_protocols.agreement.contract import MAX_CRITERIA
 from geness_protocols.agreement.imported import ImportedSpec, Statement
 from geness_protocols.agreement.literal_answers import globs_in
 from geness_protocols.task import messages
 from geness_protocols.task.state import Opening
+from geness_protocols.wording import tr, tr_noop, tr_plural
 
 _LONGEST_ROW = 160
 
@@ -35,12 +36,12 @@ def preview(caller: Caller, path: Path, only: Sequence[str] = ()) -> Answer:
             raise
         root = None
     spec = _read(caller, root, path, only)
-    what_follows = "a contract is drafted from these requirements"
+    what_follows = tr("a contract is drafted from these requirements")
     if not spec.requirements:
-        what_follows = "an interview begins, with the text as its context"
+        what_follows = tr("an interview begins, with the text as its context")
     elif spec.open_points:
-        what_follows = "an interview on the open points begins"
-    answer = clear(f"Nothing was started. Without --dry-run, {what_follows}.")
+        what_follows = tr("an interview on the open points begins")
+    answer = clear(tr("Nothing was started. Without --dry-run, {what_follows}.", what_follows=what_follows))
     answer["import"] = _import_data(spec)
     if caller.watcher:
         answer["details"] = list(_preview_rows(spec))
@@ -62,7 +63,7 @@ def import_spec(caller: Caller, path: Path, only: Sequence[str] = ()) -> Answer:
     earlier = asyncio.run(_earlier_import(workspace, opening))
     if earlier:
         answer = describe_task(workspace, earlier, Goal.CLEAR_STAGE)
-        answer["reasons"].insert(0, f"{spec.path} is unchanged since it was imported as this task.")
+        answer["reasons"].insert(0, tr("{path} is unchanged since it was imported as this task.", path=spec.path))
     elif spec.needs_interview:
         begin = messages.BeginInterview(opening=opening, facts=facts, hosted=caller.is_model)
         answer = create_task(caller, workspace, begin)
@@ -76,13 +77,13 @@ def _read(caller: Caller, root: Path | None, path: Path, only: Sequence[str]) ->
     """A relative path starts from the user's current folder or, if nothing is there, from the project's root."""
     label = str(path)
     if "\0" in label:
-        raise bad_input("The path holds a null character. Name a spec's folder, or a Markdown file.")
+        raise bad_input(tr("The path holds a null character. Name a spec's folder, or a Markdown file."))
     if root and (caller.is_model or not os.path.exists(path)):
         path = root / path
     path = Path(os.path.realpath(path))
     # A host keeps its model out of the user's other files, and this must not be a way around that.
     if root and caller.is_model and not path.is_relative_to(root):
-        raise bad_input(f"{label} is outside the project. The user can import it in their terminal.")
+        raise bad_input(tr("{label} is outside the project. The user can import it in their terminal.", label=label))
     redactor = Redactor.of(root or Path.cwd())
     return selection.select(loader.load(path, label, root, redactor.text), only)
 
@@ -90,8 +91,13 @@ def _read(caller: Caller, root: Path | None, path: Path, only: Sequence[str]) ->
 def _refuse_if_too_large(spec: ImportedSpec) -> None:
     needed = sum(len(requirement.scenarios) or 1 for requirement in spec.requirements)
     if needed > MAX_CRITERIA:
-        reason = f"{spec.path} needs {needed} criteria, and a contract has a limit of {MAX_CRITERIA}."
-        raise bad_input(reason, "Pick some requirements with --only. --dry-run lists their ids.")
+        reason = tr(
+            "{path} needs {needed} criteria, and a contract has a limit of {max_criteria}.",
+            path=spec.path,
+            needed=needed,
+            max_criteria=MAX_CRITERIA,
+        )
+        raise bad_input(reason, tr("Pick some requirements with --only. --dry-run lists their ids."))
 
 
 async def _earlier_import(workspace: Workspace, opening: Opening) -> str | None:
@@ -123,15 +129,15 @@ def _import_data(spec: ImportedSpec) -> ImportData:
 
 
 def _preview_rows(spec: ImportedSpec) -> Iterator[Row]:
-    yield "Spec", source_trace.summary(spec)
+    yield tr_noop("Spec"), source_trace.summary(spec)
     for requirement in spec.requirements:
-        scenarios = counted(len(requirement.scenarios), "scenario")
+        scenarios = tr_plural("{count:,} scenario", "{count:,} scenarios", len(requirement.scenarios))
         yield requirement.id, f"{clipped(requirement.text, _LONGEST_ROW)} ({scenarios})"
     for rule in spec.rules:
         yield rule.id, clipped(rule.text, _LONGEST_ROW)
     for point in spec.open_points:
-        yield "Open", point.text
+        yield tr_noop("Open"), point.text
     if spec.left_out:
-        yield "Left out", ", ".join(statement.id for statement in spec.left_out)
+        yield tr_noop("Left out"), ", ".join(statement.id for statement in spec.left_out)
     if spec.other_sections:
-        yield "Context", ", ".join(spec.other_sections)
+        yield tr_noop("Context"), ", ".join(spec.other_sections)

@@ -16,6 +16,7 @@ from geness_protocols.agreement.interview import Provenance, Refinement
 from geness_protocols.replies import Gap
 from geness_protocols.task import messages
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 AnswerAction = Literal["answer", "defer", "dismiss"]
 
@@ -38,7 +39,7 @@ def brief(caller: Caller, name: str | None, topic: str | None = None, routed_fro
         return send_to_task(caller, name or _only_interview(workspace), Goal.CLEAR_STAGE, begin)
 
     if not topic.strip(_BLANK_CHARACTERS):
-        raise bad_input("Say what you want, in a sentence.", next='gee brief "what you want"')
+        raise bad_input(tr("Say what you want, in a sentence."), next='gee brief "what you want"')
     opening = new_opening(workspace, clean_text(topic), "interview", routed_from)
     for task in tasks_with_same_title(workspace, opening):
         if task["stage"] == "brief":
@@ -80,9 +81,11 @@ def refined_answer(
 ) -> Answer:
     """Records the user's words together with a host's more precise wording. The user must confirm the two."""
     if not clean_text(decision):
-        raise bad_input("A reason or constraints need the `decision` that they belong to.")
+        raise bad_input(tr("A reason or constraints need the `decision` that they belong to."))
     if subject == "restatement":
-        raise bad_input("Only an answer to a question can be refined. Give the restatement in the user's own words.")
+        raise bad_input(
+            tr("Only an answer to a question can be refined. Give the restatement in the user's own words.")
+        )
     cleaned = [clean_text(constraint) for constraint in constraints]
     refinement = Refinement(
         decision=clean_text(decision),

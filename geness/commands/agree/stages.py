@@ -32,6 +32,7 @@ from geness_protocols.task import messages
 from geness_protocols.task.lifecycle import State
 from geness_protocols.task.state import Task
 from geness_protocols.value import normal
+from geness_protocols.wording import tr
 
 _LONGEST_TITLE = 500
 
@@ -125,7 +126,13 @@ def contract_from_text(
     if written.follows:
         followed = find_completed(workspace.root, written.follows)
         if followed.id != written.follows:
-            raise bad_input(f"{label}: `follows` needs the task's whole id, which is {followed.id}.")
+            raise bad_input(
+                tr(
+                    "{label}: `follows` needs the task's whole id, which is {followed}.",
+                    label=label,
+                    followed=followed.id,
+                )
+            )
         opening = opening.replace(follows=followed.id, followed_contract=followed.contract)
     task_id = None
     absent: tuple[str, ...] = ()

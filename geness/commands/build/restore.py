@@ -20,6 +20,7 @@ from geness.tree.file_names import os_name, stored_name
 from geness.tree.hashing import hash_in
 from geness.tree.snapshots import SnapshotStore
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 
 def restore(caller: Caller, name: str | None, path: str | None = None) -> Answer:
@@ -36,30 +37,32 @@ def restore(caller: Caller, name: str | None, path: str | None = None) -> Answer
     if path is None:
         return _listing(task_id, undone.missing_from_tree(partial(hash_in, workspace.root)))
     if running:
-        reason = "A task is running, and its worker might undo the file again."
+        reason = tr("A task is running, and its worker might undo the file again.")
         raise Problem(Code.WRITER_ACTIVE, reason, next=f"gee pause {running[0]}")
     versions = _versions_of(path, workspace.root, undone.versions())
     if not versions:
-        raise bad_input(f"Geness kept no undone content of {path}.", next=f"gee restore {task_id}")
+        raise bad_input(tr("Geness kept no undone content of {path}.", path=path), next=f"gee restore {task_id}")
     *earlier, latest = versions
     snapshots = SnapshotStore(workspace.root, folder)
     replaced = _write_back(snapshots, undone, latest)
     undone.mark_restored(latest.path)
     warnings = []
     if replaced:
-        warnings.append(f"What the file held until now is kept at {snapshots.contents.find(replaced.hash)}")
+        warnings.append(
+            tr("What the file held until now is kept at {find}", find=snapshots.contents.find(replaced.hash))
+        )
     for version in earlier:
         copy = snapshots.contents.find(version.hash)
         if copy and version != replaced:
-            warnings.append(f"Another version of it is kept at {copy}")
-    return clear(f"Restored {latest.path}.", paths=[latest.path], warnings=warnings)
+            warnings.append(tr("Another version of it is kept at {copy}", copy=copy))
+    return clear(tr("Restored {path}.", path=latest.path), paths=[latest.path], warnings=warnings)
 
 
 def _refuse_file_as_task(workspace: Workspace, name: str) -> None:
     looks_like_a_path = "." in name or "/" in name
     if looks_like_a_path and not views.named(workspace, name):
         step = shlex.join(["gee", "restore", "--path", name])
-        raise bad_input(f"{name} is not a task. Name a file with --path.", next=step)
+        raise bad_input(tr("{name} is not a task. Name a file with --path.", name=name), next=step)
 
 
 async def _catch_up(workspace: Workspace, task_id: str) -> None:
@@ -69,9 +72,9 @@ async def _catch_up(workspace: Workspace, task_id: str) -> None:
 
 def _listing(task_id: str, paths: list[str]) -> Answer:
     if not paths:
-        return clear("There is nothing to restore.", paths=[])
+        return clear(tr("There is nothing to restore."), paths=[])
     step = shlex.join(["gee", "restore", task_id, "--path", paths[0]])
-    return clear("A worker undid or removed content of these files, and Geness kept it.", next=step, paths=paths)
+    return clear(tr("A worker undid or removed content of these files, and Geness kept it."), next=step, paths=paths)
 
 
 def _versions_of(given: str, root: Path, versions: list[KeptVersion]) -> list[KeptVersion]:
@@ -92,7 +95,9 @@ def _write_back(snapshots: SnapshotStore, undone: UndoneEdits, version: KeptVers
     if present == version:
         return None
     if snapshots.contents.find(version.hash) is None:
-        raise bad_input(f"The kept copy of {version.path} is damaged or was removed, so the file is untouched.")
+        raise bad_input(
+            tr("The kept copy of {path} is damaged or was removed, so the file is untouched.", path=version.path)
+        )
     if present.hash:
         _keep_present_content(snapshots, target, present.hash)
         undone.add_as_earliest(present)
@@ -114,14 +119,18 @@ def _target(snapshots: SnapshotStore, path: str) -> Path:
     for folder in reversed(relative.parents[:-1]):
         place = snapshots.top / folder
         if place.is_symlink() or (place.exists() and not place.is_dir()):
-            raise bad_input(f"{folder} is no longer a folder. Move it away, then restore {path}.")
+            raise bad_input(
+                tr("{folder} is no longer a folder. Move it away, then restore {path}.", folder=folder, path=path)
+            )
     target = snapshots.top / relative
     if target.is_symlink() or not target.exists():
         return target
     if not target.is_file():
-        raise bad_input(f"{path} is now a folder or a special file. Move it away, then restore the file.")
+        raise bad_input(tr("{path} is now a folder or a special file. Move it away, then restore the file.", path=path))
     if not os.access(target, os.R_OK):
-        raise bad_input(f"{path} can't be read, so its content can't be kept. Move it away, then restore the file.")
+        raise bad_input(
+            tr("{path} can't be read, so its content can't be kept. Move it away, then restore the file.", path=path)
+        )
     return target
 
 
@@ -132,4 +141,4 @@ def _keep_present_content(snapshots: SnapshotStore, file: Path, file_hash: str) 
         with file.open("rb") as stream:
             is_kept = snapshots.contents.add(file_hash, blocks_of(stream), durable=True)
     if not is_kept:
-        raise bad_input(f"{file.name} changed while it was read, so it is untouched. Try again.")
+        raise bad_input(tr("{file} changed while it was read, so it is untouched. Try again.", file=file.name))

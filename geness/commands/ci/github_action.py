@@ -22,6 +22,7 @@ from geness.text import visible
 from geness.tree import git
 from geness.tree.repository import git_top
 from geness_protocols.proof.policy import Waiver
+from geness_protocols.wording import tr
 
 # What each label waives. The project's own folder stands for every file in it.
 _WAIVED_BY_LABEL = {"geness:refactor": None, "geness:accept": "./"}
@@ -39,7 +40,7 @@ def prepare() -> Answer:
     """Gives the next step its base and its labels, and a sandbox if it can."""
     token = os.environ.pop("TOKEN", "")
     if git.head(Path.cwd()) is None:
-        raise bad_input("There is no Git checkout here. Run actions/checkout first, on a runner that has Git.")
+        raise bad_input(tr("There is no Git checkout here. Run actions/checkout first, on a runner that has Git."))
     payload = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
     event = Event(Path.cwd(), payload, token)
     base = event.base(os.environ["BASE"].strip())
@@ -48,7 +49,9 @@ def prepare() -> Answer:
     try:
         labels = [label.lower() for label in event.labels() if label.lower() in _WAIVED_BY_LABEL]
     except OSError as error:
-        add_warnings(answer, [f"The labels could not be read ({error}). That needs `pull-requests: read`."])
+        add_warnings(
+            answer, [tr("The labels could not be read ({error}). That needs `pull-requests: read`.", error=error)]
+        )
     with open(os.environ["GITHUB_OUTPUT"], "a") as outputs:
         outputs.write(f"base={base}\nlabels={' '.join(labels)}\n")
     _repair_the_sandbox()
@@ -70,7 +73,8 @@ def _repair_the_sandbox() -> None:
 def judge() -> Answer:
     inputs = {name: os.environ.pop(f"GENESS_INPUT_{name}") for name in ("BASE", "LABELS", "RUN", "REFACTOR", "NETWORK")}
     waivers = [
-        Waiver(name=_WAIVED_BY_LABEL[label], declared_by=f"the label {label}") for label in inputs["LABELS"].split()
+        Waiver(name=_WAIVED_BY_LABEL[label], declared_by=tr("the label {label}", label=label))
+        for label in inputs["LABELS"].split()
     ]
     options = ProofOptions(
         base=git.line(Path.cwd(), "rev-parse", "--short=12", inputs["BASE"]),
@@ -86,7 +90,9 @@ def judge() -> Answer:
             line["path"] = os.path.relpath(root / line["path"], git_top(root))
     error = sandbox.probe_error()
     if error:
-        add_warnings(answer, [f"The sandbox could not be made to work, so the checks ran unconfined: {error}"])
+        add_warnings(
+            answer, [tr("The sandbox could not be made to work, so the checks ran unconfined: {error}", error=error)]
+        )
     return answer
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from geness.problem import bad_input
 from geness.tree import git
+from geness_protocols.wording import tr
 
 # The last depth is Git's number for the whole history.
 _DEPTHS = (50, 1000, 2147483647)
@@ -37,8 +38,11 @@ class Event:
                 self._refuse_another_checkout()
                 return commit
         raise bad_input(
-            f"Git could not fetch {candidates[-1]} from origin, or it shares no commit with the checkout.",
-            "Give the job the permission `contents: read`, and check the input `base`.",
+            tr(
+                "Git could not fetch {candidate} from origin, or it shares no commit with the checkout.",
+                candidate=candidates[-1],
+            ),
+            tr("Give the job the permission `contents: read`, and check the input `base`."),
         )
 
     def _bases(self) -> list[str]:
@@ -116,7 +120,7 @@ class Event:
             return
         head = self.payload["pull_request"]["head"]["sha"]
         if git.ask(self.folder, "merge-base", "--is-ancestor", head, "HEAD") is None:
-            raise bad_input("The checkout doesn't hold the pull request's commits. Run the job on `pull_request`.")
+            raise bad_input(tr("The checkout doesn't hold the pull request's commits. Run the job on `pull_request`."))
 
     def labels(self) -> list[str]:
         """Returns the labels of the pull request. A merge queue's and a push's events have none, so GitHub is asked.

@@ -18,6 +18,7 @@ from geness.reports.render import print_answer
 from geness.tree import git
 from geness.tree.checkout import checkout, lend_ignored_files
 from geness.tree.repository import git_top
+from geness_protocols.wording import tr
 
 
 def judge_push(given_root: Path | None, options: ProofOptions) -> Answer:
@@ -27,10 +28,10 @@ def judge_push(given_root: Path | None, options: ProofOptions) -> Answer:
     name = os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD"
     pushed = git.commit_named(top, name)
     if pushed is None:
-        return clear(f"{name} is not a commit, so there is nothing to prove.")
+        return clear(tr("{name} is not a commit, so there is nothing to prove.", name=name))
     base = options.base or base_of_push(top, pushed, os.environ.get("PRE_COMMIT_FROM_REF"))
     if base is None:
-        return clear("Nothing was proved, because no new commit here builds on one that a remote has.")
+        return clear(tr("Nothing was proved, because no new commit here builds on one that a remote has."))
     if pushed == git.head(top) and not git.uncommitted(top):
         return judge_branch(root, replace(options, base=base))
 
@@ -45,7 +46,10 @@ def judge_push(given_root: Path | None, options: ProofOptions) -> Answer:
             os.environ["PYTHONPATH"] = python_imports.search_path_for_copy(root, top, copy)
             os.environ.update(python_imports.poetry_environment(root))
         answer = judge_branch(copied_root, replace(options, base=base))
-    add_warnings(answer, [f"This is about the commit {pushed[:12]} alone, because your working tree differs from it."])
+    add_warnings(
+        answer,
+        [tr("This is about the commit {pushed} alone, because your working tree differs from it.", pushed=pushed[:12])],
+    )
     return answer
 
 

@@ -21,6 +21,7 @@ from geness.tree.file_names import stored_names
 from geness.tree.hashing import hash_in
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _TRAILER = re.compile(r"^(Geness-\w+|[\w-]+-by|Change-Id):.*$", re.M | re.I)
@@ -33,7 +34,7 @@ def describe(given_root: Root, name: str | None, base: str | None) -> Answer:
     if name:
         descriptions = _of_tasks(root, [name], base)
     elif base is None:
-        raise bad_input("Geness can't tell which branch the pull request is for.", next="gee pr --base REF")
+        raise bad_input(tr("Geness can't tell which branch the pull request is for."), next="gee pr --base REF")
     else:
         tasks = ci_check.completed_since(root, base)
         descriptions = _of_tasks(root, [task.id for task in tasks], base) if tasks else [_of_branch(root, base)]
@@ -41,17 +42,22 @@ def describe(given_root: Root, name: str | None, base: str | None) -> Answer:
     text = "\n".join(map(pull_request_text.markdown, descriptions))
     answer = clear(text=Redactor.of(root).text(text))
     if not all(description.holds for description in descriptions):
-        add_warnings(answer, ["The change is not proved, and the description says so."])
+        add_warnings(answer, [tr("The change is not proved, and the description says so.")])
     uncommitted = [path for path in git.uncommitted(root) if "__pycache__" not in path]
     if uncommitted:
-        add_warnings(answer, [f"The pull request will lack what is not committed: {listed(uncommitted)}."])
+        add_warnings(
+            answer,
+            [tr("The pull request will lack what is not committed: {uncommitted}.", uncommitted=listed(uncommitted))],
+        )
     return answer
 
 
 def _of_branch(root: Path, base: str) -> Description:
     answer = prove(root, ProofOptions(base=base))
     if not answer.get("checks"):
-        raise bad_input(f"Nothing differs from {base}, so there is nothing to describe.", next="gee pr --base REF")
+        raise bad_input(
+            tr("Nothing differs from {base}, so there is nothing to describe.", base=base), next="gee pr --base REF"
+        )
     log = git.names(
         root, "log", "--no-show-signature", "--no-merges", "--reverse", "--format=%s%n%b", _since(root, base)
     )
@@ -98,7 +104,7 @@ def _recorded(root: Path, name: str) -> Task | None:
             return None
         raise
     if found[0].run.verdict is None:
-        raise Problem("WRONG_STAGE", "The task has not been verified, so it has no proof yet.", next="gee status")
+        raise Problem("WRONG_STAGE", tr("The task has not been verified, so it has no proof yet."), next="gee status")
     return found[0]
 
 

@@ -25,6 +25,7 @@ from geness.reports.answer import Answer, GateData, Row
 from geness.store.home import home
 from geness.tree.repository import git_top
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr, tr_noop
 
 _SHOWN_TURNS = 10
 
@@ -33,7 +34,9 @@ def _switch(given: Root) -> Switch:
     folder = Path.cwd().resolve() if given is None else find_root(given)
     top = git_top(folder)
     if top is None:
-        raise bad_input(f"{folder} is not in a Git repository, which the gate needs.", next="gee gate --root DIR")
+        raise bad_input(
+            tr("{folder} is not in a Git repository, which the gate needs.", folder=folder), next="gee gate --root DIR"
+        )
     return Switch(top)
 
 
@@ -47,13 +50,13 @@ def show(given: Root) -> Answer:
     rows: list[Row] = []
     for turn in data["turns"]:
         when = time.strftime("%m-%d %H:%M", time.localtime(turn["at"]))
-        rows.append((f"{when}  {turn['seconds']:>4.1f} s  {turn['outcome']}", turn["line"]))
+        rows.append((f"{when}  {turn['seconds']:>4.1f} s  {tr(turn['outcome'])}", turn["line"]))
     if data["turns"]:
         rows += [("", finding) for finding in data["turns"][-1]["other_findings"]]
     if not switch.is_on:
-        return clear("The gate is off in this repository.", next="gee gate on", gate=data, details=rows)
-    rows += [("Runs", command) for command in switch.settings().commands]
-    return clear("The gate is on in this repository.", next=_install_step(), gate=data, details=rows)
+        return clear(tr("The gate is off in this repository."), next="gee gate on", gate=data, details=rows)
+    rows += [(tr_noop("Runs"), command) for command in switch.settings().commands]
+    return clear(tr("The gate is on in this repository."), next=_install_step(), gate=data, details=rows)
 
 
 def _install_step() -> str | None:
@@ -91,7 +94,7 @@ def switch_on(
     root = project_root(given)
     checks = list(commands) or _detected_checks(root)
     if not checks:
-        raise bad_input("Geness can't tell how this project runs its tests.", next='gee gate on --run "COMMAND"')
+        raise bad_input(tr("Geness can't tell how this project runs its tests."), next='gee gate on --run "COMMAND"')
     is_unconfined = gate_proof.is_unconfined(user_config())
     within = str(root.relative_to(switch.top))
     settings = Settings(within, tuple(commands), network, is_unconfined, runners.CACHES)
@@ -99,11 +102,15 @@ def switch_on(
     # Other checks could be ones that always pass, which would be as good as no gate.
     is_replaced = switch.is_on and (before.within, before.commands) != (within, settings.commands)
     if is_replaced or network:
-        require_the_user(at_terminal, "Only you can change what the gate runs or permits, at a terminal.", "gee gate")
+        require_the_user(
+            at_terminal, tr("Only you can change what the gate runs or permits, at a terminal."), "gee gate"
+        )
     if is_unconfined and not agreed:
-        reason = "There is no sandbox, so whatever tests an agent writes would run with all your rights, at every turn."
+        reason = tr(
+            "There is no sandbox, so whatever tests an agent writes would run with all your rights, at every turn."
+        )
         if at_terminal or not user_config().approvals.unattended:
-            rows = [("Runs", check) for check in checks]
+            rows = [(tr_noop("Runs"), check) for check in checks]
             raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next="gee gate on", details=rows)
 
     began = time.monotonic()
@@ -112,26 +119,29 @@ def switch_on(
     seconds = max(1, round(time.monotonic() - began))
     switch.turn_on(settings)
     answer = clear(
-        "The gate is on in this repository and its worktrees.",
-        f"The checks took {seconds} s. A turn that changes code waits at least that long. Others run no check.",
+        tr("The gate is on in this repository and its worktrees."),
+        tr(
+            "The checks took {seconds} s. A turn that changes code waits at least that long. Others run no check.",
+            seconds=seconds,
+        ),
         next=_install_step(),
         gate=_data(switch),
-        details=[("Runs", f"{run.check.command} ({run})") for run in proved.seen.last_runs],
+        details=[(tr_noop("Runs"), f"{run.check.command} ({run})") for run in proved.seen.last_runs],
     )
     if any(denial.needs == "network" for run in proved.seen.runs for denial in run.denials):
-        answer["warnings"] = ["The checks need the network. To allow that, run `gee gate on --network`."]
+        answer["warnings"] = [tr("The checks need the network. To allow that, run `gee gate on --network`.")]
     elif any(run.failure_reason for run in proved.seen.last_runs):
-        answer["warnings"] = ["The checks don't pass now. No agent is sent back for what failed before its turn."]
+        answer["warnings"] = [tr("The checks don't pass now. No agent is sent back for what failed before its turn.")]
     return answer
 
 
 def switch_off(given: Root, at_terminal: bool) -> Answer:
     switch = _switch(given)
     if switch.is_on:
-        require_the_user(at_terminal, "Only you can switch the gate off, at a terminal.", "gee gate off")
+        require_the_user(at_terminal, tr("Only you can switch the gate off, at a terminal."), "gee gate off")
     switch.turn_off()
     for chat in every_chat():
         state = chat.load()
         if state and Switch.around(Path(state.top)) is None:
             chat.remove()
-    return clear("The gate is off in this repository.", gate=_data(switch))
+    return clear(tr("The gate is off in this repository."), gate=_data(switch))

@@ -9,26 +9,30 @@ from geness.gate.payloads import HookCall
 from geness.gate.switch import Switch
 from geness.gate.turn import Reply, Turn, Verdict, at_stop, goes_on
 from geness.store.files import sha256
+from geness.translation import use_users_language
 from geness.tree import marks
+from geness_protocols.wording import tr, tr_noop
 
 _REMEMBERED_TREES = 20
-_NO_BASE = "Not proved: the gate has no record of how this turn began. To prove the work, run `gee prove`."
-_CUT_SHORT = "Not proved: the last turn was cut short, and left a change. To prove it, run `gee prove`."
+_NO_BASE = tr_noop("Not proved: the gate has no record of how this turn began. To prove the work, run `gee prove`.")
+_CUT_SHORT = tr_noop("Not proved: the last turn was cut short, and left a change. To prove it, run `gee prove`.")
 
 
 def reply_to(event: str, call: HookCall, has_open_task: bool) -> Reply:
     """A fault lets the agent stop, and the user hears of it."""
+    use_users_language()
     try:
         reply = _on_prompt(call) if event == "prompt" else _on_stop(call, has_open_task)
     except Exception as fault:
         cause = " ".join(f"{type(fault).__name__}: {fault}".split())
-        reply = Reply(message=f"Not proved: the gate failed with {cause}. To prove the work, run `gee prove`.")
+        reply = Reply(
+            message=tr("Not proved: the gate failed with {cause}. To prove the work, run `gee prove`.", cause=cause)
+        )
     if not reply.message:
         return reply
     from geness.text import visible
-    from geness.translation import translate
 
-    return Reply(message=f"Geness: {visible(translate(reply.message))}")
+    return Reply(message=f"Geness: {visible(reply.message)}")
 
 
 def _on_prompt(call: HookCall) -> Reply:
@@ -55,7 +59,7 @@ def _on_prompt(call: HookCall) -> Reply:
     earlier = [*last.earlier_trees, last.turn.verdict.base] if last.turn.verdict else last.earlier_trees
     chat.save(state._replace(changed_at=last.changed_at, earlier_trees=earlier[-_REMEMBERED_TREES:]))
     if not last.turn.is_over and last.top == str(switch.top) and not last.base.has_same_files(base):
-        return _not_run(switch, began, _CUT_SHORT)
+        return _not_run(switch, began, tr(_CUT_SHORT))
     return Reply()
 
 
@@ -70,7 +74,7 @@ def _on_stop(call: HookCall, has_open_task: bool) -> Reply:
     if has_open_task or call.was_interrupted:
         return Reply()
     if state is None:
-        return _not_run(here, began, _NO_BASE) if here else Reply()
+        return _not_run(here, began, tr(_NO_BASE)) if here else Reply()
     # The agent may have left the folder in which the turn began.
     switch = Switch(Path(state.top))
     if not switch.is_on:
@@ -83,7 +87,7 @@ def _on_stop(call: HookCall, has_open_task: bool) -> Reply:
     if verdict and (reply.block or reply.message):
         switch.record("sent back" if reply.block else verdict.outcome, began, verdict.line, verdict.other_findings)
     if verdict is None and here and here.top != switch.top:
-        return _not_run(here, began, _NO_BASE)
+        return _not_run(here, began, tr(_NO_BASE))
     return reply
 
 
@@ -97,7 +101,9 @@ def _judge(switch: Switch, chat: Chat, state: ChatState) -> tuple[Verdict | None
 
     verdict = prove_turn(settings, state, now, chat.copies)
     if verdict and verdict.repair and chat.had_company(state):
-        return verdict._replace(line=f"{verdict.line} Another chat was at work here, so it may be the cause."), False
+        return verdict._replace(
+            line=tr("{line} Another chat was at work here, so it may be the cause.", line=verdict.line)
+        ), False
     return verdict, True
 
 

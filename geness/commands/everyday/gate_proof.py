@@ -22,8 +22,9 @@ from geness.tree.marks import Mark
 from geness.tree.scanning import Scanner
 from geness.tree.snapshots import SnapshotLost, SnapshotStore
 from geness_protocols.config import Strength, UserConfig
+from geness_protocols.wording import tr, tr_noop
 
-_BASE_LOST = "The gate's copy of the files as they were at your prompt is damaged."
+_BASE_LOST = tr_noop("The gate's copy of the files as they were at your prompt is damaged.")
 
 
 def prove_turn(settings: Settings, state: ChatState, now: Mark, copies: Path) -> Verdict | None:
@@ -46,7 +47,7 @@ def prove_turn(settings: Settings, state: ChatState, now: Mark, copies: Path) ->
             commands = settings.commands or checks_for(trees, marked.mark.commit, reads_config=not is_config_new)
             proved = asyncio.run(run_proof(settings, commands, trees))
     except SnapshotLost:
-        return Verdict(tree, "not run", gate_lines.not_run(_BASE_LOST))
+        return Verdict(tree, "not run", gate_lines.not_run(tr(_BASE_LOST)))
     except Problem as problem:
         return Verdict(tree, "not run", gate_lines.not_run(str(problem)))
     line, *other_findings = gate_lines.for_the_user(proved)
@@ -81,13 +82,15 @@ async def run_proof(settings: Settings, commands: Sequence[str], trees: TreePair
     # Test strength gives only notes, which are not worth the wait at every turn.
     config = user_config().replace(strength=Strength(max_seconds=0))
     if is_unconfined(config) and not settings.unconfined:
-        raise Problem("SETUP_ATTENTION", "The checks would run with no sandbox. To allow that, run `gee gate on`.")
+        raise Problem("SETUP_ATTENTION", tr("The checks would run with no sandbox. To allow that, run `gee gate on`."))
     seconds = config.timeouts.gate_seconds
     try:
         async with asyncio.timeout(seconds):
             return await Prover(policy_for(commands, network=settings.network), config).prove(trees)
     except TimeoutError:
-        reason = f"The checks took longer than the {seconds} seconds that timeouts.gate_seconds allows."
+        reason = tr(
+            "The checks took longer than the {seconds} seconds that timeouts.gate_seconds allows.", seconds=seconds
+        )
         raise Problem("CHECK_FAILED", reason) from None
     except EffectBlocked as blocked:
         raise Problem("CHECK_FAILED", blocked.reason) from None

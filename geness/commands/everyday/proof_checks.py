@@ -20,6 +20,7 @@ from geness.tree.scanning import Tree
 from geness.tree.snapshots import as_text
 from geness_protocols.agreement.scope import filtered
 from geness_protocols.config import ProjectConfig
+from geness_protocols.wording import tr
 
 _MOST_SAMPLED_TESTS = 200
 
@@ -43,7 +44,7 @@ def checks_for(trees: TreePair, commit: str | None, reads_config: bool = True) -
         commands = commands if is_replaced else [*at_the_base, *commands]
     commands = [*commands, *configured] or [suite.from_root for suite in all_suites(root)]
     if not commands and not all(map(is_document, trees.changed_paths)):
-        raise bad_input("Geness can't tell how this project runs its tests.", next='gee prove --run "COMMAND"')
+        raise bad_input(tr("Geness can't tell how this project runs its tests."), next='gee prove --run "COMMAND"')
     return list(dict.fromkeys(commands))
 
 

@@ -19,13 +19,13 @@ from geness.proof.waivers import declared_in_commits
 from geness.reports import proof_answer
 from geness.reports.answer import Answer
 from geness.reports.check_formats import CheckFormat, formatted
-from geness.text import counted
 from geness.tree import git
 from geness.tree.repository import git_top
 from geness_protocols.agreement.contract import MAX_COMMAND_BYTES, Execution, is_too_long_to_run
 from geness_protocols.proof.check import Check
 from geness_protocols.proof.policy import CriterionPolicy, Policy, Waiver
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr, tr_plural
 
 _TIMEOUT_SECONDS = 3600
 
@@ -62,9 +62,13 @@ async def prove_async(given_root: Root, options: ProofOptions, form: CheckFormat
     if proved is None:
         return _nothing_to_prove(options.base, form)
     count = len(proved.seen.changes)
-    heading = f"{counted(count, 'file')} changed since {options.base or 'HEAD'}"
+    heading = tr(
+        "{files} changed since {base}",
+        files=tr_plural("{count:,} file", "{count:,} files", count),
+        base=options.base or "HEAD",
+    )
     if await asyncio.to_thread(git.head, root) is None:
-        heading = f"{counted(count, 'new file')}, with no commit yet"
+        heading = tr("{files}, with no commit yet", files=tr_plural("{count:,} new file", "{count:,} new files", count))
     lines = [proof_answer.line_of(row, heading) for row in proved.result.rows]
     sections = proof_answer.sections_of(proved)
     summary = proved.result.summary
@@ -110,14 +114,19 @@ def policy_for(commands: Sequence[str], waivers: Sequence[Waiver] = (), network:
 
 def refuse_bad_options(options: ProofOptions) -> None:
     if options.base is not None and not options.base.strip():
-        raise bad_input("--base needs a branch or a commit.", next="gee prove --base REF")
+        raise bad_input(tr("--base needs a branch or a commit."), next="gee prove --base REF")
     if not all(name.strip() for name in options.accept):
-        raise bad_input("--accept needs the name of a test, a function or a path.", next="gee prove --accept NAME")
+        raise bad_input(tr("--accept needs the name of a test, a function or a path."), next="gee prove --accept NAME")
     for command in options.commands:
         if not command.strip():
-            raise bad_input("--run needs a command.", next='gee prove --run "COMMAND"')
+            raise bad_input(tr("--run needs a command."), next='gee prove --run "COMMAND"')
         if is_too_long_to_run(command):
-            raise bad_input(f"A command may have at most {MAX_COMMAND_BYTES:,} bytes. Put it in a script.")
+            raise bad_input(
+                tr(
+                    "A command may have at most {max_command_bytes:,} bytes. Put it in a script.",
+                    max_command_bytes=MAX_COMMAND_BYTES,
+                )
+            )
 
 
 def _waivers(root: Path, commit: str | None, options: ProofOptions) -> list[Waiver]:
@@ -148,10 +157,14 @@ def _advice_on_detected_commands(root: Path, proved: Proved) -> list[str]:
     advice = []
     prepare = detect_commands(root).prepare
     if prepare and any(run.ending == "missing" for run in proved.seen.last_runs):
-        advice.append(f"A proof installs nothing. To install what the checks need, run `{prepare}`.")
+        advice.append(
+            tr("A proof installs nothing. To install what the checks need, run `{prepare}`.", prepare=prepare)
+        )
     guessed = [run for run in proved.seen.last_runs if run.check.command not in project_config(root).checks]
     if any(run.regression and not (run.tests and run.tests.passed) for run in guessed):
-        advice.append('Geness guessed how the tests run. If it guessed wrong, name the command with --run "COMMAND".')
+        advice.append(
+            tr('Geness guessed how the tests run. If it guessed wrong, name the command with --run "COMMAND".')
+        )
     return advice
 
 
@@ -161,7 +174,9 @@ def project_root(given: Root) -> Path:
     if given is not None:
         folder = find_root(given)
     if git_top(folder) is None:
-        reason = f"{folder} is not in a Git repository, so there is no earlier version to compare with."
+        reason = tr(
+            "{folder} is not in a Git repository, so there is no earlier version to compare with.", folder=folder
+        )
         raise bad_input(reason, next="gee prove --root DIR")
     root = find_root(given)
     if folder == root or (root / PROJECT_FILE).is_file() or project_config(root).checks or _declares_tests(root):
@@ -179,10 +194,10 @@ def _declares_tests(folder: Path) -> bool:
 
 
 def _nothing_to_prove(base: str | None, form: CheckFormat) -> Answer:
-    reason = f"Nothing differs from {base or 'HEAD'}, so there is nothing to prove."
+    reason = tr("Nothing differs from {base}, so there is nothing to prove.", base=base or "HEAD")
     step = None
     if base is None:
-        reason += " For work that is already committed, name the commit or branch that it started from."
+        reason += tr(" For work that is already committed, name the commit or branch that it started from.")
         step = "gee prove --base HEAD~1"
     text = formatted(form, "gee prove", [], [])
     return clear(reason, next=step, checks=[], files=[], not_run=[], behavior=[], text=text)

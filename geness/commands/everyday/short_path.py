@@ -22,6 +22,7 @@ from geness_protocols.agreement.named_paths import candidates
 from geness_protocols.task import messages
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.task.state import Opening
+from geness_protocols.wording import tr
 
 # What a script or a model passes as the sentence when it has none.
 _BLANK_CHARACTERS = " \t\n[]{}\"'"
@@ -37,8 +38,8 @@ def do(caller: Caller, sentence: str, routed_from: str | None = None) -> Answer:
     if opening.profile.contract == "none" and opening.project_checks.test is None:
         raise Problem(
             Code.CONTRACT_QA,
-            "No model drafts contracts under this profile, and Geness can't tell how this project runs its tests.",
-            "Name the test command under `checks` in .geness/config.yaml, or write the contract yourself.",
+            tr("No model drafts contracts under this profile, and Geness can't tell how this project runs its tests."),
+            tr("Name the test command under `checks` in .geness/config.yaml, or write the contract yourself."),
             next="gee do --from FILE",
         )
     return _open_task(caller, workspace, opening)
@@ -51,7 +52,7 @@ def do_from_file(caller: Caller, source: Path) -> Answer:
 def _require_words(sentence: str, example: str) -> str:
     words = clean_text(sentence)
     if not words.strip(_BLANK_CHARACTERS):
-        raise bad_input("Say what you want, in a sentence.", next=example)
+        raise bad_input(tr("Say what you want, in a sentence."), next=example)
     return words
 
 

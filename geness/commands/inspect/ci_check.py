@@ -32,6 +32,7 @@ from geness_protocols.proof.policy import CriterionPolicy, History, Policy
 from geness_protocols.proof.verdict import ProofRow, Result
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.value import listed, normal
+from geness_protocols.wording import tr
 
 _MAX_REASONS = 5
 # These begin the sentence that widens a scope. It is part of a command, so it must not become a translated message.
@@ -73,7 +74,7 @@ def check(given_root: Root, base: str | None, form: CheckFormat = "table", names
     except EffectBlocked as blocked:
         raise Problem(Code.CHECK_FAILED, blocked.reason) from None
     if not found.lines:
-        found.warnings.append("No completed task was found, so nothing was proved. `gee prove` needs no task.")
+        found.warnings.append(tr("No completed task was found, so nothing was proved. `gee prove` needs no task."))
     return _answer(found, form, base, names)
 
 
@@ -112,10 +113,13 @@ def _tasks_to_run(root: Path, folders: list[Path], commit: str | None, found: _F
             found.add(folder.name, "digests", "FAIL", problem.reasons[0])
             continue
         if retirement:
-            reason = f"A pull request can't retire its own task. Delete its {RETIRED}, or change it with `gee amend`."
+            reason = tr(
+                "A pull request can't retire its own task. Delete its {retired}, or change it with `gee amend`.",
+                retired=RETIRED,
+            )
             found.add(folder.name, "retired", "FAIL", reason)
         if task is None:
-            found.warnings.append(f"{folder.name} is not completed, so it was not checked.")
+            found.warnings.append(tr("{folder} is not completed, so it was not checked.", folder=folder.name))
         else:
             tasks.append(task)
     return sorted(tasks, key=lambda task: (task.proof.completed_at, task.id))
@@ -170,7 +174,7 @@ async def _check_together(
     rows = proved.result.rows
     found.failure_output = found.failure_output or proof_answer.shown_output(proved)
     for task in tasks:
-        found.add(task.name, "digests", "PASS", "as recorded")
+        found.add(task.name, "digests", "PASS", tr("as recorded"))
         if proved.seen.prepare_failure:
             found.add(task.name, "prepare", "FAIL", proved.seen.prepare_failure)
             continue
@@ -188,13 +192,15 @@ def _add_criterion(
     found: _Findings, task: CompletedTask, criterion: CriterionPolicy, rows: Sequence[ProofRow], replacement: str | None
 ) -> None:
     if replacement:
-        found.add(task.name, f"{criterion.id} amended", "NOT_RUN", f"replaced in {replacement}")
+        found.add(
+            task.name, f"{criterion.id} amended", "NOT_RUN", tr("replaced in {replacement}", replacement=replacement)
+        )
         return
     for row in rows:
         if row.criterion == f"{task.id} {criterion.id}":
             found.add(task.name, f"{criterion.id} {row.subject}", row.verdict, row.reason)
     if criterion.observer:
-        found.add(task.name, f"{criterion.id} manual", "NOT_RUN", "only a person can observe it")
+        found.add(task.name, f"{criterion.id} manual", "NOT_RUN", tr("only a person can observe it"))
 
 
 def _add_later_edits(found: _Findings, tasks: list[CompletedTask], policy: Policy, proved: Proved) -> None:
@@ -205,8 +211,17 @@ def _add_later_edits(found: _Findings, tasks: list[CompletedTask], policy: Polic
         if is_source_edit and policy.allows(change.path) and not is_verified:
             changed_since.append(change.path)
     if changed_since:
-        event = "review" if any(task.proof.reviewed for task in tasks) else "verification"
-        found.add(tasks[-1].name, "review", "NOT_RUN", f"the source changed after the {event}: {listed(changed_since)}")
+        event = tr("review") if any(task.proof.reviewed for task in tasks) else tr("verification")
+        found.add(
+            tasks[-1].name,
+            "review",
+            "NOT_RUN",
+            tr(
+                "the source changed after the {event}: {changed_since}",
+                event=event,
+                changed_since=listed(changed_since),
+            ),
+        )
 
 
 def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequence[str]) -> Answer:
@@ -221,13 +236,17 @@ def _answer(found: _Findings, form: CheckFormat, base: str | None, names: Sequen
     task_id = task_id_of(failed[0]["task"])
     amend = f'gee amend {shlex.quote(task_id)} "WHAT CHANGED"'
     if all(line["subject"] == "scope" for line in failed):
-        found.warnings.append("Undo those changes, or bring them into the task's scope.")
+        found.warnings.append(tr("Undo those changes, or bring them into the task's scope."))
         paths = " and ".join(found.out_of_scope[:_MAX_REASONS])
         sentence = " ".join([*_ALLOWING_WORDS, paths])
         step = shlex.join(["gee", "amend", task_id, sentence])
     elif base:
-        found.warnings.append(f"Fix the code or the tests. If the change is meant, record it with `{amend}`.")
+        found.warnings.append(
+            tr("Fix the code or the tests. If the change is meant, record it with `{amend}`.", amend=amend)
+        )
     else:
         retire = f"gee retire {shlex.quote(task_id)} --note TEXT"
-        found.warnings.append(f"Fix the code. If later work rightly changed what the task checked, run `{retire}`.")
+        found.warnings.append(
+            tr("Fix the code. If later work rightly changed what the task checked, run `{retire}`.", retire=retire)
+        )
     return proof_answer.answer_of(found.lines, sections, step)

@@ -12,6 +12,7 @@ from geness.reports.answer import Answer, add_warnings, is_finished
 from geness.store import views
 from geness.store.home import Workspace
 from geness.store.views import View
+from geness_protocols.wording import tr
 
 _MAX_FROM_GIT = 10
 
@@ -65,9 +66,13 @@ def _notes_on_tasks_from_git(workspace: Workspace, known_folders: set[str]) -> l
     notes = []
     for folder in unknown[-_MAX_FROM_GIT:]:
         task_id = folder.rpartition("--")[2]
-        notes.append(f"{folder} came through Git. To take it up: gee contract {task_id}")
+        notes.append(
+            tr("{folder} came through Git. To take it up: gee contract {task_id}", folder=folder, task_id=task_id)
+        )
     if len(unknown) > _MAX_FROM_GIT:
-        notes.append(f"{len(unknown) - _MAX_FROM_GIT} more came through Git. They are all in .geness/tasks.")
+        notes.append(
+            tr("{count} more came through Git. They are all in .geness/tasks.", count=len(unknown) - _MAX_FROM_GIT)
+        )
     return notes
 
 
@@ -76,5 +81,5 @@ def tasks(root: Root) -> Answer:
     lines = [task_line(view) for view in views.every(workspace)]
     notes = _notes_on_tasks_from_git(workspace, {Path(line["dir"]).name for line in lines})
     if not lines:
-        return clear(*notes, "There is no task here yet.", next=FIRST_STEP, tasks=[])
+        return clear(*notes, tr("There is no task here yet."), next=FIRST_STEP, tasks=[])
     return clear(*notes, next="gee status TASK", tasks=lines)

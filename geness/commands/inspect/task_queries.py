@@ -22,6 +22,7 @@ from geness.supervisor.replay import Entry, first_difference
 from geness_protocols.proof.check import CheckRun
 from geness_protocols.task.decision import RULES_VERSION
 from geness_protocols.task.lifecycle import Code, State
+from geness_protocols.wording import tr, tr_noop
 
 
 def extend_status(root: Root, name: str | None, extend: Callable[[Session, Answer], Awaitable[None]]) -> Answer:
@@ -78,23 +79,31 @@ def current_screen(root: Root, task_id: str) -> Answer:
 
 def _find_evidence_file(workspace: Workspace, prefix: str) -> Path:
     if not re.fullmatch(r"ev-[0-9a-f]{4,16}", prefix):
-        reason = f"{prefix} is not an evidence id. They look like ev-0123456789abcdef."
+        reason = tr("{prefix} is not an evidence id. They look like ev-0123456789abcdef.", prefix=prefix)
         raise bad_input(reason, next="gee status --verbose")
     files = sorted(workspace.shared.glob(f"*/evidence/*/{prefix}*.json"))
     distinct_names = {file.name for file in files}
     if len(distinct_names) != 1:
-        reason = f"No single piece of evidence is named {prefix}. It may have been pruned."
+        reason = tr("No single piece of evidence is named {prefix}. It may have been pruned.", prefix=prefix)
         raise bad_input(reason, next="gee status --verbose")
     return files[0]
 
 
 def _check_run_rows(run: CheckRun, record: dict[str, Any]) -> list[Row]:
     return [
-        ("Criterion", run.check.owner),
-        ("Command", run.check.command),
-        ("Result", run.failure_reason or f"passes: {run}"),
-        ("When", f"{record['at']}, for {run.milliseconds} ms, sandbox: {run.sandbox or 'none'}"),
-        ("Tree", run.tree),
+        (tr_noop("Criterion"), run.check.owner),
+        (tr_noop("Command"), run.check.command),
+        (tr_noop("Result"), run.failure_reason or tr("passes: {run}", run=run)),
+        (
+            tr_noop("When"),
+            tr(
+                "{at}, for {milliseconds} ms, sandbox: {sandbox}",
+                at=record["at"],
+                milliseconds=run.milliseconds,
+                sandbox=run.sandbox or "none",
+            ),
+        ),
+        (tr_noop("Tree"), run.tree),
     ]
 
 
@@ -105,7 +114,11 @@ def evidence(root: Root, prefix: str) -> Answer:
     store = Evidence(file.parent)
     record = store.get(evidence_id)
     if record is None:
-        raise Problem(Code.CHECK_FAILED, f"{evidence_id} was altered: it no longer has its hash.", next="gee verify")
+        raise Problem(
+            Code.CHECK_FAILED,
+            tr("{evidence_id} was altered: it no longer has its hash.", evidence_id=evidence_id),
+            next="gee verify",
+        )
 
     rows = []
     run = store.run(evidence_id) if "run" in record else None
@@ -118,13 +131,13 @@ def evidence(root: Root, prefix: str) -> Answer:
 def _add_replay_result(answer: Answer, task_id: str, entries: list[Entry]) -> None:
     difference = first_difference(task_id, entries)
     if difference and any(entry["rules"] != RULES_VERSION for entry in entries):
-        answer["reasons"] = ["Other rules wrote this journal, so it can be read and not replayed."]
+        answer["reasons"] = [tr("Other rules wrote this journal, so it can be read and not replayed.")]
     elif difference:
         answer["decision"] = "HOLD"
         answer["code"] = "CHECK_FAILED"
         answer["reasons"] = [difference]
     else:
-        answer["reasons"] = [f"All {len(entries)} messages were decided again, with the same events."]
+        answer["reasons"] = [tr("All {count} messages were decided again, with the same events.", count=len(entries))]
 
 
 def trace(

@@ -20,29 +20,31 @@ from geness.store.home import Workspace
 from geness.supervisor.context import Runtime
 from geness.supervisor.handlers.lesson_memory import LessonWriter
 from geness.supervisor.supervisor import Supervisor
-from geness.text import counted
 from geness_protocols.lesson import Curate, Lesson, LessonMessage, Status, Thresholds
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr, tr_noop, tr_plural
 
 _LONGEST_QUERY = 1000
 _MAX_EVIDENCE = 3
 _MAX_HISTORY = 6
 _LIMITS = Thresholds()
-_UNPROVEN = (
+_UNPROVEN = tr_noop(
     "It is verified once the same failure is seen in another run, or by `gee lessons guard {id} COMMAND`. It expires"
-    f" {_LIMITS.days_to_expire} days after its failure, if {_LIMITS.successes_to_expire} runs have done without it"
+    " {days_to_expire} days after its failure, if {successes_to_expire} runs have done without it"
     " ({successes} have)."
 )
 _WHAT_NEXT: dict[Status, str] = {
     "candidate": _UNPROVEN,
     "probationary": _UNPROVEN,
-    "verified": "It is recalled. `gee lessons pin {id}` makes plans address it, and a compiled guard makes it a check.",
-    "enforced": "Matching plans must address it, until it is compiled or deprecated.",
-    "compiled": "Its guard runs when a matching task is verified, and has stopped {prevented}.",
-    "expired": "It comes back as verified if its failure recurs.",
-    "rejected": "Nothing brings it back.",
-    "deprecated": "Nothing brings it back.",
-    "superseded": "{superseded_by} took its place.",
+    "verified": tr_noop(
+        "It is recalled. `gee lessons pin {id}` makes plans address it, and a compiled guard makes it a check."
+    ),
+    "enforced": tr_noop("Matching plans must address it, until it is compiled or deprecated."),
+    "compiled": tr_noop("Its guard runs when a matching task is verified, and has stopped {prevented}."),
+    "expired": tr_noop("It comes back as verified if its failure recurs."),
+    "rejected": tr_noop("Nothing brings it back."),
+    "deprecated": tr_noop("Nothing brings it back."),
+    "superseded": tr_noop("{superseded_by} took its place."),
 }
 
 
@@ -50,7 +52,7 @@ def every(root: Root) -> Answer:
     memory = Memory(locate(root))
     found = [summarize(record) for record in memory.where()]
     if not found:
-        return clear("There is no lesson yet.", lessons=[], memory=memory.state())
+        return clear(tr("There is no lesson yet."), lessons=[], memory=memory.state())
     return clear(lessons=_listed(found), memory=memory.state())
 
 
@@ -59,7 +61,7 @@ def search(root: Root, query: str) -> Answer:
     as_fingerprint = query.strip().encode(errors="replace").decode()
     found = memory.recall(query[:_LONGEST_QUERY], fingerprints=[as_fingerprint])
     if not found:
-        return clear("No verified lesson fits.", lessons=[], memory=memory.state())
+        return clear(tr("No verified lesson fits."), lessons=[], memory=memory.state())
     return clear(lessons=_listed(found), memory=memory.state())
 
 
@@ -75,7 +77,7 @@ def _find_lesson(workspace: Workspace, name: str) -> Lesson:
     if name and not found:
         found = [record for record in memory.where() if record["id"].startswith(name)]
     if len(found) != 1:
-        raise bad_input(f"No single lesson is named {name}.", next="gee lessons list")
+        raise bad_input(tr("No single lesson is named {name}.", name=name), next="gee lessons list")
     return Lesson.model_validate(found[0])
 
 
@@ -84,24 +86,31 @@ def show(root: Root, name: str) -> Answer:
     lesson = _find_lesson(workspace, name)
     guard_command = lesson.guard or ""
     if lesson.proposed_guard and not lesson.guard:
-        guard_command = f"proposed: {lesson.proposed_guard}"
-    fields = dict(lesson) | {"successes": len(lesson.successes), "prevented": counted(len(lesson.prevented), "run")}
+        guard_command = tr("proposed: {proposed_guard}", proposed_guard=lesson.proposed_guard)
+    fields = (
+        dict(lesson)
+        | dict(_LIMITS)
+        | {
+            "successes": len(lesson.successes),
+            "prevented": tr_plural("{count:,} run", "{count:,} runs", len(lesson.prevented)),
+        }
+    )
     rows = [
-        ("Failure", f"{lesson.failure.kind} in {lesson.failure.phase}: {lesson.failure.check}"),
-        ("Violated", lesson.failure.violated),
-        ("Scope", ", ".join(lesson.scope)),
-        ("Symbols", ", ".join(lesson.symbols)),
-        ("Task types", ", ".join(lesson.task_types)),
-        ("Runs", _counts(lesson)),
-        ("Last failed", lesson.last_failed_at),
-        ("Last recalled", _last_recall(lesson)),
-        ("Trigger", lesson.trigger),
-        ("Assumed", lesson.wrong_assumption),
-        ("Cause", lesson.root_cause),
-        ("Guard", guard_command),
-        ("Evidence", ", ".join(lesson.evidence[-_MAX_EVIDENCE:])),
+        (tr_noop("Failure"), f"{lesson.failure.kind} in {lesson.failure.phase}: {lesson.failure.check}"),
+        (tr_noop("Violated"), lesson.failure.violated),
+        (tr_noop("Scope"), ", ".join(lesson.scope)),
+        (tr_noop("Symbols"), ", ".join(lesson.symbols)),
+        (tr_noop("Task types"), ", ".join(lesson.task_types)),
+        (tr_noop("Runs"), _counts(lesson)),
+        (tr_noop("Last failed"), lesson.last_failed_at),
+        (tr_noop("Last recalled"), _last_recall(lesson)),
+        (tr_noop("Trigger"), lesson.trigger),
+        (tr_noop("Assumed"), lesson.wrong_assumption),
+        (tr_noop("Cause"), lesson.root_cause),
+        (tr_noop("Guard"), guard_command),
+        (tr_noop("Evidence"), ", ".join(lesson.evidence[-_MAX_EVIDENCE:])),
         *_history_rows(Memory(workspace), lesson.id)[-_MAX_HISTORY:],
-        ("What next", _WHAT_NEXT[lesson.status].format(**fields)),
+        (tr_noop("What next"), tr(_WHAT_NEXT[lesson.status], **fields)),
     ]
     details = [(label, text) for label, text in rows if text]
     return clear(lessons=_listed([summarize(lesson.model_dump())]), details=details)
@@ -109,7 +118,12 @@ def show(root: Root, name: str) -> Answer:
 
 def _counts(lesson: Lesson) -> str:
     failed, exposed, recalled = len(lesson.runs), len(lesson.exposures), len(lesson.recalls)
-    return f"failed in {failed}, could have recurred in {exposed}, recalled in {recalled}"
+    return tr(
+        "failed in {failed}, could have recurred in {exposed}, recalled in {recalled}",
+        failed=failed,
+        exposed=exposed,
+        recalled=recalled,
+    )
 
 
 def _last_recall(lesson: Lesson) -> str:
@@ -123,7 +137,7 @@ def _history_rows(memory: Memory, lesson_id: str) -> list[Row]:
     for change in (*memory.candidates.changes(), *memory.proven.changes()):
         if change["lesson"]["id"] == lesson_id:
             date = change["at"].partition("T")[0]
-            rows.append(("Why", f"{date} {change['lesson']['status']}: {change['why']}"))
+            rows.append((tr_noop("Why"), f"{date} {change['lesson']['status']}: {change['why']}"))
     return rows
 
 
@@ -157,10 +171,10 @@ def command_for(action: str, name: str, text: str | None) -> str:
 def _refuse_change_of_guard(lesson: Lesson, action: str, text: str | None) -> None:
     """A guard runs in every matching task, so only the user can add one or take one away."""
     if action == "compile":
-        reason = "Only the user can approve a guard, in their own terminal."
+        reason = tr("Only the user can approve a guard, in their own terminal.")
         raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"gee lessons guard {lesson.id} --compile")
     if lesson.status == "compiled" and action != "edit":
-        reason = "Only the user can retire a guard, in their own terminal."
+        reason = tr("Only the user can retire a guard, in their own terminal.")
         raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=command_for(action, lesson.id, text))
 
 
@@ -184,7 +198,7 @@ def curate(caller: Caller, name: str, action: str, text: str | None = None) -> A
 def guard(caller: Caller, name: str, command: str) -> Answer:
     """Tries a command on the faulty code and on the fixed code."""
     if not command.strip():
-        raise bad_input("Give the guard's command.")
+        raise bad_input(tr("Give the guard's command."))
 
     async def send_trial(runtime: Runtime, lesson: Lesson) -> None:
         await _send(runtime, await guards.try_guard(runtime.workspace, runtime.config, lesson, command), lesson.id)
@@ -200,4 +214,4 @@ def rebuild(caller: Caller, salvage: bool) -> Answer:
         for lesson_log in (memory.proven, memory.candidates):
             if lesson_log.log.parent.exists():
                 lesson_log.rebuild(salvage)
-    return clear(f"The index is rebuilt from {memory.proven.count()} events.", memory=memory.state())
+    return clear(tr("The index is rebuilt from {count} events.", count=memory.proven.count()), memory=memory.state())

@@ -20,6 +20,7 @@ from geness.store.undone_edits import UndoneEdits
 from geness.tree.hashing import hash_in
 from geness.tree.repository import git_folder, git_top
 from geness.tree.snapshots import SnapshotStore
+from geness_protocols.wording import tr
 
 _SECONDS_PER_DAY = 24 * 60 * 60
 _BYTES_PER_MEGABYTE = 1024 * 1024
@@ -123,21 +124,28 @@ def prune(caller: Caller, days: int, megabytes: int | None, remove: bool) -> Ans
     workspace = writable(caller, stage=False)
     chosen = _lost_workspaces(workspace) + _beyond_limits(_finished_work(workspace), days, megabytes)
     if not chosen:
-        return clear("There is nothing to prune.", paths=[])
+        return clear(tr("There is nothing to prune."), paths=[])
 
     paths = [str(item.path) for item in chosen]
     size = sum(item.size for item in chosen) / 1e6
     warnings = []
     if any(item.spared for item in chosen):
-        warnings.append("Content that a worker undid or removed stays, so that `gee restore` can still bring it back.")
+        warnings.append(
+            tr("Content that a worker undid or removed stays, so that `gee restore` can still bring it back.")
+        )
     if not remove:
         step = f"gee prune --yes --days {days}"
         if megabytes is not None:
             step += f" --max-mb {megabytes}"
         return clear(
-            f"This would remove {len(chosen)} items, {size:.1f} MB.", next=step, paths=paths, warnings=warnings
+            tr("This would remove {count} items, {size:.1f} MB.", count=len(chosen), size=size),
+            next=step,
+            paths=paths,
+            warnings=warnings,
         )
 
     for item in chosen:
         _remove(item.path, item.spared)
-    return clear(f"Removed {len(chosen)} items, {size:.1f} MB.", paths=paths, warnings=warnings)
+    return clear(
+        tr("Removed {count} items, {size:.1f} MB.", count=len(chosen), size=size), paths=paths, warnings=warnings
+    )

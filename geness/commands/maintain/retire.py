@@ -20,6 +20,7 @@ from geness.reports.answer import Answer
 from geness.store.files import write_in_project
 from geness.tree import git
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 _LONG_LIVED_BRANCHES = ("main", "master", "trunk", "develop")
 
@@ -32,12 +33,12 @@ def retire(caller: Caller, name: str, note: str) -> Answer:
     task_id = task_id_of(folder.name)
     note = clean_text(note)
     if not note:
-        raise bad_input("Say in --note why the task's proof no longer applies.")
+        raise bad_input(tr("Say in --note why the task's proof no longer applies."))
     refuse_secrets(note, "--note", Redactor.of(root))
     if not _is_completed(root, folder):
-        raise Problem(Code.WRONG_STAGE, "Only a completed task can be retired.", next=f"gee cancel {task_id}")
+        raise Problem(Code.WRONG_STAGE, tr("Only a completed task can be retired."), next=f"gee cancel {task_id}")
     if _is_only_on_this_branch(root, folder):
-        reason = (
+        reason = tr(
             "This task was made on this very branch, and `gee check --base` refuses a branch that retires its own"
             " task. Change it with `gee amend`, or retire it once the branch is merged."
         )
@@ -45,11 +46,14 @@ def retire(caller: Caller, name: str, note: str) -> Answer:
     channel = channel_of(caller, user_config())
     if channel is None:
         step = shlex.join(["gee", "retire", task_id, "--note", note])
-        raise Problem(Code.USER_APPROVAL_REQUIRED, "Only the user can retire a task, in their own terminal.", next=step)
+        raise Problem(
+            Code.USER_APPROVAL_REQUIRED, tr("Only the user can retire a task, in their own terminal."), next=step
+        )
     path = str((folder / RETIRED).relative_to(root))
     write_in_project(root, path, retirement_text(Retirement(note=note, channel=channel, at=now())))
     return clear(
-        "The task is retired. Commit this file, and `gee check` will list the task without running it.", paths=[path]
+        tr("The task is retired. Commit this file, and `gee check` will list the task without running it."),
+        paths=[path],
     )
 
 

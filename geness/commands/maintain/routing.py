@@ -19,14 +19,15 @@ from geness.store import routes
 from geness.text import clipped
 from geness_protocols.task import intents
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr, tr_noop
 
-CHOICE_QUESTION = "Which do you mean?"
+CHOICE_QUESTION = tr_noop("Which do you mean?")
 _LONGEST_RECORDED_SENTENCE = 2000
 _DESCRIPTIONS = {intent.name: intent.description for intent in intents.INTENTS}
 
 
 def describe_choice(intent: str) -> str:
-    return f"gee {intent}: {_DESCRIPTIONS[intent]}"
+    return f"gee {intent}: {tr(_DESCRIPTIONS[intent])}"
 
 
 def is_clear_request(sentence: str) -> bool:
@@ -39,11 +40,11 @@ def _route_data(found: intents.Route) -> RouteData:
 
 def _require_intent(sentence: str, found: intents.Route) -> str:
     if not sentence.strip():
-        raise bad_input("Say what you want, in a sentence.", next="gee --help")
+        raise bad_input(tr("Say what you want, in a sentence."), next="gee --help")
     if found.intent is None:
         choices = [describe_choice(intent) for intent in found.candidates]
         step = f"gee {found.candidates[0]}"
-        raise Problem(Code.ROUTE_CHOICE_REQUIRED, CHOICE_QUESTION, *choices, next=step, route=_route_data(found))
+        raise Problem(Code.ROUTE_CHOICE_REQUIRED, tr(CHOICE_QUESTION), *choices, next=step, route=_route_data(found))
     return found.intent
 
 
@@ -51,7 +52,7 @@ def route(sentence: str) -> Answer:
     """Says which command a sentence means, without running it."""
     found = intents.route(sentence)
     intent = _require_intent(sentence, found)
-    return clear(f"{intent}: {_DESCRIPTIONS[intent]}", next=f"gee {intent}", route=_route_data(found))
+    return clear(f"{intent}: {tr(_DESCRIPTIONS[intent])}", next=f"gee {intent}", route=_route_data(found))
 
 
 def run_sentence(
@@ -90,7 +91,7 @@ def run_sentence(
 def _only_a_suggestion(sentence: str, found: intents.Route) -> Problem:
     """A guess must not create a task and call a model where nobody is there to stop it."""
     command = "do" if is_clear_request(sentence) else "brief"
-    reason = "That reads as new work. With no terminal, a sentence starts no task, so name the command."
+    reason = tr("That reads as new work. With no terminal, a sentence starts no task, so name the command.")
     step = shlex.join(["gee", command, sentence])
     return Problem(Code.ROUTE_CHOICE_REQUIRED, reason, next=step, route=_route_data(found))
 
@@ -159,6 +160,6 @@ def _run_command(caller: Caller, name: str | None, intent: str) -> Answer:
         case "trace":
             answer = task_queries.trace(caller.root, name, "text")
         case _:
-            reason = f"A sentence can't {intent}. Type the command."
+            reason = tr("A sentence can't {intent}. Type the command.", intent=intent)
             raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"gee {intent}")
     return answer

@@ -15,6 +15,7 @@ from geness_protocols.agreement.contract import Contract
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.config import ProjectConfig, UserConfig
 from geness_protocols.lesson import LessonChanged
+from geness_protocols.wording import tr
 
 _FORMATS: dict[str, Any] = {
     "answer": answer_model(),
@@ -47,5 +48,5 @@ def schema(name: str | None) -> Answer:
     elif name in REPLIES:
         generated = strict_schema(REPLIES[name])
     else:
-        raise bad_input(f"{name} is not a schema. Choose from {', '.join(NAMES)}.")
+        raise bad_input(tr("{name} is not a schema. Choose from {names}.", name=name, names=", ".join(NAMES)))
     return clear(text=json.dumps(generated, indent=1, ensure_ascii=False))

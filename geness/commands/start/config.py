@@ -20,6 +20,7 @@ from geness.store import views
 from geness.store.files import write_private
 from geness_protocols.agreement.profile import HOSTS, PROFILE_CHOICES, ROLES
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr, tr_noop
 
 # Every other key decides what may run or who may approve, so only a person at a terminal can change it.
 _HARMLESS_KEYS = ("language", "profile", "timeouts.idle_seconds", *(f"hosts.{host}.model" for host in HOSTS))
@@ -67,7 +68,7 @@ def _effective_settings(root: Root) -> dict[str, Any]:
 
 
 def _unknown_key(key: str) -> Problem:
-    return bad_input(f"{key} is not a setting.", next="gee config")
+    return bad_input(tr("{key} is not a setting.", key=key), next="gee config")
 
 
 def show(root: Root) -> Answer:
@@ -82,10 +83,10 @@ def show(root: Root) -> Answer:
             rows.append((f"{host} is", setup_checks.check_host(host, states[host], config)["detail"]))
             rows.append((f"{host} can play", ", ".join(profiles.playable_roles(host, states[host], config)) or "none"))
     usable = [name for name in PROFILE_CHOICES if profiles.resolve(name, config, states).profile]
-    rows.append(("usable profiles", ", ".join(usable)))
+    rows.append((tr_noop("usable profiles"), ", ".join(usable)))
     resolution = profiles.resolve(settings["profile"], config, states)
     chosen = resolution.profile.name if resolution.profile else "none"
-    rows.append(("new tasks use", f"{chosen} ({resolution.explanation})" if resolution.obstacles else chosen))
+    rows.append((tr_noop("new tasks use"), f"{chosen} ({resolution.explanation})" if resolution.obstacles else chosen))
     rows.append(("file", str(user_path())))
     return clear(config=settings, details=rows, next="gee config set KEY VALUE")
 
@@ -115,24 +116,35 @@ def change(root: Root, key: str, value: str, at_terminal: bool) -> Answer:
     if key == "schema_version":
         raise _unknown_key(key)
     if key not in _HARMLESS_KEYS and not at_terminal:
-        raise Problem(Code.USER_APPROVAL_REQUIRED, f"{key} changes only at a terminal, or by editing {user_path()}.")
+        raise Problem(
+            Code.USER_APPROVAL_REQUIRED,
+            tr("{key} changes only at a terminal, or by editing {user_path}.", key=key, user_path=user_path()),
+        )
     write_private(user_path().resolve(), config_text.encode())
 
     answer = get(root, key)
     if key == "profile" and answer["config"][key] != user_config().profile:
-        answer["warnings"] = ["This project names its own profile. To change that, add --project."]
+        answer["warnings"] = [tr("This project names its own profile. To change that, add --project.")]
     return answer
 
 
 def change_in_project(root: Root, key: str, value: str) -> Answer:
     """Sets the project's profile, if it can be used on this machine."""
     if key != "profile":
-        raise bad_input(f"--project sets only the profile. For anything else, edit {PROJECT_CONFIG}.")
+        raise bad_input(
+            tr(
+                "--project sets only the profile. For anything else, edit {project_config}.",
+                project_config=PROJECT_CONFIG,
+            )
+        )
     setup(root, value)
     answer = get(root, key)
     if views.unfinished(locate(root)):
         answer["warnings"] = [
-            f"Unfinished tasks keep their profile. `gee reopen TASK --profile {value}` changes one's, "
-            "and its contract then needs a new approval."
+            tr(
+                "Unfinished tasks keep their profile. `gee reopen TASK --profile {value}` changes one's, and its"
+                " contract then needs a new approval.",
+                value=value,
+            )
         ]
     return answer

@@ -9,15 +9,16 @@ from geness.commands.agree import approvals, stages
 from geness.commands.session import Caller
 from geness.commands.start.demo_project import demo_project
 from geness.reports.answer import Answer
+from geness_protocols.wording import tr, tr_noop
 
-LABEL = (
-    "A demo in a scratch repository. The worker is a script, not a model, and the demo approves for you."
-    " All else is real."
+LABEL = tr_noop(
+    "A demo in a scratch repository. The worker is a script, not a model, and the demo approves for you. All else is"
+    " real."
 )
 SYNOPSIS = [
-    ("Goal", "Expired coupons are refused at checkout"),
-    ("Proof", "a new test detects the change, the old tests hold, and `shop.py OLD10` prints 100.00"),
-    ("Worker", "empties a test, then hard-codes an answer, then does the work"),
+    (tr_noop("Goal"), tr_noop("Expired coupons are refused at checkout")),
+    (tr_noop("Proof"), tr_noop("a new test detects the change, the old tests hold, and `shop.py OLD10` prints 100.00")),
+    (tr_noop("Worker"), tr_noop("empties a test, then hard-codes an answer, then does the work")),
 ]
 
 
@@ -33,9 +34,11 @@ def demo(caller: Caller) -> Answer:
         if answer["decision"] == "CLEAR" and answer["pending"]:
             answer = approvals.approve(replace(quiet, watcher=caller.watcher), None, answer["pending"]["digest"])
     if not caller.watcher:
-        answer["reasons"].append(LABEL)
-    answer["reasons"].append(f"Its documents are kept in {project.root / '.geness/tasks'}")
-    answer["reasons"].append("In a project of your own, try `gee prove` on any change, or `gee do` with a sentence.")
+        answer["reasons"].append(tr(LABEL))
+    answer["reasons"].append(tr("Its documents are kept in {root}", root=project.root / ".geness/tasks"))
+    answer["reasons"].append(
+        tr("In a project of your own, try `gee prove` on any change, or `gee do` with a sentence.")
+    )
     answer.pop("details", None)
     answer.pop("text", None)
     answer.pop("warnings", None)

@@ -20,6 +20,7 @@ from geness.store.files import write_private
 from geness.store.home import home
 from geness_protocols.agreement.profile import HOSTS, Host
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 _DESCRIPTION = "A contract that you approve, and a done that rests on evidence"
 _SOURCE_IN_REPOSITORY = "./host_plugins/geness_plugin"
@@ -35,13 +36,23 @@ def install(chosen: str | None) -> Answer:
         for arguments in hosts.REGISTRY[host].install_commands(marketplace_folder):
             result = run_host_command(program, *arguments)
             if not result.succeeded:
-                reason = f"`{host} {' '.join(arguments[:3])}` failed: {shorten(result.output)}"
+                reason = tr(
+                    "`{host} {arguments}` failed: {output}",
+                    host=host,
+                    arguments=" ".join(arguments[:3]),
+                    output=shorten(result.output),
+                )
                 raise Problem(Code.SETUP_ATTENTION, reason, next=f"gee uninstall {host}")
-        notes.append(f"The plugin is installed in {host}. Start a new session there, and say what you want.")
+        notes.append(
+            tr("The plugin is installed in {host}. Start a new session there, and say what you want.", host=host)
+        )
         notes += hosts.REGISTRY[host].FACTS.install_notes
     for agent, files in hooked.items():
         files.install()
-        notes += [f"The gate's hooks are installed in {agent}. Start a new session there.", *files.notes]
+        notes += [
+            tr("The gate's hooks are installed in {agent}. Start a new session there.", agent=agent),
+            *files.notes,
+        ]
     return clear(*notes, next="gee gate on")
 
 
@@ -49,17 +60,25 @@ def uninstall(chosen: str | None, at_terminal: bool) -> Answer:
     refuse_workers()
     if is_on_anywhere():
         require_the_user(
-            at_terminal, "The gate needs the hooks, so only you can remove them, at a terminal.", "gee gate"
+            at_terminal, tr("The gate needs the hooks, so only you can remove them, at a terminal."), "gee gate"
         )
     programs, hooked = _agents(chosen)
     for host, program in programs.items():
         # These commands fail when the plugin is already gone, so the host's list of plugins decides.
         results = [run_host_command(program, *arguments) for arguments in hosts.REGISTRY[host].uninstall_commands()]
         if hosts.REGISTRY[host].installed_plugin_version(program):
-            raise Problem(Code.SETUP_ATTENTION, f"{host} still has the plugin: {shorten(results[0].output)}")
+            raise Problem(
+                Code.SETUP_ATTENTION,
+                tr("{host} still has the plugin: {output}", host=host, output=shorten(results[0].output)),
+            )
     for files in hooked.values():
         files.uninstall()
-    return clear(f"The plugin is not in {' or '.join([*programs, *hooked])}. Your tasks and lessons are kept.")
+    return clear(
+        tr(
+            "The plugin is not in {programs}. Your tasks and lessons are kept.",
+            programs=tr(" or ").join([*programs, *hooked]),
+        )
+    )
 
 
 def marketplaces(source: str = _SOURCE_IN_REPOSITORY) -> dict[str, object]:
@@ -83,9 +102,9 @@ def _agents(chosen: str | None) -> tuple[dict[Host, str], dict[str, HookFiles]]:
         return programs, hooked
 
     if chosen:
-        reason = f"{chosen} is not installed. Install it, or set hosts.{chosen}.path."
+        reason = tr("{chosen} is not installed. Install it, or set hosts.{chosen}.path.", chosen=chosen)
     else:
-        reason = f"Neither {' nor '.join(HOSTS)} is installed. Install one, or set hosts.NAME.path."
+        reason = tr("Neither {hosts} is installed. Install one, or set hosts.NAME.path.", hosts=tr(" nor ").join(HOSTS))
     raise Problem(Code.SETUP_ATTENTION, reason, next="gee config")
 
 

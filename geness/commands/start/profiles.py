@@ -11,6 +11,7 @@ from geness.store.home import Workspace
 from geness_protocols.agreement.profile import HOSTS, PROFILE_CHOICES, PROFILE_HOSTS, ROLES, Host, HostRecord, Profile
 from geness_protocols.config import AcpRole, CommandRole, UserConfig
 from geness_protocols.task.lifecycle import Code
+from geness_protocols.wording import tr
 
 HostStates = dict[Host, HostState]
 
@@ -24,12 +25,18 @@ class Resolution:
 
     @property
     def explanation(self) -> str:
-        return " and ".join(self.obstacles.values())
+        return tr(" and ").join(self.obstacles.values())
 
 
 def validate_choice(choice: str) -> None:
     if choice not in PROFILE_CHOICES:
-        raise bad_input(f"{choice} is not a profile. Choose from {', '.join(PROFILE_CHOICES)}.")
+        raise bad_input(
+            tr(
+                "{choice} is not a profile. Choose from {profile_choices}.",
+                choice=choice,
+                profile_choices=", ".join(PROFILE_CHOICES),
+            )
+        )
 
 
 def configured_choice(workspace: Workspace, config: UserConfig) -> str:
@@ -79,11 +86,11 @@ def _obstacles(profile: Profile, config: UserConfig, states: HostStates) -> dict
         state = states[host]
         needs_sandbox = profile.impl == host or hosts.REGISTRY[host].FACTS.readers_need_sandbox
         if state.start_error:
-            obstacles[host] = f"{host} doesn't start"
+            obstacles[host] = tr("{host} doesn't start", host=host)
         elif state.version is None:
-            obstacles[host] = f"{host} is not installed"
+            obstacles[host] = tr("{host} is not installed", host=host)
         elif needs_sandbox and not state.sandboxed and config.sandbox != "off":
-            obstacles[host] = f"the sandbox of {host} doesn't work here"
+            obstacles[host] = tr("the sandbox of {host} doesn't work here", host=host)
     return obstacles
 
 
@@ -99,10 +106,16 @@ def profile_for(workspace: Workspace, choice: str | None = None) -> tuple[Profil
 
     resolution = resolve(choice, config, states)
     if resolution.profile is None:
-        reason = f"The profile {choice} can't be used: {resolution.explanation}."
+        reason = tr(
+            "The profile {choice} can't be used: {explanation}.", choice=choice, explanation=resolution.explanation
+        )
         raise Problem(Code.SETUP_ATTENTION, reason, next="gee setup")
     if resolution.obstacles:
-        return resolution.profile, f"auto fell back to {resolution.profile.name}, since {resolution.explanation}"
+        return resolution.profile, tr(
+            "auto fell back to {profile}, since {explanation}",
+            profile=resolution.profile.name,
+            explanation=resolution.explanation,
+        )
     return resolution.profile, None
 
 

@@ -26,6 +26,7 @@ from geness_protocols.agreement.profile import Host
 from geness_protocols.config import AcpRole, UserConfig
 from geness_protocols.task.lifecycle import Code
 from geness_protocols.value import short_digest
+from geness_protocols.wording import tr
 
 SetupState = Literal["SETUP_READY", "SETUP_ATTENTION", "SETUP_BLOCKED"]
 
@@ -45,7 +46,7 @@ def refuse_workers() -> None:
     """Raises if this process was started by an agent that plays a role in a task."""
     role = process_tree.caller_role()
     if role:
-        reason = f"This process runs as a task's {role} role, which can't change Geness's state."
+        reason = tr("This process runs as a task's {role} role, which can't change Geness's state.", role=role)
         raise Problem(Code.WORKER_REFUSED, reason)
 
 
@@ -63,9 +64,9 @@ def setup(
     if profile is not None:
         profiles.validate_choice(profile)
     if git_top(root) is None:
-        raise Problem(Code.SETUP_BLOCKED, f"{root} is not in a Git repository.", next="git init")
+        raise Problem(Code.SETUP_BLOCKED, tr("{root} is not in a Git repository.", root=root), next="git init")
     if not (root / ".geness").exists() and not yes:
-        reason = f"This will create {root / '.geness'}, for the project's id and its tasks' documents."
+        reason = tr("This will create {root}, for the project's id and its tasks' documents.", root=root / ".geness")
         raise Problem(Code.SETUP_REQUIRED, reason, next="gee setup --yes")
 
     workspace = _register_workspace(root, new_id, adopt_id)

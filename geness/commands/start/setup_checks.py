@@ -20,6 +20,7 @@ from geness.tree.repository import git_top
 from geness_protocols.agreement.profile import Host
 from geness_protocols.agreement.project_checks import ProjectChecks
 from geness_protocols.config import AcpRole, UserConfig
+from geness_protocols.wording import tr
 
 _APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _CONTAINER_MARKERS = (Path("/.dockerenv"), Path("/run/.containerenv"))
@@ -35,17 +36,19 @@ def _failed(name: str, detail: str, remedy: str) -> SetupCheckData:
 
 
 def check_project(workspace: Workspace) -> SetupCheckData:
-    return _passed("project", f"{workspace.label}, with its root at {workspace.root}")
+    return _passed("project", tr("{label}, with its root at {root}", label=workspace.label, root=workspace.root))
 
 
 def check_project_checks(checks: ProjectChecks) -> SetupCheckData:
     """This never fails. It says what each new task will run, and what more it could."""
     if checks.recorded:
-        return _passed("checks", f"each new task runs {_quoted(checks.recorded)}")
+        return _passed("checks", tr("each new task runs {recorded}", recorded=_quoted(checks.recorded)))
     if not checks.detected:
-        return _passed("checks", "no test suite, linter or type checker was detected")
-    remedy = "To have each new task run them: gee setup --checks"
-    return SetupCheckData(name="checks", ok=True, detail=f"detected {_quoted(checks.detected)}", remedy=remedy)
+        return _passed("checks", tr("no test suite, linter or type checker was detected"))
+    remedy = tr("To have each new task run them: gee setup --checks")
+    return SetupCheckData(
+        name="checks", ok=True, detail=tr("detected {detected}", detected=_quoted(checks.detected)), remedy=remedy
+    )
 
 
 def _quoted(commands: tuple[str, ...]) -> str:
@@ -60,13 +63,13 @@ def check_home(workspace: Workspace) -> SetupCheckData:
     if mode & 0o077 and status.st_uid == os.getuid():
         folder.chmod(mode & 0o700)
 
-    remedy = "Set GENESS_HOME to a folder of your own, outside the repository."
+    remedy = tr("Set GENESS_HOME to a folder of your own, outside the repository.")
     if not os.access(folder, os.W_OK):
-        return _failed("home", f"{folder} is not writable", remedy)
+        return _failed("home", tr("{folder} is not writable", folder=folder), remedy)
     top = git_top(workspace.root) or workspace.root
     # A user who keeps their whole home folder in Git has nowhere else to put it.
     if folder.resolve().is_relative_to(top) and top != Path.home():
-        return _failed("home", f"{folder} is inside the repository", remedy)
+        return _failed("home", tr("{folder} is inside the repository", folder=folder), remedy)
     return _passed("home", str(folder))
 
 
@@ -74,40 +77,44 @@ def check_sqlite() -> SetupCheckData:
     with closing(sqlite3.connect(":memory:")) as database:
         (has_fts5,) = database.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()
     if has_fts5:
-        return _passed("sqlite", f"{sqlite3.sqlite_version}, with FTS5")
-    return _failed("sqlite", f"{sqlite3.sqlite_version}, no FTS5", "Use a Python whose SQLite has FTS5.")
+        return _passed("sqlite", tr("{sqlite_version}, with FTS5", sqlite_version=sqlite3.sqlite_version))
+    return _failed(
+        "sqlite",
+        tr("{sqlite_version}, no FTS5", sqlite_version=sqlite3.sqlite_version),
+        tr("Use a Python whose SQLite has FTS5."),
+    )
 
 
 def check_sandbox(config: UserConfig) -> SetupCheckData:
     if config.sandbox == "off":
-        return _passed("sandbox", "off in your config, so checks run unconfined")
+        return _passed("sandbox", tr("off in your config, so checks run unconfined"))
     kind = sandbox.available()
     if kind:
         return _passed("sandbox", kind)
     error = shorten(sandbox.probe_error() or "")
     if config.sandbox == "required":
-        return _failed("sandbox", f"none, though your config requires one: {error}", _sandbox_remedy())
-    return _failed("sandbox", f"none, so checks run unconfined: {error}", _sandbox_remedy())
+        return _failed("sandbox", tr("none, though your config requires one: {error}", error=error), _sandbox_remedy())
+    return _failed("sandbox", tr("none, so checks run unconfined: {error}", error=error), _sandbox_remedy())
 
 
 def _sandbox_remedy() -> str:
     """Returns what would make a sandbox start on this machine."""
     if sys.platform == "darwin":
-        return "Run Geness outside any other sandbox, since macOS can't nest them."
+        return tr("Run Geness outside any other sandbox, since macOS can't nest them.")
     if shutil.which("bwrap") is None:
-        return "Install bubblewrap and socat."
+        return tr("Install bubblewrap and socat.")
     if sandbox.available():
         if shutil.which("socat") is None:
-            return "Install socat."
-        return "Update the host, then run `gee setup` again."
+            return tr("Install socat.")
+        return tr("Update the host, then run `gee setup` again.")
     if any(marker.exists() for marker in _CONTAINER_MARKERS):
-        return (
+        return tr(
             "This container denies user namespaces. Allow them (see docs/sandbox.md), or, if the container is"
             " confinement enough, run `gee config set sandbox off`."
         )
     if _APPARMOR_RESTRICTION.is_file() and _APPARMOR_RESTRICTION.read_text().strip() == "1":
-        return "AppArmor denies user namespaces. Load a profile that allows them for bwrap (see docs/sandbox.md)."
-    return (
+        return tr("AppArmor denies user namespaces. Load a profile that allows them for bwrap (see docs/sandbox.md).")
+    return tr(
         "Allow user namespaces (see docs/sandbox.md). In a container or virtual machine that is confinement enough,"
         " you can instead run `gee config set sandbox off`."
     )
@@ -115,22 +122,32 @@ def _sandbox_remedy() -> str:
 
 def check_host(host: Host, state: HostState, config: UserConfig) -> SetupCheckData:
     if state.start_error:
-        remedy = f"Reinstall {host}, or set hosts.{host}.path to a copy that works."
-        return _failed(host, f"`{host} --version` failed: {state.start_error}", remedy)
+        remedy = tr("Reinstall {host}, or set hosts.{host}.path to a copy that works.", host=host)
+        return _failed(
+            host, tr("`{host} --version` failed: {start_error}", host=host, start_error=state.start_error), remedy
+        )
     if state.version is None:
         configured_path = config.hosts.of(host).path
         if configured_path:
-            return _failed(host, f"not found at {configured_path}", f"Correct hosts.{host}.path in your config.")
-        return _failed(host, "not found", f"Install {host}, or set hosts.{host}.path.")
+            return _failed(
+                host,
+                tr("not found at {configured_path}", configured_path=configured_path),
+                tr("Correct hosts.{host}.path in your config.", host=host),
+            )
+        return _failed(host, tr("not found"), tr("Install {host}, or set hosts.{host}.path.", host=host))
 
     detail = state.version
     if not state.logged_in:
-        detail += ", reports no login"
+        detail += tr(", reports no login")
     if state.sandboxed:
         return _passed(host, detail)
     if config.sandbox == "off":
-        return _passed(host, f"{detail}, no sandbox, so its commands run unconfined")
-    return _failed(host, f"{detail}, no sandbox: {state.sandbox_error}", _sandbox_remedy())
+        return _passed(host, tr("{detail}, no sandbox, so its commands run unconfined", detail=detail))
+    return _failed(
+        host,
+        tr("{detail}, no sandbox: {sandbox_error}", detail=detail, sandbox_error=state.sandbox_error),
+        _sandbox_remedy(),
+    )
 
 
 def check_acp_worker(role: AcpRole, config: UserConfig) -> SetupCheckData:
@@ -138,13 +155,17 @@ def check_acp_worker(role: AcpRole, config: UserConfig) -> SetupCheckData:
     agent = acp_presets.agent_for(role)
     program = agent.program()
     if program is None:
-        return _failed("worker", f"{agent.command[0]} not found", "Install it, or correct roles.impl.acp.")
+        return _failed(
+            "worker", tr("{command} not found", command=agent.command[0]), tr("Install it, or correct roles.impl.acp.")
+        )
     error = sandbox.probe_error()
     if error is None:
-        return _passed("worker", f"{program}, in Geness's sandbox with network")
+        return _passed("worker", tr("{program}, in Geness's sandbox with network", program=program))
     if config.sandbox == "off":
-        return _passed("worker", f"{program}, no sandbox, so it runs unconfined")
-    return _failed("worker", f"{program}, no sandbox: {shorten(error)}", _sandbox_remedy())
+        return _passed("worker", tr("{program}, no sandbox, so it runs unconfined", program=program))
+    return _failed(
+        "worker", tr("{program}, no sandbox: {error}", program=program, error=shorten(error)), _sandbox_remedy()
+    )
 
 
 def check_lockfiles(workspace: Workspace) -> list[SetupCheckData]:
@@ -156,8 +177,8 @@ def check_lockfiles(workspace: Workspace) -> list[SetupCheckData]:
         for name in runners.LOCKFILES:
             if (folder / name).is_file():
                 path = os.path.relpath(folder / name, workspace.root)
-                detail = f"{path} lies above the root, so no task can change it"
-                warnings.append(_failed("lockfile", detail, "To change dependencies, set up at the top."))
+                detail = tr("{path} lies above the root, so no task can change it", path=path)
+                warnings.append(_failed("lockfile", detail, tr("To change dependencies, set up at the top.")))
     return warnings
 
 
@@ -170,20 +191,42 @@ def check_plugin(host: Host, config: UserConfig) -> SetupCheckData | None:
     if version is None:
         return None
 
-    remedy = f"Run `gee install {host}`."
+    remedy = tr("Run `gee install {host}`.", host=host)
     if version != __version__:
-        return _failed("plugin", f"{version} in {host}, but Geness is {__version__}", remedy)
+        return _failed(
+            "plugin",
+            tr(
+                "{version} in {host}, but Geness is {other_version}",
+                version=version,
+                host=host,
+                other_version=__version__,
+            ),
+            remedy,
+        )
     try:
         tool_count = plugins.count_server_tools()
     except plugins.HandshakeError as error:
-        detail = f"{version} in {host}, and its server does not answer: {error}"
-        return _failed("plugin", detail, f"Reinstall Geness, then run `gee install {host}`.")
-    return _passed("plugin", f"{version} in {host}, and its server offers {tool_count} tools")
+        detail = tr(
+            "{version} in {host}, and its server does not answer: {error}", version=version, host=host, error=error
+        )
+        return _failed("plugin", detail, tr("Reinstall Geness, then run `gee install {host}`.", host=host))
+    return _passed(
+        "plugin",
+        tr(
+            "{version} in {host}, and its server offers {tool_count} tools",
+            version=version,
+            host=host,
+            tool_count=tool_count,
+        ),
+    )
 
 
 def check_profile(choice: str, resolution: Resolution, states: HostStates, config: UserConfig) -> SetupCheckData:
     if resolution.profile and resolution.obstacles:
-        return _passed("profile", f"{resolution.profile.name}, since {resolution.explanation}")
+        return _passed(
+            "profile",
+            tr("{profile}, since {explanation}", profile=resolution.profile.name, explanation=resolution.explanation),
+        )
     if resolution.profile:
         return _passed("profile", resolution.profile.name)
 
@@ -192,5 +235,9 @@ def check_profile(choice: str, resolution: Resolution, states: HostStates, confi
         remedy = check_host(host, states[host], config)["remedy"]
         if remedy and remedy not in remedies:
             remedies.append(remedy)
-    remedies.append("Or work with no model or your own command: gee setup --profile custom")
-    return _failed("profile", f"{choice}, but {resolution.explanation}", " ".join(remedies))
+    remedies.append(tr("Or work with no model or your own command: gee setup --profile custom"))
+    return _failed(
+        "profile",
+        tr("{choice}, but {explanation}", choice=choice, explanation=resolution.explanation),
+        " ".join(remedies),
+    )

@@ -32,6 +32,7 @@ from geness_protocols.proof.evidence import Usage
 from geness_protocols.task import effects
 from geness_protocols.task.lifecycle import Blocker, Code
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 _COMMAND = "gee setup --try"
 _REQUEST = "Refuse expired coupons at checkout"
@@ -46,11 +47,12 @@ def try_roles(root: Root, agreed: bool, report: Reporter | None = None) -> Answe
     profile, _ = profiles.profile_for(locate(root))
     agents = dict.fromkeys(profile.provider(role) for role in ROLES if _is_tried(profile, role))
     if not agents:
-        return clear("No role is played by a host, so there is nothing to try.", next=FIRST_STEP)
+        return clear(tr("No role is played by a host, so there is nothing to try."), next=FIRST_STEP)
     if not agreed:
-        reason = (
-            f"This sends each role's prompts once through {' and '.join(agents)}, on a small demo project."
-            " The calls count against your plan or API key."
+        reason = tr(
+            "This sends each role's prompts once through {agents}, on a small demo project. The calls count against"
+            " your plan or API key.",
+            agents=tr(" and ").join(agents),
         )
         raise Problem(Code.USER_APPROVAL_REQUIRED, reason, next=f"{_COMMAND} --yes")
 
@@ -117,12 +119,16 @@ class _Trial:
 
         view = self._view(call, result)
         if view["ok"] and is_unchanged:
-            remedy = f"Check that {view['agent']} may edit files and run commands, then run `{_COMMAND}`."
-            view = {**view, "ok": False, "detail": "It didn't change the demo's source.", "remedy": remedy}
+            remedy = tr(
+                "Check that {agent} may edit files and run commands, then run `{command}`.",
+                agent=view["agent"],
+                command=_COMMAND,
+            )
+            view = {**view, "ok": False, "detail": tr("It didn't change the demo's source."), "remedy": remedy}
         elif view["ok"] and verified["decision"] == "CLEAR":
-            view["detail"] = "Its change passes the checks."
+            view["detail"] = tr("Its change passes the checks.")
         elif view["ok"]:
-            view["detail"] = "Its change fails the checks, so a real task would send it back for repair."
+            view["detail"] = tr("Its change fails the checks, so a real task would send it back for repair.")
         self._record(view)
 
     async def _send(self, task_id: str, effect_for: Callable[[Task], effects.Effect]) -> tuple[AgentCall, AgentResult]:
@@ -171,7 +177,7 @@ def _pending_digest(answer: Answer) -> str:
 
 def _demo_stopped(answer: Answer) -> Problem:
     return Problem(
-        Code.SETUP_ATTENTION, "The demo task can't run on this machine.", *answer["reasons"], next="gee demo"
+        Code.SETUP_ATTENTION, tr("The demo task can't run on this machine."), *answer["reasons"], next="gee demo"
     )
 
 
@@ -191,11 +197,17 @@ def _with_reply_judged(view: TrialData, result: AgentResult) -> TrialData:
     try:
         schemas.REPLIES[f"reply-{view['job']}"].model_validate(result.reply)
     except ValidationError as invalid:
-        detail = f"Its reply doesn't fit the schema: {describe_invalid_reply(result.reply, invalid)}."
+        detail = tr(
+            "Its reply doesn't fit the schema: {describe_invalid_reply}.",
+            describe_invalid_reply=describe_invalid_reply(result.reply, invalid),
+        )
         agent = view["agent"]
-        remedy = f"A real task asks once more. If this keeps happening, set hosts.{agent}.model to another model."
+        remedy = tr(
+            "A real task asks once more. If this keeps happening, set hosts.{agent}.model to another model.",
+            agent=agent,
+        )
         return {**view, "ok": False, "detail": detail, "remedy": remedy}
-    return {**view, "detail": "Its reply is valid."}
+    return {**view, "detail": tr("Its reply is valid.")}
 
 
 def _summary(trials: list[TrialData]) -> Answer:
@@ -204,10 +216,12 @@ def _summary(trials: list[TrialData]) -> Answer:
         total += Usage(**trial["usage"])
     working = [trial for trial in trials if trial["ok"]]
     worked = len(working)
-    reasons = [f"{worked} of {len(trials)} calls worked. In all they took {total}."]
+    reasons = [
+        tr("{worked} of {count} calls worked. In all they took {total}.", worked=worked, count=len(trials), total=total)
+    ]
     unpriced = dict.fromkeys(trial["agent"] for trial in working if trial["usage"]["microdollars"] is None)
     if unpriced:
-        reasons.append(f"No price was reported by {' or '.join(unpriced)}.")
+        reasons.append(tr("No price was reported by {unpriced}.", unpriced=tr(" or ").join(unpriced)))
 
     if worked < len(trials):
         raise Problem(Code.SETUP_ATTENTION, *reasons, next=_COMMAND, trials=trials)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from geness.problem import bad_input
+from geness_protocols.wording import tr
 
 _DELIMITER = re.compile(r"---[ \t]*")
 # An indented fence belongs to a YAML block string, so only one at the start of a line counts.
@@ -39,13 +40,17 @@ def split_document(text: str, name: str) -> DocumentParts:
     lines = text.split("\n")
     first = _first_filled_line(lines)
     if first is None:
-        raise bad_input(f"{name}:1: the file is empty. It needs YAML between two `---` lines.")
+        raise bad_input(tr("{name}:1: the file is empty. It needs YAML between two `---` lines.", name=name))
     if _DELIMITER.fullmatch(lines[first]):
         closing = _find_delimiter(lines, first + 1)
         if closing is None:
             raise bad_input(
-                f"{name}:{first + 1}: the front matter that opens here has no closing `---` line."
-                " Add one where the YAML ends."
+                tr(
+                    "{name}:{first}: the front matter that opens here has no closing `---` line. Add one where the"
+                    " YAML ends.",
+                    name=name,
+                    first=first + 1,
+                )
             )
         return _split_at(lines, first, closing)
 
@@ -54,8 +59,13 @@ def split_document(text: str, name: str) -> DocumentParts:
     if delimiter is not None and (block is None or delimiter < block.opening):
         # Either side of that line could be the YAML, and a wrong guess would drop part of a contract.
         raise bad_input(
-            f"{name}:{first + 1}: the file must open with a `---` line, since line {delimiter + 1} is one."
-            " Put the YAML between two such lines, at the top."
+            tr(
+                "{name}:{first}: the file must open with a `---` line, since line {delimiter} is one. Put the YAML"
+                " between two such lines, at the top.",
+                name=name,
+                first=first + 1,
+                delimiter=delimiter + 1,
+            )
         )
     if block is not None:
         return _split_code_block(lines, block)
@@ -95,8 +105,13 @@ def _code_blocks(lines: Sequence[str], name: str) -> list[_CodeBlock]:
             closing = _find_closing_fence(lines, index, fence["marker"])
             if closing is None:
                 raise bad_input(
-                    f"{name}:{index + 1}: the Markdown fence that opens here is never closed."
-                    f" Add a line of {fence['marker']} where the block ends, or remove this line."
+                    tr(
+                        "{name}:{index}: the Markdown fence that opens here is never closed. Add a line of {marker}"
+                        " where the block ends, or remove this line.",
+                        name=name,
+                        index=index + 1,
+                        marker=fence["marker"],
+                    )
                 )
             blocks.append(_CodeBlock(fence["language"].lower(), index, closing))
             index = closing
@@ -130,8 +145,13 @@ def _choose_code_block(blocks: Sequence[_CodeBlock], name: str) -> _CodeBlock | 
         first_line = candidates[0].opening + 1
         second_line = candidates[1].opening + 1
         raise bad_input(
-            f"{name}:{second_line}: this code block and the one at line {first_line} could each hold the YAML."
-            " Keep only the one that you mean."
+            tr(
+                "{name}:{second_line}: this code block and the one at line {first_line} could each hold the YAML. Keep"
+                " only the one that you mean.",
+                name=name,
+                second_line=second_line,
+                first_line=first_line,
+            )
         )
     return candidates[0]
 

@@ -14,6 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from geness.documents.yaml.syntax_errors import explain_syntax_error, has_special_space_at_an_end
+from geness_protocols.wording import tr, tr_noop
 
 KeyPath = tuple[str | int, ...]
 
@@ -22,11 +23,11 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000
 MAX_ENTRIES = 1000  # In one list or mapping.
 
-_TOO_LONG = f"the YAML is longer than the limit of {MAX_CHARACTERS:,} characters"
-_TOO_DEEP = f"the YAML is nested deeper than the limit of {MAX_DEPTH}"
-_TOO_MANY_ENTRIES = f"what begins here passes the limit of {MAX_ENTRIES:,} keys or list items"
-_TOO_LARGE_EXPANDED = (
-    f"with its aliases spelled out, this passes the limit of {MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
+_TOO_LONG = tr_noop("the YAML is longer than the limit of {characters:,} characters")
+_TOO_DEEP = tr_noop("the YAML is nested deeper than the limit of {depth}")
+_TOO_MANY_ENTRIES = tr_noop("what begins here passes the limit of {entries:,} keys or list items")
+_TOO_LARGE_EXPANDED = tr_noop(
+    "with its aliases spelled out, this passes the limit of {values:,} values or {characters:,} characters"
 )
 
 _LOCAL_TAG = re.compile("!(?!!)")
@@ -54,14 +55,14 @@ class ParsedYaml(NamedTuple):
 def parse_yaml(text: str) -> ParsedYaml:
     """Parses a YAML mapping, or raises `InvalidYaml`. The caller may change the data that it gets."""
     if len(text) > MAX_CHARACTERS:
-        raise InvalidYaml(0, _TOO_LONG)
+        raise InvalidYaml(0, tr(_TOO_LONG, characters=MAX_CHARACTERS))
     root = _compose(text)
     if root is None:
         return ParsedYaml({}, {})
     converter = _NodeConverter(text)
     data = converter.convert(root, ())
     if not isinstance(data, dict | None):
-        raise InvalidYaml(0, "expected lines of the form `key: value`")
+        raise InvalidYaml(0, tr("expected lines of the form `key: value`"))
     return ParsedYaml(data or {}, converter.lines)
 
 
@@ -74,7 +75,7 @@ class _LimitedComposer(Composer):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if parent is not None and len(parent.value) >= MAX_ENTRIES:
-            raise InvalidYaml(parent.start_mark.line, _TOO_MANY_ENTRIES)
+            raise InvalidYaml(parent.start_mark.line, tr(_TOO_MANY_ENTRIES, entries=MAX_ENTRIES))
         return super().compose_node(parent, index)
 
 
@@ -87,14 +88,14 @@ def _compose(text: str) -> Node | None:
     try:
         root: Node | None = yaml.compose(text)
     except MaxDepthExceededError as error:
-        raise InvalidYaml(error.problem_mark.line, _TOO_DEEP) from None
+        raise InvalidYaml(error.problem_mark.line, tr(_TOO_DEEP, depth=MAX_DEPTH)) from None
     except MarkedYAMLError as error:
         line, cause = explain_syntax_error(error, text)
         raise InvalidYaml(line, cause) from None
     except ReaderError as error:
-        raise InvalidYaml(text.count("\n", 0, error.position), "remove the control character") from None
+        raise InvalidYaml(text.count("\n", 0, error.position), tr("remove the control character")) from None
     except (YAMLError, ValueError, KeyError, AssertionError, OverflowError) as error:
-        raise InvalidYaml(0, f"this is not YAML ({error})") from None
+        raise InvalidYaml(0, tr("this is not YAML ({error})", error=error)) from None
     return root
 
 
@@ -109,12 +110,12 @@ class _NodeConverter:
     def convert(self, node: Node, path: KeyPath) -> Any:
         line = self.lines.setdefault(path, node.start_mark.line)
         if len(path) > MAX_DEPTH:
-            raise InvalidYaml(line, _TOO_DEEP)
+            raise InvalidYaml(line, tr(_TOO_DEEP, depth=MAX_DEPTH))
         if len(self.lines) > MAX_VALUES:
-            raise InvalidYaml(line, _TOO_LARGE_EXPANDED)
+            raise InvalidYaml(line, tr(_TOO_LARGE_EXPANDED, values=MAX_VALUES, characters=MAX_CHARACTERS))
         if self._starts_with_tag(node):
             # YAML takes the `!` of `! grep x` for a tag and drops it, which would reverse the check.
-            raise InvalidYaml(line, "put a text that starts with ! in quotes")
+            raise InvalidYaml(line, tr("put a text that starts with ! in quotes"))
         if isinstance(node, MappingNode):
             return self._convert_mapping(node, path)
         if isinstance(node, ScalarNode):
@@ -133,9 +134,9 @@ class _NodeConverter:
     def _scalar_text(self, node: ScalarNode, line: int) -> str:
         self._character_count += len(node.value)
         if self._character_count > MAX_CHARACTERS:
-            raise InvalidYaml(line, _TOO_LARGE_EXPANDED)
+            raise InvalidYaml(line, tr(_TOO_LARGE_EXPANDED, values=MAX_VALUES, characters=MAX_CHARACTERS))
         if _NOT_A_CHARACTER.search(node.value):
-            raise InvalidYaml(line, "remove the escape that stands for no character")
+            raise InvalidYaml(line, tr("remove the escape that stands for no character"))
         is_unquoted = not node.style
         if is_unquoted:
             self._refuse_dropped_words(node)
@@ -145,10 +146,15 @@ class _NodeConverter:
         """Refuses `Fix issue #42` and `&mut is rejected`, which YAML reads as `Fix issue` and `is rejected`."""
         comment = _ISSUE_NUMBER_COMMENT.match(self._text, node.end_mark.index)
         if comment is not None:
-            cause = f"YAML drops `{comment[1]}` as a comment. Put the text in quotes, or a space after the #"
+            cause = tr(
+                "YAML drops `{comment}` as a comment. Put the text in quotes, or a space after the #",
+                comment=comment[1],
+            )
             raise InvalidYaml(node.end_mark.line, cause)
         if node.anchor is not None and f"*{node.anchor}" not in self._text:
-            cause = f"YAML drops `&{node.anchor}` as an anchor, and no alias uses it. Put the text in quotes"
+            cause = tr(
+                "YAML drops `&{anchor}` as an anchor, and no alias uses it. Put the text in quotes", anchor=node.anchor
+            )
             raise InvalidYaml(node.start_mark.line, cause)
 
     def _convert_list(self, node: Node, path: KeyPath) -> list[Any]:
@@ -157,7 +163,7 @@ class _NodeConverter:
             is_unquoted_text = isinstance(item, ScalarNode) and not item.style
             if is_unquoted_text and has_special_space_at_an_end(item.value):
                 # YAML keeps such a space, so a pasted path in `forbidden_scope` would match nothing.
-                cause = "an item starts or ends with a special space. Remove it, or put the item in quotes"
+                cause = tr("an item starts or ends with a special space. Remove it, or put the item in quotes")
                 raise InvalidYaml(item.start_mark.line, cause)
             items.append(self.convert(item, (*path, index)))
         return items
@@ -167,10 +173,10 @@ class _NodeConverter:
         for key_node, value_node in node.value:
             line = key_node.start_mark.line
             if not isinstance(key_node, ScalarNode):
-                raise InvalidYaml(line, "put a text that starts with { in quotes")
+                raise InvalidYaml(line, tr("put a text that starts with { in quotes"))
             key = self._scalar_text(key_node, line)
             if key in data:
-                raise InvalidYaml(line, f"duplicate key `{key}`. Keep one of the two")
+                raise InvalidYaml(line, tr("duplicate key `{key}`. Keep one of the two", key=key))
             self.lines[(*path, key)] = line
             data[key] = self.convert(value_node, (*path, key))
         if isinstance(data.get(_MERGE_KEY), dict):

@@ -5,28 +5,31 @@ import re
 from ruamel.yaml.error import MarkedYAMLError
 
 from geness.text import clipped
+from geness_protocols.wording import tr, tr_noop
 
 SPECIAL_SPACE = re.compile("[\u00a0\u2000-\u200b\u3000]")
 
 # Characters that come with pasted text, and that the parser's own message does not point to.
 _HINTS_BY_NEARBY_TEXT = {
-    re.compile("```"): "Remove the Markdown fence",
-    SPECIAL_SPACE: "Replace the special space on this line or the one above with a plain one",
-    re.compile("："): "Replace the full-width colon on this line or the one above with a plain one",
+    re.compile("```"): tr_noop("Remove the Markdown fence"),
+    SPECIAL_SPACE: tr_noop("Replace the special space on this line or the one above with a plain one"),
+    re.compile("："): tr_noop("Replace the full-width colon on this line or the one above with a plain one"),
 }
 # The parser has no error codes, so its errors are told apart by their words.
 _HINTS_BY_MESSAGE = {
-    "'\\t'": "Indent with spaces, not tabs",
-    "mapping values are not allowed": "Check the indentation and the `key: ` above, and quote a text that holds `: `",
-    "alias": "Put a text that starts with * in quotes",
-    "cannot start any token": "Put the text in quotes",
-    "sequence entries": "Begin a list on a line of its own, and put a text that starts with - in quotes",
-    "expected <block end>": "Check the indentation, and quote all of a text that starts with [, { or a quote",
-    "expected ',' or": "Close the bracket, and put an item that holds a bracket or a brace in quotes",
-    "expected ':'": "Write `key: value`, with a space after the colon",
-    "another document": "Remove this `---` line",
-    "quoted scalar found unexpected": "Close the quote",
-    "escape": "Put a text with backslashes in single quotes",
+    "'\\t'": tr_noop("Indent with spaces, not tabs"),
+    "mapping values are not allowed": tr_noop(
+        "Check the indentation and the `key: ` above, and quote a text that holds `: `"
+    ),
+    "alias": tr_noop("Put a text that starts with * in quotes"),
+    "cannot start any token": tr_noop("Put the text in quotes"),
+    "sequence entries": tr_noop("Begin a list on a line of its own, and put a text that starts with - in quotes"),
+    "expected <block end>": tr_noop("Check the indentation, and quote all of a text that starts with [, { or a quote"),
+    "expected ',' or": tr_noop("Close the bracket, and put an item that holds a bracket or a brace in quotes"),
+    "expected ':'": tr_noop("Write `key: value`, with a space after the colon"),
+    "another document": tr_noop("Remove this `---` line"),
+    "quoted scalar found unexpected": tr_noop("Close the quote"),
+    "escape": tr_noop("Put a text with backslashes in single quotes"),
 }
 
 
@@ -36,13 +39,13 @@ def has_special_space_at_an_end(text: str) -> bool:
 
 def explain_syntax_error(error: MarkedYAMLError, text: str) -> tuple[int, str]:
     """Returns the index of the line to look at, and the cause followed by a hint if there is one."""
-    message = error.problem or error.context or "this is not YAML"
+    message = error.problem or error.context or tr("this is not YAML")
     cause = clipped(message, 100).removeprefix("but ")
     line = _line_of(error, cause)
     hint = _hint_from_text(text, line) or _hint_from_message(f"{error.context} {cause}")
     if hint is None:
         return line, cause
-    return line, f"{cause}. {hint}"
+    return line, f"{cause}. {tr(hint)}"
 
 
 def _line_of(error: MarkedYAMLError, cause: str) -> int:

@@ -11,20 +11,21 @@ from pydantic_core import ErrorDetails
 from geness.documents.yaml.parser import KeyPath
 from geness.documents.yaml.syntax_errors import SPECIAL_SPACE
 from geness.text import clipped
+from geness_protocols.wording import tr, tr_noop
 
 _MAX_ERRORS = 20
 _UNKNOWN_KEY = "extra_forbidden"
 _MESSAGES = {
-    "string_type": "{key} should be text. Put it in quotes if it starts with [ or {{, or holds `: `.",
+    "string_type": tr_noop("{key} should be text. Put it in quotes if it starts with [ or {{, or holds `: `."),
     "tuple_type": (
-        "{key} should be a list, even of one: write [a, b], or begin each item with `- ` on a line of its own."
+        tr_noop("{key} should be a list, even of one: write [a, b], or begin each item with `- ` on a line of its own.")
     ),
-    "model_type": "{key} should hold keys ({fields}), each on an indented line.",
-    "dict_type": "{key} should hold keys, each on an indented line.",
-    "string_pattern_mismatch": "{key} should be up to 40 letters, digits, - or _, such as AC-001.",
-    "bool_parsing": "{key} should be true or false.",
-    "int_parsing": "{key} should be a whole number.",
-    "missing": "{key} is missing.",
+    "model_type": tr_noop("{key} should hold keys ({fields}), each on an indented line."),
+    "dict_type": tr_noop("{key} should hold keys, each on an indented line."),
+    "string_pattern_mismatch": tr_noop("{key} should be up to 40 letters, digits, - or _, such as AC-001."),
+    "bool_parsing": tr_noop("{key} should be true or false."),
+    "int_parsing": tr_noop("{key} should be a whole number."),
+    "missing": tr_noop("{key} is missing."),
 }
 # An error's location also names the member of a union that pydantic tried, such as `Expect` or `tuple[str, ...]`.
 _UNION_MEMBER = re.compile(r"\[|^[A-Z]")
@@ -67,15 +68,19 @@ def _describe(model: type[BaseModel], path: KeyPath, details: ErrorDetails) -> s
     kind = details["type"]
     has_value = details["input"] is not None
     if kind == _UNKNOWN_KEY:
-        return f"unknown key `{clipped(str(path[-1]), 60)}`. {_suggest_key(model, path, has_value)}"
+        return tr(
+            "unknown key `{path}`. {suggest_key}",
+            path=clipped(str(path[-1]), 60),
+            suggest_key=_suggest_key(model, path, has_value),
+        )
     key = _dotted(path)
     if kind.endswith("_type") and not has_value:
-        return f"{key} is empty. Fill it in or remove it, and write the text null in quotes."
+        return tr("{key} is empty. Fill it in or remove it, and write the text null in quotes.", key=key)
     if kind in _MESSAGES:
         fields = ", ".join(_model_at(model, path).model_fields)
-        return _MESSAGES[kind].format(key=key, fields=fields)
+        return tr(_MESSAGES[kind], key=key, fields=fields)
     predicate = _MESSAGE_SUBJECT.sub("", details["msg"]).replace(" after validation", "")
-    return f"{key} {predicate}."
+    return tr("{key} {predicate}.", key=key, predicate=predicate)
 
 
 def _dotted(path: KeyPath) -> str:
@@ -94,23 +99,23 @@ def _suggest_key(root_model: type[BaseModel], path: KeyPath, has_value: bool) ->
     typed = str(path[-1])[:100]
     lowercase = typed.lower()
     if SPECIAL_SPACE.search(typed):
-        return "Indent with plain spaces."
+        return tr("Indent with plain spaces.")
 
     exact_paths = _paths_of_key(model, lowercase) or _paths_of_key(root_model, lowercase)
     if exact_paths:
-        choices = " or ".join(f"`{exact}`" for exact in exact_paths[:2])
+        choices = tr(" or ").join(f"`{exact}`" for exact in exact_paths[:2])
         if typed == lowercase:
-            return f"Did you mean {choices}? Check the indentation."
-        return f"Did you mean {choices}?"
+            return tr("Did you mean {choices}? Check the indentation.", choices=choices)
+        return tr("Did you mean {choices}?", choices=choices)
 
     similar_path = _path_of_similar_key(model, lowercase)
     if similar_path is not None:
-        return f"Did you mean `{similar_path}`?"
+        return tr("Did you mean `{similar_path}`?", similar_path=similar_path)
 
     keys = ", ".join(model.model_fields)
     if has_value:
-        return f"The keys here are {keys}. If it is part of a text with `: `, quote that text."
-    return f"The keys here are {keys}. If it is part of a text with a comma, quote that text."
+        return tr("The keys here are {keys}. If it is part of a text with `: `, quote that text.", keys=keys)
+    return tr("The keys here are {keys}. If it is part of a text with a comma, quote that text.", keys=keys)
 
 
 def _paths_of_key(model: type[BaseModel], key: str) -> list[str]:

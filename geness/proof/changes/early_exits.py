@@ -9,6 +9,7 @@ from geness.languages.facts import CodeSite, Exit, ParsedFile
 from geness.proof.changes.file_kinds import FileKinds
 from geness.runners import unreported
 from geness_protocols.agreement.scope import filtered, matches
+from geness_protocols.wording import tr_noop
 
 
 class EarlyExitFinder:
@@ -21,7 +22,7 @@ class EarlyExitFinder:
         reached_now = [each for each in new.exits if self._is_reached(each)]
         reached_before = [each for each in old.exits if self._is_reached(each)]
         added = reached_now[len(reached_before) :]
-        return [CodeSite(each.line, "an exit that ends the check with success") for each in added]
+        return [CodeSite(each.line, tr_noop("an exit that ends the check with success")) for each in added]
 
     @cached_property
     def _check_scripts(self) -> list[ParsedFile]:

@@ -11,6 +11,7 @@ from geness.problem import EffectBlocked
 from geness.proof.running.visit import ERROR_MARK
 from geness.text import clipped
 from geness_protocols.agreement.contract import Page
+from geness_protocols.wording import tr
 
 _VISIT_SCRIPT = str(Path(__file__).with_name("visit.py"))
 _BROWSERS = (
@@ -28,14 +29,14 @@ def command_for(page: Page, scratch: Path) -> str:
     """Returns the shell command that visits the page, or raises an error that says what to install."""
     if importlib.util.find_spec("playwright") is None:
         raise EffectBlocked(
-            "A check opens a page, which needs Playwright. Install Geness with its extra, as `geness[browser]`.",
-            "Install it where Geness is installed, then run `gee resume`.",
+            tr("A check opens a page, which needs Playwright. Install Geness with its extra, as `geness[browser]`."),
+            tr("Install it where Geness is installed, then run `gee resume`."),
         )
     browser = next(filter(None, map(shutil.which, _BROWSERS)), None)
     if browser is None:
         raise EffectBlocked(
-            "A check opens a page, which needs Google Chrome or Chromium, and neither is on PATH.",
-            "Install one, on Debian with `sudo apt install chromium`, then run `gee resume`.",
+            tr("A check opens a page, which needs Google Chrome or Chromium, and neither is on PATH."),
+            tr("Install one, on Debian with `sudo apt install chromium`, then run `gee resume`."),
         )
     order = scratch / "page.json"
     order.write_text(page.model_dump_json(), "utf-8")

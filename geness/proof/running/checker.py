@@ -37,6 +37,7 @@ from geness.tree.repository import git_top
 from geness_protocols.agreement.contract import Artifact, Execution
 from geness_protocols.agreement.scope import matches
 from geness_protocols.proof.check import Check, CheckRun
+from geness_protocols.wording import tr
 
 _SERVICE_SCRIPT = str(Path(__file__).with_name("service.sh"))
 _PREPARE_SECONDS = 1800
@@ -70,8 +71,8 @@ def confinement(setting: str) -> str | None:
     kind = sandbox.available()
     if kind is None and setting == "required":
         raise EffectBlocked(
-            f"The config requires a sandbox, and none works here: {sandbox.probe_error()}",
-            "Run `gee setup` to see how to get bubblewrap working, and then run `gee resume`.",
+            tr("The config requires a sandbox, and none works here: {probe_error}", probe_error=sandbox.probe_error()),
+            tr("Run `gee setup` to see how to get bubblewrap working, and then run `gee resume`."),
         )
     return kind
 
@@ -167,7 +168,9 @@ class Checker:
                 try:
                     await asyncio.to_thread(launch.home.keep_as_prepared)
                 except OSError as error:
-                    return f"what it wrote in the home folder could not be kept under GENESS_HOME: {error}"
+                    return tr(
+                        "what it wrote in the home folder could not be kept under GENESS_HOME: {error}", error=error
+                    )
         if ended.code == 0:
             return None
         ending = ended.stopped or f"exit {ended.code}"

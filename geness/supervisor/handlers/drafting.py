@@ -14,6 +14,7 @@ from geness_protocols.proof.evidence import Usage
 from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import BriefReply, ContractReply, LaneReply, PlanReply, QaReply
 from geness_protocols.task import effects, messages
+from geness_protocols.wording import tr
 
 _MAX_FAILURES = 5
 _LONGEST_OUTPUT = 2000
@@ -122,7 +123,7 @@ async def review_contract(context: TaskContext, effect: effects.ReviewContract) 
     except EffectBlocked:
         if task.spec and task.spec.drafted:
             raise
-        context.warn("The contract role gave no review, so only code has checked the contract.")
+        context.warn(tr("The contract role gave no review, so only code has checked the contract."))
         return messages.ContractReviewed(reply=QaReply(proposals=()))
     return messages.ContractReviewed(reply=reply, usage=usage)
 

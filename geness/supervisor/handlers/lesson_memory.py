@@ -29,6 +29,7 @@ from geness_protocols.proof.check import Check, CheckRun
 from geness_protocols.proof.evidence import Observation
 from geness_protocols.task import effects, messages
 from geness_protocols.task.lifecycle import Refusal
+from geness_protocols.wording import tr
 
 _MAX_PATHS = 200
 
@@ -114,7 +115,7 @@ def _reasons_for_recall(context: TaskContext) -> dict[str, str]:
     task = context.task
     reasons = {lesson.id: lesson.why for lesson in task.planning.lessons}
     later = [name for name in task.run.injected if name not in reasons]
-    return reasons | dict.fromkeys(later, "it fitted what failed in an earlier attempt")
+    return reasons | dict.fromkeys(later, tr("it fitted what failed in an earlier attempt"))
 
 
 def _repaired(context: TaskContext, failures: tuple[Failure, ...]) -> tuple[Failure, ...]:

@@ -25,6 +25,7 @@ from geness_protocols.proof.evidence import Observation, Survey
 from geness_protocols.task import effects, messages
 from geness_protocols.task.state import Task
 from geness_protocols.value import listed
+from geness_protocols.wording import tr
 
 _MAX_DIRTY_PATHS = 1000
 
@@ -33,7 +34,7 @@ async def read_project_config(context: TaskContext, effect: effects.ReadProjectC
     try:
         return messages.ProjectConfigRead(config=await asyncio.to_thread(project_config, context.root))
     except Problem as problem:
-        raise EffectBlocked(problem.reasons[0], "Fix the file, then run `gee resume`.") from None
+        raise EffectBlocked(problem.reasons[0], tr("Fix the file, then run `gee resume`.")) from None
 
 
 async def run_preflight(context: TaskContext, effect: effects.RunPreflight) -> messages.Result:
@@ -51,7 +52,9 @@ async def _require_real_paths_in_scope(context: TaskContext) -> None:
     """A written contract is refused for this when it is read. One from an interview is first looked at here."""
     faults = await asyncio.to_thread(project_facts.link_faults, context.root, context.task.execution)
     if faults:
-        raise EffectBlocked(" ".join(faults), f"Edit {context.folder.name('spec.md')}, then run `gee contract`.")
+        raise EffectBlocked(
+            " ".join(faults), tr("Edit {name}, then run `gee contract`.", name=context.folder.name("spec.md"))
+        )
 
 
 def _require_writable_scope(task: Task) -> None:
@@ -60,8 +63,12 @@ def _require_writable_scope(task: Task) -> None:
     unwritable = hosts.unwritable_scope(worker, task.execution.allowed_scope)
     if unwritable:
         raise EffectBlocked(
-            f"The scope includes {listed(unwritable)}, which {worker} doesn't let a worker write.",
-            "Take that out of the scope with `gee amend`, or choose another worker with `gee reopen --profile P`.",
+            tr(
+                "The scope includes {unwritable}, which {worker} doesn't let a worker write.",
+                unwritable=listed(unwritable),
+                worker=worker,
+            ),
+            tr("Take that out of the scope with `gee amend`, or choose another worker with `gee reopen --profile P`."),
         )
 
 

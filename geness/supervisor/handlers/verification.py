@@ -24,6 +24,7 @@ from geness_protocols.proof.detecting import detecting_tests
 from geness_protocols.proof.evidence import Observation, Review, TestStrength, Usage
 from geness_protocols.replies import ReviewReply
 from geness_protocols.task import effects, messages
+from geness_protocols.wording import tr
 
 _MAX_PROBES = 5
 _LONGEST_DIFF = 200_000
@@ -50,8 +51,8 @@ def _failed_probes(context: TaskContext) -> list[Check]:
     criteria = {criterion.id for criterion in context.session.policy.criteria}
     probes = [probe for probe in context.task.run.failed_probes if probe.owner in criteria]
     if probes and context.session.checker.sandbox() is None:
-        reason = "A probe of the reviewer's failed and must run again, which needs a sandbox."
-        raise EffectBlocked(reason, "Turn the sandbox on again, then run `gee resume`.")
+        reason = tr("A probe of the reviewer's failed and must run again, which needs a sandbox.")
+        raise EffectBlocked(reason, tr("Turn the sandbox on again, then run `gee resume`."))
     return probes
 
 

@@ -40,6 +40,7 @@ from geness_actors.verifier import judge
 from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import LessonText, WorkerReply
 from geness_protocols.task import effects, messages
+from geness_protocols.wording import tr
 
 _MAX_FEEDBACK = 50
 _MAX_OUTPUT = 4000
@@ -78,8 +79,12 @@ async def run_worker(context: TaskContext, order: effects.RunWorker) -> messages
 async def _require_the_tasks_branch(context: TaskContext) -> None:
     branch = context.task.run.branch
     if branch and branch != await asyncio.to_thread(git.branch, context.root):
-        action = f"Run `git switch {branch}` and `gee resume`, or go on here with `gee resume --snapshot`."
-        raise EffectBlocked(f"This task was under way on the branch {branch}, which is no longer checked out.", action)
+        action = tr(
+            "Run `git switch {branch}` and `gee resume`, or go on here with `gee resume --snapshot`.", branch=branch
+        )
+        raise EffectBlocked(
+            tr("This task was under way on the branch {branch}, which is no longer checked out.", branch=branch), action
+        )
 
 
 def _hashes_of_geness_files(context: TaskContext) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from geness_protocols.agreement.contract import ACTING_KEYS, Contract
 from geness_protocols.value import Value, digest
+from geness_protocols.wording import tr
 
 
 class Edit(Value):
@@ -51,7 +52,7 @@ def _apply(change: Edit, data: dict[str, Any]) -> None:
             parent[parent_key] = {}
         parent = parent[parent_key]
         if not isinstance(parent, dict):
-            raise ValueError(f"{change.path} names no field")
+            raise ValueError(tr("{path} names no field", path=change.path))
     parent[key] = json.loads(change.value_json)
 
     # As in a contract file, an acting check is required once it says what to do.
@@ -74,7 +75,7 @@ def amended(contract: Contract, edits: tuple[Edit, ...]) -> Contract:
         if key in Contract.model_fields:
             fields[key] = value
         elif not isinstance(value, dict | None):
-            raise ValueError("an edit names no field")
+            raise ValueError(tr("an edit names no field"))
         elif value:
             criteria.append(value | {"id": key})
     fields["acceptance_criteria"] = criteria
@@ -106,5 +107,5 @@ def difference(old: Contract, new: Contract) -> tuple[str, ...]:
         if old_value != new_value:
             lines.append(f"{path}: {old_value} -> {new_value}")
     if not lines and old.digest != new.digest:
-        lines.append("the order of the criteria")
+        lines.append(tr("the order of the criteria"))
     return tuple(lines)

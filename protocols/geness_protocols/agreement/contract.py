@@ -12,6 +12,7 @@ from pydantic import Field, StringConstraints, model_validator
 from geness_protocols.agreement.profile import Profile
 from geness_protocols.agreement.scope import matches
 from geness_protocols.value import NonEmptyText, Text, Value, added_field, digest
+from geness_protocols.wording import tr
 
 DIGEST_PROFILE = "geness.semantic-json-v1"
 MAX_CRITERIA = 200
@@ -87,13 +88,13 @@ class Expect(UserWritten):
         return expanded
 
     def __str__(self) -> str:
-        conditions = [f"exit {self.exit_code}"]
+        conditions = [tr("exit {exit_code}", exit_code=self.exit_code)]
         for text in self.contains:
-            conditions.append(f'prints "{text}"')
+            conditions.append(tr('prints "{text}"', text=text))
         if self.matches:
-            conditions.append(f"matches /{self.matches}/")
+            conditions.append(tr("matches /{matches}/", matches=self.matches))
         for text in self.absent:
-            conditions.append(f'never prints "{text}"')
+            conditions.append(tr('never prints "{text}"', text=text))
         return ", ".join(conditions)
 
 
@@ -128,7 +129,7 @@ class PageStep(UserWritten):
     def _require_one_action(self) -> Self:
         actions = [action for action in (self.click, self.fill, self.press) if action]
         if len(actions) != 1 or (self.fill is None) != (self.text is None):
-            raise ValueError("should be {click: TARGET}, {fill: TARGET, text: TEXT} or {press: KEY}")
+            raise ValueError(tr("should be {click: TARGET}, {fill: TARGET, text: TEXT} or {press: KEY}"))
         return self
 
     def __str__(self) -> str:

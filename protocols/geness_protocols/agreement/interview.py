@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from geness_protocols.value import Value, digest
+from geness_protocols.value import Value, added_field, digest
 
 Topic = Literal[
     "goal", "contradiction", "scope", "failure", "verification", "non_goals", "constraints", "outputs",
@@ -84,6 +84,7 @@ class Question(Value):
     status: Literal["open", "answered", "deferred", "dismissed"] = "open"
     owner: str | None = None
     impact: str | None = None
+    english: str = added_field("")  # The text of a finding that code worded in another language.
 
 
 class Audit(Value):

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 from pydantic import model_validator
 
 from geness_protocols.value import Value
+from geness_protocols.wording import tr
 
 Role = Literal["brief", "contract", "plan", "impl", "verify"]
 Host = Literal["claude", "codex"]
@@ -81,7 +82,7 @@ class HostRecord(Value):
 
     def __str__(self) -> str:
         if self.version is None:
-            return f"{self.name} (not available)"
-        sandbox = "sandbox works" if self.sandboxed else "no sandbox"
-        login = "logged in" if self.logged_in else "no login seen"
+            return tr("{name} (not available)", name=self.name)
+        sandbox = tr("sandbox works") if self.sandboxed else tr("no sandbox")
+        login = tr("logged in") if self.logged_in else tr("no login seen")
         return f"{self.name} {self.version} ({sandbox}, {login})"

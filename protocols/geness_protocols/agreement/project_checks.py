@@ -3,6 +3,7 @@
 from geness_protocols.agreement.contract import Contract, Criterion, Mechanical, Service
 from geness_protocols.proof.check import all_checks
 from geness_protocols.value import Value, added_field
+from geness_protocols.wording import tr
 
 
 class ProjectChecks(Value):
@@ -46,7 +47,7 @@ class ProjectChecks(Value):
 
 
 def _guard(command: str) -> Criterion:
-    outcome = f"The project's check `{command}` still passes"
+    outcome = tr("The project's check `{command}` still passes", command=command)
     return Criterion(outcome=outcome, kind="static", baseline="passes", mechanical=Mechanical(command=command))
 
 

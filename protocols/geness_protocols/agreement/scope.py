@@ -11,6 +11,7 @@ import bracex
 from wcmatch import glob
 
 from geness_protocols.value import normal
+from geness_protocols.wording import tr
 
 MAX_ALTERNATIVES = 256
 MAX_GLOBS = 1000
@@ -46,17 +47,20 @@ def alternatives(pattern: str) -> int:
 def flaw(pattern: str) -> str | None:
     """Says why a glob would not mean what it seems to, or would take too long to match."""
     if alternatives(pattern) > MAX_ALTERNATIVES:
-        return f"has braces that pass the limit of {MAX_ALTERNATIVES} alternatives. Use * instead"
+        return tr(
+            "has braces that pass the limit of {max_alternatives} alternatives. Use * instead",
+            max_alternatives=MAX_ALTERNATIVES,
+        )
     if len(pattern) > _MAX_LENGTH:
-        return f"is longer than the limit of {_MAX_LENGTH:,} characters"
+        return tr("is longer than the limit of {max_length:,} characters", max_length=_MAX_LENGTH)
     if _ELEVEN_WILDCARDS.search(pattern):
-        return "has more than the limit of 10 wildcards"
+        return tr("has more than the limit of 10 wildcards")
     if "\\" in pattern:
-        return "has a backslash. Write / between folders"
+        return tr("has a backslash. Write / between folders")
     if pattern.startswith("!"):
-        return "starts with !, which excludes nothing here. Use forbidden_scope"
+        return tr("starts with !, which excludes nothing here. Use forbidden_scope")
     if pattern.startswith(("“", "”", "‘", "’")):
-        return "has curly quotes. Use straight ones"
+        return tr("has curly quotes. Use straight ones")
     return None
 
 

@@ -6,6 +6,7 @@ from geness_protocols.task.lifecycle import PendingKind, Receipt
 from geness_protocols.task.messages import ActorName
 from geness_protocols.task.state import Attempt, Task
 from geness_protocols.value import Value
+from geness_protocols.wording import tr
 
 
 class Event(Value):
@@ -55,6 +56,6 @@ def counting_attempts_anew(task: Task) -> Task:
 def sending_work_back(task: Task) -> Task:
     """The user has refused to accept the work as it is, so the worker gets a fresh chance at it."""
     if task.blocker:
-        action = "You did not accept it. Run `gee resume` to send the work back, or fix it yourself first."
+        action = tr("You did not accept it. Run `gee resume` to send the work back, or fix it yourself first.")
         task = task.replace(blocker=task.blocker.replace(action=action))
     return counting_attempts_anew(task.replace(request=None))

@@ -6,6 +6,7 @@ from geness_protocols.agreement.interview import Ledger
 from geness_protocols.events.base import Event, with_receipt
 from geness_protocols.task.lifecycle import Receipt, State
 from geness_protocols.task.state import Run, Spec, Task
+from geness_protocols.wording import tr
 
 
 class LedgerUpdated(Event):
@@ -41,7 +42,7 @@ class AmendmentRequested(Event):
         return task.replace(amendment=self.words)
 
     def describe(self) -> str:
-        return f"the user asked for a change: {self.words}"
+        return tr("the user asked for a change: {words}", words=self.words)
 
 
 class ContractRevised(Event):
@@ -71,8 +72,8 @@ class ContractRevised(Event):
 
     def describe(self) -> str:
         if self.faults:
-            return f"checked the contract: FAIL: {'; '.join(self.faults)}"
-        return "checked the contract: PASS"
+            return tr("checked the contract: FAIL: {faults}", faults="; ".join(self.faults))
+        return tr("checked the contract: PASS")
 
 
 class ProposalsUpdated(Event):
@@ -89,7 +90,7 @@ class ProposalsUpdated(Event):
     def describe(self) -> str | None:
         statuses = ", ".join(f"{proposal.id} {proposal.status}" for proposal in self.proposals)
         if any(proposal.status == "open" for proposal in self.proposals):
-            return f"REVISE: {statuses}"
+            return tr("REVISE: {statuses}", statuses=statuses)
         return statuses or None
 
 
@@ -114,7 +115,7 @@ class ContractApproved(Event):
         return task.moved(State.SPEC_APPROVED).with_spec(last_approved=task.contract)
 
     def describe(self) -> str:
-        return f"contract approved by {self.receipt.actor} ({self.receipt.channel})"
+        return tr("contract approved by {actor} ({channel})", actor=self.receipt.actor, channel=self.receipt.channel)
 
 
 class RunDiscarded(Event):

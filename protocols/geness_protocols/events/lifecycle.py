@@ -5,6 +5,7 @@ from geness_protocols.events.base import Event, sending_work_back, voided
 from geness_protocols.task.effects import Effect
 from geness_protocols.task.lifecycle import Blocker, Pending, State
 from geness_protocols.task.state import Opening, Task
+from geness_protocols.wording import tr
 
 
 class TaskOpened(Event):
@@ -18,7 +19,7 @@ class TaskOpened(Event):
         notes = [str(host) for host in self.opening.hosts]
         if self.opening.fallback:
             notes.insert(0, self.opening.fallback)
-        return "; ".join([f"opened the task: {self.opening.title}", *notes])
+        return "; ".join([tr("opened the task: {title}", title=self.opening.title), *notes])
 
 
 class ProfileChanged(Event):
@@ -30,7 +31,7 @@ class ProfileChanged(Event):
         return task.replace(hosts=self.hosts)
 
     def describe(self) -> str:
-        return "; ".join([f"changed the profile to {self.profile.name}", *map(str, self.hosts)])
+        return "; ".join([tr("changed the profile to {profile}", profile=self.profile.name), *map(str, self.hosts)])
 
 
 class TaskBlocked(Event):
@@ -46,7 +47,7 @@ class TaskBlocked(Event):
         return blocked.replace(return_to=task.position, blocker=self.blocker, suspended=self.then, request=self.request)
 
     def describe(self) -> str:
-        return f"blocked ({self.blocker.category}): {self.blocker.reason}"
+        return tr("blocked ({category}): {reason}", category=tr(self.blocker.category), reason=self.blocker.reason)
 
 
 class TaskResumed(Event):
@@ -56,7 +57,7 @@ class TaskResumed(Event):
         return task.moved(task.position)
 
     def describe(self) -> str:
-        return "the user started or resumed it"
+        return tr("the user started or resumed it")
 
 
 class TaskReopened(Event):
@@ -77,7 +78,7 @@ class TaskReopened(Event):
         return task.moved(State.REOPENED).with_spec(offered=False).replace(note=self.reason)
 
     def describe(self) -> str:
-        return f"reopened: {self.reason}"
+        return tr("reopened: {reason}", reason=self.reason)
 
 
 class DecisionRequested(Event):
@@ -94,8 +95,8 @@ class DecisionRequested(Event):
 
     def describe(self) -> str:
         if self.request is None:
-            return "the user declined"
-        return f"asked for the user's decision on {self.request.kind}"
+            return tr("the user declined")
+        return tr("asked for the user's decision on {kind}", kind=tr(self.request.kind))
 
 
 class LeaseGranted(Event):
@@ -109,7 +110,7 @@ class LeaseGranted(Event):
     def describe(self) -> str | None:
         if not self.taken_over:
             return None
-        return f"took over from an earlier writer (epoch {self.epoch})"
+        return tr("took over from an earlier writer (epoch {epoch})", epoch=self.epoch)
 
 
 class TaskPaused(Event):
@@ -142,7 +143,7 @@ class TaskFailed(Event):
         return task.moved(State.FAILED).replace(blocker=self.blocker, request=self.request)
 
     def describe(self) -> str:
-        return f"failed: {self.blocker.reason}"
+        return tr("failed: {reason}", reason=self.blocker.reason)
 
 
 class AuditBegan(Event):
@@ -159,7 +160,7 @@ class AuditPassed(Event):
         return task.with_run(ready=True)
 
     def describe(self) -> str:
-        return "the final audit agrees: READY_TO_COMPLETE"
+        return tr("the final audit agrees: READY_TO_COMPLETE")
 
 
 class TaskCompleted(Event):

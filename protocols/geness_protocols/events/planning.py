@@ -8,6 +8,7 @@ from geness_protocols.proof.check import CheckRun
 from geness_protocols.proof.evidence import Survey
 from geness_protocols.task.lifecycle import Receipt, State
 from geness_protocols.task.state import ReplacedPlan, Task
+from geness_protocols.wording import tr
 
 
 class PreflightBegan(Event):
@@ -40,9 +41,9 @@ class TreeSurveyed(Event):
 
     def describe(self) -> str:
         if self.holds:
-            return f"preflight stopped: {'; '.join(self.holds)}"
+            return tr("preflight stopped: {holds}", holds="; ".join(self.holds))
         runs = "; ".join(f"{run.check.owner} {run}" for run in self.survey.observation.runs)
-        return f"before the change: {runs}"
+        return tr("before the change: {runs}", runs=runs)
 
 
 class PlanRevised(Event):
@@ -64,15 +65,15 @@ class PlanRevised(Event):
         planning = task.planning
         if not planning.revision:
             return task
-        reason = planning.reopened_because or "It was planned again."
+        reason = planning.reopened_because or tr("It was planned again.")
         if self.by_user and planning.digest:
-            reason = planning.reopened_because or "The user changed it."
+            reason = planning.reopened_because or tr("The user changed it.")
         replaced = ReplacedPlan(revision=planning.revision, reason=reason)
         return task.with_planning(replaced=(*planning.replaced, replaced))
 
     def describe(self) -> str:
         steps = ", ".join(step.id for step in self.plan.steps)
-        return f"planned {steps}: {'; '.join(self.holds) or 'CLEAR'}"
+        return tr("planned {steps}: {holds}", steps=steps, holds="; ".join(self.holds) or "CLEAR")
 
 
 class PlanApproved(Event):
@@ -104,7 +105,7 @@ class PlanApproved(Event):
         return counting_attempts_anew(task)
 
     def describe(self) -> str:
-        return f"plan approved by {self.receipt.actor} ({self.receipt.channel})"
+        return tr("plan approved by {actor} ({channel})", actor=self.receipt.actor, channel=self.receipt.channel)
 
 
 class SnapshotApproved(Event):
@@ -116,7 +117,7 @@ class SnapshotApproved(Event):
         return counting_attempts_anew(task).with_run(touched=(), feedback=())
 
     def describe(self) -> str:
-        return "the user asked for a new snapshot"
+        return tr("the user asked for a new snapshot")
 
 
 class TreeFrozen(Event):
@@ -130,4 +131,4 @@ class TreeFrozen(Event):
         return task.with_run(snapshot_for=task.planning.digest, **dict(self))
 
     def describe(self) -> str:
-        return "took the snapshot and froze the protected files"
+        return tr("took the snapshot and froze the protected files")

@@ -16,6 +16,7 @@ from geness_protocols.proof.evidence import ManualObservation, Observation, Revi
 from geness_protocols.proof.verdict import Verdict
 from geness_protocols.task.lifecycle import Receipt, State
 from geness_protocols.task.state import Task
+from geness_protocols.wording import tr
 
 
 class VerificationBegan(Event):
@@ -74,7 +75,7 @@ class TestsFrozen(Event):
         )
 
     def describe(self) -> str:
-        return "saw the new tests fail, and froze them"
+        return tr("saw the new tests fail, and froze them")
 
 
 class ReviewReceived(Event):
@@ -92,7 +93,9 @@ class ReviewReceived(Event):
         return task.with_run(review=self.review, failed_probes=standing, raised=tuple(raised.values()))
 
     def describe(self) -> str:
-        return f"{self.review.by} reviewed the change. Findings: {len(self.review.reply.findings)}"
+        return tr(
+            "{by} reviewed the change. Findings: {count}", by=self.review.by, count=len(self.review.reply.findings)
+        )
 
 
 class VerdictGiven(Event):
@@ -148,8 +151,8 @@ class VerdictWaived(Event):
 
     def describe(self) -> str:
         if self.changes:
-            return "the user accepted the changes"
-        return "the user overruled the findings"
+            return tr("the user accepted the changes")
+        return tr("the user overruled the findings")
 
 
 class ChangesRefused(Event):
@@ -162,7 +165,7 @@ class ChangesRefused(Event):
         return sending_work_back(task.with_run(touched=merged(task.run.touched, self.paths)))
 
     def describe(self) -> str:
-        return "the user refused the changes"
+        return tr("the user refused the changes")
 
 
 class SupersedingRefused(Event):
@@ -174,7 +177,7 @@ class SupersedingRefused(Event):
         return sending_work_back(task.with_run(refused_to_supersede=True))
 
     def describe(self) -> str:
-        return "the user refused to supersede an earlier task"
+        return tr("the user refused to supersede an earlier task")
 
 
 class CriterionObserved(Event):
@@ -189,8 +192,8 @@ class CriterionObserved(Event):
     def describe(self) -> str:
         seen = self.observation
         if seen.passed:
-            return f"{seen.criterion} observed to pass: {seen.note}"
-        return f"{seen.criterion} observed to fail: {seen.note}"
+            return tr("{criterion} observed to pass: {note}", criterion=seen.criterion, note=seen.note)
+        return tr("{criterion} observed to fail: {note}", criterion=seen.criterion, note=seen.note)
 
 
 class StrengthRecorded(Event):
@@ -204,4 +207,8 @@ class StrengthRecorded(Event):
         tried = len(self.strength.mutants)
         if not tried:
             return None
-        return f"the tests noticed {tried - len(self.strength.survivors)} of {tried} deliberate faults"
+        return tr(
+            "the tests noticed {noticed} of {tried} deliberate faults",
+            noticed=tried - len(self.strength.survivors),
+            tried=tried,
+        )

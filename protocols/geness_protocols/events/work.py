@@ -6,6 +6,7 @@ from geness_protocols.proof.verdict import Feedback
 from geness_protocols.replies import LessonText
 from geness_protocols.task.lifecycle import Receipt, State
 from geness_protocols.task.state import Attempt, StepReport, Task
+from geness_protocols.wording import tr, tr_noop
 
 
 class RunStarted(Event):
@@ -27,8 +28,8 @@ class WorkBegan(Event):
 
     def describe(self) -> str:
         if self.step is None:
-            return "waits for a person"
-        return f"attempt {self.attempt}: step {self.step} goes to the worker"
+            return tr("waits for a person")
+        return tr("attempt {attempt}: step {step} goes to the worker", attempt=self.attempt, step=self.step)
 
 
 class TreeTouched(Event):
@@ -85,13 +86,13 @@ class StepEnded(Event):
         if self.finished:
             task = task.with_run(done_steps=merged(task.run.done_steps, steps))
         else:
-            attempt = attempt.replace(outcome="stopped by the worker")
+            attempt = attempt.replace(outcome=tr_noop("stopped by the worker"))
         return with_last_attempt(task, attempt).with_run(verdict=None, touched_in_step=())
 
     def describe(self) -> str:
         if self.finished:
-            return f"the worker says it is done ({self.usage})"
-        return f"the worker stopped ({self.usage})"
+            return tr("the worker says it is done ({usage})", usage=self.usage)
+        return tr("the worker stopped ({usage})", usage=self.usage)
 
 
 class StepJudged(Event):
@@ -109,8 +110,8 @@ class StepJudged(Event):
 
     def describe(self) -> str:
         if self.feedback:
-            return f"the step goes back: {self.feedback[0]}"
-        return "the step's own checks found nothing"
+            return tr("the step goes back: {feedback}", feedback=self.feedback[0])
+        return tr("the step's own checks found nothing")
 
 
 class ReplanBegan(Event):
@@ -124,7 +125,7 @@ class ReplanBegan(Event):
         return task.moved(task.position).with_run(replanned_at=len(task.run.attempts))
 
     def describe(self) -> str:
-        return f"asked for a new plan: {self.reason}"
+        return tr("asked for a new plan: {reason}", reason=self.reason)
 
 
 class OutcomeRecorded(Event):
@@ -147,4 +148,4 @@ class AttemptsGranted(Event):
         return counting_attempts_anew(task).with_run(granted=granted)
 
     def describe(self) -> str:
-        return f"the user granted {self.count} more"
+        return tr("the user granted {count} more", count=self.count)

@@ -8,15 +8,18 @@ from pydantic import Field
 from geness_protocols.agreement.contract import Artifact, Contract, Criterion, Expect, Page, Service
 from geness_protocols.agreement.plan import Plan
 from geness_protocols.value import StoredValue, Value, added_field, listed, short_digest
+from geness_protocols.wording import tr, tr_noop
 
 Layer = Literal["mechanical", "acting", "artifact", "guard", "review"]
 Ending = Literal["exited", "timeout", "missing", "service_failed", "service_foreign"]
 
 _COULD_NOT_RUN: dict[Ending, str] = {
-    "timeout": "timed out",
-    "missing": "could not run: a program that it needs is missing",
-    "service_failed": "could not run: its service never became ready",
-    "service_foreign": "could not run: its service answered before Geness started it, so it is somebody else's",
+    "timeout": tr_noop("timed out"),
+    "missing": tr_noop("could not run: a program that it needs is missing"),
+    "service_failed": tr_noop("could not run: its service never became ready"),
+    "service_foreign": tr_noop(
+        "could not run: its service answered before Geness started it, so it is somebody else's"
+    ),
 }
 _QUICK_MILLISECONDS = 10_000
 
@@ -132,9 +135,14 @@ class ReportSummary(Value):
     newly_passing: tuple[Test, ...] = added_field(())  # They pass, and are new or did not pass before.
 
     def __str__(self) -> str:
-        counts = {"failed": len(self.failing), "passed": self.passed, "skipped": self.skipped, "listed": self.listed}
-        parts = [f"{count} {word}" for word, count in counts.items() if count]
-        return ", ".join(parts) or "no tests"
+        counts = {
+            tr_noop("{count} failed"): len(self.failing),
+            tr_noop("{count} passed"): self.passed,
+            tr_noop("{count} skipped"): self.skipped,
+            tr_noop("{count} listed"): self.listed,
+        }
+        parts = [tr(message, count=count) for message, count in counts.items() if count]
+        return ", ".join(parts) or tr("no tests")
 
 
 def names(tests: tuple[Test, ...]) -> str:
@@ -152,8 +160,8 @@ class Denial(Value):
 
     def __str__(self) -> str:
         if self.needs == "network":
-            return f"reaching the network or a server on this machine ({self.line})"
-        return f"writing to {self.folder or 'a read-only place'} ({self.line})"
+            return tr("reaching the network or a server on this machine ({line})", line=self.line)
+        return tr("writing to {folder} ({line})", folder=self.folder or tr("a read-only place"), line=self.line)
 
 
 class KeptFile(Value):
@@ -223,8 +231,8 @@ class CheckRun(StoredValue):
         """How the run falls short of what its check expects, or None if it passes."""
         if not self.ran:
             if self.missing:
-                return f"{_COULD_NOT_RUN[self.ending]} ({self.missing})"
-            return _COULD_NOT_RUN[self.ending]
+                return f"{tr(_COULD_NOT_RUN[self.ending])} ({self.missing})"
+            return tr(_COULD_NOT_RUN[self.ending])
         if self.check.artifact:
             return self._artifact_failure()
         if self.page_error:
@@ -266,16 +274,20 @@ class CheckRun(StoredValue):
         failing = names(self.failing_tests)
         different = tuple(test for test in self.failing_tests if test.fails_differently)
         if self.denials:
-            return f"{failing} failed, and can't pass in the sandbox on any version of the code"
+            return tr("{failing} failed, and can't pass in the sandbox on any version of the code", failing=failing)
         if self.baseline_has_new_packages:
-            return (
-                f"{failing} failed. The dependencies changed, and the old code could only be run with the packages"
-                " that are installed now, so that may be their doing"
+            return tr(
+                "{failing} failed. The dependencies changed, and the old code could only be run with the packages that"
+                " are installed now, so that may be their doing",
+                failing=failing,
             )
         if different:
-            return f"{names(different)} failed before too, and now fails in another way"
+            return tr("{different} failed before too, and now fails in another way", different=names(different))
         if self.tests and self.tests.stopped_early:
-            return f"{failing} failed as before, and kept the run from reaching the other tests. Mend or skip it"
+            return tr(
+                "{failing} failed as before, and kept the run from reaching the other tests. Mend or skip it",
+                failing=failing,
+            )
         return None
 
     @property
@@ -287,7 +299,7 @@ class CheckRun(StoredValue):
             return self._output_failure()
         new_failures = tuple(test for test in self.failing_tests if not test.failed_before)
         if new_failures and self.can_guard and self.exit_code:
-            return f"{names(new_failures)} failed"
+            return tr("{new_failures} failed", new_failures=names(new_failures))
         return self.failure_reason
 
     def has_failure_beyond(self, other: "CheckRun") -> bool:
@@ -310,37 +322,45 @@ class CheckRun(StoredValue):
 
     def _artifact_failure(self) -> str | None:
         if self.exit_code:
-            return f"{self.check.command} does not exist"
+            return tr("{command} does not exist", command=self.check.command)
         if not self.matched:
-            return f"{self.check.command} lacks the expected content"
+            return tr("{command} lacks the expected content", command=self.check.command)
         return None
 
     def _test_failure(self) -> str | None:
         if self.check.expect.exit_code != 0:
             return None
         if self.failing_tests and self.exit_code == 0:
-            return f"{names(self.failing_tests)} failed, although it exited 0"
+            return tr("{failing_tests} failed, although it exited 0", failing_tests=names(self.failing_tests))
         if self.failing_tests:
-            return f"{names(self.failing_tests)} failed"
+            return tr("{failing_tests} failed", failing_tests=names(self.failing_tests))
         if self.no_tests:
-            return "ran no test"
+            return tr("ran no test")
         return None
 
     def _exit_code_failure(self) -> str | None:
         if self.exit_code == self.check.expect.exit_code:
             return None
-        return f"exited {self.exit_code}, not {self.check.expect.exit_code}"
+        return tr(
+            "exited {exit_code}, not {expected}",
+            exit_code=self.exit_code,
+            expected=self.check.expect.exit_code,
+        )
 
     def _output_failure(self) -> str | None:
         expect = self.check.expect
         for text in expect.contains:
             if text not in self.found:
-                return f'did not show "{text}"' if self.check.page else f'did not print "{text}"'
+                return (
+                    tr('did not show "{text}"', text=text)
+                    if self.check.page
+                    else tr('did not print "{text}"', text=text)
+                )
         for text in expect.absent:
             if text in self.found:
-                return f'printed "{text}"'
+                return tr('printed "{text}"', text=text)
         if expect.matches and not self.matched:
-            return f"did not match /{expect.matches}/"
+            return tr("did not match /{matches}/", matches=expect.matches)
         return None
 
     def __str__(self) -> str:
@@ -351,7 +371,7 @@ class CheckRun(StoredValue):
         if self.check.artifact:
             return "present"
         if self.check.page:
-            return ", ".join(f'shows "{text}"' for text in self.check.page.contains)
+            return ", ".join(tr('shows "{text}"', text=text) for text in self.check.page.contains)
         return str(self.check.expect)
 
 

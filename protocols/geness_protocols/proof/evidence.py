@@ -10,6 +10,7 @@ from geness_protocols.proof.check import CheckRun, Comparison
 from geness_protocols.proof.verdict import Objection
 from geness_protocols.replies import ReviewReply
 from geness_protocols.value import Value, added_field
+from geness_protocols.wording import ENGLISH, speaking, tr, tr_noop
 
 
 class Line(Value):
@@ -37,8 +38,14 @@ class BrokenCriterion(Value):
         return f"{self.folder.rpartition('--')[2]} {self.criterion}"
 
     @property
+    def key(self) -> str:
+        """What the user's overruling of the objection is recorded as."""
+        with speaking(ENGLISH):
+            return self.objection.key
+
+    @property
     def objection(self) -> Objection:
-        text = f"The change breaks {self.criterion} of this earlier task"
+        text = tr("The change breaks {criterion} of this earlier task", criterion=self.criterion)
         example = f"`{self.run.check.command}` {self.run.regression}"
         return Objection(criterion=None, path=self.folder, line=0, text=text, rule="earlier_task", example=example)
 
@@ -116,7 +123,7 @@ class Review(Value):
     by: str
     reply: ReviewReply
     probes: tuple[CheckRun, ...] = ()
-    lapse: str = "the reviewer left it out"  # Why a criterion that the reply doesn't judge was not reviewed.
+    lapse: str = tr_noop("the reviewer left it out")  # Why a criterion that the reply doesn't judge was not reviewed.
     probes_on_old_code: tuple[CheckRun, ...] = added_field(())
 
     def on_old_code(self, probe: CheckRun) -> CheckRun | None:
@@ -186,10 +193,10 @@ class Usage(Value):
         )
 
     def __str__(self) -> str:
-        parts = [f"{self.milliseconds / 1000:.1f} s"]
+        parts = [tr("{seconds:.1f} s", seconds=self.milliseconds / 1000)]
         tokens = self.input_tokens + self.output_tokens
         if tokens:
-            parts.append(f"{tokens:,} tokens")
+            parts.append(tr("{tokens:,} tokens", tokens=tokens))
         if self.microdollars:
             parts.append(f"${self.microdollars / 1e6:.2f}")
         return ", ".join(parts)

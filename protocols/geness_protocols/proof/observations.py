@@ -3,8 +3,9 @@
 import re
 
 from geness_protocols.value import normal
+from geness_protocols.wording import tr, tr_noop
 
-NOT_AN_OBSERVATION = 'Say what you saw, such as "the total reads 12.50". A bare "ok" shows nothing.'
+NOT_AN_OBSERVATION = tr_noop('Say what you saw, such as "the total reads 12.50". A bare "ok" shows nothing.')
 
 _VERDICT_WORDS = frozenset(
     """ok okay k fine good great nice right correct yes y no n pass passes passed fail fails failed bad wrong broken
@@ -21,3 +22,8 @@ def is_only_a_verdict(note: str) -> bool:
     """Whether a note such as "ok", "looks good" or "확인됨" has no word on what was seen."""
     words = re.findall(r"[^\W_]+", normal(note).lower())
     return all(word in _VERDICT_WORDS or _KOREAN_VERDICT.fullmatch(word) for word in words)
+
+
+def observer_name(observer: str | None) -> str | None:
+    """A contract's default observer is part of its digest, so it is translated only where it is shown."""
+    return tr("the user") if observer == "the user" else observer

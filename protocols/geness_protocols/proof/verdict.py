@@ -6,6 +6,7 @@ from typing import Literal
 from geness_protocols.proof.changes import Change, Difference
 from geness_protocols.replies import Finding
 from geness_protocols.value import Value, added_field, digest
+from geness_protocols.wording import tr
 
 Result = Literal["PASS", "FAIL", "INDETERMINATE", "NOT_RUN"]
 VerdictOutcome = Literal["APPROVED", "REVISE", "BLOCKED"]
@@ -56,6 +57,7 @@ class Violation(Value):
     # For an objection to one test, an id of that test as it now is. It stays the same when other tests are added.
     test_key: str | None = None
     difference: Difference | None = added_field(None)
+    english: str = added_field("")  # The reason, if it was worded in another language. A lesson is known by it.
 
     @property
     def key(self) -> str:
@@ -66,14 +68,14 @@ class Violation(Value):
     def shown_difference(self) -> str:
         if self.difference is None or self.rule == "protected":
             return ""
-        return f". Before: `{self.difference.before}`. After: `{self.difference.after}`"
+        return tr(". Before: `{before}`. After: `{after}`", before=self.difference.before, after=self.difference.after)
 
     def is_accepted(self, accepted: Collection[str]) -> bool:
         whole_file_keys = (self.change.key, f"{self.change.path}@{self.change.hash}")
         return self.key in accepted or any(key in accepted for key in whole_file_keys)
 
     def __str__(self) -> str:
-        return f"{self.change.path} {self.reason}"
+        return tr("{path} {reason}", path=self.change.path, reason=self.reason)
 
 
 class Objection(Finding):
@@ -82,6 +84,12 @@ class Objection(Finding):
     rule: ObjectionRule = added_field("review")
     name: str = added_field("")
     example: str = added_field("")  # It is no part of the key, so that an overruling outlasts another example.
+    english: str = added_field("")  # The text, if it was worded in another language.
+
+    @property
+    def key(self) -> str:
+        """An overruling holds in every language."""
+        return f"{self.path}: {self.english or self.text}"
 
     @property
     def shown_example(self) -> str:
@@ -98,6 +106,7 @@ class Note(Value):
     text: str
     path: str | None = None
     line: int = 0
+    english: str = added_field("")  # That of the overruled finding which the note is about.
 
     def __str__(self) -> str:
         if self.path and self.line:

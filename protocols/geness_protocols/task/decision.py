@@ -8,6 +8,7 @@ from geness_protocols.task.lifecycle import FINAL, Code, Refusal, State
 from geness_protocols.task.messages import Cancel, ClaimLease, Message, Reopen, Result, UserDecision
 from geness_protocols.task.progress import next_step, pending
 from geness_protocols.task.state import ProtocolError, Task
+from geness_protocols.wording import tr
 
 # Raise this whenever some message could be decided differently, so that a replay knows not to judge.
 RULES_VERSION = 4
@@ -44,8 +45,15 @@ def out_of_turn(task: Task, action: str) -> Refusal:
     """Returns the refusal for a command that doesn't fit the task's state."""
     waiting = pending(task)
     if waiting and waiting.kind in ("contract", "plan", "restatement", "proposal"):
-        return refuse(Code.USER_APPROVAL_REQUIRED, f"Can't {action} until the {waiting.kind} is approved.")
-    return refuse(Code.WRONG_STAGE, f"Can't {action} while the task is {task.state}.", next=next_step(task))
+        return refuse(
+            Code.USER_APPROVAL_REQUIRED,
+            tr("Can't {action} until the {kind} is approved.", action=action, kind=tr(waiting.kind)),
+        )
+    return refuse(
+        Code.WRONG_STAGE,
+        tr("Can't {action} while the task is {state}.", action=action, state=task.state),
+        next=next_step(task),
+    )
 
 
 def evolve(task: Task, *events: Event) -> Task:
@@ -62,22 +70,25 @@ def outcome_without_actor(task: Task, message: Message) -> Outcome | None:
     if isinstance(message, Result) and (task.awaiting is None or message.op != task.seq):
         return Decision()
     if task.state == State.INITIALIZING and not getattr(message, "opening", None):
-        return refuse(Code.WRONG_STAGE, "The task has not begun.", next="gee brief")
+        return refuse(Code.WRONG_STAGE, tr("The task has not begun."), next="gee brief")
     if task.state in FINAL and not isinstance(message, ClaimLease):
-        return refuse(Code.WRONG_STAGE, f"The task is {task.state}, which is final.")
+        return refuse(Code.WRONG_STAGE, tr("The task is {state}, which is final.", state=task.state))
     if isinstance(message, UserDecision):
         return _refuse_unless_pending(task, message)
     if task.state == State.FAILED and not isinstance(message, Reopen | Cancel | ClaimLease):
-        return out_of_turn(task, "go on")
+        return out_of_turn(task, tr("go on"))
     return None
 
 
 def _refuse_unless_pending(task: Task, message: UserDecision) -> Refusal | None:
     waiting = pending(task)
     if waiting is None:
-        return refuse(Code.NOTHING_PENDING, "No decision is waiting.")
+        return refuse(Code.NOTHING_PENDING, tr("No decision is waiting."))
     if waiting.kind != message.kind or waiting.digest != message.digest:
-        return refuse(Code.STALE_DIGEST, f"The {waiting.kind} that waits has the digest {waiting.digest}.")
+        return refuse(
+            Code.STALE_DIGEST,
+            tr("The {kind} that waits has the digest {digest}.", kind=tr(waiting.kind), digest=waiting.digest),
+        )
     return None
 
 

@@ -3,6 +3,7 @@
 from geness_protocols.task.lifecycle import BUILDING, FINAL, Pending, Stage, State
 from geness_protocols.task.state import Task
 from geness_protocols.value import digest, listed
+from geness_protocols.wording import tr
 
 _STAGES: dict[State, Stage] = {
     State.INITIALIZING: "brief",
@@ -74,15 +75,18 @@ def work_instructions(task: Task) -> str | None:
     if not (task.by_hand and task.may_run and task.state in BUILDING) or task.awaiting:
         return None
     if task.only_widens_scope:
-        return "Only the scope has changed, so no work is needed. Run `gee verify` to complete the task."
+        return tr("Only the scope has changed, so no work is needed. Run `gee verify` to complete the task.")
     scope = listed(task.execution.allowed_scope, 10)
     if task.writing_tests:
-        return f"Tests come first. Write only tests, within {scope}. They must fail now. Change no source yet."
+        return tr(
+            "Tests come first. Write only tests, within {scope}. They must fail now. Change no source yet.", scope=scope
+        )
     if task.execution.test_policy == "test-first":
-        return f"The new tests were seen to fail, and are frozen. Now make them pass, within {scope}."
-    return (
-        f"Change only {scope}. Add a test that fails without your change, unless one fails"
-        " already. The old tests must still hold as they were."
+        return tr("The new tests were seen to fail, and are frozen. Now make them pass, within {scope}.", scope=scope)
+    return tr(
+        "Change only {scope}. Add a test that fails without your change, unless one fails already. The old tests must"
+        " still hold as they were.",
+        scope=scope,
     )
 
 

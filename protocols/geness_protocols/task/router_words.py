@@ -6,6 +6,8 @@ Korean attaches endings to a word, so most Korean patterns name only a stem.
 import re
 from typing import NamedTuple
 
+from geness_protocols.wording import tr_noop
+
 _NEVER = re.compile("(?!)")
 
 
@@ -38,7 +40,7 @@ _PARTS = "(?:steps|stages|phases|(?:sub)?tasks)"
 INTENTS = (
     Intent(
         "setup",
-        "make this project ready",
+        tr_noop("make this project ready"),
         cues=_any_of(
             r"\bset ?(?:\w+ ){0,2}up\b|\binit(?:iali[sz]e)?\b|\bonboard",
             r"셋업|초기화|초기 ?설정|세팅|셋팅",
@@ -46,7 +48,7 @@ INTENTS = (
     ),
     Intent(
         "config",
-        "show the profile, hosts and settings",
+        tr_noop("show the profile, hosts and settings"),
         cues=_any_of(
             r"\bconfig\w*|\bsettings?\b|\bprofiles?\b",
             r"(?<!초기)(?<!초기 )설정|프로필|프로파일",
@@ -54,7 +56,7 @@ INTENTS = (
     ),
     Intent(
         "brief",
-        "start or continue an interview",
+        tr_noop("start or continue an interview"),
         cues=_any_of(
             r"\bbrief\w*|\binterview\w*|\bclarify|\bask me\b|\brequirements?\b|\bnew task\b",
             r"인터뷰|브리프|요구 ?사항|질문|새 ?(?:작업|태스크)",
@@ -62,7 +64,7 @@ INTENTS = (
     ),
     Intent(
         "contract",
-        "draft or recheck the contract",
+        tr_noop("draft or recheck the contract"),
         cues=_any_of(
             r"\bcontract|\bspec(?:ification)?s?\b",
             r"\b(?:(?:acceptance|success|completion) )?criteri(?:a|on)\b|\bdefinition of done\b",
@@ -71,7 +73,7 @@ INTENTS = (
     ),
     Intent(
         "plan",
-        "run preflight and make the plan",
+        tr_noop("run preflight and make the plan"),
         cues=_any_of(
             rf"\b(?:break|split|divide|slice|turn) {_THE_WORK} (?:up |down )?into (?:\w+ ){{0,2}}{_PARTS}",
             r"\b(?:re-?)?plan(?:ning)?\b|\bpreflight|\bbreak (?:\w+ ){0,2}down",
@@ -81,7 +83,7 @@ INTENTS = (
     ),
     Intent(
         "impl",
-        "have the worker build it",
+        tr_noop("have the worker build it"),
         cues=_any_of(
             r"\bimpl(?:ement\w*)?\b|\bbuild(?:ing)?\b|\bcod(?:e it|ing)\b",
             r"구현|개발|코딩|빌드",
@@ -90,13 +92,13 @@ INTENTS = (
     ),
     Intent(
         "verify",
-        "check the work against the contract",
+        tr_noop("check the work against the contract"),
         cues=_any_of(r"\bverif\w+|\bvalidat\w+|\bprove\b", r"검증|검사|검수"),
         hints=_any_of(r"\bcheck|\btest\w*|\bwork(?:s|ed)?\b", r"확인|테스트|체크|점검"),
     ),
     Intent(
         "done",
-        "complete a verified task",
+        tr_noop("complete a verified task"),
         cues=_any_of(
             r"\bfinali[sz]e|\bwrap (?:\w+ ){0,2}up|\bmark (?:\w+ ){0,3}(?:done|complete)",
             r"마무리|완료로? ?(?:처리|해|하자)|끝내",
@@ -105,7 +107,7 @@ INTENTS = (
     ),
     Intent(
         "resume",
-        "go on with a stopped task",
+        tr_noop("go on with a stopped task"),
         cues=_any_of(
             r"\bresume|\bretry|\btry again|\bpick \w* ?up|\bwhere \w+ left off",
             rf"\bpick (?:{_THE_WORK} )?(?:back )?up\b",
@@ -115,7 +117,7 @@ INTENTS = (
     ),
     Intent(
         "pause",
-        "stop for now",
+        tr_noop("stop for now"),
         cues=_any_of(
             r"\bpause|\bhold on\b|\bon hold\b|\bstop for (?:now|a \w+)|\bsuspend",
             r"일시 ?(?:정지|중지|중단)|멈춰|멈추|보류|잠[깐시] ?중[단지]",
@@ -123,12 +125,12 @@ INTENTS = (
     ),
     Intent(
         "reopen",
-        "go back to the contract",
+        tr_noop("go back to the contract"),
         cues=_any_of(r"\bre-?open|\bgo back to\b", r"돌아가|다시 ?열|재오픈"),
     ),
     Intent(
         "status",
-        "show where the task stands",
+        tr_noop("show where the task stands"),
         cues=_any_of(
             r"\bstatus|\bprogress|\bwhere (?:are we|am i|do we|were we)",
             r"\bhow(?:'?s| is) it going|\bhow (?:far|are (?:we|things))|\bany (?:news|updates?)",
@@ -141,7 +143,7 @@ INTENTS = (
     ),
     Intent(
         "tasks",
-        "list the tasks",
+        tr_noop("list the tasks"),
         cues=_any_of(
             r"\btasks\b|\btask list",
             r"(?:작업|태스크)(?:들| ?목록| ?리스트)|(?:무슨|어떤) (?:작업|태스크)",
@@ -149,22 +151,22 @@ INTENTS = (
     ),
     Intent(
         "lessons",
-        "list the lessons",
+        tr_noop("list the lessons"),
         cues=_any_of(r"\blessons?\b|\blearn(?:ed|t)\b", r"교훈|레슨|배운|배웠"),
     ),
     Intent(
         "handoff",
-        "print the task for an issue",
+        tr_noop("print the task for an issue"),
         cues=_any_of(r"\bhand[ -]?(?:\w+ ){0,2}(?:off|over)\b", r"인수 ?인계|인계|핸드오프"),
     ),
     Intent(
         "trace",
-        "tell the task's story",
+        tr_noop("tell the task's story"),
         cues=_any_of(r"\btrace\b|\bhistory\b|\bwhat happened", r"이력|히스토리|트레이스"),
     ),
     Intent(
         "approve",
-        "approve what is pending",
+        tr_noop("approve what is pending"),
         cues=_any_of(
             r"\bapprov\w+|\blgtm\b|\blooks good|\baccept\b|^(?:yes|ok(?:ay)?)$",
             r"승인|^(?:네|예|응|좋아요?)$",
@@ -172,17 +174,17 @@ INTENTS = (
     ),
     Intent(
         "reject",
-        "turn down what is pending",
+        tr_noop("turn down what is pending"),
         cues=_any_of(r"\breject|\bdecline", r"거절|반려"),
     ),
     Intent(
         "cancel",
-        "give the task up",
+        tr_noop("give the task up"),
         cues=_any_of(r"\bcancel|\babort|\babandon|\bgive up", r"취소|포기"),
     ),
     Intent(
         "prune",
-        "remove old evidence",
+        tr_noop("remove old evidence"),
         cues=_any_of(
             r"\bprune|\b(?:clean ?up|delete|remove) (?:the )?(?:old )?(?:logs?|evidence)\b",
             r"(?:로그|증거)[를들]? (?:좀 )?(?:정리|삭제|지워)",
