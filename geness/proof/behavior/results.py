@@ -50,7 +50,7 @@ class Result:
         call = shortened(self.new.call, _LONGEST_CALL)
         if "…" in call:
             for slot, (_, value) in zip(self.edited, self.input.edits, strict=True):
-                if not isinstance(value, dict) and f"{value!r}" not in call.replace('"', "'"):
+                if not isinstance(value, dict | list) and f"{value!r}" not in call.replace('"', "'"):
                     call += shortened(f" with {slot.name}={value!r}")
         return Example(call=call, old=shortened(old), new=shortened(new))
 
