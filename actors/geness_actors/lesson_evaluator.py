@@ -112,7 +112,7 @@ def _take_wording(update: _Update, wording: LessonText) -> _Update:
         return update
     texts = {field: text for field, text in wording if text.strip()}
     lesson = update.lesson.replace(worded=True, **texts)
-    return _Update(lesson, update.reason or "worded by the worker that repaired it")
+    return _Update(lesson, update.reason or tr("worded by the worker that repaired it"))
 
 
 def _count_recall(update: _Update, run: RunObserved) -> _Update:
@@ -144,8 +144,8 @@ def _count_failure(lesson: Lesson, run: RunObserved) -> _Update:
     )
     can_be_verified = lesson.status in UNPROVEN or lesson.status == "expired"
     if can_be_verified and len(lesson.runs) >= _THRESHOLDS.runs_to_verify:
-        return _Update(lesson.replace(status="verified"), f"seen in {len(lesson.runs)} different runs")
-    return _Update(lesson, f"failed in {run.run_id}")
+        return _Update(lesson.replace(status="verified"), tr("seen in {count} different runs", count=len(lesson.runs)))
+    return _Update(lesson, tr("failed in {run_id}", run_id=run.run_id))
 
 
 def _could_have_recurred(lesson: Lesson, run: RunObserved) -> bool:
@@ -162,23 +162,26 @@ def _count_run_without_failure(lesson: Lesson, run: RunObserved) -> _Update:
     """Expires an unproven lesson once enough runs, over enough time, have succeeded without being shown it."""
     if lesson.id in run.guards_failed:
         lesson = lesson.replace(prevented=_unique(*lesson.prevented, run.run_id))
-        return _Update(lesson, f"its guard stopped {run.run_id}")
+        return _Update(lesson, tr("its guard stopped {run_id}", run_id=run.run_id))
     if lesson.status not in (*UNPROVEN, *RECALLED) or not _could_have_recurred(lesson, run):
         return _Update(lesson)
     lesson = lesson.replace(exposures=_unique(*lesson.exposures, run.run_id))
     if lesson.status in RECALLED:
-        return _Update(lesson, f"its trigger recurred in {run.run_id}")
+        return _Update(lesson, tr("its trigger recurred in {run_id}", run_id=run.run_id))
 
     lesson = lesson.replace(status="probationary")
     if not run.succeeded or lesson.id in run.injected:
-        return _Update(lesson, f"its trigger recurred in {run.run_id}")
+        return _Update(lesson, tr("its trigger recurred in {run_id}", run_id=run.run_id))
 
     lesson = lesson.replace(successes=_unique(*lesson.successes, run.run_id))
     successes = len(lesson.successes)
     age = datetime.fromisoformat(run.at) - datetime.fromisoformat(lesson.last_failed_at)
     if successes >= _THRESHOLDS.successes_to_expire and age >= timedelta(days=_THRESHOLDS.days_to_expire):
-        return _Update(lesson.replace(status="expired"), f"{successes} runs did without it in {age.days} days")
-    return _Update(lesson, f"{run.run_id} succeeded without it")
+        return _Update(
+            lesson.replace(status="expired"),
+            tr("{successes} runs did without it in {days} days", successes=successes, days=age.days),
+        )
+    return _Update(lesson, tr("{run_id} succeeded without it", run_id=run.run_id))
 
 
 def _judge_guard(lesson: Lesson, trial: GuardTried) -> _Update | Refusal:
@@ -196,7 +199,9 @@ def _judge_guard(lesson: Lesson, trial: GuardTried) -> _Update | Refusal:
     is_approved_guard = lesson.status == "compiled" and lesson.guard == trial.command
     if lesson.status != "enforced" and not is_approved_guard:
         lesson = lesson.replace(status="verified")
-    return _Update(lesson.replace(guard=trial.command), "its guard failed on the faulty code and passed on the fixed")
+    return _Update(
+        lesson.replace(guard=trial.command), tr("its guard failed on the faulty code and passed on the fixed")
+    )
 
 
 def _curate(lesson: Lesson, lessons: Lessons, request: Curate) -> _Update | Refusal:
@@ -210,22 +215,24 @@ def _curate(lesson: Lesson, lessons: Lessons, request: Curate) -> _Update | Refu
                     status=lesson.status,
                 )
                 return refuse(Code.WRONG_STAGE, reason)
-            return _Update(lesson.replace(status="enforced"), "pinned by the user")
+            return _Update(lesson.replace(status="enforced"), tr("pinned by the user"))
         case "compile":
             if lesson.status not in PROVEN or not text or text != lesson.guard:
                 return refuse(Code.GUARD_UNPROVEN, tr("That is not the proven guard of {lesson}.", lesson=lesson.id))
-            return _Update(lesson.replace(status="compiled"), "the user approved its guard")
+            return _Update(lesson.replace(status="compiled"), tr("the user approved its guard"))
         case "edit":
             if not text:
                 return refuse(Code.BAD_INPUT, tr("Give the rule's new text."))
-            return _Update(lesson.replace(actual_rule=text, worded=True), "edited by the user")
+            return _Update(lesson.replace(actual_rule=text, worded=True), tr("edited by the user"))
         case "supersede":
             if text not in lessons or text == lesson.id:
                 return refuse(
                     Code.BAD_INPUT, tr("Name the other lesson that takes its place."), next="gee lessons list"
                 )
-            return _Update(lesson.replace(status="superseded", superseded_by=text), f"superseded by {text}")
+            return _Update(
+                lesson.replace(status="superseded", superseded_by=text), tr("superseded by {text}", text=text)
+            )
         case "reject":
-            return _Update(lesson.replace(status="rejected"), "rejected by the user")
+            return _Update(lesson.replace(status="rejected"), tr("rejected by the user"))
         case "deprecate":
-            return _Update(lesson.replace(status="deprecated"), "deprecated by the user")
+            return _Update(lesson.replace(status="deprecated"), tr("deprecated by the user"))

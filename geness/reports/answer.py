@@ -6,6 +6,8 @@ published schema is derived from them, so their docstrings are published too.
 
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
+from geness_protocols.wording import tr_noop
+
 if TYPE_CHECKING:
     from geness_protocols.agreement.imported import SpecFormat
     from geness_protocols.agreement.interview import Lane, Severity, Topic
@@ -58,7 +60,7 @@ StateName = Literal[
 # A label and a text, which a screen shows side by side.
 Row = tuple[str, str]
 # The label of the row that only `--verbose` and the JSON show.
-DIGEST_LABEL = "Digest"
+DIGEST_LABEL = tr_noop("Digest")
 
 
 class CriterionData(TypedDict):

@@ -252,7 +252,7 @@ def _permissions(contract: Contract) -> dict[str, list[str]]:
 def _profile_texts(task: Task) -> list[str]:
     worker: str = task.profile.impl
     if task.by_hand:
-        worker = "you"
+        worker = tr("you")
     texts = [tr("{profile}, built by {worker}", profile=task.profile.name, worker=worker)]
     if task.opening.fallback:
         texts.append(task.opening.fallback)

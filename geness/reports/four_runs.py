@@ -44,7 +44,7 @@ def _cell(run: CheckRun | None) -> RunData | None:
     if run.tests and run.tests.unloaded and not run.tests.passed:
         summary = tr("fail to load")
     elif run.tests is None and passed:
-        summary = "pass"
+        summary = tr("pass")
     elif run.tests is None and run.below_coverage:
         summary = tr("too little coverage")
     elif run.tests and run.below_coverage and not run.failing_tests:
@@ -52,7 +52,7 @@ def _cell(run: CheckRun | None) -> RunData | None:
     elif run.tests and run.ran and not passed and not run.failing_tests and not run.no_tests:
         summary = tr("{summary}, but {failure_reason}", summary=summary, failure_reason=run.failure_reason)
     if run.selected:
-        summary = f"{summary} (selected)"
+        summary = tr("{summary} (selected)", summary=summary)
     return RunData(passed=passed, summary=summary)
 
 

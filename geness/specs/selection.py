@@ -8,7 +8,7 @@ from geness.specs.reading import WRITTEN_ID
 from geness.text import clipped
 from geness_protocols.agreement.imported import ImportedSpec, SpecRequirement, Statement
 from geness_protocols.value import listed, normal
-from geness_protocols.wording import tr
+from geness_protocols.wording import ENGLISH, speaking, tr
 
 _LONGEST_SUMMARY = 200
 _MAX_IDS_SHOWN = 30
@@ -40,8 +40,10 @@ def select(spec: ImportedSpec, names: Sequence[str]) -> ImportedSpec:
     for rule in spec.rules:
         if rule.id not in picked:
             left_out.append(rule.replace(text=clipped(rule.text, _LONGEST_SUMMARY)))
+    with speaking(ENGLISH):  # A repeated import finds its task by the title.
+        title = f"{spec.title} ({listed([requirement.id for requirement in requirements])})"
     return spec.replace(
-        title=f"{spec.title} ({listed([requirement.id for requirement in requirements])})",
+        title=title,
         requirements=tuple(requirements),
         rules=tuple(rules),
         open_points=tuple(point for point in spec.open_points if point.about is None or point.about in picked),

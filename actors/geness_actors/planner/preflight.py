@@ -132,7 +132,7 @@ def _ask_for_permissions(task: Task, stopped: list[CheckRun]) -> Objection:
     if folders:
         edits.append(edit("execution.writable", [*task.contract.execution.writable, *folders]))
     commands = listed(list(dict.fromkeys(f"`{run.check.command}`" for run in stopped)))
-    denied = " and from ".join(str(denial) for denial in denials.values())
+    denied = tr(" and from ").join(str(denial) for denial in denials.values())
     reason = tr(
         "The sandbox ({sandbox}) kept {commands} from {denied}. If that is a fault of the code, which the task is to"
         " fix, run `gee reject` and then `gee plan`.",

@@ -93,7 +93,11 @@ def judge_change(policy: Policy, seen: Observation, history: History) -> Judgmen
         *_undo_requests(violations),
         *_other_repairs(policy, seen, history),
         *_repairs(policy, results),
-        *(Feedback(subject=tr("the change"), reason=str(each)) for each in findings if not _about(each, policy, seen)),
+        *(
+            Feedback(subject=tr_noop("the change"), reason=str(each))
+            for each in findings
+            if not _about(each, policy, seen)
+        ),
     ]
 
     # A missing test is worth a word only once everything else holds.
@@ -304,7 +308,9 @@ def _other_repairs(policy: Policy, seen: Observation, history: History) -> list[
     feedback = []
     if policy.needs_change and not seen.changes:
         feedback.append(
-            Feedback(subject=tr("the tree"), reason=tr("nothing has changed, and no task completes without a change"))
+            Feedback(
+                subject=tr_noop("the tree"), reason=tr("nothing has changed, and no task completes without a change")
+            )
         )
     guards = [run.check for run in seen.last_runs if run.check.layer == "guard"]
     for guard in sorted(guards, key=lambda guard: guard.owner):

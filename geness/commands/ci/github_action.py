@@ -113,7 +113,9 @@ def annotations(answer: Answer) -> Iterator[str]:
 def _annotation(level: str, line: CheckLineData) -> str:
     message = line["reason"]
     if "trailer" in line:
-        message += f"\nIf that is meant, end a commit message with this line: {line['trailer']}"
+        message += "\n" + tr(
+            "If that is meant, end a commit message with this line: {trailer}", trailer=line["trailer"]
+        )
     return _command(level, message, title=f"Geness: {line['subject']}", file=line.get("path"), line=line.get("line"))
 
 

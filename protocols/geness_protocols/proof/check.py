@@ -369,7 +369,7 @@ class CheckRun(StoredValue):
         if self.failure_reason:
             return self.failure_reason
         if self.check.artifact:
-            return "present"
+            return tr("present")
         if self.check.page:
             return ", ".join(tr('shows "{text}"', text=text) for text in self.check.page.contains)
         return str(self.check.expect)

@@ -6,7 +6,7 @@ from typing import Literal
 from geness_protocols.proof.changes import Change, Difference
 from geness_protocols.replies import Finding
 from geness_protocols.value import Value, added_field, digest
-from geness_protocols.wording import tr
+from geness_protocols.wording import tr, tr_noop
 
 Result = Literal["PASS", "FAIL", "INDETERMINATE", "NOT_RUN"]
 VerdictOutcome = Literal["APPROVED", "REVISE", "BLOCKED"]
@@ -143,7 +143,9 @@ class Feedback(Value):
     only_tests: bool = False
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.reason}"
+        # Any other subject is a path or an id.
+        subject = tr(self.subject) if self.subject in (tr_noop("the change"), tr_noop("the tree")) else self.subject
+        return f"{subject}: {self.reason}"
 
 
 class Judgment(Value):
