@@ -14,6 +14,7 @@ from tests.support.world import FIX, QUICK_CONTRACT, World
 
 REPOSITORY = Path(__file__).parents[1]
 
+
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git URL"])
 def test_an_installed_copy_runs_the_demo_a_task_and_the_plugin(tmp_path, source):
@@ -49,6 +50,7 @@ def test_an_installed_copy_runs_the_demo_a_task_and_the_plugin(tmp_path, source)
     assert f"{gee.parent}/geness-controller" in (plugin / "hosts/claude-mcp.json").read_text()
     assert (plugin / "skills/geness/SKILL.md").exists() and (plugin / ".codex-plugin/plugin.json").exists()
 
+
 def test_the_getting_started_commands_end_in_a_completed_task(world):
     script = "".join(re.findall(r"```sh\n(.*?)```", (REPOSITORY / "docs/getting-started.md").read_text(), re.S))
     (world.home / "config.yaml").unlink()
@@ -63,6 +65,7 @@ def test_the_getting_started_commands_end_in_a_completed_task(world):
 
     assert shell.exitstatus == 0, shell.before
     assert "COMPLETED" in world.typed("status", cwd=world.folder / "calc").stdout
+
 
 @pytest.mark.parametrize("page", ["README.md", "README.ko.md"])
 def test_the_readme_shows_what_gee_prove_prints(world, page):
