@@ -165,3 +165,7 @@ def adding_test(claim: str) -> str:
 def in_steps(tests: str, build: str) -> str:
     """A worker for `test-first`."""
     return f"exec({tests!r} if step['kind'] == 'tests' else {build!r})"
+
+
+def needing_a_contract(*cases: Case) -> list[Case]:
+    return [replace(case, needs_contract=True) for case in cases]
