@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from geness.documents.completed_tasks import CompletedTask, read_completed, replacing_tasks, task_folders
@@ -31,14 +31,25 @@ async def broken_criteria(context: TaskContext, lab: Lab) -> tuple[BrokenCriteri
     broken: dict[tuple[str, str], BrokenCriterion] = {}
     deadline = time.monotonic() + _MOST_SECONDS
     for task, check in await asyncio.to_thread(lambda: list(_standing_checks(context))):
-        if check.key not in failures and (is_confined or context.workspace.evidence(task.id).exists()):
-            if time.monotonic() > deadline:
+        may_run = is_confined or context.workspace.evidence(task.id).exists()
+        if check.key not in failures and may_run and (task.id, check.owner) not in broken:
+            # Once the user has to be asked, the question must cover all that the change breaks.
+            if time.monotonic() > deadline and not broken:
                 context.warn(tr("There was no time to run every earlier task's checks. `gee check` runs them all."))
                 break
-            failures[check.key] = await _new_failure(lab, check, scenario)
+            failures[check.key] = _with_a_broken_service(check, broken.values())
+            failures[check.key] = failures[check.key] or await _new_failure(lab, check, scenario)
         if run := failures.get(check.key):
             broken.setdefault((task.id, check.owner), BrokenCriterion(folder=task.name, criterion=check.owner, run=run))
     return tuple(broken.values())
+
+
+def _with_a_broken_service(check: Check, broken: Iterable[BrokenCriterion]) -> CheckRun | None:
+    """A service that never becomes ready costs its whole time limit, so that is found out only once."""
+    for each in broken:
+        if each.run.ending == "service_failed" and each.run.check.service == check.service:
+            return each.run.replace(check=check)
+    return None
 
 
 def _standing_checks(context: TaskContext) -> Iterator[tuple[CompletedTask, Check]]:
