@@ -58,6 +58,22 @@ def _recorded_decision(entry: Entry) -> Decision:
     return Decision(tuple(recorded), _effect_adapter().validate_python(entry["effect"]))
 
 
+def _substance(decision: Decision, entry: Entry) -> object:
+    """Returns what must be the same when an entry is decided again. Later rules may word a reason differently."""
+    if entry["rules"] == RULES_VERSION:
+        return decision
+    values = [*decision.events, *filter(None, [decision.effect])]
+    return [(type(value), _without_reasons(value.model_dump(mode="json"))) for value in values]
+
+
+def _without_reasons(data: object) -> object:
+    if isinstance(data, dict):
+        return {key: _without_reasons(value) for key, value in data.items() if key != "reason"}
+    if isinstance(data, list):
+        return [_without_reasons(value) for value in data]
+    return data
+
+
 @cache
 def _effect_adapter() -> TypeAdapter[Effect | None]:
     return TypeAdapter(Effect | None)
@@ -84,7 +100,7 @@ def first_difference(task_id: str, entries: Iterable[Entry]) -> str | None:
         if not isinstance(decision, Decision):
             return tr("{where} is now refused: {reasons}", where=where, reasons=" ".join(decision.reasons))
         again = orjson.loads(journal_entry(task.seq + 1, message, decision))
-        if _recorded_decision(again) != recorded:
+        if _substance(_recorded_decision(again), entry) != _substance(recorded, entry):
             then = _event_names(entry) or tr("no event")
             if _event_names(again) == _event_names(entry):
                 return tr("{where} gave {then}, and now gives other values.", where=where, then=then)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from geness.documents.spec_and_plan import parse_contract, parse_plan
+from geness.supervisor.replay import first_difference
 from geness_protocols.agreement.profile import Profile
 from geness_protocols.task.state import Task
 from tests.samples.make_release import GUARD, LESSON, PLACEHOLDER, UNCOMMITTED_LINE, commit_project
@@ -144,6 +145,13 @@ def test_a_released_interview_goes_on(world):
 
     question = released["interview"]["question"]
     assert world.gee("answer", question["id"], "Only the checkout")["interview"]["question"] != question
+
+
+@each_of([folder for folder in SAMPLES if folder.parent == LATEST])
+def test_a_journal_of_the_last_release_is_decided_again_in_the_same_way(world, folder):
+    task_id = unpack(world, folder)["task"]["id"]
+
+    assert first_difference(task_id, world.journal()) is None
 
 
 def test_released_configs_still_apply(world):
