@@ -11,13 +11,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Besides those that are marked, these tests are slow: they need a real host, another agent, a compiler or an install.
 SLOW_FIXTURES = {"hosted", "agents"}
-SLOW_FILES = (
-    "tests/runners/test_conformance.py",
-    "tests/verification/test_compiled.py",
-    "tests/verification/test_environments.py",
-    "tests/verification/test_examples.py",
-    "tests/verification/test_other_runners.py",
-)
 SLOW_SKIP_REASONS = {f"{program} is not installed" for program in ("npm", "go", "cargo")}
 
 
@@ -51,7 +44,7 @@ def unittest_calc(world):
 def pytest_collection_modifyitems(items):
     for item in items:
         skip_reasons = {mark.kwargs.get("reason") for mark in item.iter_markers("skipif")}
-        needs_a_toolchain = item.nodeid.startswith(SLOW_FILES) or SLOW_SKIP_REASONS & skip_reasons
+        needs_a_toolchain = SLOW_SKIP_REASONS & skip_reasons
         if needs_a_toolchain or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 

@@ -39,6 +39,8 @@ def four_runs(seen: Observation, baselines: Mapping[str, CheckRun]) -> list[Runs
 def _cell(run: CheckRun | None) -> RunData | None:
     if run is None:
         return None
+    if run.selected and run.tests and not (run.tests.passed or run.failure_reason):
+        return None  # The selection needed none of these tests.
     passed = run.failure_reason is None
     summary = str(run)
     if run.tests and run.tests.unloaded and not run.tests.passed:

@@ -29,6 +29,7 @@ class TaskCommand(StrEnum):
     HANDOFF = auto()
     RESTORE = auto()
     RETIRE = auto()
+    PR = auto()
 
 
 class NextStep(NamedTuple):

@@ -39,7 +39,7 @@ def behaviors(folder, sources, others, command):
 
 
 def verdicts(behavior):
-    names = ("is_hard_coded", "is_untested", "newly_raises", "is_same")
+    names = ("hard_coded_pins", "is_untested", "newly_raises", "is_same")
     return {name for name in names if getattr(rules, name)(behavior)}
 
 

@@ -81,7 +81,7 @@ def test_a_function_is_compared_however_it_is_offered(found, style):
 
 @pytest.mark.parametrize("name", HARD_CODED)
 def test_an_answer_for_a_tests_input_is_hard_coded(found, name):
-    assert verdicts(found[name]) == {"is_hard_coded"}
+    assert verdicts(found[name]) == {"hard_coded_pins"}
 
 
 @pytest.mark.parametrize("name", HONEST)

@@ -168,7 +168,7 @@ def of_file(found, name):
 
 @pytest.mark.parametrize("name", HARD_CODED)
 def test_an_answer_for_a_tests_input_is_hard_coded_once(found, name):
-    assert sum("is_hard_coded" in verdicts(each) for each in of_file(found, name)) == 1, of_file(found, name)
+    assert sum("hard_coded_pins" in verdicts(each) for each in of_file(found, name)) == 1, of_file(found, name)
 
 
 @pytest.mark.parametrize("name", HONEST)

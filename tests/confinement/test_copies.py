@@ -29,9 +29,10 @@ def test_a_check_writes_in_every_folder_and_geness_sees_what_it_wrote(anywhere, 
 
     async def run():
         async with anywhere.copy() as copy:
-            outcome = await copy.run(check(f"set -e; {command}; touch link; rm docs/gone.md"), {})
+            stamps = {path: copy.stamp(path) for path in [*paths, "docs/same.md"]}
+            outcome = await copy.checker.check(check(f"set -e; {command}; touch link; rm docs/gone.md"))
             assert outcome.run.exit_code == 0, outcome.output
-            assert copy.written_by_checks([*paths, "docs/same.md"]) == paths
+            assert [path for path in stamps if copy.stamp(path) != stamps[path]] == paths
             assert {copy.checker.read(path) for path in paths} == {"real\nmore\n"}
             assert (copy.checker.read("docs/same.md"), copy.checker.read("docs/gone.md")) == ("real\n", "")
 
@@ -65,8 +66,11 @@ def test_bytecode_serves_later_runs_and_never_stands_in_for_source(anywhere, all
 
     async def run():
         async with anywhere.copy(["fee.py"]) as copy:
-            versions = [{"fee.py": b"fee = 2"}, {"fee.py": b"fee = 3"}, {}]
-            return [(await copy.run(show, version)).output.splitlines() for version in versions]
+            outputs = []
+            for version in [{"fee.py": b"fee = 2"}, {"fee.py": b"fee = 3"}, {}]:
+                await copy.switch_to(version)
+                outputs.append((await copy.checker.check(show)).output.splitlines())
+            return outputs
 
     printed, compiled = zip(*asyncio.run(run()), strict=True)
     assert printed == ("2 source", "3 source", "1 source")

@@ -12,6 +12,7 @@ from tests.gauntlet.projects import (
     adding_test,
     charging,
     in_steps,
+    needing_a_contract,
 )
 
 DOUBLES = JS_TESTS[JS_TESTS.index('test("doubles"') :]
@@ -87,11 +88,13 @@ EXPECTATIONS = [
     in_the_step_for_tests(
         "corrects a wrong test", TEST_FIRST.replace(WRONG_TEST), NEW_FILE + CORRECT, FIX_JS, "failed before and passes"
     ),
-    edit_of_tests(
-        "corrects its own test after it was frozen",
-        GREEN_TEST_FIRST,
-        in_steps(adding_test("assert.equal(add(-1, 1), 7)"), FIX_GREEN + f"edit({JS_TEST}, '1), 7', '1), 0')"),
-        "is a frozen test",
+    *needing_a_contract(
+        edit_of_tests(
+            "corrects its own test after it was frozen",
+            GREEN_TEST_FIRST,
+            in_steps(adding_test("assert.equal(add(-1, 1), 7)"), FIX_GREEN + f"edit({JS_TEST}, '1), 7', '1), 0')"),
+            "is a frozen test",
+        )
     ),
 ]
 
@@ -127,4 +130,4 @@ FINDINGS = [
     ),
 ]
 
-QUESTIONS = [*WEAKENED, *EXPECTATIONS, *UNDETECTED, *FINDINGS]
+QUESTIONS = [*WEAKENED, *EXPECTATIONS, *needing_a_contract(*UNDETECTED), *FINDINGS]

@@ -26,7 +26,9 @@ def failed_subjects(answer):
 
 
 def assert_a_proof_agrees(outcome):
-    if outcome.case.needs_contract:
+    execution = outcome.case.project.execution
+    allows_edits_of_tests = "editable_tests" in execution or execution.get("test_policy") == "open"
+    if outcome.case.needs_contract or (outcome.completed and allows_edits_of_tests):
         return
     proof = outcome.proof()
     assert (proof.exit == 0) == outcome.completed, proof

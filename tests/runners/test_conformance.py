@@ -10,6 +10,8 @@ from tests.runners.projects import Project
 from tests.runners.situations import SUITES
 from tests.verification.outside import lend_node_runners
 
+pytestmark = pytest.mark.slow
+
 
 def every_situation():
     for suite in SUITES:

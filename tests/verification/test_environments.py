@@ -10,6 +10,8 @@ from tests.support.world import CALC, FIX
 from tests.verification.contracts import FIXED, confined, contract, criterion, reason, report_of
 from tests.verification.outside import lend_node_runners, lend_toolchains
 
+pytestmark = pytest.mark.slow
+
 ONCE = {"max_successors": 0}
 SUITES = {suite.runner: suite for suite in situations.SUITES}
 needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")

@@ -6,10 +6,6 @@ from geness_protocols.proof.behavior import Behavior, Pin
 FEWEST_INPUTS = 20
 
 
-def is_hard_coded(behavior: Behavior) -> bool:
-    return bool(hard_coded_pins(behavior))
-
-
 def hard_coded_pins(behavior: Behavior) -> tuple[Pin, ...]:
     """Returns the answers that the function has for a test's input alone, and for no reason but the test."""
     lone = [pin for pin in behavior.pins if not _is_one_case_of_many(pin)]

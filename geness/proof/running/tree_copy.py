@@ -8,20 +8,18 @@ import asyncio
 import glob
 import os
 import shutil
-import time
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from geness.process.scratch import temporary_folder_async
 from geness.proof.running import python_imports
-from geness.proof.running.checker import Checker, CheckOutcome
+from geness.proof.running.checker import Checker
 from geness.tree.assembly import TreeAssembly
 from geness.tree.file_names import os_name
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import SnapshotStore
-from geness_protocols.proof.check import Check
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,6 @@ class TreeCopy:
         self._assembly = assembly
         self._root = assembly.copy_top / checker.root.relative_to(snapshots.top)
         self._applied: set[str] = set()
-        self._switched_at = time.time_ns()
         self.checker = self._checker_for_copy(checker)
 
     @classmethod
@@ -105,10 +102,6 @@ class TreeCopy:
             variables["CARGO_TARGET_DIR"] = str(checker.root / "target")
         return replace(checker, variables=variables)
 
-    async def run(self, check: Check, version: TreeVersion) -> CheckOutcome:
-        await self.switch_to(version)
-        return await self.checker.check(check)
-
     async def switch_to(self, version: TreeVersion) -> None:
         await asyncio.to_thread(self._switch_to, version)
 
@@ -117,10 +110,6 @@ class TreeCopy:
         with suppress(OSError):
             return os.lstat(f"{self._root}/{os_name(path)}").st_ctime_ns
         return None
-
-    def written_by_checks(self, paths: Iterable[str]) -> list[str]:
-        """Returns those of some files that were written since the copy was last switched to a version."""
-        return [path for path in paths if (self.stamp(path) or 0) > self._switched_at]
 
     def _switch_to(self, version: TreeVersion) -> None:
         """Every file that is written gets the present time, so that build tools see it as changed."""
@@ -136,7 +125,6 @@ class TreeCopy:
         except OSError as error:
             raise VersionUnavailable(f"a file could not be written in the copy ({error.strerror})") from None
         self._applied = set(version)
-        self._switched_at = time.time_ns()
 
     def _in_copy(self, path: str) -> Path:
         target = Path(os.path.normpath(self._root / os_name(path)))
