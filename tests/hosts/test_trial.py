@@ -1,5 +1,7 @@
 """`gee setup --try`, with the real hosts and the scripted model."""
 
+from pathlib import Path
+
 from tests.hosts.test_profiles import DRAFTED
 from tests.support.hosts import AUDIT, DONE, DRAFT, INTERVIEW, PLAN, QA, REVIEW, WORK
 from tests.support.model import Fail, Reply, Say, Shell
@@ -30,7 +32,7 @@ def test_each_prompt_is_sent_once_and_its_cost_is_reported(hosted, model):
     )
     assert answer["setup"]["state"] == "SETUP_READY"
     assert hosted.git("status", "--short") == "" and hosted.gee("tasks")["tasks"] == []
-    assert list((hosted.folder / "tmp").glob("geness-*")) == []
+    assert list(Path(hosted.env["TMPDIR"]).glob("geness-*")) == []
 
 
 def test_one_failure_does_not_hide_the_next(hosted, model):

@@ -2,6 +2,7 @@
 
 import importlib.util
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,8 @@ def with_hosts(world, model, profile="auto"):
         (world.user / folder).mkdir()
     (world.user / ".codex/config.toml").write_text(_CODEX_CONFIG.format(url=model.url))
     world.env |= {
+        # Claude Code's sandbox makes its sockets here, and a socket's path may have only 107 bytes.
+        "TMPDIR": world.cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)),
         "CODEX_HOME": str(world.user / ".codex"),
         "CLAUDE_CONFIG_DIR": str(world.user / ".claude"),
         "OPENAI_API_KEY": KEY,

@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import textwrap
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -102,6 +102,7 @@ class World:
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         self.commands = []
+        self.cleanup = ExitStack()
         self.history = None  # With one, `setup`, `plan` and `ready` may copy what an earlier test has prepared.
         self.program = None  # A command line that `gee` runs in place of a fork.
         self.fault = None  # A function that each `gee` calls first, to change the product from outside.
@@ -260,3 +261,4 @@ class World:
         for command in self.commands:
             command.close()
         self.open_gate()
+        self.cleanup.close()
