@@ -20,6 +20,8 @@ _WAIT_SECONDS = 5
 _WIDTH = 1024
 _HEIGHT = 640
 _TALLEST_PICTURE = 3000
+# The browser makes a socket there, and doesn't start if that has a path of more than 107 bytes.
+_LONGEST_TEMPORARY_FOLDER = 55
 
 
 def _located(page: "Page", target: str, is_field: bool) -> "Locator":
@@ -77,6 +79,8 @@ def main(browser_path: str, order: dict[str, Any]) -> int:
     from playwright.sync_api import sync_playwright
 
     os.environ.pop("NODE_OPTIONS", None)  # Playwright runs on Node, and the reporters of tests are not meant for it.
+    if len(os.environ.get("TMPDIR", "")) > _LONGEST_TEMPORARY_FOLDER:
+        os.environ["TMPDIR"] = "/tmp"
     uncaught: list[str] = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path)
