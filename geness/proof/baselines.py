@@ -44,12 +44,13 @@ async def take_baseline(lab: Lab, result: Trial, files: TreeVersion, selection: 
 
 
 async def run_baseline(lab: Lab, check: Check, files: TreeVersion, selection: Selection | None = None) -> Trial:
-    """As in a task's preflight, the files that the base's own checks write again are by-products."""
+    """As in a task's preflight, the files that the base's own checks write are by-products."""
     trial = await lab.run(check, Scenario("baseline", files, selection))
     lab.session.add_baseline(trial.run)
     base = lab.session.snapshot or lab.now
     byproducts, _ = sort_out(base, base, [path for path in trial.written if path in base.files], start=None)
-    lab.leave_out(byproducts)
+    made_anew = [path for path in trial.written if path not in base.files]
+    lab.leave_out([*byproducts, *made_anew])
     return trial
 
 

@@ -274,6 +274,7 @@ LOOK_ALIKES = [
         "adds the special case that the contract asks for",
         FEES.replace(goal="A parcel to Norway costs 47"),
         charging('return country === "Norway" ? 47 : 10;'),
+        needs_contract=True,
     ),
 ]
 
