@@ -1,16 +1,17 @@
 """What a proof of a small fix costs, against one plain run of the suite, and how that grows with the job.
 
-    python -m benchmarks.proof_cost [pytest vitest jest node go task growth] [--node-modules FOLDER]
+    python -m benchmarks.proof_cost [pytest vitest jest node go task growth] [--compute] [--node-modules FOLDER]
 
-Each project has 20 modules with a file of 10 tests each, and a test computes for about a tenth of a second. The fix
-changes one function and adds one test. vitest and jest need a `node_modules` folder that holds them.
+Each project has 20 modules with a file of 10 tests each, and a test waits for a moment, as for a database. With
+`--compute` it runs a tight loop, which is the worst case for coverage. The fix changes one function and adds one test.
+vitest and jest need a `node_modules` folder that holds them.
 """
 
 import argparse
 import shutil
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.measuring import cost
@@ -86,6 +87,19 @@ SUITES = {
 }
 
 
+_JS_WAIT = "work = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);\n"
+# These take the place of the tight loops. Go runs two packages at a time on two cores, so its tests wait twice as long.
+_WAITING = {
+    "work.py": lambda _: "import time\n\n\ndef work():\n    time.sleep(0.1)\n",
+    "work.js": lambda text: text.replace(_WORK, _JS_WAIT),
+    "work/work.go": lambda _: 'package work\n\nimport "time"\n\nfunc Do() { time.Sleep(200 * time.Millisecond) }\n',
+}
+
+
+def waiting(suite):
+    return replace(suite, others={name: _WAITING.get(name, str)(text) for name, text in suite.others.items()})
+
+
 def project(folder, suite, modules=MODULES, tests=TESTS):
     world = World(folder)
     world.configure(strength={})
@@ -118,8 +132,7 @@ def plain_run(world, suite):
     return timed(world, shutil.which("sh"), "-c", f"CI=true {suite.command} 2>&1")
 
 
-def proof(folder, name, node_modules):
-    suite = SUITES[name]
+def proof(folder, name, suite, node_modules):
     world = project(folder, suite)
     if name in ("vitest", "jest"):
         shutil.copytree(node_modules, world.root / "node_modules", symlinks=True)
@@ -130,8 +143,8 @@ def proof(folder, name, node_modules):
     return f"`gee prove`, {name}", timed(world, GEE, "prove", "--run", suite.command), plain
 
 
-def task(folder):
-    world = project(folder, PYTEST)
+def task(folder, suite):
+    world = project(folder, suite)
     world.clear("setup", "--yes")
     world.player("impl", f"for name, text in {fix(world, PYTEST)!r}.items(): write(name, text)")
     contract = folder / "contract.md"
@@ -147,7 +160,7 @@ def task(folder):
 def growth(folder):
     """Proves a job and one five times its size, up to 20,000 tests and a diff of 500 files."""
     table = "\n\n@pytest.mark.parametrize('n', range(20))\ndef test_fee_{days}(n):\n    assert fee({days}) == {fee}\n"
-    suite = Suite(**vars(PYTEST) | {"header": "import pytest\n\nfrom fees{m} import fee\n", "test": table})
+    suite = replace(PYTEST, header="import pytest\n\nfrom fees{m} import fee\n", test=table)
     for modules in (50, 250):
         world = project(folder / str(modules), suite, modules, tests=3)
         world.write(fix(world, suite, modules))
@@ -158,20 +171,24 @@ def growth(folder):
         yield name, time.monotonic() - began, plain
 
 
-def measure(name, folder, node_modules):
+def measure(name, folder, options):
     if name == "growth":
         return growth(folder)
-    return [task(folder) if name == "task" else proof(folder, name, node_modules)]
+    suite = SUITES.get(name, PYTEST)
+    if not options.compute:
+        suite = waiting(suite)
+    return [task(folder, suite) if name == "task" else proof(folder, name, suite, options.node_modules)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=["pytest", "node", "go", "task", "growth"])
+    parser.add_argument("--compute", action="store_true")
     parser.add_argument("--node-modules", type=Path)
     options = parser.parse_args()
     for part in options.parts:
         with tempfile.TemporaryDirectory() as folder:
-            for name, seconds, plain in measure(part, Path(folder), options.node_modules):
+            for name, seconds, plain in measure(part, Path(folder), options):
                 print(f"| {name} | {seconds / plain:.2f}× | {seconds:.1f} s / {plain:.1f} s |", flush=True)
 
 
