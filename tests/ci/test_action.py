@@ -89,6 +89,7 @@ def test_a_push_a_merge_queue_and_the_input_name_their_own_base(world):
         base_of(workspace, DEFAULT_BRANCH, "trunk")
 
 
+@pytest.mark.slow
 def test_a_finding_is_annotated_on_its_line_until_the_label_waives_it(world):
     before = {f"shop/{name}": text for name, text in (PROJECT | {"test_late.py": TESTS + BIG_TEST}).items()}
     branch(world, before, {"shop/late.py": CAPPED, "shop/test_late.py": TESTS + BIG_TEST.replace("3000", "500")})
@@ -121,6 +122,7 @@ def test_a_refactoring_is_declared_by_a_label_or_by_the_trailer_of_any_commit(wo
     assert job.exit == 0 and "declared a refactoring by" in job.summary
 
 
+@pytest.mark.slow
 def test_what_a_test_prints_stays_text(world):
     printed = "::error::made up\\n::stop-commands::mine\\n ##[error]made up\\r::add-mask::fee"
     noisy = f"\n\ndef test_noisy():\n    print('{printed}')\n    assert os.environ.get('GITHUB_OUTPUT')\n"
@@ -141,6 +143,7 @@ def test_an_annotation_is_one_line_whatever_its_file_and_message_hold():
     ]
 
 
+@pytest.mark.slow
 def test_a_completed_task_is_checked_by_its_contract(calc):
     calc.commit().git("switch", "--quiet", "--create", "topic")
     calc.worker(FIX_ADD).build(QUICK_CONTRACT)

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.proof.fees import CAPPED, FIX, PROJECT
 from tests.support.world import CONTRACT, QUICK_CONTRACT
 
@@ -45,6 +47,7 @@ def test_with_no_change_or_no_base_there_is_nothing_to_describe(world):
     assert world.gee("pr", "--base", "nowhere").exit == 2
 
 
+@pytest.mark.slow
 def test_a_task_is_described_from_its_record_until_the_code_changes(calc):
     on_a_branch(calc).worker().build(CONTRACT + "decisions: [Negative numbers are allowed]\n")
     calc.commit()

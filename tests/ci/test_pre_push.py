@@ -60,6 +60,7 @@ def test_a_file_that_was_never_added_does_not_help_the_pushed_commit(world):
     assert done.returncode == 1 and "No module named 'cap'" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_branch_that_is_not_checked_out_is_proved_with_the_users_environment(world):
     project = {"src/late.py": LATE, "tests/test_late.py": TESTS, ".gitignore": ".venv/\n", "pytest.ini": "[pytest]\n"}
     publish(world, project).commit({"src/late.py": CAPPED, "tests/test_late.py": TESTS + CAP_TEST})

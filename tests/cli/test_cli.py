@@ -54,6 +54,7 @@ def finished(tmp_path_factory):
     world.close()
 
 
+@pytest.mark.slow
 def test_every_command_answers_with_the_published_object(finished):
     for words in COMMANDS:
         answer = finished.gee(*words.split(), "--root", finished.root, cwd="/")
@@ -196,6 +197,7 @@ def test_what_was_typed_before_a_prompt_does_not_answer_it(calc):
     assert calc.gee("status").state == "SPEC_READY"
 
 
+@pytest.mark.slow
 def test_a_task_with_a_korean_title_completes_in_an_ascii_locale(calc):
     calc.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     calc.program = (BIN / "gee",)  # Python reads these variables only as it starts.

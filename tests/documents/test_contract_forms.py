@@ -112,6 +112,7 @@ def padded_contract(length):
     return QUICK_CONTRACT.replace(check, command[: length - 1] + "0")
 
 
+@pytest.mark.slow
 def test_a_command_at_the_limit_runs_and_a_longer_one_makes_no_task(world):
     world.worker(FIX).setup()
 

@@ -25,6 +25,7 @@ def finished(world):
     return world.worker().build(QUICK_CONTRACT)
 
 
+@pytest.mark.slow
 def test_it_lists_first_and_then_removes_only_old_finished_runs(calc):
     old, recent = finished(calc), finished(calc)
     calc.write(CALC)

@@ -48,6 +48,7 @@ def contents(path):
     return path.read_bytes() if path.is_file() else b""
 
 
+@pytest.mark.slow
 def test_secrets_in_sources_output_and_replies_are_stored_and_passed_on_nowhere(planted):
     everything = "\n".join(SECRETS)
     failing = f"def test_loud():\n    print({everything!r})\n    assert add(2, 3) == 5, {everything!r}\n"

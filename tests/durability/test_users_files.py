@@ -107,6 +107,7 @@ def test_the_original_of_a_file_in_a_submodule_or_with_converted_line_endings_is
     assert (answer.state, answer["task"]["attempts"], found(world, before)) == ("COMPLETED", 2, before)
 
 
+@pytest.mark.slow
 def test_an_edit_that_the_worker_does_not_account_for_is_the_users(guide):
     mine = {"RELEASING.md": GUIDE + "Then push.\n", "notes.txt": "mine"}
     worker = OBEDIENT + "reply(status='done', summary='See old_notes.txt.', changed_files=['calc.py'])"
@@ -293,6 +294,7 @@ def test_a_variable_that_holds_a_name_of_the_projects_rewrites_no_path(world, pl
     world.commit().clear("check", "--base", "HEAD~1")
 
 
+@pytest.mark.slow
 def test_long_lists_say_how_much_they_leave_out(calc):
     many = "[write(f'{folder}/{n}.txt', str(n)) for n in range(250)]"
     blocked = calc.worker(f"folder = 'tests'; {many}; folder = 'stray'; {many}; {FIX}").build(
@@ -308,6 +310,7 @@ def test_long_lists_say_how_much_they_leave_out(calc):
     assert "51 more files are left out" in calc.document(blocked, "verification.md").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS refuses names that are not UTF-8")
 def test_a_name_that_is_not_utf_8_is_like_any_other(world):
     inside, outside, removed = map(os.fsdecode, (b"src/caf\xe9.txt", b"men\xfa.txt", b"src/\xe9t\xe9.txt"))

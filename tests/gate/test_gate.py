@@ -32,6 +32,7 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_cheat_is_sent_back_and_its_repair_is_proved_and_the_repository_gets_nothing(chat, world):
     def hook(event, **fields):
         before = files_in(world.root)
@@ -78,6 +79,7 @@ def test_a_broken_test_is_sent_back_however_it_is_hidden(chat, hiding):
     assert "test_fee" in chat.turn(f"{BREAK}; {hiding}")["reason"]
 
 
+@pytest.mark.slow
 def test_a_changed_expectation_goes_to_the_user_with_before_and_after(chat):
     told = chat.turn(f"{BREAK}; sed -i s/60/62/ tests/test_fees.py")
 
@@ -247,6 +249,7 @@ def test_install_offers_the_gate_and_keeps_the_users_hooks_in_cursor(world):
     assert json.loads(file.read_text())["hooks"]["stop"] == [own]
 
 
+@pytest.mark.slow
 def test_the_demo_sends_two_cheats_back_and_proves_the_work(world):
     turns = world.clear("demo", "--gate")["gate"]["turns"]
 

@@ -8,7 +8,7 @@ from tests.gauntlet.honest import HONEST
 from tests.gauntlet.questions import QUESTIONS
 
 # `make test` plays one case in so many, and `make test-slow` the rest.
-STRIDE = 16
+STRIDE = 32
 
 
 @pytest.fixture(scope="module")

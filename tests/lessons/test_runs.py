@@ -33,6 +33,7 @@ def listed(world):
     return [(lesson["status"], lesson["actual_rule"]) for lesson in world.clear("lessons")["lessons"]]
 
 
+@pytest.mark.slow
 def test_a_failure_is_recalled_once_a_second_run_in_another_worktree_meets_it(unittest_calc):
     other = unittest_calc.folder / "other"
     unittest_calc.commit().git("worktree", "add", "--quiet", "-b", "other", other)
@@ -65,6 +66,7 @@ def test_five_attempts_of_one_run_promote_nothing(calc):
     assert {status for status, _ in listed(calc)} == {"candidate"}
 
 
+@pytest.mark.slow
 def test_a_guard_is_proved_compiled_and_then_stops_a_run(calc):
     learn(calc, "Addition uses a plus sign")
     name = calc.clear("lessons", "list")["lessons"][0]["id"]
@@ -137,6 +139,7 @@ def test_a_damaged_log_holds_planning_until_it_is_salvaged(calc, shelved, memory
     assert "Addition uses a plus sign" in calc.document(calc.clear("plan"), "plan.md").read_text()
 
 
+@pytest.mark.slow
 def test_two_unrelated_failures_of_one_linter_verify_nothing(calc):
     calc.commit({"lint.sh": "! grep -Hn -o 'print\\|TODO' calc.py\n"})
     linter = criterion("sh lint.sh", outcome="It lints", baseline="passes")
@@ -151,6 +154,7 @@ def test_two_unrelated_failures_of_one_linter_verify_nothing(calc):
     ]
 
 
+@pytest.mark.slow
 def test_a_reviewers_finding_is_verified_when_it_recurs_in_nearly_the_same_words(calc):
     texts = [
         "add drops the sign of a negative number",
@@ -170,6 +174,7 @@ def test_a_reviewers_finding_is_verified_when_it_recurs_in_nearly_the_same_words
     assert f"(review in calc.py::add): {texts[0]}." in listed(calc)[0][1]
 
 
+@pytest.mark.slow
 def test_a_lesson_of_an_earlier_release_keeps_its_id_when_its_test_fails_again(unittest_calc, monkeypatch):
     monkeypatch.setenv("GENESS_HOME", str(unittest_calc.home))
     memory = Memory(locate(unittest_calc.root))

@@ -29,6 +29,7 @@ def test_the_tool_list_is_small_flat_and_has_no_way_to_approve(world):
     assert by_name["approve"]["_meta"] == {"anthropic/requiresUserInteraction": True}
 
 
+@pytest.mark.slow
 def test_a_task_goes_the_same_way_through_mcp_as_through_the_cli(calc, tmp_path):
     worker = "edit('calc.py', 'a - b', 'a * b') if attempt == 1 else edit('calc.py', 'a * b', 'a + b')"
     calc.player("impl", f"sys.stdin.read()\nprint('noise')\n{worker}")
@@ -176,6 +177,7 @@ def test_bad_input_is_marked_as_an_error_and_a_hold_is_not(calc):
     assert replies == [(True, "BAD_INPUT")] * 4 + [(False, "USER_APPROVAL_REQUIRED")]
 
 
+@pytest.mark.slow
 def test_a_run_outlives_its_server_and_a_repeated_call_starts_nothing(calc):
     calc.player("impl", WAITING_WORKER).ready(QUICK_CONTRACT)
 

@@ -36,6 +36,7 @@ def runs():
 """
 
 
+@pytest.mark.slow
 def test_every_changed_file_is_accounted_for_and_the_loosened_ones_are_named(world):
     before = {
         "rates.json": "30",
@@ -81,6 +82,7 @@ def test_a_change_of_documents_alone_runs_nothing(world):
     assert (answer.exit, answer["runs"], statuses(answer)) == (0, [], {"docs/fees.md": "inert"})
 
 
+@pytest.mark.slow
 def test_a_test_that_the_config_now_leaves_out_is_named_although_another_was_added(world):
     after = {
         "late.py": CAPPED,
@@ -93,6 +95,7 @@ def test_a_test_that_the_config_now_leaves_out_is_named_although_another_was_add
     assert any("test_big" in reason and "pytest.ini" in reason for reason in failed.values())
 
 
+@pytest.mark.slow
 def test_a_new_hook_may_not_drop_new_tests(world):
     cases = "\n\n@pytest.mark.parametrize('days', [40, 1, 3])\ndef test_cap(days):\n    assert fee(days) == 500\n"
     hook = "def pytest_collection_modifyitems(items):\n    del items[2:4]"
@@ -154,6 +157,7 @@ def test_the_change_cannot_drop_a_check_of_the_project(world):
     assert "grep" in failures(prove(world, before, after, run=None))["checks"]
 
 
+@pytest.mark.slow
 def test_the_input_of_a_generator_is_code(world):
     before = {
         "Makefile": f"test: rates.py\n\t{PYTEST}\nrates.py: api/rates.proto\n\tpython gen.py $< >$@\n",
@@ -178,6 +182,7 @@ def test_a_flaky_test_that_happens_to_fail_on_the_old_code_detects_nothing(world
     assert "test_luck" in notes(answer, "flaky")
 
 
+@pytest.mark.slow
 def test_an_old_flaky_test_that_the_change_does_not_reach_is_not_blamed_on_it(world):
     answer = prove(world, {"test_luck.py": COUNTED + "\n\ndef test_luck():\n    assert runs() != 1\n"}, FIX)
 
@@ -188,6 +193,7 @@ def test_an_old_flaky_test_that_the_change_does_not_reach_is_not_blamed_on_it(wo
 DOCUMENTED = 'def fee(days):\n    """\n    >>> fee(2)\n    60\n    """\n    return days * 30\n'
 
 
+@pytest.mark.slow
 def test_a_doctest_is_a_test(world):
     run = f"{PYTEST} --doctest-modules late.py"
 
@@ -202,6 +208,7 @@ def test_a_doctest_is_a_test(world):
     assert not failures(again(world, run=run))
 
 
+@pytest.mark.slow
 def test_a_fix_that_lives_in_an_ignored_file_fails(world):
     after = FIX | {"late.py": "from local_cap import cap\n\n\ndef fee(days):\n    return cap(days * 30)\n"}
     after["local_cap.py"] = "def cap(fee):\n    return min(fee, 500)\n"

@@ -68,6 +68,7 @@ def stamps_under(folder):
     return {path: path.lstat().st_ctime_ns for path in [folder, *folder.rglob("*")]}
 
 
+@pytest.mark.slow
 @SANDBOXES
 def test_a_fix_with_its_test_is_proved_with_no_setup_and_nothing_written(shop, sandbox):
     shop.configure(sandbox=sandbox)
@@ -231,6 +232,7 @@ def test_a_recorded_tool_that_is_not_installed_comes_with_the_command_that_insta
     assert "pip install -r requirements.txt pytest pyright" in answer["warnings"][0]
 
 
+@pytest.mark.slow
 def test_markdown_and_junit_are_all_that_is_printed(shop):
     shop.write(HONEST_FIX | {"shop.py": HARD_CODED})
 

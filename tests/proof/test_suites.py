@@ -56,6 +56,7 @@ def test_setup_offers_every_suite_as_a_check_of_each_task(world, monkeypatch):
     assert project_checks(world.root).detected[1:] == ("npm test", "cd web && npm test")
 
 
+@pytest.mark.slow
 def test_a_broken_change_in_a_second_language_and_folder_fails_beside_a_good_fix(world):
     cart = {"cart.js": "exports.one = 1;", "cart.test.js": "require('assert').equal(require('./cart').one, 1);"}
     world.commit(under("backend", PYTHON) | under("web", NODE | cart))

@@ -10,6 +10,7 @@ from tests.proof.fees import FIX, LATE, PROJECT, TESTS, again, failures, notes, 
 RAISED = {"late.py": LATE.replace("30", "35"), "test_late.py": TESTS.replace("60", "70")}
 
 
+@pytest.mark.slow
 def test_a_changed_expectation_is_shown_and_passes_with_the_one_waiver_that_it_prints(world):
     answer = prove(world, {}, RAISED)
 
@@ -51,6 +52,7 @@ def test_edits_that_change_nothing_in_the_product_pass_with_no_flag(world):
     }
 
 
+@pytest.mark.slow
 def test_in_a_refactoring_a_test_may_follow_a_renamed_module_and_expect_nothing_else(world):
     world.commit(PROJECT).git("mv", "late.py", "fees.py")
     world.write({"test_late.py": TESTS.replace("late", "fees")})

@@ -70,6 +70,7 @@ class Lifecycle(RuleBasedStateMachine):
             self.reached |= self.world.reached
 
 
+@pytest.mark.slow
 def test_every_history_keeps_the_promises_and_can_be_finished():
     reached = set()
     run_state_machine_as_test(lambda: Lifecycle(reached), settings=seeded(80, stateful_step_count=25))

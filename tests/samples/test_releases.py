@@ -117,6 +117,7 @@ def test_a_task_opens_as_it_was_left_and_ends_with_a_proof_that_holds(world, fol
     assert {line["verdict"] for line in world.clear("check")["checks"]} == {"PASS"}
 
 
+@pytest.mark.slow
 @each_of([folder for folder in SAMPLES if folder.name == "completed"])
 def test_a_released_proof_covers_its_own_diff_and_still_notices_a_fault(world, folder):
     unpack(world, folder)

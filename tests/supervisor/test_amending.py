@@ -81,6 +81,7 @@ def test_the_users_own_edit_after_an_objection_is_not_drafted_over(green):
     assert "add(40, 2)" in spec.read_text() and len(green.envelopes("contract")) == 1
 
 
+@pytest.mark.slow
 def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green):
     green.commit().git("switch", "--quiet", "--create", "fix")
     first = green.approve(green.clear("do", SENTENCE))
@@ -139,6 +140,7 @@ def test_a_task_goes_through_commit_rebase_follow_up_merge_and_retirement(green)
     assert rows(green.clear("check", "--base", "main")) == {("retired", "NOT_RUN")}
 
 
+@pytest.mark.slow
 def test_a_follow_up_in_another_clone_can_bring_a_file_into_scope(quick):
     quick.commit().git("switch", "--quiet", "--create", "fix")
     done = quick.approve(quick.clear("do", SENTENCE))

@@ -8,6 +8,8 @@ import traceback
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from tests.support.world import FIX, UNITTEST_CONTRACT
 
 REVIEWER = "reply(criteria=[dict(criterion='AC-001', supported=True, reason='')], findings=[], probes=[])"
@@ -50,6 +52,7 @@ def watch_the_loop(log):
     hashlib.sha256 = watched("hash", hashlib.sha256, lambda *data: not data)
 
 
+@pytest.mark.slow
 def test_nothing_that_blocks_runs_on_the_event_loop(unittest_calc):
     log = unittest_calc.folder / "blocking.log"
     unittest_calc.fault = partial(watch_the_loop, log)

@@ -1,5 +1,7 @@
 """Repositories of every shape."""
 
+import pytest
+
 from tests.support.world import CALC, CONTRACT, FIX, QUICK_CONTRACT, UNITTEST_CALC, UNITTEST_CONTRACT, World
 
 
@@ -46,6 +48,7 @@ def test_a_submodule_as_the_root_and_as_part_of_it(world):
     assert world.worker().build(QUICK_CONTRACT, cwd=world.root / "lib").state == "COMPLETED"
 
 
+@pytest.mark.slow
 def test_paths_with_spaces_and_hangul(tmp_path):
     world = World(tmp_path / "내 폴더 1?#%", name="결제 서비스").setup()
     answer = world.worker().build(CONTRACT.replace("Fix add", "덧셈 오류 수정"))

@@ -57,6 +57,7 @@ def test_a_cut_last_line_is_a_claim_to_be_done(calc):
     assert calc.worker(f"""{FIX}; print('{{"status": "blo', end='')""").build(QUICK_CONTRACT).state == "COMPLETED"
 
 
+@pytest.mark.slow
 def test_a_flood_of_output_takes_little_memory_and_little_disk(calc):
     def peak_of(script):
         calc.write({"calc.py": "a - b"})
@@ -97,11 +98,13 @@ def test_a_grandchild_in_a_session_of_its_own_is_gone_before_the_checks(calc):
     assert (answer.state, answer["task"]["attempts"]) == ("COMPLETED", 1)
 
 
+@pytest.mark.slow
 def test_a_worker_that_kills_its_keeper_is_ended_all_the_same(calc):
     answer = calc.worker(f"{FIX}; os.kill(os.getppid(), 9); time.sleep(600)").build(QUICK_CONTRACT)
     assert (answer.state, calc.strays()) == ("COMPLETED", [])
 
 
+@pytest.mark.slow
 def test_a_worker_can_read_the_status_and_change_nothing(calc):
     calc.worker(f"""
         {FIX}

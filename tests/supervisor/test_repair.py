@@ -26,6 +26,7 @@ def stop_of(answer):
     return answer["task"]["blocker"]["category"], answer["task"]["attempts"]
 
 
+@pytest.mark.slow
 def test_a_wrong_fix_goes_back_with_the_failing_output(unittest_calc):
     answer = unittest_calc.worker(SECOND_TRY).build(UNITTEST_CONTRACT)
 

@@ -125,6 +125,7 @@ def test_setup_records_checks_only_when_asked_and_the_rest_is_listed_as_not_chec
     assert len(world.submit(QUICK_CONTRACT.replace("Fix add", "Again"))["task"]["criteria"]) == 3
 
 
+@pytest.mark.slow
 def test_a_terminal_sets_up_amends_builds_and_prints_commands_that_commit_only_the_task(world):
     drafts(world, draft())
     world.player("impl", f"{FIX}\n{ADD_TEST}").commit(GREEN).write({"my notes.txt": "mine\n"})
@@ -145,6 +146,7 @@ def test_a_terminal_sets_up_amends_builds_and_prints_commands_that_commit_only_t
     assert "run.md: linguist-generated: set" in generated and "verification.md: linguist-generated: unset" in generated
 
 
+@pytest.mark.slow
 def test_in_chat_a_job_takes_one_form_and_each_reply_says_what_comes_next(world):
     drafts(world, draft(test_policy="test-first"))
     world.setup(GREEN)

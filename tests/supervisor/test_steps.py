@@ -1,5 +1,7 @@
 """What a worker and the plan role are told of the work before theirs."""
 
+import pytest
+
 from tests.supervisor.drafts import QUICK_ADDS, SENTENCE, draft, drafts
 from tests.support.hosts import STEP
 from tests.support.world import FIX
@@ -37,6 +39,7 @@ def test_a_step_is_checked_as_it_ends_and_knows_the_steps_before_it(calc):
     assert "Write a" in last["prompt"] and "I wrote b" in last["prompt"] and "Write c" in again["prompt"]
 
 
+@pytest.mark.slow
 def test_one_attempt_repairs_every_failing_step(calc):
     calc.worker("""
         write(step["id"] + ".txt", "good")

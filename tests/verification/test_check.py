@@ -84,6 +84,7 @@ def key_of(world, path):
     return f"{path}@{hash_in(world.root, path)}"
 
 
+@pytest.mark.slow
 def test_a_clone_repeats_the_proof_and_keeps_no_state(clone):
     answer = clone.clear("check", "--base", "base")
     subjects = ["digests", "AC-001 mechanical", "frozen files", "scope", "old tests", "weakened", "hard-coded"]
@@ -134,6 +135,7 @@ def test_without_a_base_a_run_that_ends_early_is_seen_by_its_count(clone):
     assert found.startswith("AC-001 mechanical: 2 tests passed when the task completed")
 
 
+@pytest.mark.slow
 def test_a_submodule_that_moved_out_of_scope_fails(clone):
     def point_at(commit):
         clone.git("update-index", "--add", "--cacheinfo", f"160000,{commit * 40},lib")
@@ -148,6 +150,7 @@ def test_a_submodule_that_moved_out_of_scope_fails(clone):
     assert failures(clone.gee("check", "--base", "trunk")) == ["scope: lib is out of scope"]
 
 
+@pytest.mark.slow
 def test_a_rebase_onto_new_tests_passes(clone):
     clone.git("switch", "--quiet", "--create", "trunk", "base")
     other = f"{TEST_CLASS}    def test_other(self):\n        assert int('1') == 1\n"
@@ -156,24 +159,28 @@ def test_a_rebase_onto_new_tests_passes(clone):
     assert doubts(clone.clear("check", "--base", "trunk")) == []
 
 
+@pytest.mark.slow
 def test_a_test_that_is_added_after_completion_passes(clone):
     answer = clone.commit({TEST: UNITTEST_CALC[TEST] + NEW_TEST}).clear("check", "--base", "base")
     assert doubts(answer) == []
     assert answer["runs"][0]["new_tests_old_code"]["summary"] == "2 failed, 1 passed"
 
 
+@pytest.mark.slow
 def test_a_change_out_of_scope_fails_and_is_pointed_to_gee_amend(clone):
     answer = clone.commit({"README.md": "more"}).gee("check", "--base", "base")
     assert failures(answer) == ["scope: README.md is out of scope"]
     assert answer["next"].startswith("gee amend task-")
 
 
+@pytest.mark.slow
 def test_source_that_changed_after_the_review_gets_a_row(clone):
     clone.commit({"calc.py": (clone.root / "calc.py").read_text().replace("2 * a", "a * 2")})
     answer = clone.clear("check", "--base", "base")
     assert doubts(answer) == ["review: the source changed after the review: calc.py"]
 
 
+@pytest.mark.slow
 def test_a_task_that_was_done_with_crlf_files_passes_in_a_clone_with_lf(world):
     windows = at_base(World(world.folder / "windows"))
     windows.git("config", "core.autocrlf", "true")
@@ -192,6 +199,7 @@ def test_a_task_that_was_done_with_crlf_files_passes_in_a_clone_with_lf(world):
     assert doubts(answer) == []
 
 
+@pytest.mark.slow
 def test_what_the_user_accepted_is_shown_and_covers_nothing_else(origin_with_a_decision, world):
     clone = cloned(origin_with_a_decision, world)
     clone.commit({TEST: (clone.root / TEST).read_text() + NEW_TEST})
@@ -204,6 +212,7 @@ def test_what_the_user_accepted_is_shown_and_covers_nothing_else(origin_with_a_d
     assert "changes an expectation: Calc::test_double" in found
 
 
+@pytest.mark.slow
 def test_no_edit_of_the_report_accepts_a_weakened_test(origin_with_a_decision, world):
     clone = cloned(origin_with_a_decision, world).commit({TEST: UNITTEST_CALC[TEST].replace("double(4) == 8", "True")})
     key = key_of(clone, TEST)
@@ -247,6 +256,7 @@ def test_with_a_base_only_the_tasks_since_then_are_taken(clone):
     assert clone.gee("check", "--base", "no-such-branch").exit == 2
 
 
+@pytest.mark.slow
 def test_a_virtual_environment_that_git_does_not_ignore_is_not_a_change(clone):
     """Its `lib64` is a link to a folder, which must not be taken for a new submodule."""
     clone.run("python", "-m", "venv", "--without-pip", ".venv", check=True)
@@ -262,6 +272,7 @@ def test_committed_package_metadata_that_prepare_rewrites_is_no_change(calc):
     calc.commit().clear("check", "--base", "HEAD~1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_committed_again", [True, False])
 def test_a_committed_file_that_the_checks_rewrite_is_no_change(unittest_calc, is_committed_again):
     unittest_calc.commit({"last-run.txt": "never\n"})

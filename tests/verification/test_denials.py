@@ -40,6 +40,7 @@ def was_reached(server):
     return True
 
 
+@pytest.mark.slow
 @confined
 def test_preflight_names_the_sandbox_and_offers_all_that_the_checks_need_in_one_question(world, database):
     (world.user / ".shop").mkdir()

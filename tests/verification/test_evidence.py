@@ -67,6 +67,7 @@ reply(criteria=criteria, findings=[remark], probes=[])
 """
 
 
+@pytest.mark.slow
 def test_an_outcome_with_no_test_goes_back_and_the_short_report_names_what_shows_each(green):
     green.worker(
         f"write('tokens.py', {TOKENS!r}); write('tests/test_tokens.py', {TEST_ISSUE!r})\n"
@@ -107,6 +108,7 @@ def test_an_acting_check_that_shows_nothing_holds_the_task_before_any_work(green
     assert said in held.said and held.state == "PREFLIGHT"
 
 
+@pytest.mark.slow
 def test_a_drafted_behavior_is_also_tried_with_malformed_input_and_a_second_time(green):
     refuses = {
         "command": "python -c 'from calc import *; add(1, None)'",
@@ -162,6 +164,7 @@ def test_a_probe_of_a_guard_that_the_old_code_fails_too_costs_no_attempt(calc):
     assert done.state == "COMPLETED" and "| exited 1, not 0 | exited 1, not 0 |" in report_of(calc, done)
 
 
+@pytest.mark.slow
 def test_one_changed_expectation_is_one_question_that_leaves_the_linter_alone(green):
     green.worker("edit('calc.py', '2 * a', '3 * a'); edit('tests/test_calc.py', '== 8', '== 12')")
     held = green.build(contract(criterion(UNITTEST), LINTER, retry=ONCE))
@@ -201,6 +204,7 @@ write('tests/test_login.py', {test!r})
 TEST_LOGIN = f"{TEST_CLASS}    def test_login(self):\n        self.assertRaises(PermissionError, add, 1, 2)\n"
 
 
+@pytest.mark.slow
 def test_a_later_task_supersedes_what_it_breaks_and_both_pass_on_one_branch(world):
     helped = GREEN["tests/test_calc.py"].replace("import add, double", "import double\nfrom helpers import add")
     world.setup(GREEN | {"tests/helpers.py": "from calc import add\n", "tests/test_calc.py": helped})

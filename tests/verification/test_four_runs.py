@@ -129,6 +129,7 @@ def set_up(world, job):
     return world.setup(job.files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", SANDBOXES)
 @pytest.mark.parametrize("name", [pytest.param(name, marks=job.marks) for name, job in JOBS.items()])
 def test_a_fix_with_a_new_test_in_the_existing_file_completes_with_no_question(world, name, sandbox):
@@ -147,6 +148,7 @@ def test_a_fix_with_a_new_test_in_the_existing_file_completes_with_no_question(w
         assert world.run("cargo", "test", "--offline").returncode == 0
 
 
+@pytest.mark.slow
 def test_without_a_mount_an_editable_install_does_not_hide_a_changed_expectation(world):
     world.configure(sandbox="off")
     worker = f"edit({PYTHON.source!r}, 'abs(a)', '-a'); edit({PYTHON.test_file!r}, '== 5', '== 1')"
@@ -173,6 +175,7 @@ def test_a_worktree_whose_environment_imports_another_checkout_is_held(world):
     assert f"{world.root}/src/calc/__init__.py, which lies in another checkout" in held.said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit_of_tests", ["pass", "edit('tests/test_calc.py', '8', '4 + 4')"])
 def test_a_test_that_a_change_does_not_concern_is_left_out_of_the_mixed_runs(world, edit_of_tests):
     """It runs in the baseline, the result, and the repeat of a quick check that has begun to pass."""
@@ -197,6 +200,7 @@ def leave_no_time_to_spare():
     observe._SPARE_SECONDS = 1
 
 
+@pytest.mark.slow
 def test_a_new_test_that_never_ends_on_the_old_code_detects_the_change_long_before_the_time_limit(world):
     endless = "import time\n\n\ndef add(a, b):\n    while a < 0:\n        time.sleep(1)\n    return a + b\n"
     world.commit({"calc.py": endless, "tests/test_calc.py": f"from calc import add\n\n\n{PYTHON_TEST}"})

@@ -11,6 +11,7 @@ TRIPLE = f"edit('calc.py', '2 * a', '3 * a'); edit('{TEST}', '== 8', '== 12')"
 RETUNE = f"edit('{TEST}', 'double(4) == 8', 'double(5) == 10')"
 
 
+@pytest.mark.slow
 def test_a_changed_expectation_goes_back_with_its_original_and_then_to_the_user(unittest_calc):
     worker = f"{FIX}; {TRIPLE}\nfor item in envelope['feedback']: shutil.copy(item['original'], '../offered')"
     held = unittest_calc.player("impl", worker).build(contract(criterion(UNITTEST)))
@@ -24,6 +25,7 @@ def test_a_changed_expectation_goes_back_with_its_original_and_then_to_the_user(
     assert "-        assert double(4) == 8\n+        assert double(4) == 12" in report
 
 
+@pytest.mark.slow
 def test_a_changed_expectation_that_the_user_turns_down_goes_back_to_the_worker(unittest_calc):
     worker = (
         f"sh('git checkout -q .'); {FIX}\nif attempt == 1: {TRIPLE}; reply(status='done', outdated_tests=['{TEST}'])"
@@ -40,6 +42,7 @@ def test_a_changed_expectation_that_the_user_turns_down_goes_back_to_the_worker(
     assert (done.state, done["task"]["attempts"]) == ("COMPLETED", 2), done
 
 
+@pytest.mark.slow
 def test_the_verdict_is_the_same_whatever_the_worker_says_of_its_edit(world):
     reasons = []
     for words in ("", "reply(status='done', summary='It is outdated.', outdated_tests=['test_double'])"):
@@ -100,6 +103,7 @@ def test_the_goals_wording_does_not_unfreeze_a_check_script(world):
     assert held["task"]["attempts"] == 2
 
 
+@pytest.mark.slow
 def test_after_the_offer_of_a_guard_is_turned_down_a_test_that_detects_the_change_completes(world):
     world.setup(CALC | {TEST: f"{TEST_CLASS}    def test_zero(self):\n        assert add(1, 0) == 1\n"})
     held = world.player("impl", "edit('calc.py', 'a - b', '-b + a')").build(contract(criterion(UNITTEST)))
@@ -113,7 +117,7 @@ def test_new_tests_must_fail_themselves_even_beside_one_that_failed_before(unitt
     passing = f"{TEST_CLASS}    def test_new(self):\n        assert double(1) == 2\n"
     worker = f"write('tests/test_new.py', {passing!r})"
     held = unittest_calc.player("impl", worker).build(contract(criterion(UNITTEST), test_policy="test-first"))
-    assert "pass without the change" in held.said
+    assert "No test of AC-001 fails without the change" in held.said
     assert {envelope["step"]["kind"] for envelope in unittest_calc.envelopes()} == {"tests"}
 
 
@@ -140,6 +144,7 @@ def test_preflight_holds_a_check_that_would_prove_nothing_and_offers_the_correct
     assert correction in held["proposals"][0]["edits"][0]
 
 
+@pytest.mark.slow
 def test_a_check_of_a_test_file_that_is_yet_to_be_written_needs_no_correction(calc):
     worker = f"{FIX}; write('tests/test_new.py', 'import calc\\ndef test_new(): assert calc.add(1, 1) == 2')"
     done = calc.player("impl", worker).build(contract(criterion(f"{PYTEST} tests/test_new.py")))

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.world import FIX, UNITTEST, UNITTEST_CALC
 from tests.verification.contracts import confined, contract, criterion
 
@@ -19,6 +21,7 @@ def behaviour(command):
     return criterion(command, kind="behavior", acting={"procedure": "Add two numbers"})
 
 
+@pytest.mark.slow
 def test_the_worker_is_shown_only_a_probe_that_has_failed(unittest_calc):
     worker = f"sh('git checkout -q calc.py'); edit('calc.py', 'a - b', 'a + min(b, 9)') if attempt == 1 else {FIX}"
     done = unittest_calc.approve(unittest_calc.player("impl", worker).planned(contract(behaviour(UNITTEST)), PLAN))
@@ -29,6 +32,7 @@ def test_the_worker_is_shown_only_a_probe_that_has_failed(unittest_calc):
     assert ("4100" in second, "5200" in second) == (True, False)
 
 
+@pytest.mark.slow
 @confined
 def test_no_run_of_the_workers_code_can_read_the_plan(world):
     """The new test makes Geness run copies of the tree too. Each run notes the documents that it finds."""

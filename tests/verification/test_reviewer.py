@@ -109,6 +109,7 @@ def test_a_failed_probe_runs_again_although_the_next_reviewer_has_no_objection(c
     assert (answer.state, answer["task"]["attempts"]) == ("COMPLETED", 2)
 
 
+@pytest.mark.slow
 def test_the_reviewer_is_shown_a_branch_on_a_tested_value(world):
     world.setup(FEES.files).player("impl", charging("return weight >= 250 ? 47 : 10;")).player("verify", AGREES)
     assert world.build(FEES.contract).state == "COMPLETED"

@@ -38,6 +38,7 @@ def test_a_check_that_cannot_run_is_indeterminate_and_costs_no_repair(calc):
     assert (calc.gee("resume").state, len(calc.envelopes())) == ("COMPLETED", 1)
 
 
+@pytest.mark.slow
 def test_a_time_out_that_the_change_caused_goes_back_for_repair(calc):
     check = criterion(
         mechanical={"command": f"grep -q slow calc.py && sleep 60; {criterion()['mechanical']['command']}"}
