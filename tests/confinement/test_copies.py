@@ -80,3 +80,16 @@ def test_bytecode_serves_later_runs_and_never_stands_in_for_source(anywhere, all
 def test_a_path_that_leads_up_from_the_copy_finds_the_real_neighbour(anywhere):
     write(anywhere.folder, {"library/rates.txt": "30", "shop/app.py": ""})
     assert anywhere.passes("cat ../library/rates.txt", "in a copy") == "30"
+
+
+def test_a_module_that_a_check_generates_again_in_the_same_second_is_compiled_again(anywhere):
+    write(anywhere.root, {".gitignore": "rates.py\n__pycache__\n", "rates.txt": "rate = 30"})
+    show = check("cp rates.txt rates.py; touch -t 209901010000 rates.py; python -c 'import rates; print(rates.rate)'")
+
+    async def run():
+        async with anywhere.copy(["rates.txt"]) as copy:
+            before = await copy.checker.check(show)
+            await copy.switch_to({"rates.txt": b"rate = 35"})
+            return before.output.strip(), (await copy.checker.check(show)).output.strip()
+
+    assert asyncio.run(run()) == ("30", "35")

@@ -8,6 +8,7 @@ import asyncio
 import glob
 import os
 import shutil
+import time
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ from geness.tree.assembly import TreeAssembly
 from geness.tree.file_names import os_name
 from geness.tree.scanning import Tree
 from geness.tree.snapshots import SnapshotStore
+
+_INSTALLED_FOLDERS = ("node_modules", "site-packages", ".git")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class TreeCopy:
         self._assembly = assembly
         self._root = assembly.copy_top / checker.root.relative_to(snapshots.top)
         self._applied: set[str] = set()
+        self._built_at = time.time()
         self.checker = self._checker_for_copy(checker)
 
     @classmethod
@@ -118,6 +122,7 @@ class TreeCopy:
         try:
             for path in dict.fromkeys([*paths, *self._varying]):
                 self._drop_bytecode(path)
+            self._drop_generated_bytecode()
             for path in paths:
                 self._remove(path)
             for path in paths:
@@ -144,6 +149,18 @@ class TreeCopy:
             compiled.unlink()
         with suppress(OSError):
             cache.rmdir()
+
+    def _drop_generated_bytecode(self) -> None:
+        """The next run may generate a module again within the same second, with other content of the same size."""
+        for folder, subfolders, names in os.walk(self._assembly.scratch):
+            subfolders[:] = [name for name in subfolders if name not in _INSTALLED_FOLDERS]
+            if os.path.basename(folder) != "__pycache__":
+                continue
+            for name in names:
+                source = Path(folder).with_name(f"{name.partition('.')[0]}.py")
+                with suppress(FileNotFoundError):
+                    if source.lstat().st_mtime > self._built_at:
+                        os.unlink(os.path.join(folder, name))
 
     def _remove(self, path: str) -> None:
         target = self._in_copy(path)
