@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.world import World
@@ -68,13 +69,21 @@ def lend_toolchains(world: World) -> World:
     return world
 
 
-def node_modules_with_runners(versions=NODE_RUNNERS, scripts=False) -> Path:
-    """Returns a shared `node_modules` folder with these packages, which is installed the first time it is needed."""
-    folder = _PACKAGE_CACHE / "-".join(f"{name}-{version}" for name, version in versions.items()).replace("/", "-")
+@contextmanager
+def _locked_folder(name):
+    """Gives a folder of the shared cache, in which only one test process at a time may install."""
+    folder = _PACKAGE_CACHE / name
     _PACKAGE_CACHE.mkdir(mode=0o700, exist_ok=True)
     folder.mkdir(exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
+
+
+def node_modules_with_runners(versions=NODE_RUNNERS, scripts=False) -> Path:
+    """Returns a shared `node_modules` folder with these packages, which is installed the first time it is needed."""
+    packages = "-".join(f"{name}-{version}" for name, version in versions.items())
+    with _locked_folder(packages.replace("/", "-")) as folder:
         if not (folder / "installed").exists():
             (folder / "package.json").write_text(json.dumps({"private": True, "dependencies": versions}))
             command = ["npm", "install", "--no-audit", "--no-fund", "--no-package-lock"]
@@ -90,11 +99,7 @@ def node_modules_with_runners(versions=NODE_RUNNERS, scripts=False) -> Path:
 
 def python_tool(name, version) -> Path:
     """Returns a Python package's program, which is installed in a shared environment the first time it is needed."""
-    folder = _PACKAGE_CACHE / f"{name}-{version}"
-    _PACKAGE_CACHE.mkdir(mode=0o700, exist_ok=True)
-    folder.mkdir(exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked_folder(f"{name}-{version}") as folder:
         if not (folder / "bin" / name).exists():
             uv = Path(sys.executable).with_name("uv")
             places = {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin"), "UV_PYTHON": sys.executable}
